@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.22)
+project(vramtrace VERSION 0.1.0 LANGUAGES C CXX)
+
+option(VRAMTRACE_WERROR "Treat warnings as errors" OFF)
+option(VRAMTRACE_SIMGPU "Build the simulated GPU and the examples" OFF)
+option(VRAMTRACE_TESTS "Build the tests" OFF)
+set(VRAMTRACE_SANITIZE "" CACHE STRING "Sanitizers for the analyzer and the unit tests")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${VRAMTRACE_WERROR}>:-Werror>)
+
+find_package(Threads REQUIRED)
+
+add_subdirectory(preload)
+add_subdirectory(analyzer)
+if(VRAMTRACE_SIMGPU OR VRAMTRACE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <stdexcept>
+#include <system_error>
+#include <utility>
+
+namespace vramtrace {
+
+// A failure whose message is meant for the user, as one line.
+class Error : public std::runtime_error {
+ public:
+  template <typename... Arguments>
+  explicit Error(fmt::format_string<Arguments...> format, Arguments&&... arguments)
+      : std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...)) {}
+};
+
+// "cannot open PATH: No such file or directory", from errno.
+inline Error SystemError(std::string_view verb, std::string_view path) {
+  const int cause = errno;
+  return Error("cannot {} {}: {}", verb, path, std::generic_category().message(cause));
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,165 @@
+// Parses the command line, and turns failures into one line and an exit status.
+#include <absl/strings/str_join.h>
+#include <fcntl.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <set>
+
+#include "cli/collect_command.h"
+#include "cli/run_command.h"
+#include "cli/view_command.h"
+#include "collect/child.h"
+#include "protocol/settings.h"
+#include "views/text.h"
+
+namespace vramtrace {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr int kUsageStatus = 2;
+
+constexpr const char* kOverview = R"(vramtrace: which line took, and gave back, which GPU memory
+
+  vramtrace [run] [OPTIONS] [--] COMMAND...   trace a program, and print the summary
+  vramtrace summary [RUN]                     each device's peak, and the lines that hold it
+  vramtrace lines [RUN]                       every line that allocated
+  vramtrace log [RUN]                         the per-line +/- log
+
+RUN is a run's folder, a trace, or a folder of runs (default: the newest in vramtrace-runs).
+Each command has its own --help.
+)";
+
+void AddMine(CLI::App& app, Words& patterns) {
+  app.add_option("--mine", patterns, "Count code whose path has this in it as your own")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false);
+}
+
+// Returns false if it has printed help.
+bool Parse(CLI::App& app, Words words) {
+  std::reverse(words.begin(), words.end());
+  try {
+    app.parse(words);
+    return true;
+  } catch (const CLI::CallForHelp&) {
+    fmt::print("{}", app.help());
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw Error("{} (see {} --help)", error.what(), app.get_name());
+  }
+}
+
+// The program's own words never reach the parser, which would split "[a,b]" and read its options.
+Words TakeCommand(const CLI::App& app, Words& words) {
+  auto word = words.begin();
+  while (word != words.end() && word->starts_with('-') && *word != "--") {
+    const CLI::Option* option = app.get_option_no_throw(*word++);
+    if (option != nullptr && option->get_items_expected_min() > 0 && word != words.end()) ++word;
+  }
+  Words command(word != words.end() && *word == "--" ? word + 1 : word, words.end());
+  words.erase(word, words.end());
+  return command;
+}
+
+int Trace(Words words) {
+  CLI::App app("Trace COMMAND, print a summary on stderr, and exit as it did.", "vramtrace run");
+  app.footer("The command follows the options: vramtrace -o runs python train.py");
+  std::map<const char*, std::string> settings;
+  const auto add = [&](const char* name, const char* type, const char* variable, const char* help) {
+    app.add_option(name, settings[variable], fmt::format("{} [{}]", help, variable))
+        ->type_name(type);
+  };
+  add("-o,--out", "DIR", protocol::kOutVariable, "Where runs go; default vramtrace-runs");
+  add("--ring-dir", "DIR", protocol::kRingDirVariable, "Node-local storage for the rings");
+  add("--ring-size", "SIZE", protocol::kRingSizeVariable, "The size of one ring; default 4MiB");
+  add("--max-backlog", "SIZE", protocol::kMaxBacklogVariable,
+      "Drop events beyond this much in rings; default 4GiB");
+  app.add_flag_callback(
+      "--native", [&settings] { settings[protocol::kNativeVariable] = "1"; },
+      fmt::format("Native stacks for tensors too [{}=1]", protocol::kNativeVariable));
+  Words mine;
+  AddMine(app, mine);
+
+  const Words command = TakeCommand(app, words);
+  if (!Parse(app, words)) return 0;
+  if (command.empty()) throw Error("no command to trace (see vramtrace --help)");
+  settings[protocol::kMineVariable] = absl::StrJoin(mine, ":");
+  for (const auto& [variable, value] : settings) {
+    if (!value.empty()) setenv(variable, value.c_str(), 1);
+  }
+  return RunCommand(command);
+}
+
+int View(const std::string& view, const Words& words) {
+  ViewRequest request;
+  request.view = view;
+  CLI::App app("", "vramtrace " + view);
+  app.add_option("RUN", request.run, "A run, a trace, or a folder of runs")->type_name("");
+  app.add_option("--device", request.device, "Only this device: cuda:0, hip:1, cpu")
+      ->type_name("NAME");
+  app.add_option("--rank", request.rank, "Only this rank");
+  app.add_option("--pid", request.pid, "Only this process");
+  app.add_option("--layer", request.layer, "in_use (the default), driver or framework")
+      ->type_name("NAME");
+  AddMine(app, request.mine);
+  if (view == "log") {
+    app.add_flag("--no-fold", request.no_fold, "Print every iteration of a loop");
+  } else {
+    app.add_flag("--json", request.json, "Print JSON, with sizes in bytes");
+  }
+  if (Parse(app, words)) ViewCommand(request);
+  return 0;
+}
+
+int Dispatch(const Words& words) {
+  if (words.empty()) throw Error("no command to trace (see vramtrace --help)");
+  const std::string& first = words.front();
+  const Words rest(words.begin() + 1, words.end());
+  if (first == "-h" || first == "--help" || first == "--version") {
+    fmt::print("{}", first == "--version" ? "vramtrace " VRAMTRACE_VERSION "\n" : kOverview);
+    return 0;
+  }
+  if (first == "summary" || first == "lines" || first == "log") return View(first, rest);
+  if (first == "collect" && rest.size() == 1) return CollectCommand(rest.front());
+  // Tracing a program by one of these names would stop working when the view arrives.
+  const std::set<std::string> reserved = {"live",   "leaks", "stats", "report",
+                                          "export", "top",   "diff",  "info"};
+  if (reserved.contains(first)) {
+    throw Error(
+        "this version has no '{0}' view; to trace a program of that name: vramtrace run {0}",
+        first);
+  }
+  return Trace(first == "run" ? rest : words);
+}
+
+// A file that we open must not take the number of a closed standard stream. The program still finds
+// that stream closed.
+void HoldStandardStreams() {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
+}
+
+int Fail(const std::exception& error, int status) {
+  spdlog::error("{}", Printable(error.what()));
+  return status;
+}
+
+}  // namespace
+}  // namespace vramtrace
+
+int main(int argc, char** argv) try {
+  vramtrace::HoldStandardStreams();
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("vramtrace"));
+  spdlog::set_pattern("vramtrace: %v");
+  return vramtrace::Dispatch({argv + 1, argv + argc});
+} catch (const vramtrace::LaunchError& error) {
+  return vramtrace::Fail(error, error.exit_status());
+} catch (const std::exception& error) {
+  return vramtrace::Fail(error, vramtrace::kUsageStatus);
+}

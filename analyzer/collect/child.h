@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+
+namespace vramtrace {
+
+// A command that cannot be run, and the status that a shell would give for it.
+class LaunchError : public Error {
+ public:
+  LaunchError(const std::string& command, int cause);
+  int exit_status() const { return exit_status_; }
+
+ private:
+  int exit_status_;
+};
+
+// The traced program. It starts with this process's environment, descriptors and signal settings.
+// Create it before any thread: from then on, this process's signals are taken in Wait.
+class Child {
+ public:
+  Child(const std::vector<std::string>& command, const std::vector<std::string>& more_environment);
+
+  // Sleeps for up to `pause`, and passes on the signals that were meant for the program.
+  void Wait(std::chrono::milliseconds pause);
+
+  // As waitpid gives it; empty while the program runs.
+  std::optional<int> status() const { return status_; }
+
+  // Returns the program's exit code, or dies of the signal that it died of.
+  int ExitAlike() const;
+
+ private:
+  pid_t pid_ = 0;
+  sigset_t awaited_{};
+  std::optional<int> status_;
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,78 @@
+#include "collect/process_drain.h"
+
+#include "base/error.h"
+#include "trace/reader.h"
+
+namespace vramtrace {
+namespace {
+
+constexpr std::chrono::milliseconds kFlushInterval(100);
+constexpr size_t kChunkBytes = size_t{1} << 20;
+
+}  // namespace
+
+ProcessDrain::ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace,
+                           Symbolizer& symbolizer)
+    : rings_(std::move(rings)), annotator_(symbolizer, *this) {
+  TraceReader earlier(trace);
+  earlier.ReadAll(annotator_);
+  if (earlier.damaged()) throw Error("{} is damaged", trace.native());
+  if (earlier.ending()) {
+    rings_->RemoveFiles();
+    finished_ = true;
+    return;
+  }
+  written_ = earlier.progress();
+  rings_->Seek(written_);
+  writer_.emplace(trace, earlier.valid_bytes());
+  annotator_.BeginAnnotating();
+  if (!earlier.has_process()) annotator_.OnFact(rings_->process());
+}
+
+bool ProcessDrain::Step() {
+  if (finished_) return false;
+  // Looked at before reading, so that nothing written earlier can be missed.
+  const bool exiting = rings_->state() == protocol::ProcessState::kAwaitingLogs;
+  const bool gone = rings_->ProcessIsGone();
+  const bool moved = rings_->Read(annotator_, gone);
+  is_behind_ = moved && (gone || exiting || rings_->WantsRelease());
+  if (!moved && (gone || (exiting && rings_->CaughtUp()))) {
+    Finish();
+    return true;
+  }
+  if (rings_->WantsRelease() || writer_->pending_bytes() >= kChunkBytes ||
+      std::chrono::steady_clock::now() - flushed_at_ >= kFlushInterval) {
+    Flush();
+  }
+  return moved;
+}
+
+void ProcessDrain::Flush() {
+  const Progress progress = rings_->progress();
+  if (finished_ || (writer_->pending_bytes() == 0 && progress == written_)) return;
+  writer_->OnFact(progress);
+  writer_->Flush();
+  rings_->Release();
+  written_ = progress;
+  flushed_at_ = std::chrono::steady_clock::now();
+}
+
+void ProcessDrain::Finish() {
+  if (!rings_->CaughtUp()) throw Error("its rings are damaged, or do not continue its trace");
+  Flush();
+  writer_->OnFact(End{rings_->ending()});
+  writer_->Flush();
+  rings_->RemoveFiles();
+  finished_ = true;
+}
+
+void ProcessDrain::OnEvent(const Event& event) {
+  used_gpu_ = used_gpu_ || event.device_kind != DeviceKind::kCpu;
+  if (writer_) writer_->OnEvent(event);
+}
+
+void ProcessDrain::OnFact(const Fact& fact) {
+  if (writer_) writer_->OnFact(fact);
+}
+
+}  // namespace vramtrace

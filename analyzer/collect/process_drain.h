@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+
+#include "collect/ring_reader.h"
+#include "symbols/annotator.h"
+#include "trace/writer.h"
+
+namespace vramtrace {
+
+// Moves one process's records from its rings into its trace. Ring space is given back only after
+// the write, so being killed at any moment loses nothing, and another drain can take over.
+class ProcessDrain : private RecordSink {
+ public:
+  ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace, Symbolizer& symbolizer);
+
+  // Does a bounded amount of work. Returns whether there was any.
+  bool Step();
+
+  // Writes what has been read so far.
+  void Flush();
+
+  // The trace has its end marker, and the rings are removed.
+  bool finished() const { return finished_; }
+  bool is_behind() const { return is_behind_; }  // The next Step should not wait.
+  bool used_gpu() const { return used_gpu_; }
+  RingReader& rings() { return *rings_; }
+
+ private:
+  void OnEvent(const Event& event) override;
+  void OnFact(const Fact& fact) override;
+  void Finish();
+
+  std::unique_ptr<RingReader> rings_;
+  Annotator annotator_;
+  std::optional<TraceWriter> writer_;  // Empty while an earlier drain's work is read back.
+  Progress written_;
+  std::chrono::steady_clock::time_point flushed_at_;
+  bool used_gpu_ = false;
+  bool is_behind_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/file.h"
+#include "protocol/process_page.h"
+#include "protocol/ring.h"
+#include "trace/records.h"
+
+namespace vramtrace {
+
+// Reads one process's page and its chain of rings.
+class RingReader {
+ public:
+  // An onlooker changes nothing, and stops where the collector overtakes it.
+  enum Role { kCollector, kOnlooker };
+
+  // Null if the page is gone, or not yet filled in.
+  static std::unique_ptr<RingReader> Open(const Path& page_path, Role role);
+
+  ProcessInfo process() const;
+  protocol::ProcessState state() const { return page_->state; }
+  bool ProcessIsGone() const;
+  Ending ending() const;
+
+  Progress progress() const { return {ring_number_, slot_, page_->lost_events}; }
+  void Seek(const Progress& progress);
+
+  // Delivers records until none is ready, a ring ends, or a batch has been read. Returns whether
+  // it moved on. If the process is gone, slots that it never finished are skipped.
+  bool Read(RecordSink& sink, bool process_is_gone);
+
+  // Whether no writer has a slot that is still to be read.
+  bool CaughtUp() const;
+
+  // For the collector, once all that has been read is in the trace.
+  bool WantsRelease() const;
+  void Release();
+  void RemoveFiles();
+  void TellLogsAreWritten() { page_->logs_written = 1; }
+
+ private:
+  struct RingFile {
+    Path path;
+    Mapping mapping;
+    protocol::Ring ring;
+  };
+
+  RingReader(File page_file, Role role);
+  Path RingPath(uint64_t number) const;
+  bool OpenRing();
+
+  File page_file_;
+  Role role_;
+  Mapping page_mapping_;
+  protocol::ProcessPage* page_;
+  std::optional<RingFile> current_;
+  std::optional<RingFile> finished_;
+  uint64_t ring_number_ = 0;
+  uint64_t slot_ = 0;
+  protocol::RawRecord record_;
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,68 @@
+#include "collect/ring_records.h"
+
+#include <cstring>
+#include <string_view>
+
+namespace vramtrace {
+namespace {
+
+class Unpacker {
+ public:
+  explicit Unpacker(const protocol::RawRecord& record)
+      : rest_(reinterpret_cast<const char*>(record.bytes.data()), record.size) {}
+
+  template <typename T>
+  T Take() {
+    T value{};
+    const std::string_view bytes = Next(sizeof(T));
+    if (bytes.size() == sizeof(T)) std::memcpy(&value, bytes.data(), sizeof(T));
+    return value;
+  }
+
+  std::string TakeText(size_t size = std::string_view::npos) { return std::string(Next(size)); }
+
+  std::vector<int64_t> TakeNumbers(size_t count) {
+    std::vector<int64_t> numbers;
+    while (numbers.size() < count && !rest_.empty()) numbers.push_back(Take<int64_t>());
+    return numbers;
+  }
+
+ private:
+  std::string_view Next(size_t size) {
+    const std::string_view bytes = rest_.substr(0, size);
+    rest_.remove_prefix(bytes.size());
+    return bytes;
+  }
+
+  std::string_view rest_;
+};
+
+}  // namespace
+
+void DeliverRingRecord(const protocol::RawRecord& record, RecordSink& sink) {
+  using protocol::RecordKind;
+  Unpacker in(record);
+  switch (record.kind) {
+    case RecordKind::kEvent:
+      return sink.OnEvent(in.Take<Event>());
+    case RecordKind::kModule: {
+      std::string build_id = in.TakeText(in.Take<protocol::ModuleHead>().build_id_size);
+      return sink.OnFact(Module{in.TakeText(), std::move(build_id)});
+    }
+    case RecordKind::kCode: {
+      std::string file = in.TakeText(in.Take<protocol::CodeHead>().file_size);
+      return sink.OnFact(Code{std::move(file), in.TakeText()});
+    }
+    case RecordKind::kFrame:
+      return sink.OnFact(in.Take<Frame>());
+    case RecordKind::kShape: {
+      const auto head = in.Take<protocol::ShapeHead>();
+      return sink.OnFact(Shape{head.storage_bytes, head.item_bytes, head.dtype,
+                               in.TakeNumbers(head.rank), in.TakeNumbers(head.rank)});
+    }
+    case RecordKind::kNotice:
+      return sink.OnFact(Notice{in.TakeText()});
+  }
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,52 @@
+#include "replay/catalog.h"
+
+namespace vramtrace {
+
+void Catalog::Add(const Fact& fact) {
+  if (const auto* process = std::get_if<ProcessInfo>(&fact)) {
+    process_ = *process;
+  } else if (const auto* notice = std::get_if<Notice>(&fact)) {
+    notices_.push_back(notice->text);
+  } else if (const auto* module = std::get_if<Module>(&fact)) {
+    modules_.push_back(module->path);
+  } else if (const auto* code = std::get_if<Code>(&fact)) {
+    codes_.push_back({AbsoluteSourcePath(code->file, process_.directory), code->function});
+  } else if (const auto* frame = std::get_if<Frame>(&fact)) {
+    frames_.push_back(*frame);
+    // A caller precedes its callees, so that no walk can loop.
+    if (frame->caller >= frames_.size()) frames_.back().caller = 0;
+  } else if (const auto* shape = std::get_if<Shape>(&fact)) {
+    shapes_.push_back(*shape);
+  } else if (const auto* address = std::get_if<AddressSymbols>(&fact)) {
+    symbols_[{address->module, address->offset}] = address->symbols;
+  } else if (const auto* source = std::get_if<SourceLine>(&fact)) {
+    source_lines_[{source->file, source->line}] = source->text;
+  }
+}
+
+std::vector<StackEntry> Catalog::Stack(uint32_t id) const {
+  std::vector<StackEntry> stack;
+  for (; id - 1 < frames_.size(); id = frames_[id - 1].caller) {
+    const Frame& frame = frames_[id - 1];
+    const uint64_t owner = frame.owner - 1;
+    if (frame.kind == FrameKind::kPython) {
+      if (owner >= codes_.size()) continue;
+      const Code& code = codes_[owner];
+      stack.push_back({{code.function, code.file, static_cast<uint32_t>(frame.position)}, "", 0});
+      continue;
+    }
+    const std::string module = owner < modules_.size() ? modules_[owner] : "";
+    const auto known = symbols_.find({frame.owner, frame.position});
+    for (const Symbol& symbol : known != symbols_.end() ? known->second : std::vector<Symbol>(1)) {
+      stack.push_back({symbol, module, frame.position});
+    }
+  }
+  return stack;
+}
+
+std::string Catalog::SourceText(const std::string& file, uint32_t line) const {
+  const auto found = source_lines_.find({file, line});
+  return found != source_lines_.end() ? found->second : "";
+}
+
+}  // namespace vramtrace

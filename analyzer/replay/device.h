@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "trace/records.h"
+
+namespace vramtrace {
+
+struct Device {
+  // "cuda:0", "cpu", or "cuda:?" for a call that failed before there was a device.
+  std::string Name() const;
+
+  // Also reads "cuda0", as in a log's name, and "cuda" or "0" for "cuda:0".
+  static std::optional<Device> Parse(std::string_view name);
+
+  bool is_gpu() const { return kind != DeviceKind::kCpu; }
+  bool is_known() const { return index >= 0; }
+
+  bool operator==(const Device&) const = default;
+  bool operator<(const Device& other) const;  // GPUs come first.
+
+  DeviceKind kind = DeviceKind::kCpu;
+  int16_t index = 0;
+};
+
+}  // namespace vramtrace

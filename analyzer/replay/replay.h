@@ -1,0 +1,39 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "replay/catalog.h"
+#include "replay/ledger.h"
+#include "replay/sites.h"
+
+namespace vramtrace {
+
+// Feeds one process's records to a ledger, up to the start of Python's teardown.
+class Replay : public RecordSink {
+ public:
+  explicit Replay(UserCode user_code) : sites_(catalog_, std::move(user_code)) {}
+  Replay(const Replay&) = delete;
+  Replay& operator=(const Replay&) = delete;
+
+  void OnEvent(const Event& event) override;
+  void OnFact(const Fact& fact) override { catalog_.Add(fact); }
+
+  void set_observer(LedgerObserver* observer) { ledger_.set_observer(observer); }
+
+  const ProcessInfo& process() const { return catalog_.process(); }
+  const Catalog& catalog() const { return catalog_; }
+  const Sites& sites() const { return sites_; }
+  const Ledger& ledger() const { return ledger_; }
+
+ private:
+  void Apply(const Event& event);
+
+  Catalog catalog_;
+  Sites sites_;
+  Ledger ledger_;
+  bool in_teardown_ = false;
+  std::vector<Event> held_;  // They count only if the program goes on after its Python has ended.
+};
+
+}  // namespace vramtrace

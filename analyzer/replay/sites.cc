@@ -1,0 +1,71 @@
+#include "replay/sites.h"
+
+#include <algorithm>
+
+namespace vramtrace {
+namespace {
+
+bool IsRuntimeEntry(const StackEntry& entry) {
+  return entry.symbol.function == "cudaMalloc" || entry.symbol.function == "cudaFree";
+}
+
+}  // namespace
+
+Origin Sites::Resolve(const Event& event) {
+  Origin origin;
+  std::vector<StackEntry> native = catalog_.Stack(event.native_stack);
+  origin.in_framework_allocator = std::any_of(native.begin(), native.end(), [](const auto& entry) {
+    return IsFrameworkAllocator(entry.module);
+  });
+  // A static runtime is in the user's binary, but is not the user's code.
+  const auto runtime = std::find_if(native.rbegin(), native.rend(), IsRuntimeEntry);
+  origin.in_cuda_runtime = runtime != native.rend();
+  native.erase(native.begin(), runtime.base());
+  origin.site = Choose(native, catalog_.Stack(event.python_stack));
+  return origin;
+}
+
+SiteId Sites::Choose(const std::vector<StackEntry>& native, const std::vector<StackEntry>& python) {
+  const auto is_users = [this](const StackEntry& entry) {
+    return user_code_.HasNativeFrame(entry.module, entry.symbol.file, entry.symbol.function);
+  };
+  const auto is_users_line = [&](const StackEntry& entry) {
+    return entry.has_line() && is_users(entry);
+  };
+
+  // Python's frames lie where the interpreter's do: outside an extension's, inside an embedder's.
+  const auto interpreter = std::find_if(native.begin(), native.end(), [](const StackEntry& entry) {
+    return IsPythonInterpreter(entry.module, entry.symbol.function);
+  });
+  const auto native_line = std::find_if(native.begin(), native.end(), is_users_line);
+  if (native_line < interpreter) return Intern(*native_line);
+  for (const StackEntry& entry : python) {
+    if (entry.has_line() &&
+        user_code_.HasPythonFile(entry.symbol.file, python.back().symbol.file)) {
+      return Intern(entry);
+    }
+  }
+  if (native_line != native.end()) return Intern(*native_line);
+  if (!python.empty()) return Intern(python.front());
+
+  const auto users = std::find_if(native.begin(), native.end(), is_users);
+  if (users != native.end()) return Intern(*users, true);
+  const auto named = std::find_if(native.begin(), native.end(), [](const StackEntry& entry) {
+    return !entry.symbol.function.empty();
+  });
+  if (named != native.end()) return Intern(*named);
+  return Intern(native.empty() ? StackEntry{} : native.front());
+}
+
+SiteId Sites::Intern(const StackEntry& entry, bool lacks_debug_info) {
+  std::pair<std::string, uint64_t> key(entry.symbol.file, entry.symbol.line);
+  if (!entry.has_line() && !entry.module.empty()) key = {entry.module, entry.offset};
+  const auto [id, is_new] = ids_.try_emplace(key, static_cast<SiteId>(sites_.size()));
+  if (is_new) {
+    sites_.push_back(
+        {entry, catalog_.SourceText(entry.symbol.file, entry.symbol.line), lacks_debug_info});
+  }
+  return id->second;
+}
+
+}  // namespace vramtrace

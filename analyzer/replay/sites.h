@@ -1,0 +1,56 @@
+// Decides which line an event belongs to, and what its stack says about the call.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <string>
+#include <utility>
+
+#include "replay/catalog.h"
+#include "symbols/user_code.h"
+
+namespace vramtrace {
+
+using SiteId = uint32_t;
+
+// A line of source or, where there is none, an address in a module.
+struct Site : StackEntry {
+  std::string source;
+  bool lacks_debug_info = false;  // It is the user's code, and -g would give it a line.
+};
+
+struct Origin {
+  SiteId site = 0;
+  bool in_framework_allocator = false;
+  bool in_cuda_runtime = false;  // A static runtime is seen only at the driver.
+};
+
+class Sites {
+ public:
+  Sites(const Catalog& catalog, UserCode user_code)
+      : catalog_(catalog), user_code_(std::move(user_code)) {}
+
+  Origin OriginOf(const Event& event) {
+    const auto [entry, is_new] =
+        origins_.try_emplace(uint64_t{event.native_stack} << 32 | event.python_stack);
+    if (is_new) entry->second = Resolve(event);
+    return entry->second;
+  }
+
+  const Site& operator[](SiteId id) const { return sites_[id]; }
+  const std::deque<Site>& all() const { return sites_; }
+
+ private:
+  Origin Resolve(const Event& event);
+  SiteId Choose(const std::vector<StackEntry>& native, const std::vector<StackEntry>& python);
+  SiteId Intern(const StackEntry& entry, bool lacks_debug_info = false);
+
+  const Catalog& catalog_;
+  UserCode user_code_;
+  std::deque<Site> sites_;
+  absl::flat_hash_map<std::pair<std::string, uint64_t>, SiteId> ids_;
+  absl::flat_hash_map<uint64_t, Origin> origins_;
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,62 @@
+#include "replay/tally.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace vramtrace {
+
+LineTotals& Tally::Change(SiteId site) {
+  if (site >= lines_.size()) lines_.resize(site + 1);
+  Line& line = lines_[site];
+  // Peaks only rise, so a peak's height names it.
+  if (line.copied_at_peak != totals_.peak_bytes) {
+    line.copied_at_peak = totals_.peak_bytes;
+    line.totals.at_peak_bytes = line.totals.live_bytes;
+  }
+  line.totals.site = site;
+  return line.totals;
+}
+
+void Tally::Grow(SiteId site, uint64_t bytes) {
+  Change(site).live_bytes += bytes;
+  totals_.live_bytes += bytes;
+  if (totals_.live_bytes > totals_.peak_bytes) {
+    totals_.peak_bytes = totals_.live_bytes;
+    totals_.peak_site = site;
+  }
+}
+
+void Tally::Allocate(SiteId site, uint64_t bytes) {
+  Grow(site, bytes);
+  ++totals_.allocations;
+  ++lines_[site].totals.allocations;
+  lines_[site].totals.allocated_bytes += bytes;
+}
+
+void Tally::Free(SiteId site, uint64_t bytes) {
+  Change(site).live_bytes -= bytes;
+  totals_.live_bytes -= bytes;
+  ++totals_.frees;
+}
+
+void Tally::CancelFree(SiteId site, uint64_t bytes) {
+  Grow(site, bytes);
+  --totals_.frees;
+}
+
+std::vector<LineTotals> Tally::Lines() const {
+  std::vector<LineTotals> result;
+  for (const Line& line : lines_) {
+    if (line.totals.allocations == 0) continue;
+    result.push_back(line.totals);
+    if (line.copied_at_peak != totals_.peak_bytes)
+      result.back().at_peak_bytes = line.totals.live_bytes;
+  }
+  std::stable_sort(result.begin(), result.end(), [](const LineTotals& a, const LineTotals& b) {
+    return std::tie(a.at_peak_bytes, a.allocated_bytes) >
+           std::tie(b.at_peak_bytes, b.allocated_bytes);
+  });
+  return result;
+}
+
+}  // namespace vramtrace

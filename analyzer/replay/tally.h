@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "replay/sites.h"
+
+namespace vramtrace {
+
+// A block counts for the line that allocated it.
+struct LineTotals {
+  SiteId site = 0;
+  uint64_t allocations = 0;
+  uint64_t allocated_bytes = 0;
+  uint64_t at_peak_bytes = 0;
+  uint64_t live_bytes = 0;
+};
+
+struct Totals {
+  uint64_t allocations = 0;
+  uint64_t frees = 0;
+  uint64_t failed = 0;
+  uint64_t live_bytes = 0;
+  uint64_t peak_bytes = 0;
+  SiteId peak_site = 0;  // Whose allocation first reached the peak.
+};
+
+// The sums for one layer of one device. Each operation takes constant time.
+class Tally {
+ public:
+  void Allocate(SiteId site, uint64_t bytes);
+  void Free(SiteId site, uint64_t bytes);
+  void CancelFree(SiteId site, uint64_t bytes);
+  void Fail() { ++totals_.failed; }
+
+  const Totals& totals() const { return totals_; }
+  bool used() const { return totals_.allocations + totals_.failed > 0; }
+
+  // The lines that allocated, heaviest at the peak first.
+  std::vector<LineTotals> Lines() const;
+
+ private:
+  // A line's share of a peak is copied only when the line next changes.
+  struct Line {
+    LineTotals totals;
+    uint64_t copied_at_peak = 0;
+  };
+
+  LineTotals& Change(SiteId site);
+  void Grow(SiteId site, uint64_t bytes);
+
+  Totals totals_;
+  std::vector<Line> lines_;
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "symbols/symbolizer.h"
+#include "trace/records.h"
+
+namespace vramtrace {
+
+// Passes on one process's records, and puts before each new frame its symbols and its source text,
+// so that the trace opens on a machine that has neither the binaries nor the sources.
+class Annotator : public RecordSink {
+ public:
+  Annotator(Symbolizer& symbolizer, RecordSink& next) : symbolizer_(symbolizer), next_(next) {}
+
+  // Until this is called, records come from a trace and have their annotations already.
+  void BeginAnnotating() { annotating_ = true; }
+
+  void OnEvent(const Event& event) override { next_.OnEvent(event); }
+  void OnFact(const Fact& fact) override;
+
+ private:
+  void Annotate(const Frame& frame);
+  void AddSourceLine(const std::string& file, uint32_t line);
+
+  Symbolizer& symbolizer_;
+  RecordSink& next_;
+  bool annotating_ = false;
+  ProcessInfo process_;
+  std::vector<Module> modules_;
+  std::vector<std::string> code_files_;
+  absl::flat_hash_set<std::pair<uint64_t, uint64_t>> addresses_done_;
+  absl::flat_hash_set<std::pair<std::string, uint32_t>> lines_done_;
+  absl::flat_hash_map<std::string, std::vector<std::string>> sources_;
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,97 @@
+#include "symbols/user_code.h"
+
+#include <absl/strings/str_split.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "protocol/settings.h"
+
+namespace vramtrace {
+namespace {
+
+using Texts = std::initializer_list<std::string_view>;
+
+bool HasAny(std::string_view text, Texts parts) {
+  return std::any_of(parts.begin(), parts.end(), [text](std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+  });
+}
+
+bool StartsWithAny(std::string_view text, Texts prefixes) {
+  return std::any_of(prefixes.begin(), prefixes.end(),
+                     [text](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool IsInstalled(std::string_view path) {
+  return StartsWithAny(path, {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/include/",
+                              "/usr/local/include/", "/usr/local/cuda/", "/usr/local/cuda-",
+                              "/opt/rocm/", "/opt/rocm-", "/opt/nvidia/"}) ||
+         HasAny(path, {"/site-packages/", "/dist-packages/", "/lib/python3.", "/lib64/python3."});
+}
+
+bool IsLibraryHeader(std::string_view file) {
+  return HasAny(file,
+                {"/include/c++/", "/include/thrust/", "/include/cub/", "/include/cccl/",
+                 "/include/cuda/std/", "/include/cuda/__", "/include/crt/", "/include/ATen/",
+                 "/include/c10/", "/include/torch/", "-linux/include/", "/tmpxft_", ".cudafe1."}) ||
+         StartsWithAny(BaseName(file), {"cuda_runtime.h", "hip_runtime_api.h"});
+}
+
+bool IsVendorLibrary(std::string_view module) {
+  return StartsWithAny(
+      BaseName(module),
+      {"libcuda.",      "libcudart.",    "libcudart-",       "libcublas",   "libcudnn",
+       "libcufft",      "libcurand",     "libcusolver",      "libcusparse", "libnccl",
+       "libamdhip64",   "libc10.",       "libc10_",          "libtorch.",   "libtorch_cpu.",
+       "libtorch_cuda", "libtorch_hip.", "libtorch_python.", "libc.so",     "libstdc++",
+       "libgomp",       "libffi",        "ld-linux"});
+}
+
+}  // namespace
+
+UserCode UserCode::FromEnvironment(std::vector<std::string> more) {
+  if (const char* patterns = protocol::Setting(protocol::kMineVariable)) {
+    for (const auto pattern : absl::StrSplit(patterns, ':', absl::SkipEmpty())) {
+      more.emplace_back(pattern);
+    }
+  }
+  return UserCode(std::move(more));
+}
+
+bool UserCode::Claims(const std::string& path) const {
+  return std::any_of(patterns_.begin(), patterns_.end(), [&path](const std::string& pattern) {
+    return fnmatch(("*" + pattern + "*").c_str(), path.c_str(), 0) == 0;
+  });
+}
+
+bool UserCode::HasPythonFile(const std::string& file, const std::string& outermost_file) const {
+  if (Claims(file)) return true;
+  if (file.starts_with('<')) {
+    return StartsWithAny(file, {"<stdin>", "<python-input-", "<ipython-input-"}) ||
+           (file == "<string>" && file == outermost_file);
+  }
+  return !IsInstalled(file) && !HasAny(file, {"/torchinductor_", "/.triton/"});
+}
+
+bool UserCode::HasNativeFrame(const std::string& module, const std::string& file,
+                              std::string_view function) const {
+  if (Claims(file) || Claims(module)) return true;
+  return !module.empty() && !IsInstalled(module) && !IsVendorLibrary(module) &&
+         !IsPythonInterpreter(module, function) && !IsInstalled(file) && !IsLibraryHeader(file) &&
+         !StartsWithAny(function, {"std::", "__gnu_cxx::", "thrust::", "cub::", "cuda::std::"});
+}
+
+bool IsPythonInterpreter(std::string_view module, std::string_view function) {
+  return StartsWithAny(BaseName(module), {"python3", "libpython3"}) ||
+         BaseName(module) == "python" || function.starts_with("_PyEval_");
+}
+
+bool IsFrameworkAllocator(std::string_view module) {
+  return StartsWithAny(BaseName(module), {"libc10_cuda.", "libc10_hip."});
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,195 @@
+#include "trace/codec.h"
+
+#include <array>
+#include <concepts>
+#include <tuple>
+#include <type_traits>
+
+namespace vramtrace {
+namespace {
+
+constexpr uint64_t kEventTag = 1;
+constexpr uint64_t kFirstFactTag = 2;
+constexpr size_t kMaxVarintBytes = 10;
+constexpr uint64_t kMaxListLength = 4096;
+
+// The fields of each record, in file order. New ones go at the end.
+template <typename Record>
+auto Fields(Record& r) {
+  using T = std::remove_const_t<Record>;
+  if constexpr (std::same_as<T, Event>) {
+    return std::tie(r.action, r.api, r.device_kind, r.device_index, r.status, r.thread,
+                    r.native_stack, r.python_stack, r.shape, r.bytes, r.address, r.time_us);
+  } else if constexpr (std::same_as<T, ProcessInfo>) {
+    return std::tie(r.pid, r.rank, r.start_unix_us, r.host, r.directory, r.command);
+  } else if constexpr (std::same_as<T, Module>) {
+    return std::tie(r.path, r.build_id);
+  } else if constexpr (std::same_as<T, Code>) {
+    return std::tie(r.file, r.function);
+  } else if constexpr (std::same_as<T, Frame>) {
+    return std::tie(r.caller, r.kind, r.owner, r.position);
+  } else if constexpr (std::same_as<T, Shape>) {
+    return std::tie(r.storage_bytes, r.item_bytes, r.dtype, r.sizes, r.strides);
+  } else if constexpr (std::same_as<T, Notice>) {
+    return std::tie(r.text);
+  } else if constexpr (std::same_as<T, Symbol>) {
+    return std::tie(r.function, r.file, r.line);
+  } else if constexpr (std::same_as<T, AddressSymbols>) {
+    return std::tie(r.module, r.offset, r.symbols);
+  } else if constexpr (std::same_as<T, SourceLine>) {
+    return std::tie(r.file, r.line, r.text);
+  } else if constexpr (std::same_as<T, Progress>) {
+    return std::tie(r.ring, r.slot, r.lost_events);
+  } else {
+    return std::tie(r.ending);
+  }
+}
+
+template <typename T>
+concept Number = std::is_integral_v<T> || std::is_enum_v<T>;
+
+template <typename T>
+concept List = std::same_as<T, std::vector<typename T::value_type>>;
+
+uint64_t ZigZag(uint64_t value) { return value << 1 ^ (0 - (value >> 63)); }
+uint64_t UnZigZag(uint64_t value) { return value >> 1 ^ (0 - (value & 1)); }
+
+template <Number T>
+char* PutNumber(char* out, T number) {
+  uint64_t value = 0;
+  if constexpr (std::is_signed_v<T>) {
+    value = ZigZag(static_cast<uint64_t>(int64_t{number}));
+  } else {
+    value = static_cast<uint64_t>(number);
+  }
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
+  *out++ = static_cast<char>(value);
+  return out;
+}
+
+template <typename T>
+void Put(std::string& out, const T& value) {
+  if constexpr (Number<T>) {
+    std::array<char, kMaxVarintBytes> bytes{};
+    out.append(bytes.data(), PutNumber(bytes.data(), value));
+  } else if constexpr (std::same_as<T, std::string>) {
+    Put(out, value.size());
+    out += value;
+  } else if constexpr (List<T>) {
+    Put(out, value.size());
+    for (const auto& item : value) Put(out, item);
+  } else {
+    std::string body;
+    std::apply([&body](const auto&... field) { (Put(body, field), ...); }, Fields(value));
+    Put(out, body);
+  }
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view bytes) : rest_(bytes) {}
+
+  bool empty() const { return rest_.empty(); }
+
+  template <typename T>
+  bool Get(T& value) {
+    if constexpr (Number<T>) {
+      uint64_t raw = 0;
+      if (!GetVarint(raw)) return false;
+      value = static_cast<T>(std::is_signed_v<T> ? UnZigZag(raw) : raw);
+      return true;
+    } else if constexpr (List<T>) {
+      uint64_t length = 0;
+      if (!GetVarint(length) || length > kMaxListLength) return false;
+      value.resize(length);
+      for (auto& item : value) {
+        if (!Get(item)) return false;
+      }
+      return true;
+    } else {
+      uint64_t size = 0;
+      if (!GetVarint(size) || size > rest_.size()) return false;
+      Parser body(rest_.substr(0, size));
+      rest_.remove_prefix(size);
+      if constexpr (std::same_as<T, std::string>) {
+        value = body.rest_;
+        return true;
+      } else {
+        return std::apply(
+            [&body](auto&... field) { return ((body.empty() || body.Get(field)) && ...); },
+            Fields(value));
+      }
+    }
+  }
+
+ private:
+  bool GetVarint(uint64_t& value) {
+    for (int shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
+      const auto byte = static_cast<uint8_t>(rest_.front());
+      rest_.remove_prefix(1);
+      value |= uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) return true;
+    }
+    return false;
+  }
+
+  std::string_view rest_;
+};
+
+template <size_t kIndex = 0>
+bool DecodeFact(uint64_t tag, Parser& parser, RecordSink& sink) {
+  if constexpr (kIndex == std::variant_size_v<Fact>) {
+    std::string unknown;
+    return parser.Get(unknown);
+  } else {
+    if (tag != kFirstFactTag + kIndex) return DecodeFact<kIndex + 1>(tag, parser, sink);
+    Fact fact(std::in_place_index<kIndex>);
+    if (!parser.Get(std::get<kIndex>(fact))) return false;
+    sink.OnFact(fact);
+    return true;
+  }
+}
+
+}  // namespace
+
+// The same bytes as Put would give, without its allocations.
+void ChunkEncoder::Add(const Event& event) {
+  Event relative = event;
+  relative.address = ZigZag(event.address - previous_.address);
+  relative.time_us = ZigZag(event.time_us - previous_.time_us);
+  previous_ = event;
+
+  constexpr size_t kMaxBody = std::tuple_size_v<decltype(Fields(event))> * kMaxVarintBytes;
+  static_assert(kMaxBody < 0x80, "the length is written as one byte");
+  std::array<char, 2 + kMaxBody> bytes{kEventTag};
+  char* end = &bytes[2];
+  std::apply([&end](auto... field) { ((end = PutNumber(end, field)), ...); }, Fields(relative));
+  bytes[1] = static_cast<char>(end - &bytes[2]);
+  bytes_.append(bytes.data(), static_cast<size_t>(end - bytes.data()));
+}
+
+void ChunkEncoder::Add(const Fact& fact) {
+  Put(bytes_, kFirstFactTag + fact.index());
+  std::visit([this](const auto& record) { Put(bytes_, record); }, fact);
+}
+
+bool DecodeChunk(std::string_view bytes, RecordSink& sink) {
+  uint64_t address = 0;
+  uint64_t time_us = 0;
+  for (Parser parser(bytes); !parser.empty();) {
+    uint64_t tag = 0;
+    if (!parser.Get(tag)) return false;
+    if (tag != kEventTag) {
+      if (!DecodeFact(tag, parser, sink)) return false;
+      continue;
+    }
+    Event event;
+    if (!parser.Get(event)) return false;
+    event.address = address += UnZigZag(event.address);
+    event.time_us = time_us += UnZigZag(event.time_us);
+    sink.OnEvent(event);
+  }
+  return true;
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,20 @@
+// The framing of a trace file, shared by its writer and its reader.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace vramtrace::format {
+
+// The file opens with the magic and a 32-bit version. Each chunk is a 32-bit size and one zstd
+// frame with a checksum. Numbers are little-endian.
+inline constexpr std::string_view kMagic = "\x89VRTRACE";
+inline constexpr uint32_t kVersion = 1;
+inline constexpr size_t kWordBytes = 4;
+inline constexpr size_t kHeaderBytes = kMagic.size() + kWordBytes;
+
+// For a chunk both before and after compression.
+inline constexpr size_t kMaxChunkBytes = size_t{64} << 20;
+
+}  // namespace vramtrace::format

@@ -1,0 +1,118 @@
+// What a trace holds: events, and the facts that they refer to. docs/trace-format.md is the format.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "protocol/records.h"
+
+namespace vramtrace {
+
+using protocol::Action;
+using protocol::Api;
+using protocol::DeviceKind;
+using protocol::Event;
+using protocol::Frame;
+using protocol::FrameKind;
+
+struct ProcessInfo {
+  int32_t pid = 0;
+  int32_t rank = -1;
+  int64_t start_unix_us = 0;
+  std::string host;
+  std::string directory;
+  std::string command;
+
+  bool operator==(const ProcessInfo&) const = default;
+};
+
+struct Module {
+  std::string path;
+  std::string build_id;
+
+  bool operator==(const Module&) const = default;
+};
+
+struct Code {
+  std::string file;
+  std::string function;
+
+  bool operator==(const Code&) const = default;
+};
+
+struct Shape {
+  uint64_t storage_bytes = 0;
+  uint64_t item_bytes = 0;
+  int32_t dtype = protocol::kUnknownDtype;
+  std::vector<int64_t> sizes;
+  std::vector<int64_t> strides;  // Empty unless PyTorch passed them.
+
+  bool operator==(const Shape&) const = default;
+};
+
+struct Notice {
+  std::string text;
+
+  bool operator==(const Notice&) const = default;
+};
+
+// Whatever is unknown is empty, or 0.
+struct Symbol {
+  std::string function;
+  std::string file;
+  uint32_t line = 0;
+
+  bool operator==(const Symbol&) const = default;
+};
+
+// The function at an address, then each that it was inlined into.
+struct AddressSymbols {
+  uint64_t module = 0;
+  uint64_t offset = 0;
+  std::vector<Symbol> symbols;
+
+  bool operator==(const AddressSymbols&) const = default;
+};
+
+struct SourceLine {
+  std::string file;
+  uint32_t line = 0;
+  std::string text;
+
+  bool operator==(const SourceLine&) const = default;
+};
+
+// Everything before this slot of this ring is in the trace.
+struct Progress {
+  uint64_t ring = 0;
+  uint64_t slot = 0;
+  uint64_t lost_events = 0;
+
+  bool operator==(const Progress&) const = default;
+};
+
+enum class Ending : uint8_t { kKilled = 0, kExited = 1, kExecuted = 2 };
+
+struct End {
+  Ending ending = Ending::kKilled;
+
+  bool operator==(const End&) const = default;
+};
+
+// A record's tag in the file is its index here plus 2, so new kinds go at the end.
+using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, AddressSymbols,
+                          SourceLine, Progress, End>;
+
+class RecordSink {
+ public:
+  virtual ~RecordSink() = default;
+  virtual void OnEvent(const Event& event) = 0;
+  virtual void OnFact(const Fact& fact) = 0;
+};
+
+// Python reports a script's path as it was given. Names like "<string>" stay as they are.
+std::string AbsoluteSourcePath(const std::string& file, const std::string& directory);
+
+}  // namespace vramtrace

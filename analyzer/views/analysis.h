@@ -1,0 +1,48 @@
+// A run, replayed to its end: what the views read.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collect/read_process.h"
+#include "replay/replay.h"
+#include "trace/run.h"
+
+namespace vramtrace {
+
+struct Selection {
+  std::optional<Device> device;
+  std::optional<int32_t> rank;
+  std::optional<int32_t> pid;
+  Layer layer = Layer::kInUse;
+  UserCode user_code;
+};
+
+struct ProcessAnalysis {
+  const ProcessInfo& info() const { return replay->process(); }
+  bool used_gpu() const;
+
+  Path trace;
+  std::unique_ptr<Replay> replay;
+  Outcome outcome;
+  std::vector<std::pair<Device, const Account*>> accounts;  // Of the selected devices.
+
+  // A later process of its rank that used no GPU, such as a data loader's worker.
+  bool is_helper = false;
+};
+
+struct Analysis {
+  Path folder;
+  Selection selection;
+  std::vector<ProcessAnalysis> processes;  // By rank, then by start.
+};
+
+// Throws if the selection matches nothing in a run that has something.
+Analysis Analyze(const Run& run, const Selection& selection);
+
+// "pid 41", with the rank if there is one.
+std::string ProcessLabel(const ProcessAnalysis& process);
+
+}  // namespace vramtrace

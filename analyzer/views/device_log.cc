@@ -1,0 +1,72 @@
+#include "views/device_log.h"
+
+#include <algorithm>
+
+namespace vramtrace {
+namespace {
+
+constexpr size_t kRowsSearchedInOrder = 8;
+
+}  // namespace
+
+DeviceLog::DeviceLog(const Replay& replay, Device device, Layer layer, bool fold, Output output)
+    : replay_(replay),
+      device_(device),
+      layer_(layer),
+      fold_(fold),
+      output_(std::move(output)),
+      folder_([this](const LogEntry& entry) { Print(entry); },
+              [this](const Fold& repeats) { output_(FormatFold(repeats)); }) {}
+
+void DeviceLog::OnChange(const Change& change) {
+  const Block& block = change.block;
+  if (block.device != device_ || !block.In(layer_)) return;
+  if (change.site != entry_.site) CloseEntry();
+
+  const bool failed = change.kind == Change::kFailed;
+  const RowKind kind{block.own_bytes, block.shape, block.api, failed,
+                     failed ? change.event.status : int16_t{0}};
+  std::vector<LogRow>& rows = entry_.rows;
+  size_t index = 0;
+  while (index < std::min(rows.size(), kRowsSearchedInOrder) && rows[index].kind != kind) ++index;
+  if (index == kRowsSearchedInOrder)
+    index = row_indexes_.try_emplace(kind, rows.size()).first->second;
+  if (index == rows.size()) rows.push_back({kind, 0});
+  rows[index].count += change.kind == Change::kRemoved ? -1 : 1;
+
+  entry_.site = change.site;
+  entry_.time_us = change.event.time_us;
+  entry_.tensor_bytes = change.account.tensor_bytes;
+  entry_.in_use_bytes = change.account[Layer::kInUse].totals().live_bytes;
+  entry_.reserved_bytes = change.account[Layer::kDriver].totals().live_bytes;
+  level_ = change.account[layer_].totals().live_bytes;
+  // A free that fails is no temporary.
+  if (change.event.action == Action::kAllocate) highest_level_ = std::max(highest_level_, level_);
+}
+
+void DeviceLog::CloseEntry() {
+  if (entry_.rows.empty()) return;
+  LogEntry entry = std::exchange(entry_, {});
+  std::erase_if(entry.rows, [](const LogRow& row) { return row.count == 0; });
+  if (highest_level_ > std::max(level_before_, level_)) entry.temporary_peak = highest_level_;
+  if (!row_indexes_.empty()) row_indexes_.clear();
+  level_before_ = level_;
+  highest_level_ = 0;
+  if (fold_) {
+    folder_.Add(std::move(entry));
+  } else {
+    Print(entry);
+  }
+}
+
+void DeviceLog::Flush() {
+  CloseEntry();
+  FlushFold();
+}
+
+void DeviceLog::Print(const LogEntry& entry) {
+  if (!std::exchange(has_header_, true)) output_(FormatLogHeader(replay_.process()));
+  output_(FormatLogEntry(entry, replay_, device_));
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <functional>
+#include <string_view>
+
+#include "views/log_entry.h"
+#include "views/log_folder.h"
+
+namespace vramtrace {
+
+// The log of one device: nets each run of changes at one line into an entry.
+class DeviceLog : public LedgerObserver {
+ public:
+  using Output = std::function<void(std::string_view)>;
+
+  DeviceLog(const Replay& replay, Device device, Layer layer, bool fold, Output output);
+  DeviceLog(const DeviceLog&) = delete;
+  DeviceLog& operator=(const DeviceLog&) = delete;
+
+  void OnChange(const Change& change) override;
+
+  // Prints the iterations that are held back for folding.
+  void FlushFold() { folder_.Flush(); }
+
+  // Prints everything, the line that is under way included.
+  void Flush();
+
+ private:
+  void CloseEntry();
+  void Print(const LogEntry& entry);
+
+  const Replay& replay_;
+  Device device_;
+  Layer layer_;
+  bool fold_;
+  Output output_;
+  LogFolder folder_;
+  bool has_header_ = false;
+
+  LogEntry entry_;
+  absl::flat_hash_map<RowKind, size_t> row_indexes_;  // Only for an entry with many rows.
+  uint64_t level_before_ = 0;
+  uint64_t level_ = 0;
+  uint64_t highest_level_ = 0;
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,142 @@
+#include "views/live_logs.h"
+
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+
+#include <memory>
+#include <optional>
+
+#include "trace/reader.h"
+#include "views/log.h"
+
+namespace vramtrace {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kPollInterval(50);
+
+// A line's entry is normally written when the next line begins. For `tail -f`, it is also written
+// once its device has been quiet this long.
+constexpr std::chrono::seconds kQuietTime(1);
+constexpr std::chrono::seconds kLongestFold(30);
+
+class LogFile {
+ public:
+  LogFile(const Path& trace, const Replay& replay, Device device)
+      : path_(trace.parent_path() / LogFileName(trace, replay.process(), device)),
+        log_(replay, device, Layer::kInUse, true,
+             [this](std::string_view text) { text_ += text; }) {}
+
+  void OnChange(const Change& change) {
+    log_.OnChange(change);
+    changed_ = true;
+  }
+
+  void Write(bool everything) {
+    const Clock::time_point now = Clock::now();
+    if (std::exchange(changed_, false)) changed_at_ = now;
+    if (everything || now - changed_at_ >= kQuietTime) log_.Flush();
+    if (now - written_at_ >= kLongestFold) log_.FlushFold();
+    if (text_.empty()) return;
+    if (!file_) file_.emplace(path_, O_WRONLY | O_CREAT | O_TRUNC);
+    file_->Write(text_);
+    text_.clear();
+    written_at_ = now;
+  }
+
+ private:
+  Path path_;
+  std::optional<File> file_;
+  std::string text_;
+  DeviceLog log_;
+  bool changed_ = false;
+  Clock::time_point changed_at_;
+  Clock::time_point written_at_;
+};
+
+class FollowedTrace : private LedgerObserver {
+ public:
+  FollowedTrace(const Path& trace, const UserCode& user_code)
+      : trace_(trace), reader_(trace), replay_(user_code) {
+    replay_.set_observer(this);
+  }
+
+  // Handles one chunk. Returns whether there was one.
+  bool Step(bool stopped_growing) {
+    const bool read = reader_.ReadChunk(replay_);
+    for (auto& [device, file] : files_) file.Write(stopped_growing && !read);
+    return read;
+  }
+
+ private:
+  void OnChange(const Change& change) override {
+    const Device device = change.block.device;
+    files_.try_emplace(device, trace_, replay_, device).first->second.OnChange(change);
+  }
+
+  Path trace_;
+  TraceReader reader_;
+  Replay replay_;
+  std::map<Device, LogFile> files_;
+};
+
+}  // namespace
+
+LiveLogs::LiveLogs(UserCode user_code)
+    : user_code_(std::move(user_code)), thread_([this] { Work(); }) {}
+
+LiveLogs::~LiveLogs() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = has_news_ = true;
+  }
+  changed_.notify_one();
+  thread_.join();
+}
+
+void LiveLogs::Follow(const Path& trace) {
+  const std::lock_guard lock(mutex_);
+  traces_.emplace(trace, false);
+}
+
+bool LiveLogs::Finish(const Path& trace) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = traces_.find(trace);
+  if (entry == traces_.end()) return true;
+  entry->second = has_news_ = true;
+  changed_.notify_one();
+  return false;
+}
+
+void LiveLogs::Work() {
+  std::map<Path, FollowedTrace> followed;
+  std::unique_lock lock(mutex_);
+  while (!stopping_ || !traces_.empty()) {
+    const std::map<Path, bool> traces = traces_;
+    const bool stopping = stopping_;
+    has_news_ = false;
+    lock.unlock();
+
+    bool busy = false;
+    std::vector<Path> done;
+    for (const auto& [trace, finished] : traces) {
+      try {
+        const bool read =
+            followed.try_emplace(trace, trace, user_code_).first->second.Step(finished || stopping);
+        busy = busy || read;
+        if (!read && (finished || stopping)) done.push_back(trace);
+      } catch (const std::exception& error) {
+        spdlog::warn("{}; `vramtrace log` rebuilds the log from the trace", error.what());
+        done.push_back(trace);
+      }
+    }
+    for (const Path& trace : done) followed.erase(trace);
+
+    lock.lock();
+    for (const Path& trace : done) traces_.erase(trace);
+    if (!busy && !stopping_) changed_.wait_for(lock, kPollInterval, [this] { return has_news_; });
+  }
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,41 @@
+#include "views/log.h"
+
+#include <fmt/format.h>
+
+#include "views/text.h"
+
+namespace vramtrace {
+
+std::string LogFileName(const Path& trace, const ProcessInfo& process, Device device) {
+  std::string name = device.Name();
+  std::erase_if(name, [](char c) { return c == ':' || c == '?'; });
+  return fmt::format("{}-{}-{}-gpu_mem_track.txt",
+                     FormatTime(process.start_unix_us, "%Y-%m-%d_%H-%M-%S"), trace.stem().native(),
+                     name);
+}
+
+void PrintLogs(const Analysis& analysis, bool fold, const DeviceLog::Output& output) {
+  const Selection& selection = analysis.selection;
+  std::vector<std::pair<const ProcessAnalysis*, Device>> logs;
+  for (const ProcessAnalysis& process : analysis.processes) {
+    for (const auto& [device, account] : process.accounts) {
+      if (!process.is_helper && (*account)[selection.layer].used())
+        logs.emplace_back(&process, device);
+    }
+  }
+  // One pass for each log, so that none has to be kept in memory.
+  Symbolizer symbolizer;
+  for (const auto& [process, device] : logs) {
+    if (logs.size() > 1) {
+      output(fmt::format("==> {} <==\n",
+                         Printable(LogFileName(process->trace, process->info(), device))));
+    }
+    Replay replay(selection.user_code);
+    DeviceLog log(replay, device, selection.layer, fold, output);
+    replay.set_observer(&log);
+    ReadProcess(process->trace, symbolizer, replay);
+    log.Flush();
+  }
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,90 @@
+#include "views/log_entry.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstdlib>
+
+#include "views/text.h"
+
+namespace vramtrace {
+namespace {
+
+double Mebibytes(uint64_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
+
+// "90.0", "0.1562", "0.000004": never an exponent, and never 0 for something.
+std::string FormatRowMebibytes(uint64_t bytes) {
+  std::string text = fmt::format("{:.{}f}", Mebibytes(bytes), bytes < 1024 ? 6 : 4);
+  while (text.ends_with('0') && !text.ends_with(".0")) text.pop_back();
+  return text;
+}
+
+std::string FormatTotals(uint64_t tensor_bytes, uint64_t in_use_bytes) {
+  return fmt::format("Total Tensor Used Memory:{:<7.1f}Mb Total Allocated Memory:{:<7.1f}Mb",
+                     Mebibytes(tensor_bytes), Mebibytes(in_use_bytes));
+}
+
+std::string FormatRow(const LogRow& row, const Catalog& catalog) {
+  const RowKind& kind = row.kind;
+  std::string size = fmt::format("({},)", kind.bytes);
+  std::string type = "bytes";
+  if (const Shape* shape = catalog.FindShape(kind.shape)) {
+    size =
+        fmt::format("({}{})", fmt::join(shape->sizes, ", "), shape->sizes.size() == 1 ? "," : "");
+    const std::string_view dtype = DtypeName(shape->dtype);
+    type =
+        dtype.empty() ? fmt::format("{}-byte", shape->item_bytes) : fmt::format("torch.{}", dtype);
+  }
+  const bool tensor = kind.api == Api::kTorch || kind.api == Api::kTorchMapping;
+  const auto count = static_cast<uint64_t>(std::abs(row.count));
+  char sign = row.count > 0 ? '+' : '-';
+  if (kind.failed) {
+    sign = '!';
+    type += tensor ? " | out of memory" : fmt::format(" | error {}", kind.status);
+  }
+  return fmt::format("{} | {} * Size:{:<20} | {}: {} M | {:<20} | {}\n", sign, count, size,
+                     kind.failed ? "Failed" : "Memory", FormatRowMebibytes(count * kind.bytes),
+                     tensor ? "<class 'torch.Tensor'>" : ApiName(kind.api), type);
+}
+
+}  // namespace
+
+std::string FormatLogHeader(const ProcessInfo& process) {
+  return fmt::format("GPU Memory Track | {} | {}\n\n",
+                     FormatTime(process.start_unix_us, "%d-%b-%y-%H:%M:%S"), FormatTotals(0, 0));
+}
+
+std::string FormatLogEntry(const LogEntry& entry, const Replay& replay, Device device) {
+  std::string text;
+  for (const LogRow& row : entry.rows) text += FormatRow(row, replay.catalog());
+  if (!text.empty()) text += '\n';
+
+  const Site& site = replay.sites()[entry.site];
+  const std::string& function = site.symbol.function;
+  const std::string where =
+      fmt::format("{} line {}: {}", FileOrAddress(site, replay.process()), site.symbol.line,
+                  function.empty() ? "?" : Printable(function));
+  const uint64_t unix_us = static_cast<uint64_t>(replay.process().start_unix_us) + entry.time_us;
+  text += fmt::format("At {:<50} {}\n   {}.{:03}", where,
+                      FormatTotals(entry.tensor_bytes, entry.in_use_bytes),
+                      FormatTime(static_cast<int64_t>(unix_us), "%H:%M:%S"), unix_us / 1000 % 1000);
+  if (device.is_gpu()) text += fmt::format("  reserved {:.1f} Mb", Mebibytes(entry.reserved_bytes));
+  if (entry.temporary_peak != 0)
+    text += fmt::format("  peak {:.1f} Mb", Mebibytes(entry.temporary_peak));
+  if (!site.source.empty()) text += "  # " + Printable(site.source);
+  return text + "\n\n";
+}
+
+std::string FormatFold(const Fold& fold) {
+  std::string change = "no net change";
+  if (fold.in_use_after > fold.in_use_before) {
+    change = "net +" + FormatBytes(fold.in_use_after - fold.in_use_before);
+  } else if (fold.in_use_after < fold.in_use_before) {
+    change = "net -" + FormatBytes(fold.in_use_before - fold.in_use_after);
+  }
+  return fmt::format("... the last {} {} {} ({}) ...\n\n", FormatCount(fold.period),
+                     fold.period == 1 ? "entry repeats" : "entries repeat",
+                     FormatCount(fold.repeats, "more time"), change);
+}
+
+}  // namespace vramtrace

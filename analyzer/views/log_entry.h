@@ -1,0 +1,61 @@
+// One entry of a log: the rows of a line, then where it was and the totals after it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "replay/replay.h"
+
+namespace vramtrace {
+
+// Blocks that print alike.
+struct RowKind {
+  bool operator==(const RowKind&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const RowKind& kind) {
+    return Hash::combine(std::move(hash), kind.bytes, kind.shape, kind.api, kind.failed,
+                         kind.status);
+  }
+
+  uint64_t bytes = 0;
+  uint32_t shape = 0;
+  Api api = Api::kNone;
+  bool failed = false;
+  int16_t status = 0;
+};
+
+struct LogRow {
+  bool operator==(const LogRow&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const LogRow& row) {
+    return Hash::combine(std::move(hash), row.kind, row.count);
+  }
+
+  RowKind kind;
+  int64_t count = 0;  // Net, so negative for frees.
+};
+
+struct LogEntry {
+  SiteId site = 0;
+  std::vector<LogRow> rows;
+  uint64_t time_us = 0;
+  uint64_t tensor_bytes = 0;
+  uint64_t in_use_bytes = 0;
+  uint64_t reserved_bytes = 0;
+  uint64_t temporary_peak = 0;  // 0 unless the line went above both its start and its end.
+};
+
+// Entries that were left out of the log.
+struct Fold {
+  size_t period = 0;
+  uint64_t repeats = 0;
+  uint64_t in_use_before = 0;
+  uint64_t in_use_after = 0;
+};
+
+std::string FormatLogHeader(const ProcessInfo& process);
+std::string FormatLogEntry(const LogEntry& entry, const Replay& replay, Device device);
+std::string FormatFold(const Fold& fold);
+
+}  // namespace vramtrace

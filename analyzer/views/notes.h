@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "views/analysis.h"
+
+namespace vramtrace {
+
+// What the reader of any view must know: what is missing from its figures, and how to get it.
+std::vector<std::string> Notes(const Analysis& analysis);
+
+// The same, as lines for a terminal.
+std::string FormatNotes(const Analysis& analysis);
+
+}  // namespace vramtrace

@@ -1,0 +1,85 @@
+#include "views/summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "views/lines.h"
+#include "views/notes.h"
+#include "views/text.h"
+
+namespace vramtrace {
+namespace {
+
+constexpr size_t kLinesShown = 5;
+constexpr size_t kCommandWidth = 80;
+
+std::string FormatFailure(const ProcessAnalysis& process, const Failure& failure) {
+  const Block& request = failure.request;
+  const std::string cause =
+      request.role == Role::kTensor
+          ? "PyTorch was out of memory"
+          : fmt::format("{} returned error {}", ApiName(request.api), failure.status);
+  return fmt::format("  last failure: {} at {}; {}\n", FormatBytes(request.bytes),
+                     FormatPlace(process.replay->sites()[request.site], process.info()), cause);
+}
+
+std::string FormatDevice(const ProcessAnalysis& process, Device device, const Account& account,
+                         Layer layer, bool with_lines) {
+  const Totals& totals = account[layer].totals();
+  std::string text = fmt::format("{}  peak {} {}", device.Name(), FormatBytes(totals.peak_bytes),
+                                 layer == Layer::kDriver ? "reserved" : "in use");
+  if (totals.peak_bytes > 0) {
+    text += ", at " + FormatPlace(process.replay->sites()[totals.peak_site], process.info());
+  }
+  const uint64_t reserved = account[Layer::kDriver].totals().peak_bytes;
+  if (reserved > totals.peak_bytes) text += fmt::format("; {} reserved", FormatBytes(reserved));
+  text += fmt::format("\n  {}, {}", FormatCount(totals.allocations, "allocation"),
+                      FormatCount(totals.frees, "free"));
+  if (totals.failed > 0) text += fmt::format(", {} failed", FormatCount(totals.failed));
+  text += fmt::format("; {} at the end\n", FormatBytes(totals.live_bytes));
+  if (account.last_failure) text += FormatFailure(process, *account.last_failure);
+  return with_lines ? text + FormatLineTable(process, account[layer], kLinesShown) : text;
+}
+
+std::string FormatProcess(const ProcessAnalysis& process, Layer layer) {
+  std::string command = Printable(process.info().command);
+  if (command.size() > kCommandWidth) command.resize(command.rfind(' ', kCommandWidth) + 1);
+  if (command.size() < process.info().command.size()) command += "...";
+  std::string text = fmt::format("vramtrace: {} ({})\n", command, ProcessLabel(process));
+  for (const auto& [device, account] : process.accounts) {
+    if (!(*account)[layer].used() && !device.is_gpu()) continue;
+    // Beside a GPU, the CPU's lines are seldom the question.
+    const bool with_lines = device.is_gpu() || process.accounts.size() == 1;
+    text += '\n' + FormatDevice(process, device, *account, layer, with_lines);
+  }
+  return text + '\n';
+}
+
+}  // namespace
+
+std::string FormatSummary(const Analysis& analysis) {
+  if (analysis.processes.empty()) return "vramtrace: " + Notes(analysis).front() + '\n';
+  std::string text;
+  uint64_t helpers = 0;
+  uint64_t helpers_peak = 0;
+  for (const ProcessAnalysis& process : analysis.processes) {
+    if (!process.is_helper) {
+      text += FormatProcess(process, analysis.selection.layer);
+      continue;
+    }
+    ++helpers;
+    for (const auto& [device, account] : process.accounts) {
+      helpers_peak = std::max(helpers_peak, (*account)[Layer::kInUse].totals().peak_bytes);
+    }
+  }
+  if (helpers > 0) {
+    text += fmt::format("{} more {} only the CPU, and at most {}; --pid shows one\n",
+                        FormatCount(helpers), helpers == 1 ? "process used" : "processes used",
+                        FormatBytes(helpers_peak));
+  }
+  return text + FormatNotes(analysis) +
+         fmt::format("run: {}\n", Printable(analysis.folder.native()));
+}
+
+}  // namespace vramtrace

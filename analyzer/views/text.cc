@@ -1,0 +1,126 @@
+#include "views/text.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <ctime>
+
+namespace vramtrace {
+
+std::string FormatBytes(uint64_t bytes) {
+  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  double value = static_cast<double>(bytes) / 1024;
+  size_t unit = 0;
+  for (; value >= 1024; ++unit) value /= 1024;
+  return fmt::format("{:.{}f} {}", value, unit < 2 ? 1 : 2, kUnits[unit]);
+}
+
+std::string FormatCount(uint64_t count) {
+  if (count < 1000) return std::to_string(count);
+  return fmt::format("{},{:03}", FormatCount(count / 1000), count % 1000);
+}
+
+std::string FormatCount(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", FormatCount(count), noun, count == 1 ? "" : "s");
+}
+
+std::string FormatTime(int64_t unix_us, const char* format) {
+  const time_t seconds = unix_us / 1'000'000;
+  tm local{};
+  localtime_r(&seconds, &local);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, &local)};
+}
+
+std::string Printable(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool wide_control = byte >= 0x80 && byte < 0xa0 && result.ends_with('\xc2');
+    if (wide_control) result.pop_back();
+    if (c == '\t' || c == '\n') {
+      result += ' ';
+    } else {
+      result += wide_control || absl::ascii_iscntrl(byte) ? '?' : c;
+    }
+  }
+  return result;
+}
+
+std::string FileOrAddress(const Site& site, const ProcessInfo& process) {
+  if (!site.has_line() && !site.module.empty()) {
+    return Printable(
+        fmt::format("{}+{:#x}", site.module.substr(site.module.rfind('/') + 1), site.offset));
+  }
+  std::string_view file = site.symbol.file;
+  if (file.empty()) return "<unknown>";
+  if (!process.directory.empty() && file.starts_with(process.directory + '/')) {
+    file.remove_prefix(process.directory.size() + 1);
+  }
+  return Printable(file);
+}
+
+std::string FormatPlace(const Site& site, const ProcessInfo& process) {
+  std::string where = FileOrAddress(site, process);
+  if (site.has_line()) return fmt::format("{}:{}", where, site.symbol.line);
+  if (site.symbol.function.empty()) return where;
+  return fmt::format("{} ({})", Printable(site.symbol.function), where);
+}
+
+std::string_view LayerName(Layer layer) {
+  constexpr std::array kNames = {"driver", "framework", "in_use"};
+  return kNames[static_cast<size_t>(layer)];
+}
+
+std::string_view ApiName(Api api) {
+  switch (api) {
+    case Api::kCudaRuntime:
+      return "cudaMalloc";
+    case Api::kCudaDriver:
+      return "cuMemAlloc";
+    case Api::kHip:
+      return "hipMalloc";
+    case Api::kTorch:
+    case Api::kTorchMapping:
+      return "PyTorch";
+    default:
+      return "unknown";
+  }
+}
+
+std::string_view DtypeName(int32_t dtype) {
+  // In the order of c10::ScalarType, which only ever grows.
+  // clang-format off
+  constexpr std::array kNames = {
+      "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64", "complex32",
+      "complex64", "complex128", "bool", "qint8", "quint8", "qint32", "bfloat16", "quint4x2",
+      "quint2x4", "bits1x8", "bits2x4", "bits4x2", "bits8", "bits16", "float8_e5m2",
+      "float8_e4m3fn", "float8_e5m2fnuz", "float8_e4m3fnuz", "uint16", "uint32", "uint64", "uint1",
+      "uint2", "uint3", "uint4", "uint5", "uint6", "uint7", "int1", "int2", "int3", "int4", "int5",
+      "int6", "int7", "float8_e8m0fnu", "float4_e2m1fn_x2", "bcomplex32", "float8_e5m3fnu"};
+  // clang-format on
+  return static_cast<size_t>(dtype) < kNames.size() ? kNames[static_cast<size_t>(dtype)] : "";
+}
+
+std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_t numeric) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string table;
+  for (const auto& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - row[i].size(), ' ');
+      line += "  " + (i < numeric ? padding + row[i] : row[i] + padding);
+    }
+    absl::StripTrailingAsciiWhitespace(&line);
+    table += line + '\n';
+  }
+  return table;
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,77 @@
+// A map from 128-bit keys to non-zero values.
+//
+// Guarantees:
+//  - Find takes no lock, and never returns a value that was set for another key.
+//  - Memory is capped: a table that fills forgets everything and starts afresh.
+//  - It needs no constructor, so hooks can use it before the shim's own has run.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace vramtrace::shim {
+
+inline uint64_t Mix(uint64_t a, uint64_t b) {
+  const auto product = static_cast<__uint128_t>(a ^ 0x2d358dccaa6c78a5) * (b ^ 0x8bb84b93962eacc9);
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+struct Key {
+  uint64_t high = 0;
+  uint64_t low = 0;
+
+  // Makes this the digest of a longer key. At 128 bits, a collision is not a practical concern.
+  void Absorb(uint64_t word) {
+    high = Mix(high + word, 0x1234567) + low;
+    low = Mix(low - word, high) + word;
+  }
+};
+
+class InternTable {
+ public:
+  explicit constexpr InternTable(size_t capacity_log2) : mask_((size_t{1} << capacity_log2) - 1) {}
+
+  // Returns 0 if the key is absent.
+  uint64_t Find(Key key) const {
+    const uint64_t before = generation();
+    const Entry* entries = entries_.load(std::memory_order_acquire);
+    if (entries == nullptr) return 0;
+    for (size_t i = Mix(key.high, key.low);; ++i) {
+      const Entry& entry = entries[i & mask_];
+      // Acquire pairs with the release in Set(), which stores the key first.
+      const uint64_t value = entry.value.load(std::memory_order_acquire);
+      if (value == 0) return 0;
+      if (entry.Holds(key)) return generation() == before ? value : 0;
+    }
+  }
+
+  // These two need the SlowLock.
+  void Set(Key key, uint64_t value);
+  void Clear();
+
+  // Changes whenever the table forgets.
+  uint64_t generation() const { return generation_.load(std::memory_order_acquire); }
+
+ private:
+  struct Entry {
+    bool Holds(Key key) const {
+      // Acquire keeps Find's second look at the generation after these reads.
+      return high.load(std::memory_order_acquire) == key.high &&
+             low.load(std::memory_order_acquire) == key.low;
+    }
+
+    std::atomic<uint64_t> high;
+    std::atomic<uint64_t> low;
+    std::atomic<uint64_t> value;
+  };
+
+  size_t bytes() const { return (mask_ + 1) * sizeof(Entry); }
+
+  const size_t mask_;
+  std::atomic<Entry*> entries_ = nullptr;
+  std::atomic<uint64_t> generation_ = 0;
+  size_t used_ = 0;
+};
+
+}  // namespace vramtrace::shim

@@ -1,0 +1,36 @@
+// Small services that leave no mark on the program.
+#pragma once
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <ctime>
+
+#define VRAMTRACE_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace vramtrace::shim {
+
+class KeepErrno {
+ public:
+  KeepErrno() = default;
+  ~KeepErrno() { errno = saved_; }
+  KeepErrno(const KeepErrno&) = delete;
+  KeepErrno& operator=(const KeepErrno&) = delete;
+
+ private:
+  int saved_ = errno;
+};
+
+// Zeroed pages that cost nothing until they are touched, or null.
+void* MapZeroed(size_t bytes);
+
+inline uint64_t Microseconds(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return static_cast<uint64_t>(now.tv_sec) * 1'000'000 + static_cast<uint64_t>(now.tv_nsec) / 1000;
+}
+
+// Writes "vramtrace: ...\n" to standard error, past stdio's buffers.
+[[gnu::format(printf, 1, 2)]] void Warn(const char* format, ...);
+
+}  // namespace vramtrace::shim

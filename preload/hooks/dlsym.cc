@@ -1,0 +1,100 @@
+// dlsym hands out wrappers for the functions that we hook, and hides hooks that have no target.
+//
+// glibc takes the scope of RTLD_NEXT and RTLD_DEFAULT from the return address. The export is
+// therefore a trampoline: it asks ChooseDlsym where to go, and jumps there with the caller's return
+// address still in place.
+#include <dlfcn.h>
+
+#include "base/system.h"
+#include "hooks/hook_table.h"
+#include "loader/elf_module.h"
+#include "loader/real_function.h"
+#include "recorder/recorder.h"
+
+namespace vramtrace::shim {
+namespace {
+
+const HookRow* FindHook(const char* symbol) {
+  for (const auto table : {kCudaDriverHooks, kCudaRuntimeHooks, kHipHooks}) {
+    for (const HookRow& row : table) {
+      if (SameText(row.symbol, symbol)) return &row;
+    }
+  }
+  return nullptr;
+}
+
+bool IsTorchHook(const char* symbol) {
+  return symbol[0] == '_' && symbol[1] == 'Z' && ShimTables().Definition(symbol) != nullptr;
+}
+
+// A library that was loaded with RTLD_LOCAL also searches its own dependencies.
+void* FindInScopeOf(const void* caller, const char* symbol) {
+  const char* path = "";
+  VisitModuleAt(caller, [&](const ElfModule& module) { path = module.name(); });
+  void* library = *path == '\0' ? nullptr : dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return nullptr;
+  void* found = g_real_dlsym.get()(library, symbol);
+  dlclose(library);
+  return InShim(found) ? nullptr : found;
+}
+
+void* LookUpHookedSymbol(void* handle, const char* symbol) {
+  auto* real_dlsym = g_real_dlsym.get();
+  void* found = real_dlsym(handle, symbol);
+  if (InShim(found)) {
+    found = real_dlsym(RTLD_NEXT, symbol);
+    if (found == nullptr && handle == RTLD_DEFAULT) {
+      found = FindInScopeOf(__builtin_return_address(0), symbol);
+      // Failing once more leaves the message that dlerror should give.
+      if (found == nullptr) found = real_dlsym(RTLD_NEXT, symbol);
+    }
+  }
+  const HookRow* row = FindHook(symbol);
+  return row == nullptr ? found : row->wrap(found);
+}
+
+}  // namespace
+
+void NoteTooManyLibraries() {
+  static constinit Notice notice;
+  notice.Give("the program looked up one GPU function in too many libraries; some go untraced");
+}
+
+extern "C" [[gnu::used]] void* ChooseDlsym(void* handle, const char* symbol) {
+  bool ours = symbol != nullptr && (FindHook(symbol) != nullptr || IsTorchHook(symbol));
+  // Another interposer gets the loader's own answer, unless that could only be a bare hook.
+  if (ours && handle == RTLD_NEXT) ours = AnyDefinition(symbol) == nullptr;
+  return reinterpret_cast<void*>(ours ? LookUpHookedSymbol : g_real_dlsym.get());
+}
+
+#if defined(__x86_64__)
+asm(R"(
+  .pushsection .text
+  .globl dlsym
+  .type dlsym, @function
+dlsym:
+  .cfi_startproc
+  endbr64
+  push %rdi
+  .cfi_adjust_cfa_offset 8
+  push %rsi
+  .cfi_adjust_cfa_offset 8
+  push %rdx  # Aligns the stack.
+  .cfi_adjust_cfa_offset 8
+  call ChooseDlsym
+  pop %rdx
+  .cfi_adjust_cfa_offset -8
+  pop %rsi
+  .cfi_adjust_cfa_offset -8
+  pop %rdi
+  .cfi_adjust_cfa_offset -8
+  jmp *%rax
+  .cfi_endproc
+  .size dlsym, . - dlsym
+  .popsection
+)");
+#else
+#error "The dlsym trampoline exists only for x86-64."
+#endif
+
+}  // namespace vramtrace::shim

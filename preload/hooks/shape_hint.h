@@ -1,0 +1,48 @@
+// Carries a tensor's shape from where PyTorch works out its size to the allocation that follows on
+// the same thread.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "hooks/torch_abi.h"
+#include "protocol/records.h"
+
+namespace vramtrace::shim {
+
+// It holds copies, never pointers, and serves one allocation at most, so it does no harm when an
+// exception leaves it set.
+class ShapeHint {
+ public:
+  static ShapeHint* OfThisThread();
+
+  // Around a call that creates or resizes a tensor of this dtype.
+  void Open(int32_t dtype) {
+    open_ = true;
+    dtype_ = dtype;
+    ready_ = false;
+  }
+  void Close() { open_ = ready_ = false; }
+
+  void SizeComputed(torch::IntArrayRef sizes, torch::IntArrayRef strides, size_t item_bytes,
+                    size_t storage_bytes);
+
+  // This, if it describes the block that has just been allocated, or null.
+  const ShapeHint* Take(protocol::DeviceKind device, uint64_t block_bytes);
+
+  // Use it in a Recording.
+  uint32_t Intern() const;
+
+ private:
+  static constexpr size_t kMaxRank = 64;
+
+  bool open_;
+  bool ready_;
+  bool vouched_for_;
+  int32_t dtype_;
+  protocol::ShapeHead head_;
+  size_t number_count_;
+  std::array<int64_t, 2 * kMaxRank> numbers_;  // Sizes, then strides.
+};
+
+}  // namespace vramtrace::shim

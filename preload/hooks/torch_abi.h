@@ -1,0 +1,62 @@
+// Just enough of PyTorch's C++ ABI to read arguments and pass them on. No object of PyTorch's is
+// ever looked into, and a changed signature changes the mangled name, so an unknown version simply
+// goes past a hook.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "loader/real_function.h"
+
+namespace vramtrace::shim::torch {
+
+struct IntArrayRef {
+  const int64_t* data;
+  size_t size;
+};
+
+struct Device {
+  int8_t type;
+  int8_t index;
+};
+
+inline constexpr int8_t kCpu = 0;
+inline constexpr int8_t kCuda = 1;
+inline constexpr int8_t kHip = 6;
+
+using ScalarType = int8_t;
+using DispatchKeySet = uint64_t;
+using OptionalMemoryFormat = uint16_t;
+
+// Any object that is returned through a hidden pointer. It cannot be copied, so a hook that returns
+// the real function's result hands that pointer on.
+struct Returned {
+  Returned(const Returned&) = delete;
+  Returned& operator=(const Returned&) = delete;
+  ~Returned();
+};
+
+// The function that `kHook` stands in front of. PyTorch is never unloaded, so one answer serves
+// all.
+template <auto kHook>
+[[gnu::always_inline]] inline auto Real(const char* symbol) {
+  static constinit std::atomic<void*> cached = nullptr;
+  void* real = cached.load(std::memory_order_relaxed);
+  if (real == nullptr) {
+    real = RealFunction(symbol, __builtin_return_address(0));
+    cached.store(real, std::memory_order_relaxed);
+  }
+  return reinterpret_cast<decltype(kHook)>(real);
+}
+
+}  // namespace vramtrace::shim::torch
+
+// Defines a hook under a mangled name. Its body calls the real function as VRAMTRACE_REAL(name).
+// PyTorch throws through these hooks, and no destructor of ours runs when it does.
+#define VRAMTRACE_TORCH_HOOK(result, name, parameters, symbol)                    \
+  constexpr const char* kSymbolOf##name = symbol;                                 \
+  [[gnu::visibility("default")]] result name parameters asm(symbol); /* NOLINT */ \
+  result name parameters
+
+#define VRAMTRACE_REAL(name) ::vramtrace::shim::torch::Real<name>(kSymbolOf##name)

@@ -1,0 +1,101 @@
+// The functions in which PyTorch knows a new tensor's shape and dtype.
+#include "hooks/shape_hint.h"
+#include "hooks/torch_abi.h"
+#include "stacks/unwinder.h"
+
+namespace vramtrace::shim::torch {
+namespace {
+
+class TensorScope {
+ public:
+  explicit TensorScope(int32_t dtype) : hint_(ShapeHint::OfThisThread()) {
+    LoadUnwinder();  // The allocator's mutex is not held yet.
+    if (hint_ != nullptr) hint_->Open(dtype);
+  }
+  ~TensorScope() {
+    if (hint_ != nullptr) hint_->Close();
+  }
+  TensorScope(const TensorScope&) = delete;
+  TensorScope& operator=(const TensorScope&) = delete;
+
+ private:
+  ShapeHint* hint_;
+};
+
+int32_t DtypeOf(const void* tensor) {
+  using GetDtype = int32_t(const void*, int32_t*);
+  static constinit std::atomic<bool> searched = false;
+  static constinit std::atomic<GetDtype*> get_dtype = nullptr;  // Early 2.x has none.
+  if (!searched.load(std::memory_order_acquire)) {
+    get_dtype = reinterpret_cast<GetDtype*>(AnyDefinition("aoti_torch_get_dtype"));
+    searched = true;
+  }
+  int32_t dtype = 0;
+  GetDtype* get = get_dtype.load(std::memory_order_relaxed);
+  return get != nullptr && get(tensor, &dtype) == 0 ? dtype : protocol::kUnknownDtype;
+}
+
+size_t Computed(IntArrayRef sizes, IntArrayRef strides, size_t item_bytes, size_t storage_bytes) {
+  if (ShapeHint* hint = ShapeHint::OfThisThread()) {
+    hint->SizeComputed(sizes, strides, item_bytes, storage_bytes);
+  }
+  return storage_bytes;
+}
+
+}  // namespace
+
+VRAMTRACE_TORCH_HOOK(size_t, ContiguousBytes, (IntArrayRef sizes, size_t item, size_t offset),
+                     "_ZN2at6detail30computeStorageNbytesContiguousEN3c108ArrayRefIlEEmm") {
+  return Computed(sizes, {}, item, VRAMTRACE_REAL(ContiguousBytes)(sizes, item, offset));
+}
+
+VRAMTRACE_TORCH_HOOK(size_t, StridedBytes,
+                     (IntArrayRef sizes, IntArrayRef strides, size_t item, size_t offset),
+                     "_ZN2at6detail20computeStorageNbytesEN3c108ArrayRefIlEES3_mm") {
+  return Computed(sizes, strides, item, VRAMTRACE_REAL(StridedBytes)(sizes, strides, item, offset));
+}
+
+VRAMTRACE_TORCH_HOOK(
+    Returned, EmptyStrided,
+    (IntArrayRef sizes, IntArrayRef strides, void* allocator, DispatchKeySet keys,
+     ScalarType dtype),
+    "_ZN2at6detail21empty_strided_genericEN3c108ArrayRefIlEES3_PNS1_9AllocatorENS1_"
+    "14DispatchKeySetENS1_10ScalarTypeE") {
+  const TensorScope scope(dtype);
+  return VRAMTRACE_REAL(EmptyStrided)(sizes, strides, allocator, keys, dtype);
+}
+
+VRAMTRACE_TORCH_HOOK(bool, ResizeOutput, (const void* tensor, IntArrayRef sizes),
+                     "_ZN2at6native13resize_outputERKNS_6TensorEN3c108ArrayRefIlEE") {
+  const TensorScope scope(DtypeOf(tensor));
+  return VRAMTRACE_REAL(ResizeOutput)(tensor, sizes);
+}
+
+#define VRAMTRACE_EMPTY_HOOK(name, optional)                                                       \
+  VRAMTRACE_TORCH_HOOK(Returned, name,                                                             \
+                       (IntArrayRef sizes, void* allocator, DispatchKeySet keys, ScalarType dtype, \
+                        OptionalMemoryFormat format),                                              \
+                       "_ZN2at6detail13empty_genericEN3c108ArrayRefIlEEPNS1_9AllocatorENS1_"       \
+                       "14DispatchKeySetENS1_10ScalarTypeE" optional) {                            \
+    const TensorScope scope(dtype);                                                                \
+    return VRAMTRACE_REAL(name)(sizes, allocator, keys, dtype, format);                            \
+  }
+
+#define VRAMTRACE_RESIZE_HOOK(name, function, optional)                                        \
+  VRAMTRACE_TORCH_HOOK(const void*, name,                                                      \
+                       (const void* tensor, IntArrayRef sizes, OptionalMemoryFormat format),   \
+                       "_ZN2at6native" function "ERKNS_6TensorEN3c108ArrayRefIlEE" optional) { \
+    const TensorScope scope(DtypeOf(tensor));                                                  \
+    return VRAMTRACE_REAL(name)(tensor, sizes, format);                                        \
+  }
+
+VRAMTRACE_EMPTY_HOOK(Empty, "St8optionalINS1_12MemoryFormatEE")
+VRAMTRACE_RESIZE_HOOK(Resize, "7resize_", "St8optionalINS4_12MemoryFormatEE")
+VRAMTRACE_RESIZE_HOOK(ResizeCuda, "12resize_cuda_", "St8optionalINS4_12MemoryFormatEE")
+
+// Early 2.x has c10::optional in place of std::optional.
+VRAMTRACE_EMPTY_HOOK(EarlyEmpty, "NS1_8optionalINS1_12MemoryFormatEEE")
+VRAMTRACE_RESIZE_HOOK(EarlyResize, "7resize_", "NS4_8optionalINS4_12MemoryFormatEEE")
+VRAMTRACE_RESIZE_HOOK(EarlyResizeCuda, "12resize_cuda_", "NS4_8optionalINS4_12MemoryFormatEEE")
+
+}  // namespace vramtrace::shim::torch

@@ -1,0 +1,179 @@
+#include "loader/elf_module.h"
+
+#include <algorithm>
+
+// The linker defines these at the two ends of the shim.
+extern "C" [[gnu::visibility("hidden")]] const char kShimStart asm("__ehdr_start");
+extern "C" [[gnu::visibility("hidden")]] const char kShimEnd asm("_end");
+
+namespace vramtrace::shim {
+namespace {
+
+constexpr uint16_t kHiddenVersion = 0x8000;
+
+template <typename T>
+const T* After(const void* base, size_t bytes) {
+  return reinterpret_cast<const T*>(static_cast<const char*>(base) + bytes);
+}
+
+// Version records are chained by byte offsets, and 0 ends the chain.
+template <typename T>
+const T* Next(const T* record, size_t offset) {
+  return offset == 0 ? nullptr : After<T>(record, offset);
+}
+
+uint32_t GnuHash(const char* name) {
+  uint32_t hash = 5381;
+  for (; *name != '\0'; ++name) hash = hash * 33 + static_cast<unsigned char>(*name);
+  return hash;
+}
+
+}  // namespace
+
+DynamicTables::DynamicTables(uintptr_t bias, const ElfW(Dyn) * dynamic)
+    : bias_(bias), dynamic_(dynamic) {
+  const auto value = [dynamic](ElfW(Sxword) tag) -> uintptr_t {
+    for (const auto* entry = dynamic; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == tag) return entry->d_un.d_val;
+    }
+    return 0;
+  };
+  // The loader relocates some of these entries in place, and not others.
+  const auto locate = [&]<typename T>(ElfW(Sxword) tag, const T*& table) {
+    const uintptr_t address = value(tag);
+    if (address != 0) table = reinterpret_cast<const T*>(address < bias ? address + bias : address);
+  };
+  const auto relocations = [&](ElfW(Sxword) tag, ElfW(Sxword) size_tag) {
+    const ElfW(Rela)* first = nullptr;
+    locate(tag, first);
+    return std::span(first, value(size_tag) / sizeof(ElfW(Rela)));
+  };
+  locate(DT_STRTAB, strings_);
+  locate(DT_SYMTAB, symbols_);
+  locate(DT_GNU_HASH, gnu_hash_);
+  locate(DT_HASH, sysv_hash_);
+  locate(DT_VERSYM, versions_);
+  locate(DT_VERDEF, defined_versions_);
+  locate(DT_VERNEED, needed_versions_);
+  relocations_ = relocations(DT_RELA, DT_RELASZ);
+  plt_relocations_ = relocations(DT_JMPREL, DT_PLTRELSZ);
+  if (const uintptr_t offset = value(DT_SONAME)) soname_ = strings_ + offset;
+}
+
+const char* DynamicTables::DefinedVersion(uint16_t number) const {
+  if (number <= VER_NDX_GLOBAL) return nullptr;
+  for (const auto* entry = defined_versions_; entry != nullptr;
+       entry = Next(entry, entry->vd_next)) {
+    if (entry->vd_ndx == number) {
+      return strings_ + After<ElfW(Verdaux)>(entry, entry->vd_aux)->vda_name;
+    }
+  }
+  return nullptr;
+}
+
+bool DynamicTables::Matches(uint32_t index, const char* name, const char* version) const {
+  const ElfW(Sym)& symbol = symbols_[index];
+  if (symbol.st_shndx == SHN_UNDEF || !SameText(strings_ + symbol.st_name, name)) return false;
+  if (versions_ == nullptr) return true;
+  const char* defined = DefinedVersion(versions_[index] & ~kHiddenVersion);
+  if (version != nullptr && defined != nullptr) return SameText(defined, version);
+  return (versions_[index] & kHiddenVersion) == 0;
+}
+
+void* DynamicTables::Definition(const char* name, const char* version) const {
+  const auto address = [this](uint32_t index) {
+    void* definition = reinterpret_cast<void*>(bias_ + symbols_[index].st_value);
+    if (ELF64_ST_TYPE(symbols_[index].st_info) != STT_GNU_IFUNC) return definition;
+    return reinterpret_cast<void* (*)()>(definition)();
+  };
+  if (gnu_hash_ != nullptr) {
+    const uint32_t bucket_count = gnu_hash_[0];
+    const uint32_t first_hashed = gnu_hash_[1];
+    const auto* buckets = After<uint32_t>(gnu_hash_ + 4, gnu_hash_[2] * sizeof(ElfW(Addr)));
+    const uint32_t* chain = buckets + bucket_count;
+    uint32_t index = bucket_count == 0 ? 0 : buckets[GnuHash(name) % bucket_count];
+    for (; index != 0; ++index) {
+      if (Matches(index, name, version)) return address(index);
+      if ((chain[index - first_hashed] & 1) != 0) break;
+    }
+  } else if (sysv_hash_ != nullptr) {
+    for (uint32_t index = 1; index < sysv_hash_[1]; ++index) {
+      if (Matches(index, name, version)) return address(index);
+    }
+  }
+  return nullptr;
+}
+
+const char* DynamicTables::ImportedVersion(const char* name) const {
+  if (versions_ == nullptr) return nullptr;
+  uint16_t number = 0;
+  for (const auto table : {plt_relocations_, relocations_}) {
+    for (size_t i = 0; number == 0 && i < table.size(); ++i) {
+      const size_t index = ELF64_R_SYM(table[i].r_info);
+      if (index != 0 && SameText(strings_ + symbols_[index].st_name, name)) {
+        number = versions_[index] & ~kHiddenVersion;
+      }
+    }
+  }
+  for (const auto* file = needed_versions_; file != nullptr; file = Next(file, file->vn_next)) {
+    for (const auto* entry = After<ElfW(Vernaux)>(file, file->vn_aux); entry != nullptr;
+         entry = Next(entry, entry->vna_next)) {
+      if (entry->vna_other == number) return strings_ + entry->vna_name;
+    }
+  }
+  return DefinedVersion(number);
+}
+
+bool DynamicTables::Needs(const DynamicTables& library) const {
+  if (dynamic_ == nullptr || library.soname_ == nullptr) return false;
+  for (const auto* entry = dynamic_; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_NEEDED && SameText(strings_ + entry->d_un.d_val, library.soname_)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool ElfModule::InSegment(uint32_t type, const void* address) const {
+  const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - bias_;
+  return std::any_of(segments_.begin(), segments_.end(), [&](const ElfW(Phdr) & segment) {
+    return segment.p_type == type && offset - segment.p_vaddr < segment.p_memsz;
+  });
+}
+
+DynamicTables ElfModule::tables() const {
+  for (const ElfW(Phdr) & segment : segments_) {
+    if (segment.p_type == PT_DYNAMIC) {
+      return {bias_, reinterpret_cast<const ElfW(Dyn)*>(bias_ + segment.p_vaddr)};
+    }
+  }
+  return {bias_, nullptr};
+}
+
+std::span<const std::byte> ElfModule::build_id() const {
+  for (const ElfW(Phdr) & segment : segments_) {
+    const auto* notes = reinterpret_cast<const std::byte*>(bias_ + segment.p_vaddr);
+    if (segment.p_type != PT_NOTE || !Contains(notes)) continue;
+    const size_t slack = segment.p_align == 8 ? 7 : 3;
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment.p_memsz;) {
+      const auto* note = After<ElfW(Nhdr)>(notes, at);
+      const size_t value = (at + sizeof(*note) + note->n_namesz + slack) & ~slack;
+      if (value + note->n_descsz > segment.p_memsz) break;
+      if (note->n_type == NT_GNU_BUILD_ID && SameText(After<char>(note, sizeof(*note)), "GNU")) {
+        return {notes + value, note->n_descsz};
+      }
+      at = (value + note->n_descsz + slack) & ~slack;
+    }
+  }
+  return {};
+}
+
+bool InShim(const void* address) {
+  const auto value = reinterpret_cast<uintptr_t>(address);
+  return value >= reinterpret_cast<uintptr_t>(&kShimStart) &&
+         value < reinterpret_cast<uintptr_t>(&kShimEnd);
+}
+
+DynamicTables ShimTables() { return {reinterpret_cast<uintptr_t>(&kShimStart), _DYNAMIC}; }
+
+}  // namespace vramtrace::shim

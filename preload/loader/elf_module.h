@@ -1,0 +1,103 @@
+// Reads the dynamic tables of loaded modules. Unlike dlsym, this never takes the lock that the
+// loader holds while constructors run, so it is safe under an allocator's mutex. It also leaves
+// dlerror alone, and sees libraries that were loaded with RTLD_LOCAL.
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+#include <span>
+
+namespace vramtrace::shim {
+
+// A sanitizer calls dlsym before its own strcmp works.
+inline bool SameText(const char* a, const char* b) {
+  for (; *a == *b; ++a, ++b) {
+    if (*a == '\0') return true;
+  }
+  return false;
+}
+
+// A module's dynamic section. Calls nothing in libc.
+class DynamicTables {
+ public:
+  DynamicTables(uintptr_t bias, const ElfW(Dyn) * dynamic);
+
+  // The module's definition of `name` that a reference to `version` would bind to, or null.
+  void* Definition(const char* name, const char* version = nullptr) const;
+
+  // The version that the module asks for when it imports `name`, or null.
+  const char* ImportedVersion(const char* name) const;
+
+  bool Needs(const DynamicTables& library) const;
+
+  // Calls `visit(name, slot)` for each symbol that the module reaches through a relocation.
+  template <typename Visit>
+  void ForEachImport(Visit visit) const {
+    for (const auto table : {relocations_, plt_relocations_}) {
+      for (const ElfW(Rela) & relocation : table) {
+        visit(strings_ + symbols_[ELF64_R_SYM(relocation.r_info)].st_name,
+              reinterpret_cast<void**>(bias_ + relocation.r_offset));
+      }
+    }
+  }
+
+ private:
+  bool Matches(uint32_t index, const char* name, const char* version) const;
+  const char* DefinedVersion(uint16_t number) const;
+
+  uintptr_t bias_;
+  const ElfW(Dyn) * dynamic_;
+  const char* strings_ = nullptr;
+  const char* soname_ = nullptr;
+  const ElfW(Sym) * symbols_ = nullptr;
+  const uint32_t* gnu_hash_ = nullptr;
+  const uint32_t* sysv_hash_ = nullptr;
+  const uint16_t* versions_ = nullptr;
+  const ElfW(Verdef) * defined_versions_ = nullptr;
+  const ElfW(Verneed) * needed_versions_ = nullptr;
+  std::span<const ElfW(Rela)> relocations_;
+  std::span<const ElfW(Rela)> plt_relocations_;
+};
+
+class ElfModule {
+ public:
+  explicit ElfModule(const dl_phdr_info& info)
+      : bias_(info.dlpi_addr), name_(info.dlpi_name), segments_(info.dlpi_phdr, info.dlpi_phnum) {}
+
+  uintptr_t bias() const { return bias_; }
+  const char* name() const { return name_; }  // Empty for the main program.
+
+  bool Contains(const void* address) const { return InSegment(PT_LOAD, address); }
+  bool InSegment(uint32_t type, const void* address) const;
+  DynamicTables tables() const;
+  std::span<const std::byte> build_id() const;
+
+ private:
+  uintptr_t bias_;
+  const char* name_;
+  std::span<const ElfW(Phdr)> segments_;
+};
+
+// Visits modules in load order until `visit` returns true. None is unloaded meanwhile.
+template <typename Visit>
+bool FindModule(Visit visit) {
+  const auto step = [](dl_phdr_info* info, size_t, void* data) -> int {
+    return (*static_cast<Visit*>(data))(ElfModule(*info));
+  };
+  return dl_iterate_phdr(step, &visit) != 0;
+}
+
+template <typename Visit>
+bool VisitModuleAt(const void* address, Visit visit) {
+  return FindModule([&](const ElfModule& module) {
+    if (!module.Contains(address)) return false;
+    visit(module);
+    return true;
+  });
+}
+
+bool InShim(const void* address);
+DynamicTables ShimTables();
+
+}  // namespace vramtrace::shim

@@ -1,0 +1,139 @@
+#include "loader/real_function.h"
+
+#include <dlfcn.h>
+
+#include "base/intern_table.h"
+#include "base/slow_lock.h"
+#include "base/system.h"
+#include "loader/elf_module.h"
+
+// The loader is always there. A strong reference would list it among our dependencies.
+#pragma weak _r_debug
+
+namespace vramtrace::shim {
+
+constinit LibcFunction<void*(void*, const char*)> g_real_dlsym("dlsym");
+constinit std::atomic<uint64_t> g_unload_count = 0;
+
+namespace {
+
+constinit InternTable g_answers(12);
+constinit LibcFunction<int(void*)> g_real_dlclose("dlclose");
+
+// What the loader would find in the global scope, if that is a match for `version`.
+void* GlobalDefinition(const char* name, const char* version) {
+  void* global = g_real_dlsym.get()(RTLD_NEXT, name);
+  if (global == nullptr) {
+    dlerror();
+    return nullptr;
+  }
+  void* match = nullptr;
+  VisitModuleAt(
+      global, [&](const ElfModule& module) { match = module.tables().Definition(name, version); });
+  return match;
+}
+
+void* Bind(const char* name, const void* caller) {
+  DynamicTables importer(0, nullptr);
+  VisitModuleAt(caller, [&](const ElfModule& module) { importer = module.tables(); });
+  const char* version = importer.ImportedVersion(name);
+
+  bool past_shim = false;
+  int candidates = 0;
+  void* first = nullptr;
+  void* in_callers_scope = nullptr;
+  FindModule([&](const ElfModule& module) {
+    // A definition ahead of the shim is another interposer's, and has had its turn.
+    if (!past_shim) {
+      past_shim = module.Contains(&g_answers);
+      return false;
+    }
+    const DynamicTables tables = module.tables();
+    void* definition = tables.Definition(name, version);
+    if (definition == nullptr) return false;
+    if (candidates++ == 0) first = definition;
+    if (in_callers_scope == nullptr && (module.Contains(caller) || importer.Needs(tables))) {
+      in_callers_scope = definition;
+    }
+    return false;
+  });
+  if (candidates <= 1 || first == in_callers_scope) return first;
+  // Only the loader knows which of the rivals are in the global scope.
+  if (void* global = GlobalDefinition(name, version)) return global;
+  return in_callers_scope != nullptr ? in_callers_scope : first;
+}
+
+void* FindBeside(const char* name, const void* function) {
+  void* found = nullptr;
+  VisitModuleAt(function,
+                [&](const ElfModule& module) { found = module.tables().Definition(name); });
+  return found != nullptr ? found : AnyDefinition(name);
+}
+
+// Failure is not cached: the library may be loaded later.
+void* Cached(void* (*find)(const char*, const void*), const char* name, const void* address) {
+  const Key key{reinterpret_cast<uintptr_t>(name), reinterpret_cast<uintptr_t>(address)};
+  if (const uint64_t known = g_answers.Find(key)) return reinterpret_cast<void*>(known);
+  const KeepErrno keep_errno;
+  void* found = find(name, address);
+  if (found != nullptr) {
+    const SlowLock lock;
+    g_answers.Set(key, reinterpret_cast<uintptr_t>(found));
+  }
+  return found;
+}
+
+}  // namespace
+
+void* NextInLibc(const char* name) {
+  // libc and the preloads are never unloaded, so this part of the list can be walked unlocked.
+  const link_map* module = _r_debug.r_map;
+  while (module != nullptr && module->l_ld != _DYNAMIC) module = module->l_next;
+  // A shim that was not preloaded comes after libc.
+  for (const link_map* start : {module, static_cast<const link_map*>(_r_debug.r_map)}) {
+    for (const link_map* next = start; next != nullptr; next = next->l_next) {
+      if (next == module) continue;
+      if (void* found = DynamicTables(next->l_addr, next->l_ld).Definition(name)) return found;
+    }
+  }
+  return nullptr;
+}
+
+void* RealFunction(const char* name, const void* caller) { return Cached(Bind, name, caller); }
+
+void* FunctionBeside(const char* name, const void* function) {
+  return Cached(FindBeside, name, function);
+}
+
+void* AnyDefinition(const char* name) {
+  void* found = nullptr;
+  FindModule([&](const ElfModule& module) {
+    if (!module.Contains(&g_answers)) found = module.tables().Definition(name);
+    return found != nullptr;
+  });
+  return found;
+}
+
+VRAMTRACE_EXPORT int dlclose(void* handle) noexcept {
+  const auto unloaded_so_far = [] {
+    uint64_t count = 0;
+    dl_iterate_phdr(
+        [](dl_phdr_info* info, size_t, void* data) {
+          *static_cast<uint64_t*>(data) = info->dlpi_subs;
+          return 1;
+        },
+        &count);
+    return count;
+  };
+  const uint64_t before = unloaded_so_far();
+  const int result = g_real_dlclose.get()(handle);
+  if (unloaded_so_far() != before) {
+    const KeepErrno keep_errno;
+    const SlowLock lock;
+    g_answers.Clear();
+    g_unload_count.fetch_add(1, std::memory_order_release);
+  }
+  return result;
+}
+
+}  // namespace vramtrace::shim

@@ -1,0 +1,45 @@
+// Finds the function that a call would have reached without the shim.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace vramtrace::shim {
+
+// A function of libc's, or of a later preload that wraps it. Takes no lock and calls nothing, so it
+// works at any moment of a process's life.
+void* NextInLibc(const char* name);
+
+template <typename Function>
+class LibcFunction {
+ public:
+  explicit constexpr LibcFunction(const char* name) : name_(name) {}
+
+  Function* get() {
+    void* address = address_.load(std::memory_order_relaxed);
+    if (address == nullptr) address_.store(address = NextInLibc(name_), std::memory_order_relaxed);
+    return reinterpret_cast<Function*>(address);
+  }
+
+ private:
+  const char* name_;
+  std::atomic<void*> address_ = nullptr;
+};
+
+extern LibcFunction<void*(void*, const char*)> g_real_dlsym;
+
+// What the code at `caller` would have bound `name` to, or null. Two versions of a runtime can
+// share a process, so the answer depends on the caller. `name` must be a literal: answers are
+// cached by its address.
+void* RealFunction(const char* name, const void* caller);
+
+// `name` in the library of `function` if it is there, else in any, or null. Cached likewise.
+void* FunctionBeside(const char* name, const void* function);
+
+// The first definition outside the shim, in any module and any scope. Not cached.
+void* AnyDefinition(const char* name);
+
+// Changes after each dlclose, when addresses may have come to mean other code.
+extern std::atomic<uint64_t> g_unload_count;
+
+}  // namespace vramtrace::shim

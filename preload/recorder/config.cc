@@ -1,0 +1,96 @@
+#include "recorder/config.h"
+
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+
+#include "loader/real_function.h"
+#include "protocol/ring.h"
+#include "protocol/settings.h"
+
+namespace vramtrace::shim {
+
+constinit Config g_config{};
+
+namespace {
+
+using protocol::FormatPath;
+using protocol::PathBuffer;
+using protocol::Setting;
+
+// bash brings its own setenv, which does not work before main. libc's putenv always does, and keeps
+// the pointer that it is given.
+class Variable {
+ public:
+  bool Set(const char* name, const char* directory, const char* value);
+  const char* value() const { return std::strchr(text_.data(), '=') + 1; }
+
+ private:
+  PathBuffer text_{};
+};
+
+constinit LibcFunction<int(char*)> g_putenv("putenv");
+
+bool Variable::Set(const char* name, const char* directory, const char* value) {
+  return FormatPath(text_, "%s=%s%s%s", name, directory, *directory == '\0' ? "" : "/", value) &&
+         g_putenv.get()(text_.data()) == 0;
+}
+
+// Children may start in other directories, so they get the path in absolute form.
+const char* MakeAbsolute(Variable& storage, const char* name, const char* path) {
+  static PathBuffer directory;
+  if (path == nullptr || *path == '/') return path;
+  if (getcwd(directory.data(), directory.size()) == nullptr) return nullptr;
+  return storage.Set(name, directory.data(), path) ? storage.value() : nullptr;
+}
+
+bool IsDirectlyUnder(const char* path, const char* folder) {
+  const size_t length = std::strlen(folder);
+  return std::strncmp(path, folder, length) == 0 && std::strrchr(path, '/') == path + length;
+}
+
+void ChooseRun() {
+  static Variable out_storage;
+  static Variable run_storage;
+  const char* inherited = Setting(protocol::kRunVariable);
+  const char* out = Setting(protocol::kOutVariable);
+  if (inherited != nullptr && *inherited == '/' &&
+      (out == nullptr || IsDirectlyUnder(inherited, out))) {
+    FormatPath(g_config.run, "%s", inherited);
+    g_config.launched = Setting(protocol::kLaunchedVariable) != nullptr;
+    return;
+  }
+  out = MakeAbsolute(out_storage, protocol::kOutVariable,
+                     out != nullptr ? out : protocol::kDefaultOut);
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  if (out == nullptr || !protocol::NameRun(g_config.run, out, now)) {
+    g_config.run[0] = '\0';
+    return;
+  }
+  run_storage.Set(protocol::kRunVariable, "", g_config.run.data());
+}
+
+uint64_t SizeSetting(const char* variable, uint64_t fallback) {
+  const char* text = Setting(variable);
+  if (text == nullptr) return fallback;
+  if (const uint64_t bytes = protocol::ParseSize(text)) return bytes;
+  g_config.bad_size_variable = variable;
+  return fallback;
+}
+
+}  // namespace
+
+void LoadConfig() {
+  static Variable ring_dir_storage;
+  ChooseRun();
+  MakeAbsolute(ring_dir_storage, protocol::kRingDirVariable, Setting(protocol::kRingDirVariable));
+  g_config.ring_bytes = std::bit_ceil(
+      std::clamp(SizeSetting(protocol::kRingSizeVariable, protocol::kDefaultRingBytes),
+                 protocol::kMinRingBytes, protocol::kMaxRingBytes));
+  g_config.max_backlog = SizeSetting(protocol::kMaxBacklogVariable, protocol::kDefaultMaxBacklog);
+  const char* native = Setting(protocol::kNativeVariable);
+  g_config.native_stacks = native != nullptr && std::strcmp(native, "0") != 0;
+}
+
+}  // namespace vramtrace::shim

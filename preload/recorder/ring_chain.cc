@@ -1,0 +1,141 @@
+#include "recorder/ring_chain.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "base/per_thread.h"
+#include "base/slow_lock.h"
+#include "base/system.h"
+#include "recorder/config.h"
+#include "recorder/process_files.h"
+
+namespace vramtrace::shim {
+namespace {
+
+using protocol::ProcessPage;
+using protocol::RecordKind;
+using protocol::Ring;
+
+constexpr uint64_t kRetryAfterUs = 100'000;
+
+// Each thread keeps a counted reference to the ring that it last wrote, and finds out that there is
+// a newer one from the seal. A ring is unmapped with its last reference, so the fast path needs no
+// further protection. The count is only touched under the SlowLock.
+struct RingFile {
+  void* mapping;
+  uint64_t references;
+};
+
+struct Chain {
+  RingFile* newest;
+  uint64_t next_number;
+  uint64_t retry_at_us;
+  bool warned;
+};
+
+constinit Chain g_chain{};
+
+void Unreference(RingFile* file) {
+  if (file == nullptr || --file->references > 0) return;
+  munmap(file->mapping, RingFileBytes());
+  munmap(file, sizeof(RingFile));
+}
+
+struct Writer {
+  void Retire() {
+    Unreference(file);
+    *this = {};
+  }
+
+  RingFile* file;
+  Ring ring;
+  uint32_t thread;
+};
+
+RingFile* CreateNextRing(const ProcessPage& page) {
+  const uint64_t waiting = g_chain.next_number - page.oldest_ring.load(std::memory_order_relaxed);
+  if (waiting > 0 && (waiting + 1) * config().ring_bytes > config().max_backlog) {
+    errno = 0;
+    return nullptr;
+  }
+  auto* file = static_cast<RingFile*>(MapZeroed(sizeof(RingFile)));
+  if (file == nullptr) return nullptr;
+  *file = {.mapping = CreateRingFile(g_chain.next_number), .references = 1};
+  if (file->mapping != nullptr) return file;
+  const KeepErrno cause;
+  munmap(file, sizeof(RingFile));
+  return nullptr;
+}
+
+// The old ring is sealed only once there is a new one, so that after a failure it can still take
+// records as the collector makes room.
+bool Grow(const ProcessPage& page) {
+  // The collector is closing the trace, and would never see another file.
+  if (page.state.load() == protocol::ProcessState::kAwaitingLogs) return false;
+  RingFile* next = CreateNextRing(page);
+  if (next == nullptr) {
+    if (!g_chain.warned) {
+      Warn("losing events: no room for another ring in %s: %s", RingFolderPath(),
+           errno == 0 ? "VRAMTRACE_MAX_BACKLOG is reached" : std::strerror(errno));
+    }
+    g_chain.warned = true;
+    g_chain.retry_at_us = Microseconds(CLOCK_MONOTONIC) + kRetryAfterUs;
+    return false;
+  }
+  if (g_chain.newest != nullptr) Ring(g_chain.newest->mapping, config().ring_bytes).Seal();
+  Unreference(g_chain.newest);
+  g_chain.newest = next;
+  ++g_chain.next_number;
+  return true;
+}
+
+[[gnu::noinline]] bool WriteSlowly(ProcessPage& page, Writer& writer, RecordKind kind,
+                                   const void* data, size_t size) {
+  const SlowLock lock;
+  for (;;) {
+    if (writer.file != g_chain.newest) {
+      Unreference(writer.file);
+      writer.file = g_chain.newest;
+      ++writer.file->references;
+      writer.ring = Ring(writer.file->mapping, config().ring_bytes);
+    }
+    if (writer.file != nullptr &&
+        writer.ring.Write(kind, data, size) == Ring::WriteResult::kWritten) {
+      return true;
+    }
+    if (Microseconds(CLOCK_MONOTONIC) < g_chain.retry_at_us || !Grow(page)) return false;
+  }
+}
+
+[[gnu::always_inline]] inline bool Write(ProcessPage& page, Writer& writer, RecordKind kind,
+                                         const void* data, size_t size) {
+  return (writer.file != nullptr &&
+          writer.ring.Write(kind, data, size) == Ring::WriteResult::kWritten) ||
+         WriteSlowly(page, writer, kind, data, size);
+}
+
+}  // namespace
+
+bool WriteEvent(ProcessPage& page, protocol::Event& event) {
+  Writer* writer = PerThread<Writer>::Get();
+  if (writer == nullptr) return false;
+  if (writer->thread == 0) writer->thread = static_cast<uint32_t>(syscall(SYS_gettid));
+  event.thread = writer->thread;
+  return Write(page, *writer, RecordKind::kEvent, &event, sizeof(event));
+}
+
+bool WriteRecord(ProcessPage& page, RecordKind kind, const void* data, size_t size) {
+  Writer* writer = PerThread<Writer>::Get();
+  return writer != nullptr && Write(page, *writer, kind, data, size);
+}
+
+void ForgetRings() {
+  g_chain = {};
+
+  if (Writer* writer = PerThread<Writer>::GetIfCreated()) *writer = {};
+}
+
+}  // namespace vramtrace::shim

@@ -1,0 +1,25 @@
+// The tree of frames that native and Python stacks share.
+#pragma once
+
+#include <cstdint>
+
+#include "protocol/records.h"
+#include "recorder/definitions.h"
+
+namespace vramtrace::shim {
+
+inline constinit Definitions g_frames(protocol::RecordKind::kFrame, 17);
+
+// The id of the frame at `offset` in `owner`, called from `caller`, or 0 if it cannot be published.
+// `position()` is asked only if the frame is new.
+template <typename Position>
+uint32_t InternFrame(uint32_t caller, protocol::FrameKind kind, uint32_t owner, uint64_t offset,
+                     Position position) {
+  const Key key{uint64_t{caller} << 32 | owner, offset << 2 | static_cast<uint32_t>(kind)};
+  if (const uint32_t id = g_frames.Find(key)) return id;
+  const protocol::Frame frame{
+      .caller = caller, .kind = kind, .owner = owner, .position = position()};
+  return g_frames.Define(key, {BytesOf(frame)});
+}
+
+}  // namespace vramtrace::shim

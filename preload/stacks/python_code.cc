@@ -1,0 +1,92 @@
+#include "stacks/python_code.h"
+
+#include <array>
+#include <atomic>
+
+#include "base/slow_lock.h"
+#include "base/system.h"
+#include "recorder/definitions.h"
+
+namespace vramtrace::shim {
+namespace {
+
+using Dealloc = void (*)(void*);
+using TextBuffer = std::array<std::byte, 4000>;
+
+constinit Definitions g_codes(protocol::RecordKind::kCode, 15);
+Dealloc g_real_dealloc = nullptr;
+const void* g_watched_type = nullptr;
+
+Key KeyOf(const void* code) { return {reinterpret_cast<uintptr_t>(code), 0}; }
+
+// Python reuses the addresses of code objects at once, and often their names' too.
+void DeallocCode(void* code) {
+  if (g_codes.Find(KeyOf(code)) != 0) {
+    const KeepErrno keep_errno;
+    g_codes.Forget(KeyOf(code));
+  }
+  g_real_dealloc(code);
+}
+
+void WatchDeallocation(void* code_type) {
+  if (g_watched_type == code_type) return;
+  g_watched_type = code_type;
+  auto* slot =
+      reinterpret_cast<std::atomic<Dealloc>*>(static_cast<char*>(code_type) + kTypeDealloc);
+  g_real_dealloc = slot->load();
+  slot->store(DeallocCode);
+}
+
+size_t AppendUtf8(uint32_t point, TextBuffer& text, size_t size) {
+  const auto put = [&](uint32_t byte) { text[size++] = static_cast<std::byte>(byte); };
+  // Python keeps the bytes of a file name that it could not decode as these surrogates.
+  if (point < 0x80 || (point >= 0xdc80 && point <= 0xdcff)) {
+    put(point & 0xff);
+    return size;
+  }
+  int trailing = 1;
+  if (point >= 0x800) ++trailing;
+  if (point >= 0x10000) ++trailing;
+  put((0xff80U >> trailing & 0xff) | point >> (6 * trailing));
+  while (trailing-- > 0) put(0x80 | (point >> (6 * trailing) & 0x3f));
+  return size;
+}
+
+Bytes ReadString(const PythonLayout& layout, const void* string, TextBuffer& text) {
+  const auto state = Field<uint8_t>(string, kStringState);
+  const int width = state >> 2 & 7;
+  const bool compact = (state & 0x20) != 0;
+  const bool ascii = (state & 0x40) != 0;
+  // A subclass of str points to its characters from where a compact one has them.
+  const void* data =
+      compact ? static_cast<const char*>(string) + (ascii ? layout.ascii_data : layout.other_data)
+              : Field<const void*>(string, layout.other_data);
+  const auto length = data == nullptr ? 0 : Field<int64_t>(string, kStringLength);
+  size_t size = 0;
+  for (int i = 0; i < length && size + 4 <= text.size(); ++i) {
+    uint32_t point = Field<uint8_t>(data, i * width);
+    if (width == 2) point = Field<uint16_t>(data, i * width);
+    if (width == 4) point = Field<uint32_t>(data, i * width);
+    size = AppendUtf8(point, text, size);
+  }
+  return {text.data(), size};
+}
+
+}  // namespace
+
+uint32_t InternCode(const PythonRuntime& python, const void* code) {
+  static TextBuffer file_text;
+  static TextBuffer name_text;
+  if (const uint32_t id = g_codes.Find(KeyOf(code))) return id;
+  const SlowLock lock;
+  WatchDeallocation(python.code_type);
+  const PythonLayout& layout = *python.layout;
+  const Bytes file = ReadString(layout, Field<const void*>(code, layout.code_file), file_text);
+  const Bytes name = ReadString(layout, Field<const void*>(code, layout.code_name), name_text);
+  const protocol::CodeHead head{static_cast<uint32_t>(file.size())};
+  return g_codes.Define(KeyOf(code), {BytesOf(head), file, name});
+}
+
+uint64_t CodeGeneration() { return g_codes.generation(); }
+
+}  // namespace vramtrace::shim

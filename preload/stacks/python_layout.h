@@ -1,0 +1,57 @@
+// Where CPython keeps what a stack walk needs, in bytes, for 64-bit builds with the GIL.
+// tests/e2e/test_python_stacks.py holds each row to that version's own view of its frames.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+namespace vramtrace::shim {
+
+inline constexpr int kAbsent = -1;
+
+struct PythonLayout {
+  int minor_version;
+
+  int thread_frame;  // In PyThreadState: the current frame, or the C frame that has it.
+  int cframe_frame;
+
+  int frame_previous;
+  int frame_code;
+  int frame_instruction;  // An int index until 3.10, and then a pointer.
+  int frame_owner;
+  int instruction_bytes;  // The unit of that index.
+
+  int code_bytecode;
+  int code_first_traceable;
+  int code_file;
+  int code_name;
+
+  int ascii_data;  // In a compact str.
+  int other_data;
+};
+
+// clang-format off
+inline constexpr std::array<PythonLayout, 6> kPythonLayouts = {{
+    { 9, 24, kAbsent, 24, 32, 104, kAbsent, 1,       kAbsent, kAbsent, 104, 112, 48, 72},
+    {10, 24, kAbsent, 24, 32,  96, kAbsent, 2,       kAbsent, kAbsent, 104, 112, 48, 72},
+    {11, 56, 8,       48, 32,  56, 69,      kAbsent, 184,     168,     112, 120, 48, 72},
+    {12, 56, 0,        8,  0,  56, 70,      kAbsent, 192,     176,     112, 120, 40, 56},
+    {13, 72, kAbsent,  8,  0,  56, 70,      kAbsent, 200,     184,     112, 120, 40, 56},
+    {14, 72, kAbsent,  8,  0,  56, 74,      kAbsent, 208,     192,     112, 120, 40, 56},
+}};
+// clang-format on
+
+// The same in every version above.
+inline constexpr int kObjectType = 8;
+inline constexpr int kTypeDealloc = 48;
+inline constexpr int kStringLength = 16;
+inline constexpr int kStringState = 32;
+inline constexpr char kOwnedByGenerator = 1;
+inline constexpr char kFirstNonPythonOwner = 3;
+
+template <typename T>
+T Field(const void* object, int offset) {
+  return *reinterpret_cast<const T*>(static_cast<const char*>(object) + offset);
+}
+
+}  // namespace vramtrace::shim

@@ -1,0 +1,70 @@
+#include "stacks/python_runtime.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/slow_lock.h"
+#include "loader/real_function.h"
+
+namespace vramtrace::shim {
+namespace {
+
+PythonRuntime g_runtime;
+constinit std::atomic<bool> g_found = false;
+constinit std::atomic<uint64_t> g_searched_at = 0;  // 1 + g_unload_count, or 0 to search again.
+
+template <typename Pointer>
+bool Find(Pointer& pointer, const char* name) {
+  pointer = reinterpret_cast<Pointer>(AnyDefinition(name));
+  return pointer != nullptr;
+}
+
+const PythonLayout* LayoutFor(const char* version) {
+  // These exist only in free-threaded and reference-tracing builds, whose objects differ.
+  if (AnyDefinition("_Py_DecRefShared") != nullptr ||
+      AnyDefinition("PyModule_Create2TraceRefs") != nullptr ||
+      std::strncmp(version, "3.", 2) != 0) {
+    return nullptr;
+  }
+  const int64_t minor = std::strtoll(version + 2, nullptr, 10);
+  for (const PythonLayout& layout : kPythonLayouts) {
+    if (layout.minor_version == minor) return &layout;
+  }
+  return nullptr;
+}
+
+bool Search(PythonRuntime& runtime) {
+  const char* (*get_version)() = nullptr;
+  if (!Find(runtime.code_type, "PyCode_Type") || !Find(get_version, "Py_GetVersion") ||
+      !Find(runtime.this_thread_state, "PyGILState_GetThisThreadState") ||
+      !Find(runtime.main_interpreter, "PyInterpreterState_Main") ||
+      !Find(runtime.line_of_offset, "PyCode_Addr2Line") ||
+      !(Find(runtime.is_finalizing, "Py_IsFinalizing") ||
+        Find(runtime.is_finalizing, "_Py_IsFinalizing"))) {
+    return false;
+  }
+  runtime.version = get_version();
+  runtime.layout = LayoutFor(runtime.version);
+  return true;
+}
+
+}  // namespace
+
+const PythonRuntime* FindPython() {
+  const uint64_t now = g_unload_count.load(std::memory_order_relaxed) + 1;
+  if (g_searched_at.load(std::memory_order_acquire) != now) {
+    const SlowLock lock;
+    // Other threads may be reading g_runtime, so it is left alone while its Python stays.
+    if (!g_found || AnyDefinition("PyCode_Type") != g_runtime.code_type)
+      g_found = Search(g_runtime);
+    g_searched_at.store(now, std::memory_order_release);
+  }
+  return g_found.load(std::memory_order_acquire) ? &g_runtime : nullptr;
+}
+
+void LookForPythonAgain() {
+  if (!g_found) g_searched_at = 0;
+}
+
+}  // namespace vramtrace::shim

@@ -1,0 +1,31 @@
+// The Python interpreter in this process, if any. None of these functions needs the GIL.
+#pragma once
+
+#include "stacks/python_layout.h"
+
+namespace vramtrace::shim {
+
+enum class PythonPhase { kRunning, kFinalizing, kGone };
+
+struct PythonRuntime {
+  PythonPhase phase() const {
+    if (is_finalizing() == 0) return PythonPhase::kRunning;
+    return main_interpreter() != nullptr ? PythonPhase::kFinalizing : PythonPhase::kGone;
+  }
+
+  const PythonLayout* layout;  // Null for a Python whose frames we cannot read.
+  const char* version;
+  void* code_type;
+  void* (*this_thread_state)();
+  void* (*main_interpreter)();
+  int (*is_finalizing)();
+  int (*line_of_offset)(const void* code, int offset);
+};
+
+// Null if the process has no Python.
+const PythonRuntime* FindPython();
+
+// A module has turned up that FindPython may not have seen.
+void LookForPythonAgain();
+
+}  // namespace vramtrace::shim

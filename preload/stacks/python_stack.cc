@@ -1,0 +1,152 @@
+#include "stacks/python_stack.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/per_thread.h"
+#include "recorder/recorder.h"
+#include "stacks/frames.h"
+#include "stacks/python_code.h"
+
+namespace vramtrace::shim {
+namespace {
+
+// Deeper stacks lose their outermost frames.
+constexpr size_t kMaxFrames = 1024;
+
+// What identifies a frame, read from the frame alone: its code object may be out of the CPU's
+// cache.
+struct RawFrame {
+  const char* code;
+  intptr_t instruction;
+
+  bool operator==(const RawFrame&) const = default;
+};
+
+// Consecutive stacks of a thread mostly share their outer frames, which then need no look-up.
+struct ThreadStacks {
+  uint64_t epoch;
+  uint32_t root;
+  size_t last_depth;
+  std::array<RawFrame, kMaxFrames> last;  // Outermost first.
+  std::array<uint32_t, kMaxFrames> last_ids;
+  std::array<const void*, kMaxFrames> walked;  // Innermost first.
+};
+
+constinit thread_local uint32_t t_inherited = 0;
+constinit thread_local uint64_t t_inherited_in = 0;
+
+template <size_t kVersion>
+class Walker {
+ public:
+  static uint32_t Capture(const PythonRuntime& python, const void* thread, ThreadStacks& stacks) {
+    size_t depth = 0;
+    for (const void* frame = Innermost(thread); frame != nullptr && depth < kMaxFrames;
+         frame = Field<const void*>(frame, kLayout.frame_previous)) {
+      if (!kHasOwner || Owner(frame) < kFirstNonPythonOwner) stacks.walked[depth++] = frame;
+    }
+    const auto from_outside = [&](size_t level) { return stacks.walked[depth - 1 - level]; };
+
+    const size_t comparable = std::min(depth, stacks.last_depth);
+    size_t level = 0;
+    while (level < comparable && stacks.last[level] == Read(from_outside(level))) ++level;
+    uint32_t stack = level == 0 ? stacks.root : stacks.last_ids[level - 1];
+    for (; level < depth; ++level) {
+      stacks.last_depth = level;
+      if (!Extend(python, from_outside(level), stack)) return 0;
+      stacks.last[level] = Read(from_outside(level));
+      stacks.last_ids[level] = stack;
+      stacks.last_depth = level + 1;
+    }
+    return stack;
+  }
+
+ private:
+  static constexpr const PythonLayout& kLayout = kPythonLayouts[kVersion];
+  static constexpr bool kHasOwner = kLayout.frame_owner != kAbsent;
+
+  static char Owner(const void* frame) { return Field<char>(frame, kLayout.frame_owner); }
+
+  static const void* Innermost(const void* thread) {
+    const auto* frame = Field<const void*>(thread, kLayout.thread_frame);
+    if (kLayout.cframe_frame == kAbsent || frame == nullptr) return frame;
+    return Field<const void*>(frame, kLayout.cframe_frame);
+  }
+
+  static RawFrame Read(const void* frame) {
+    constexpr uintptr_t kReferenceTags = 3;
+    const auto* code = reinterpret_cast<const char*>(Field<uintptr_t>(frame, kLayout.frame_code) &
+                                                     ~kReferenceTags);
+    return {code, kHasOwner ? Field<intptr_t>(frame, kLayout.frame_instruction)
+                            : Field<int>(frame, kLayout.frame_instruction)};
+  }
+
+  // Puts the frame on top of `stack`, unless Python itself would not show it. False on failure.
+  static bool Extend(const PythonRuntime& python, const void* frame, uint32_t& stack) {
+    const auto [code, instruction] = Read(frame);
+    if (code == nullptr || Field<void*>(code, kObjectType) != python.code_type) return true;
+    // Interned even if it is hidden, so that we hear of its deallocation.
+    const uint32_t owner = InternCode(python, code);
+    if (owner == 0) return false;
+
+    intptr_t offset = 0;
+    if constexpr (kHasOwner) {
+      offset = instruction - reinterpret_cast<intptr_t>(code + kLayout.code_bytecode);
+      const bool started = offset >= 2 * intptr_t{Field<int>(code, kLayout.code_first_traceable)};
+      if (!started && Owner(frame) != kOwnedByGenerator) return true;
+    } else {
+      offset = instruction * kLayout.instruction_bytes;
+    }
+    const void* object = code;
+    stack =
+        InternFrame(stack, protocol::FrameKind::kPython, owner, static_cast<uint32_t>(offset), [&] {
+          return static_cast<uint64_t>(
+              std::max(0, python.line_of_offset(object, static_cast<int>(offset))));
+        });
+    return stack != 0;
+  }
+};
+
+// One walker for each layout, so that its offsets are constants.
+constexpr auto kWalkers = []<size_t... kVersions>(std::index_sequence<kVersions...>) {
+  return std::array{&Walker<kVersions>::Capture...};
+}
+(std::make_index_sequence<kPythonLayouts.size()>());
+
+}  // namespace
+
+uint32_t CapturePythonStack(const PythonRuntime& python) {
+  if (python.layout == nullptr) {
+    static constinit Notice notice;
+    notice.Give(
+        "Python lines are missing: vramtrace reads CPython 3.%d to 3.%d with the GIL, and "
+        "this is %.*s",
+        kPythonLayouts.front().minor_version, kPythonLayouts.back().minor_version,
+        static_cast<int>(std::strcspn(python.version, "(|") - 1), python.version);
+    return 0;
+  }
+  const uint32_t root = InheritedPythonStack();
+  const void* thread = python.this_thread_state();
+  ThreadStacks* stacks = thread == nullptr ? nullptr : PerThread<ThreadStacks>::Get();
+  if (stacks == nullptr) return root;
+  const uint64_t epoch = CodeGeneration();  // A fork changes it too.
+  if (stacks->epoch != epoch || stacks->root != root) {
+    stacks->epoch = epoch;
+    stacks->root = root;
+    stacks->last_depth = 0;
+  }
+  return kWalkers[static_cast<size_t>(python.layout - kPythonLayouts.data())](python, thread,
+                                                                              *stacks);
+}
+
+uint32_t InheritedPythonStack() {
+  return t_inherited_in == g_process_epoch.load(std::memory_order_relaxed) ? t_inherited : 0;
+}
+
+void InheritPythonStack(uint32_t stack) {
+  t_inherited = stack;
+  t_inherited_in = g_process_epoch.load(std::memory_order_relaxed);
+}
+
+}  // namespace vramtrace::shim
