@@ -1,0 +1,143 @@
+# shellcheck shell=bash
+# Installs what the scripts need, and only what is missing. Downloads go to a cache outside the
+# checkout: $VRAMTRACE_CACHE, or vramtrace in the user's cache folder.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${VRAMTRACE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/vramtrace}
+mkdir -p "$cache"
+
+# shellcheck disable=SC2034  # For the scripts that source this.
+{
+  newest_torch=2.16.0
+  older_torch=2.7.1
+  python_versions=(3.9 3.10 3.11 3.12 3.13 3.14)
+}
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+fail() {
+  printf '%s: %s\n' "$0" "$*" >&2
+  exit 1
+}
+
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "Not Debian or Ubuntu; assuming that the likes of these are installed: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "ask an administrator to install: ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_build_packages() {
+  need_packages g++ cmake ninja-build pkg-config libunwind-dev libdw-dev libzstd-dev libabsl-dev \
+    libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev
+}
+
+# once FOLDER COMMAND...: fills a folder of the cache, unless this very command has done so before.
+once() {
+  local folder=$1
+  shift
+  [[ -f $folder/.made-by && $(<"$folder/.made-by") == "$*" ]] && return
+  say "Fetching $(basename "$folder")"
+  rm -rf "$folder"
+  "$@" >&2
+  printf '%s\n' "$*" >"$folder/.made-by"
+}
+
+make_uv() {
+  need_packages python3-venv ca-certificates
+  /usr/bin/python3 -m venv "$cache/uv"
+  "$cache/uv/bin/pip" install --quiet "$1"
+}
+
+uv() {
+  once "$cache/uv" make_uv uv==0.13.15
+  "$cache/uv/bin/uv" --quiet "$@"
+}
+
+# make_environment FOLDER PYTHON REQUIREMENT...
+make_environment() {
+  uv venv --no-project --python "$2" "$1"
+  uv pip install --python "$1" "${@:3}"
+}
+
+make_python() {
+  if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$1" --channel conda-forge "python=$2" "python_abi=*=*_cp${2/./}"
+  else
+    uv venv --no-project --managed-python --python "$2" "$1"
+  fi
+}
+
+# Each of these leaves what it names in a folder of the cache.
+
+need_python() { once "$cache/python$1" make_python "$cache/python$1" "$1"; }
+
+need_tools() {
+  once "$cache/tools" make_environment "$cache/tools" /usr/bin/python3 \
+    pytest==9.2.0 ruff==0.17.8 mypy==2.5.0
+}
+
+# need_torch VERSION PYTHON
+need_torch() { once "$cache/torch$1" make_environment "$cache/torch$1" "$2" "torch==$1" numpy; }
+
+# make_cuda FOLDER REQUIREMENT...: gathers NVIDIA's wheels into a toolkit's layout.
+make_cuda() {
+  uv pip install --python /usr/bin/python3 --no-deps --target "$1/wheels" "${@:2}"
+  local part
+  for part in "$1"/wheels/nvidia/*/; do cp -alf "$part". "$1"; done
+  rm -rf "$1/wheels"
+  ln -s lib "$1/lib64"
+  ln -s "$(basename "$1"/lib/libcudart.so.*)" "$1/lib/libcudart.so"
+}
+
+# Headers and the runtime, 25 MB. CUDA 12 programs run on more drivers than CUDA 13 ones.
+need_cuda12() {
+  once "$cache/cuda12" make_cuda "$cache/cuda12" \
+    nvidia-cuda-runtime-cu12==12.6.77 nvidia-cuda-nvcc-cu12==12.6.85
+}
+
+# Sets cuda13 to a toolkit with nvcc: the installed one if it is of that version.
+need_cuda13() {
+  if nvcc --version 2>/dev/null | grep -q 'release 13\.'; then
+    cuda13=$(dirname "$(dirname "$(command -v nvcc)")")
+    [[ -e $cuda13/lib64/libcudart.so.13 ]] && return
+  fi
+  cuda13=$cache/cuda13
+  once "$cuda13" make_cuda "$cuda13" nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 \
+    nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-cccl==13.0.85
+}
+
+# configure FOLDER OPTION...
+configure() { cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null; }
+
+compile() { cmake --build "$1" --parallel "$(nproc)" "${@:2}" >&2; }
+
+# Everything for the native tests, and with "torch" for those of PyTorch too.
+configure_tests() {
+  need_build_packages
+  need_packages libgtest-dev libgmock-dev libbenchmark-dev libamdhip64-dev
+  need_cuda12
+  need_cuda13
+  local options=(-DVRAMTRACE_TESTS=ON -DVRAMTRACE_WERROR=ON -DCUDA12_ROOT="$cache/cuda12" -DCUDA13_ROOT="$cuda13")
+  if [[ ${1-} == torch ]]; then
+    need_python 3.13
+    need_python 3.11
+    need_torch "$newest_torch" "$cache/python3.13/bin/python"
+    need_torch "$older_torch" "$cache/python3.11/bin/python"
+    options+=(-DVRAMTRACE_TORCH_ENVS="$cache/torch$newest_torch;$cache/torch$older_torch")
+  fi
+  configure "$root/build" "${options[@]}"
+}
