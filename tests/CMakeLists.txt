@@ -15,3 +15,12 @@ if(VRAMTRACE_TESTS)
 endif()
 
 add_subdirectory(simgpu)
+if(VRAMTRACE_TESTS)
+  add_subdirectory(programs)
+  add_subdirectory(unit)
+  add_subdirectory(../benchmarks ../benchmarks)
+
+  add_executable(dump_ledger tools/dump_ledger.cc)
+  target_link_libraries(dump_ledger PRIVATE vramtrace_analyzer)
+  set_target_properties(dump_ledger PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+endif()

@@ -42,10 +42,13 @@ CollectorSeat CollectorSeat::Take(const Path& run, bool inherited) {
 }
 
 bool Collector::Scan() {
-  scanned_at_ = std::chrono::steady_clock::now();
+  const auto began = std::chrono::steady_clock::now();
+  const std::vector<Path> pages = ListBySuffix(seat_.folder.path(), protocol::kPageSuffix);
+  // A backlog of rings makes the listing slow, just when time is short.
+  next_scan_ = began + kScanInterval + 20 * (std::chrono::steady_clock::now() - began);
   bool setting_up = false;
   std::multimap<int64_t, std::pair<Path, std::unique_ptr<RingReader>>> by_start;
-  for (const Path& page : ListBySuffix(seat_.folder.path(), protocol::kPageSuffix)) {
+  for (const Path& page : pages) {
     if (jobs_.contains(page) || abandoned_.contains(page)) continue;
     try {
       if (auto rings = RingReader::Open(page, RingReader::kCollector)) {
@@ -97,7 +100,7 @@ bool Collector::Advance(Job& job) {
 }
 
 milliseconds Collector::Step(bool last_call) {
-  if (std::chrono::steady_clock::now() - scanned_at_ >= kScanInterval) Scan();
+  if (std::chrono::steady_clock::now() >= next_scan_) Scan();
   bool worked = false;
   bool awaiting_logs = false;
   std::vector<std::unique_ptr<ProcessDrain>> done;
@@ -143,10 +146,14 @@ void Collector::TryToLeave() {
 }
 
 bool Collector::OnlyLiveProcessesRemain() {
+  const auto all_live = [this] {
+    return !jobs_.empty() && std::none_of(jobs_.begin(), jobs_.end(), [](const auto& entry) {
+      return entry.second.drain->finished() || entry.second.drain->rings().ProcessIsGone();
+    });
+  };
+  if (!all_live()) return false;
   Scan();
-  return !jobs_.empty() && std::none_of(jobs_.begin(), jobs_.end(), [](const auto& entry) {
-    return entry.second.drain->finished() || entry.second.drain->rings().ProcessIsGone();
-  });
+  return all_live();
 }
 
 void Collector::Flush() {

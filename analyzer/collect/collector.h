@@ -67,7 +67,7 @@ class Collector {
   std::map<Path, Job> jobs_;  // By page.
   std::set<Path> abandoned_;
   std::set<int32_t> ranks_seen_;
-  std::chrono::steady_clock::time_point scanned_at_;
+  std::chrono::steady_clock::time_point next_scan_;
   std::chrono::milliseconds pause_{0};
   bool has_left_ = false;
 };

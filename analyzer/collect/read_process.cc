@@ -9,6 +9,37 @@
 namespace vramtrace {
 namespace {
 
+// Drops the process's records that have been passed on before.
+class OnceEach : public RecordSink {
+ public:
+  explicit OnceEach(RecordSink& next) : next_(next) {}
+
+  uint64_t position() const { return position_; }
+  void GoBackTo(uint64_t position) { position_ = position; }
+
+  void OnEvent(const Event& event) override {
+    if (IsNew()) next_.OnEvent(event);
+  }
+
+  void OnFact(const Fact& fact) override {
+    const bool from_collector =
+        std::holds_alternative<AddressSymbols>(fact) || std::holds_alternative<SourceLine>(fact) ||
+        std::holds_alternative<Progress>(fact) || std::holds_alternative<End>(fact);
+    if (from_collector || IsNew()) next_.OnFact(fact);
+  }
+
+ private:
+  bool IsNew() {
+    if (position_++ < passed_on_) return false;
+    ++passed_on_;
+    return true;
+  }
+
+  RecordSink& next_;
+  uint64_t position_ = 0;
+  uint64_t passed_on_ = 0;
+};
+
 std::unique_ptr<RingReader> FindRings(const Path& trace) {
   for (const Path& entry : ListBySuffix(std::filesystem::absolute(trace).parent_path(), "")) {
     if (!entry.filename().native().starts_with(protocol::kRingFolderPrefix)) continue;
@@ -31,26 +62,28 @@ bool HasRings(const Path& trace) { return FindRings(trace) != nullptr; }
 Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink) {
   TraceReader reader(trace);
   Annotator annotator(symbolizer, sink);
-  reader.ReadAll(annotator);
-  std::unique_ptr<RingReader> rings;
-  if (!reader.ending() && !reader.damaged()) {
-    rings = FindRings(trace);
-    // The collector ends a trace before it removes the rings, perhaps since we last looked.
-    reader.ReadAll(annotator);
-  }
-  const uint64_t lost = reader.progress().lost_events;
-  if (reader.ending()) return {StateOf(*reader.ending()), lost};
-  if (reader.damaged()) return {Outcome::kDamaged, lost};
-  if (rings == nullptr) return {Outcome::kCut, lost};
+  OnceEach records(annotator);
+  Outcome outcome;
+  // A collector may move records from the rings to the trace while we read, so go round until a
+  // look at the rings leaves the trace as it was.
+  do {
+    reader.ReadAll(records);
+    outcome = {reader.damaged() ? Outcome::kDamaged : Outcome::kCut, reader.progress().lost_events};
+    if (const std::optional<Ending> ending = reader.ending()) outcome.state = StateOf(*ending);
+    const auto rings = outcome.state == Outcome::kCut ? FindRings(trace) : nullptr;
+    if (rings == nullptr) continue;
 
-  const bool gone = rings->ProcessIsGone();
-  annotator.BeginAnnotating();
-  if (!reader.has_process()) annotator.OnFact(rings->process());
-  rings->Seek(reader.progress());
-  while (rings->Read(annotator, gone)) {
-  }
-  Outcome outcome{Outcome::kRunning, rings->progress().lost_events};
-  if (gone) outcome.state = rings->CaughtUp() ? StateOf(rings->ending()) : Outcome::kCut;
+    const uint64_t end_of_trace = records.position();
+    const bool gone = rings->ProcessIsGone();
+    annotator.BeginAnnotating();
+    if (!reader.has_process()) records.OnFact(rings->process());
+    rings->Seek(reader.progress());
+    while (rings->Read(records, gone)) {
+    }
+    records.GoBackTo(end_of_trace);
+    outcome = {Outcome::kRunning, rings->progress().lost_events};
+    if (gone) outcome.state = rings->CaughtUp() ? StateOf(rings->ending()) : Outcome::kCut;
+  } while (reader.ReadChunk(records));
   return outcome;
 }
 

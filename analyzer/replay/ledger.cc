@@ -3,8 +3,6 @@
 namespace vramtrace {
 namespace {
 
-bool IsFramework(Api api) { return api == Api::kTorch || api == Api::kTorchMapping; }
-
 Block Describe(const Event& event, const Origin& origin, const Shape* shape) {
   Block block{.bytes = event.bytes,
               .own_bytes = shape != nullptr ? shape->storage_bytes : event.bytes,
@@ -13,8 +11,10 @@ Block Describe(const Event& event, const Origin& origin, const Shape* shape) {
               .device = {event.device_kind, event.device_index},
               .api = event.api};
   if (block.api == Api::kCudaDriver && origin.in_cuda_runtime) block.api = Api::kCudaRuntime;
+  if (block.api == Api::kTorch && shape == nullptr && origin.takes_workspaces)
+    block.api = Api::kTorchWorkspace;
   if (origin.in_framework_allocator) block.role = Role::kSegment;
-  if (IsFramework(event.api)) block.role = Role::kTensor;
+  if (IsFramework(event.api)) block.role = Role::kFramework;
   return block;
 }
 
@@ -102,10 +102,8 @@ void Ledger::Post(Change::Kind kind, const Block& block, SiteId site, const Even
       tally.Allocate(block.site, block.bytes);
     }
   }
-  if (block.role == Role::kTensor && kind == Change::kAdded)
-    account.tensor_bytes += block.own_bytes;
-  if (block.role == Role::kTensor && kind == Change::kRemoved)
-    account.tensor_bytes -= block.own_bytes;
+  if (IsTensor(block.api) && kind == Change::kAdded) account.tensor_bytes += block.own_bytes;
+  if (IsTensor(block.api) && kind == Change::kRemoved) account.tensor_bytes -= block.own_bytes;
   if (observer_ != nullptr) observer_->OnChange({kind, block, account, site, event});
 }
 

@@ -18,12 +18,12 @@ inline constexpr std::array kLayers = {Layer::kDriver, Layer::kFramework, Layer:
 
 // A segment is a driver block that a framework carves its tensors from. Leaving it out of what is
 // in use is what keeps those bytes from being counted twice.
-enum class Role : uint8_t { kDirect, kSegment, kTensor };
+enum class Role : uint8_t { kDirect, kSegment, kFramework };
 
 struct Block {
   bool In(Layer layer) const {
     if (layer == Layer::kInUse) return role != Role::kSegment;
-    return (role == Role::kTensor) == (layer == Layer::kFramework);
+    return (role == Role::kFramework) == (layer == Layer::kFramework);
   }
 
   uint64_t bytes = 0;      // As rounded by the allocator.

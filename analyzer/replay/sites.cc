@@ -14,9 +14,14 @@ bool IsRuntimeEntry(const StackEntry& entry) {
 Origin Sites::Resolve(const Event& event) {
   Origin origin;
   std::vector<StackEntry> native = catalog_.Stack(event.native_stack);
-  origin.in_framework_allocator = std::any_of(native.begin(), native.end(), [](const auto& entry) {
+  const auto in_allocator = [](const StackEntry& entry) {
     return IsFrameworkAllocator(entry.module);
-  });
+  };
+  const auto allocator = std::find_if(native.begin(), native.end(), in_allocator);
+  const auto client = std::find_if_not(allocator, native.end(), in_allocator);
+  origin.in_framework_allocator = allocator != native.end();
+  origin.takes_workspaces =
+      client != native.end() && TakesWorkspaces(client->module, client->symbol.function);
   // A static runtime is in the user's binary, but is not the user's code.
   const auto runtime = std::find_if(native.rbegin(), native.rend(), IsRuntimeEntry);
   origin.in_cuda_runtime = runtime != native.rend();

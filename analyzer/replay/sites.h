@@ -23,6 +23,7 @@ struct Site : StackEntry {
 struct Origin {
   SiteId site = 0;
   bool in_framework_allocator = false;
+  bool takes_workspaces = false;
   bool in_cuda_runtime = false;  // A static runtime is seen only at the driver.
 };
 

@@ -94,4 +94,9 @@ bool IsFrameworkAllocator(std::string_view module) {
   return StartsWithAny(BaseName(module), {"libc10_cuda.", "libc10_hip."});
 }
 
+bool TakesWorkspaces(std::string_view module, std::string_view function) {
+  return StartsWithAny(BaseName(module), {"libtorch_cuda", "libtorch_hip"}) &&
+         !function.starts_with("at::native::resize_bytes");
+}
+
 }  // namespace vramtrace

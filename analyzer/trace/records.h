@@ -17,6 +17,9 @@ using protocol::Event;
 using protocol::Frame;
 using protocol::FrameKind;
 
+inline bool IsTensor(Api api) { return api == Api::kTorch || api == Api::kTorchMapping; }
+inline bool IsFramework(Api api) { return IsTensor(api) || api == Api::kTorchWorkspace; }
+
 struct ProcessInfo {
   int32_t pid = 0;
   int32_t rank = -1;

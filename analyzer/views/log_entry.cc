@@ -35,16 +35,15 @@ std::string FormatRow(const LogRow& row, const Catalog& catalog) {
     type =
         dtype.empty() ? fmt::format("{}-byte", shape->item_bytes) : fmt::format("torch.{}", dtype);
   }
-  const bool tensor = kind.api == Api::kTorch || kind.api == Api::kTorchMapping;
   const auto count = static_cast<uint64_t>(std::abs(row.count));
   char sign = row.count > 0 ? '+' : '-';
   if (kind.failed) {
     sign = '!';
-    type += tensor ? " | out of memory" : fmt::format(" | error {}", kind.status);
+    type += IsFramework(kind.api) ? " | out of memory" : fmt::format(" | error {}", kind.status);
   }
   return fmt::format("{} | {} * Size:{:<20} | {}: {} M | {:<20} | {}\n", sign, count, size,
                      kind.failed ? "Failed" : "Memory", FormatRowMebibytes(count * kind.bytes),
-                     tensor ? "<class 'torch.Tensor'>" : ApiName(kind.api), type);
+                     IsTensor(kind.api) ? "<class 'torch.Tensor'>" : ApiName(kind.api), type);
 }
 
 }  // namespace

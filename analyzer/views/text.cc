@@ -85,6 +85,8 @@ std::string_view ApiName(Api api) {
     case Api::kTorch:
     case Api::kTorchMapping:
       return "PyTorch";
+    case Api::kTorchWorkspace:
+      return "workspace";
     default:
       return "unknown";
   }

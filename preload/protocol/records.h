@@ -34,7 +34,8 @@ enum class Api : uint8_t {
   kCudaDriver = 2,
   kHip = 3,
   kTorch = 4,
-  kTorchMapping = 5,  // CPU tensors in mapped files and shared memory.
+  kTorchMapping = 5,    // CPU tensors in mapped files and shared memory.
+  kTorchWorkspace = 6,  // Recorded as kTorch. The replay tells it from a tensor by its stack.
 };
 
 enum class DeviceKind : uint8_t { kCpu = 0, kCuda = 1, kHip = 2 };

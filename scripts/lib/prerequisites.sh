@@ -131,7 +131,8 @@ configure_tests() {
   need_packages libgtest-dev libgmock-dev libbenchmark-dev libamdhip64-dev
   need_cuda12
   need_cuda13
-  local options=(-DVRAMTRACE_TESTS=ON -DVRAMTRACE_WERROR=ON -DCUDA12_ROOT="$cache/cuda12" -DCUDA13_ROOT="$cuda13")
+  test_options=(-DVRAMTRACE_TESTS=ON -DVRAMTRACE_WERROR=ON -DCUDA12_ROOT="$cache/cuda12" -DCUDA13_ROOT="$cuda13")
+  local options=("${test_options[@]}")
   if [[ ${1-} == torch ]]; then
     need_python 3.13
     need_python 3.11

@@ -8,9 +8,10 @@ extern "C" int cublasCreate_v2(void** handle) {
 }
 
 // Offers one algorithm, which needs no workspace.
-extern "C" int cublasLtMatmulAlgoGetHeuristic(void* /*handle*/, void* /*operation*/, void* /*a*/, void* /*b*/,
-                                              void* /*c*/, void* /*d*/, void* /*preference*/, int /*wanted*/,
-                                              void* results, int* count) {
+extern "C" int cublasLtMatmulAlgoGetHeuristic(void* /*handle*/, void* /*operation*/, void* /*a*/,
+                                              void* /*b*/, void* /*c*/, void* /*d*/,
+                                              void* /*preference*/, int /*wanted*/, void* results,
+                                              int* count) {
   constexpr size_t kResultBytes = 96;
   std::memset(results, 0, kResultBytes);
   *count = 1;

@@ -107,7 +107,9 @@ CUresult cuInit(unsigned int /*flags*/) {
 
 CUresult cuDriverGetVersion(int* version) { return Give(version, 13020); }
 CUresult cuDeviceGetCount(int* count) { return Give(count, simgpu::DeviceCount()); }
-CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) { return Give(bytes, simgpu::Capacity()); }
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) {
+  return Give(bytes, simgpu::Capacity());
+}
 
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return IsDevice(ordinal) ? Give(device, ordinal) : CUDA_ERROR_INVALID_DEVICE;
@@ -150,7 +152,8 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
   if (const CUresult error = ContextError()) return error;
   if (address == nullptr || bytes == 0) return CUDA_ERROR_INVALID_VALUE;
   void* block = simgpu::Allocate(CurrentDevice(), bytes);
-  return block == nullptr ? CUDA_ERROR_OUT_OF_MEMORY : Give(address, reinterpret_cast<uintptr_t>(block));
+  return block == nullptr ? CUDA_ERROR_OUT_OF_MEMORY
+                          : Give(address, reinterpret_cast<uintptr_t>(block));
 }
 
 CUresult cuMemFreeHost(void* address) {
@@ -175,7 +178,8 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
   if (!block) return CUDA_ERROR_INVALID_VALUE;
   const bool host = block->device == simgpu::kPinnedHost;
   if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
-    return Give(static_cast<CUmemorytype*>(value), host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+    return Give(static_cast<CUmemorytype*>(value),
+                host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
   }
   if (attribute != CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) return CUDA_ERROR_NOT_SUPPORTED;
   return Give(static_cast<int*>(value), host ? 0 : block->device);
@@ -199,12 +203,14 @@ CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint
   const std::string wanted = ExportFor(name, version);
   const NamedFunction* entry = simgpu_functions;
   while (entry->name != nullptr && wanted != entry->name) ++entry;
-  Give(status, entry->name != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
+  Give(status,
+       entry->name != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
   return Give(function, entry->function);
 }
 
 #undef cuGetProcAddress
-extern "C" CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags) {
+extern "C" CUresult cuGetProcAddress(const char* name, void** function, int version,
+                                     cuuint64_t flags) {
   const CUresult result = cuGetProcAddress_v2(name, function, version, flags, nullptr);
   return result == CUDA_SUCCESS && *function == nullptr ? CUDA_ERROR_NOT_FOUND : result;
 }

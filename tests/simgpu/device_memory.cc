@@ -52,11 +52,13 @@ void* Allocate(int device, size_t bytes) {
   const std::lock_guard lock(state.mutex);
   if (bytes > Capacity() - state.used[device]) return nullptr;
   void* address = nullptr;
-  if (const auto spare = state.spare.find(bytes); spare != state.spare.end() && !spare->second.empty()) {
+  if (const auto spare = state.spare.find(bytes);
+      spare != state.spare.end() && !spare->second.empty()) {
     address = spare->second.back();
     spare->second.pop_back();
   } else {
-    address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (address == MAP_FAILED) return nullptr;
   }
   const auto key = reinterpret_cast<uintptr_t>(address);

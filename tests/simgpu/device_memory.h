@@ -22,8 +22,8 @@ int DeviceCount();
 size_t Capacity();
 size_t UsedBytes(int device);
 
-// Null if the device is full. A small block that is freed is the next to be handed out, to whichever
-// thread asks.
+// Null if the device is full. A small block that is freed is the next to be handed out, to
+// whichever thread asks.
 void* Allocate(int device, size_t bytes);
 
 // False if no allocation starts there.

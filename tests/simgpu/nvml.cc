@@ -22,7 +22,8 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char* /*id*/, void** device) {
   return 0;
 }
 
-int nvmlDeviceGetComputeRunningProcesses(void* /*device*/, unsigned int* count, void* /*processes*/) {
+int nvmlDeviceGetComputeRunningProcesses(void* /*device*/, unsigned int* count,
+                                         void* /*processes*/) {
   *count = 0;
   return 0;
 }

@@ -81,7 +81,8 @@ cudaError_t cudaGetDeviceCount(int* count) {
 cudaError_t cudaSetDevice(int device) {
   CUcontext context = nullptr;
   if (const cudaError_t error = Initialize()) return Report(error);
-  if (const cudaError_t error = SIMGPU_DRIVER(cuDevicePrimaryCtxRetain, &context, device)) return Report(error);
+  if (const cudaError_t error = SIMGPU_DRIVER(cuDevicePrimaryCtxRetain, &context, device))
+    return Report(error);
   return Report(SIMGPU_DRIVER(cuCtxSetCurrent, context));
 }
 
@@ -92,29 +93,37 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
-  return Report(SIMGPU_DRIVER(cuDeviceGetAttribute, value, static_cast<CUdevice_attribute>(attribute), device));
+  return Report(SIMGPU_DRIVER(cuDeviceGetAttribute, value,
+                              static_cast<CUdevice_attribute>(attribute), device));
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   cudaDeviceProp& p = *properties = {};
-  if (const cudaError_t error = SIMGPU_DRIVER(cuDeviceGet, &p.pciDeviceID, device)) return Report(error);
+  if (const cudaError_t error = SIMGPU_DRIVER(cuDeviceGet, &p.pciDeviceID, device))
+    return Report(error);
   SIMGPU_DRIVER(cuDeviceGetName, p.name, sizeof(p.name), device);
   SIMGPU_DRIVER(cuDeviceTotalMem, &p.totalGlobalMem, device);
   p.major = Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
   p.multiProcessorCount = Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
   p.warpSize = Attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE, device);
   p.maxThreadsPerBlock = Attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, device);
-  p.maxThreadsPerMultiProcessor = Attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, device);
-  p.maxBlocksPerMultiProcessor = Attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, device);
+  p.maxThreadsPerMultiProcessor =
+      Attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, device);
+  p.maxBlocksPerMultiProcessor =
+      Attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, device);
   p.regsPerBlock = Attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, device);
   p.regsPerMultiprocessor = Attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, device);
   p.sharedMemPerBlock = Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, device);
-  p.sharedMemPerBlockOptin = Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device);
-  p.sharedMemPerMultiprocessor = Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, device);
+  p.sharedMemPerBlockOptin =
+      Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device);
+  p.sharedMemPerMultiprocessor =
+      Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, device);
   p.unifiedAddressing = Attribute(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, device);
   for (int axis = 0; axis < 3; ++axis) {
-    p.maxThreadsDim[axis] = Attribute(static_cast<CUdevice_attribute>(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis), device);
-    p.maxGridSize[axis] = Attribute(static_cast<CUdevice_attribute>(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis), device);
+    p.maxThreadsDim[axis] = Attribute(
+        static_cast<CUdevice_attribute>(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis), device);
+    p.maxGridSize[axis] = Attribute(
+        static_cast<CUdevice_attribute>(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis), device);
   }
   return cudaSuccess;
 }
@@ -125,12 +134,14 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int /*device*/, int /*peer*/) {
 }
 
 #if CUDART_VERSION >= 12050
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned int version,
-                                             unsigned long long /*flags*/,  // NOLINT(google-runtime-int)
-                                             cudaDriverEntryPointQueryResult* status) {
+cudaError_t cudaGetDriverEntryPointByVersion(
+    const char* name, void** function, unsigned int version,
+    unsigned long long /*flags*/,  // NOLINT(google-runtime-int)
+    cudaDriverEntryPointQueryResult* status) {
   *function = simgpu::DriverFunction(name, static_cast<int>(version));
   if (status != nullptr) {
-    *status = *function != nullptr ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
+    *status =
+        *function != nullptr ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
   }
   return cudaSuccess;
 }

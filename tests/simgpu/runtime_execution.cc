@@ -25,12 +25,17 @@ thread_local LaunchConfiguration t_launch{};
 }  // namespace
 
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return NewHandle(stream); }
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned int /*flags*/) { return NewHandle(stream); }
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned int /*flags*/, int /*priority*/) {
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned int /*flags*/) {
+  return NewHandle(stream);
+}
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned int /*flags*/,
+                                         int /*priority*/) {
   return NewHandle(stream);
 }
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return NewHandle(event); }
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned int /*flags*/) { return NewHandle(event); }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned int /*flags*/) {
+  return NewHandle(event);
+}
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   *least = 0;
@@ -61,14 +66,16 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*
   return cudaSuccess;
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* /*kernel*/, int /*threads*/,
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* /*kernel*/,
+                                                          int /*threads*/,
                                                           size_t /*shared_bytes*/) {
   *blocks = 1;
   return cudaSuccess;
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel, int threads,
-                                                                   size_t shared_bytes, unsigned int /*flags*/) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel,
+                                                                   int threads, size_t shared_bytes,
+                                                                   unsigned int /*flags*/) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared_bytes);
 }
 
@@ -79,12 +86,14 @@ extern "C" void** __cudaRegisterFatBinary(void* /*binary*/) {
   return &handle;
 }
 
-extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, void* stream) {
+extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
+                                                void* stream) {
   t_launch = {grid, block, shared_bytes, stream};
   return 0;
 }
 
-extern "C" cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, void** stream) {
+extern "C" cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
+                                                  void** stream) {
   *grid = t_launch.grid;
   *block = t_launch.block;
   *shared_bytes = t_launch.shared_bytes;

@@ -35,10 +35,14 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   *attributes = {};
   const auto pointer = reinterpret_cast<CUdeviceptr>(address);
   // An address that the driver does not know keeps type 0, which means unregistered.
-  SIMGPU_DRIVER(cuPointerGetAttribute, &attributes->type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, pointer);
-  SIMGPU_DRIVER(cuPointerGetAttribute, &attributes->device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, pointer);
-  if (attributes->type != cudaMemoryTypeUnregistered) attributes->devicePointer = const_cast<void*>(address);
-  if (attributes->type != cudaMemoryTypeDevice) attributes->hostPointer = const_cast<void*>(address);
+  SIMGPU_DRIVER(cuPointerGetAttribute, &attributes->type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                pointer);
+  SIMGPU_DRIVER(cuPointerGetAttribute, &attributes->device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                pointer);
+  if (attributes->type != cudaMemoryTypeUnregistered)
+    attributes->devicePointer = const_cast<void*>(address);
+  if (attributes->type != cudaMemoryTypeDevice)
+    attributes->hostPointer = const_cast<void*>(address);
   return cudaSuccess;
 }
 
@@ -47,7 +51,8 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind 
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t /*stream*/) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t /*stream*/) {
   return cudaMemcpy(to, from, bytes, kind);
 }
 

@@ -23,8 +23,10 @@ cudaError_t Report(int status);
 #pragma GCC visibility pop
 
 // Calls a driver function by its base name, with the signature that this header gives it.
-#define SIMGPU_DRIVER(name, ...)                                                                  \
-  [&] {                                                                                           \
-    static const auto call = reinterpret_cast<decltype(&(name))>(simgpu::DriverFunction(#name, 12000)); \
-    return call != nullptr ? static_cast<cudaError_t>(call(__VA_ARGS__)) : cudaErrorInsufficientDriver; \
+#define SIMGPU_DRIVER(name, ...)                                                   \
+  [&] {                                                                            \
+    static const auto call =                                                       \
+        reinterpret_cast<decltype(&(name))>(simgpu::DriverFunction(#name, 12000)); \
+    return call != nullptr ? static_cast<cudaError_t>(call(__VA_ARGS__))           \
+                           : cudaErrorInsufficientDriver;                          \
   }()

@@ -1,0 +1,145 @@
+"""Runs programs under vramtrace, and reads what it leaves."""
+
+import collections
+import json
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SOURCES = ROOT / "tests/programs"
+BUILD = ROOT / "build"
+PROGRAMS = BUILD / "programs"
+SIMGPU = BUILD / "simgpu"
+
+# A sanitizer's build can stand in for the ordinary one.
+PRODUCT = Path(os.environ.get("VRAMTRACE_TEST_BUILD", BUILD)).resolve()
+VRAMTRACE = PRODUCT / "bin/vramtrace"
+SHIM = PRODUCT / "lib/libvramtrace.so"
+
+MIB = 1 << 20
+TIMEOUT = 600
+
+ROW = re.compile(r"([-+!]) \| (\d+) \* Size:(\(.*?\)) *\| \w+: ([\d.]+) M \| (.*?) *\| (.*)")
+AT = re.compile(
+    r"At (.+) line (\d+): (\S+) +Total Tensor Used Memory:([\d.]+) *Mb"
+    r" Total Allocated Memory:([\d.]+) *Mb"
+)
+Entry = collections.namedtuple("Entry", "rows file line function tensors allocated extras")
+
+
+def prerequisite(variable):
+    """A path or a list that scripts/test provides."""
+    if not os.environ.get(variable):
+        pytest.fail(f"{variable} is not set: run the tests with scripts/test")
+    return os.environ[variable]
+
+
+def parse_log(text):
+    entries, rows = [], []
+    lines = text.splitlines()
+    for index, line in enumerate(lines):
+        if row := ROW.fullmatch(line):
+            rows.append(row.groups())
+        elif at := AT.fullmatch(line):
+            file, number, function, tensors, allocated = at.groups()
+            totals = float(tensors), float(allocated)
+            entries.append(Entry(rows, file, int(number), function, *totals, lines[index + 1]))
+            rows = []
+    return entries
+
+
+def line_of(source, text):
+    lines = source.read_text().splitlines()
+    [number] = [number for number, line in enumerate(lines, 1) if line.endswith(text)]
+    return number
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+class Sandbox:
+    """A folder to run in, with the simulated GPU on the library path."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("VRAMTRACE_", "LD_", "PYTORCH_")) and name != "RANK"
+        }
+        self.env["LD_LIBRARY_PATH"] = str(SIMGPU)
+        self.env["PYTHONDONTWRITEBYTECODE"] = "1"
+
+    def start(self, *command, env=None, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(
+            [str(word) for word in command],
+            cwd=self.folder,
+            env=self.env | (env or {}),
+            text=True,
+            **pipes | options,
+        )
+
+    def run(self, *command, status=0, **options):
+        with self.start(*command, **options) as process:
+            try:
+                output, errors = process.communicate(timeout=TIMEOUT)
+            finally:
+                process.kill()
+        assert process.returncode == status, errors
+        assert "Sanitizer" not in (errors or "")
+        return subprocess.CompletedProcess(command, status, output, errors)
+
+    def trace(self, *command, how="launcher", **options):
+        return self.run(*prefix(how), *command, **options)
+
+    def view(self, *arguments):
+        return self.run(VRAMTRACE, *arguments).stdout
+
+    def json(self, *arguments):
+        return json.loads(self.view(*arguments, "--json"))
+
+    def log(self, *arguments):
+        return parse_log(self.view("log", "--no-fold", *arguments))
+
+    def files(self, pattern):
+        return sorted(self.folder.glob(f"vramtrace-runs/*/{pattern}"))
+
+    def memory(self, device, layer="in_use", process=0):
+        rows = self.json("summary")["processes"][process]["memory"]
+        [row] = [row for row in rows if (row["device"], row["layer"]) == (device, layer)]
+        return row
+
+    def changes(self):
+        """Every change to the ledger of the first process."""
+        pid = self.json("summary")["processes"][0]["pid"]
+        output = self.run(PROGRAMS / "dump_ledger", *self.files(f"pid{pid}.vrt")).stdout
+        return [json.loads(line) for line in output.splitlines()]
+
+    def assert_lines_are(self, output):
+        """Holds `lines` to what the program printed through Expect()."""
+        expected = collections.defaultdict(lambda: [0, 0])
+        for device, size, line, file in re.findall(r"allocates (\S+) (\d+) (\d+) (.*)", output):
+            expected[file, int(line), device][0] += 1
+            expected[file, int(line), device][1] += int(size)
+        assert expected
+        rows = self.json("lines")["lines"]
+        assert len(rows) == len(expected)
+        assert expected == {
+            (row["file"], row["line"], row["device"]): [row["allocations"], row["allocated_bytes"]]
+            for row in rows
+        }
+
+
+def prefix(how):
+    return {"launcher": [VRAMTRACE], "preload": ["env", f"LD_PRELOAD={SHIM}"]}[how]

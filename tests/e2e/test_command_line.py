@@ -1,0 +1,119 @@
+"""Options, selection, and what bad input gets."""
+
+import json
+import shutil
+import sys
+
+import pytest
+from harness import PRODUCT, PROGRAMS, ROOT, VRAMTRACE
+
+PROGRAM = PROGRAMS / "runtime_calls"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["no-such-program"], 127, "cannot run no-such-program: command not found"),
+        (["./text"], 126, "cannot run ./text: Permission denied"),
+        (["text"], 127, "command not found; try ./text"),
+        (["-o", "/proc/runs", "true"], 2, "cannot create a run in /proc/runs: "),
+        (["-o", "text", "true"], 2, "cannot create a run in text: Not a directory"),
+        (["--ring-dir", "text", "true"], 2, "Not a directory"),
+        (["--ring-size", "big", "true"], 2, "VRAMTRACE_RING_SIZE is 'big', which is not a size"),
+        (["--frobnicate", "true"], 2, "--frobnicate"),
+        (["run"], 2, "no command to trace"),
+        ([], 2, "no command to trace"),
+        (["top"], 2, "vramtrace run top"),
+        (["summary", "text"], 2, "text is not a vramtrace trace"),
+        (["log", "empty"], 2, "empty is not a vramtrace trace: it is empty"),
+        (["lines", "newer"], 2, "newer has trace format 99"),
+        (["lines", "missing"], 2, "cannot open missing: No such file or directory"),
+        (["summary"], 2, "cannot open vramtrace-runs: No such file or directory"),
+        (["summary", "."], 2, ". holds no vramtrace run or trace"),
+        (["log", "--device", "gpu"], 2, "--device is 'gpu', which is not a device"),
+        (["log", "--layer", "top"], 2, "--layer is 'top'"),
+        (["log", "--pid", "me"], 2, "--pid"),
+    ],
+)
+def test_bad_input_gets_one_line_that_names_the_cause(box, arguments, status, message):
+    (box.folder / "text").write_text("This is no trace, and no program either.\n")
+    (box.folder / "empty").touch()
+    (box.folder / "newer").write_bytes(b"\x89VRTRACE" + (99).to_bytes(4, "little"))
+    result = box.run(VRAMTRACE, *arguments, status=status)
+    [line] = result.stderr.splitlines()
+    assert line.startswith("vramtrace: ")
+    assert message in line
+    assert result.stdout == ""
+    assert list(box.folder.glob("vramtrace-runs/*")) == []
+
+
+def test_under_preload_an_unwritable_folder_costs_one_warning(box):
+    result = box.trace(PROGRAM, how="preload", env={"VRAMTRACE_OUT": "/proc/runs"})
+    assert result.stdout == box.run(PROGRAM).stdout
+    [line] = result.stderr.splitlines()
+    assert line.startswith("vramtrace: not recording: cannot write to /proc/runs/")
+
+
+def test_a_run_in_which_nothing_was_seen_says_why(box):
+    box.trace(PROGRAM)
+    errors = box.trace("true").stderr
+    assert "no allocation was seen" in errors
+    assert "static" in errors
+    assert box.view("summary") == errors
+    assert box.json("summary")["processes"] == []
+
+
+@pytest.mark.parametrize("options", [[], ["run"], ["--"], ["run", "-o", "a b/", "--native", "--"]])
+def test_the_command_gets_its_words_and_its_input_as_given(box, options):
+    words = ["[a,b]", "--", "-o", "", "--help", "a b"]
+    script = "import sys; print(sys.argv[1:], sys.stdin.read()); sys.exit(7)"
+    with box.start(VRAMTRACE, *options, sys.executable, "-c", script, *words) as launcher:
+        assert launcher.communicate("typed")[0] == f"{words} typed\n"
+    assert launcher.returncode == 7
+
+
+def test_a_run_is_named_by_its_folder_its_trace_or_its_parent(box):
+    box.trace("-o", "out", PROGRAMS / "hip_calls")
+    box.trace(PROGRAM, how="preload", env={"VRAMTRACE_OUT": "out"})
+    older, newer = sorted((box.folder / "out").iterdir())
+    assert newer.stat().st_mode & 0o077 == 0
+    newest = box.json("lines", "out")
+    assert newest["lines"][0]["device"] == "cuda:0"
+    assert box.json("lines", newer) == box.json("lines", *newer.glob("*.vrt")) == newest
+    assert box.json("lines", older)["lines"][0]["device"] == "hip:0"
+
+
+def test_device_rank_and_pid_select(box):
+    box.trace("sh", "-c", f"RANK=1 {PROGRAM}; RANK=0 {PROGRAM}")
+    first, second = box.json("summary")["processes"]
+    assert (first["rank"], second["rank"]) == (0, 1)
+    assert box.json("summary", "--rank", 1)["processes"] == [second]
+    [row] = box.json("lines", "--pid", first["pid"], "--device", "cuda:1")["lines"]
+    assert (row["pid"], row["live_bytes"]) == (first["pid"], 4096)
+    errors = box.run(VRAMTRACE, "log", "--device", "cuda:7", status=2).stderr
+    assert "it has the devices [cuda:0, cuda:1], the ranks [0, 1]" in errors
+
+
+def test_a_cut_trace_opens_and_says_so(box):
+    box.trace(PROGRAM)
+    [trace] = box.files("*.vrt")
+    trace.write_bytes(trace.read_bytes()[:-3])
+    assert not box.json("summary")["complete"]
+    assert "cut short" in box.view("lines")
+    assert box.memory("cuda:0")["allocations"] == 2
+
+
+def test_vramtrace_works_from_a_folder_with_a_space(box):
+    home = box.folder / "my tööls"
+    for part in ("bin", "lib"):
+        shutil.copytree(PRODUCT / part, home / part)
+    box.assert_lines_are(box.run(home / "bin/vramtrace", PROGRAM).stdout)
+
+
+@pytest.mark.parametrize("trace", sorted(ROOT.glob("tests/traces/*.vrt")), ids=lambda path: path.name)
+def test_a_stored_trace_still_gives_its_figures(box, trace):
+    stored = json.loads(trace.with_suffix(".json").read_text())["lines"]
+    view = box.json("lines", trace)
+    assert view["complete"]
+    assert len(view["lines"]) == len(stored) > 0
+    assert [{key: row[key] for key in stored[0]} for row in view["lines"]] == stored

@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(hip_abi_test OBJECT vendor_abi_test.cc)
+target_link_libraries(hip_abi_test PRIVATE vramtrace_protocol hip_headers GTest::gtest)
+
+set(preload ${PROJECT_SOURCE_DIR}/preload)
+add_executable(unit_tests
+  collect_test.cc
+  interning_test.cc
+  ledger_test.cc
+  log_test.cc
+  ring_test.cc
+  settings_test.cc
+  sites_test.cc
+  trace_test.cc
+  vendor_abi_test.cc
+  $<TARGET_OBJECTS:hip_abi_test>
+  ${preload}/base/intern_table.cc
+  ${preload}/base/system.cc
+  ${preload}/stacks/stack_cache.cc)
+target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA13_ROOT}/include)
+target_link_libraries(unit_tests PRIVATE vramtrace_analyzer GTest::gmock_main)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

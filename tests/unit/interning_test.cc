@@ -1,0 +1,63 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <memory>
+#include <random>
+#include <thread>
+
+#include "base/intern_table.h"
+#include "stacks/stack_cache.h"
+
+namespace vramtrace::shim {
+namespace {
+
+TEST(InternTable, NeverGivesAnotherKeysValueWhileItFillsAndStartsAfresh) {
+  InternTable table(6);
+  std::atomic<uint64_t> newest = 0;
+  std::atomic<uint64_t> found = 0;
+  std::atomic<uint64_t> wrong = 0;
+  const std::jthread reader([&](const std::stop_token& stop) {
+    for (uint64_t back = 0; !stop.stop_requested(); back = (back + 1) % 40) {
+      const uint64_t key = newest - back;
+      const uint64_t value = table.Find({key, ~key});
+      if (value != 0) ++(value == key ? found : wrong);
+    }
+  });
+  for (uint64_t key = 1; key < 100'000 || found == 0; ++key) {
+    table.Set({key, ~key}, key);
+    ASSERT_EQ(table.Find({key, ~key}), key);
+    newest = key;
+  }
+  EXPECT_GT(table.generation(), 1000);
+  EXPECT_EQ(wrong, 0);
+}
+
+// A made-up stack, in which each word says how far away the next one is, as a return address does.
+TEST(StackCache, FindsExactlyTheStacksThatItWasGiven) {
+  const auto cache = std::make_unique<StackCache>();
+  std::array<uintptr_t, 64> stack{};
+  std::map<std::vector<uintptr_t>, uint32_t> ids;
+  std::mt19937 random(5);
+  int hits = 0;
+  for (int round = 0; round < 200'000; ++round) {
+    std::vector<StackWord> words;
+    std::vector<uintptr_t> values;
+    for (size_t at = 0; values.empty() || values.back() != 0; at += values.back()) {
+      values.push_back(stack.at(at) = at > 50 ? 0 : random() % 4);
+      words.push_back({&stack.at(at), stack.at(at)});
+    }
+    const uint32_t id = ids.try_emplace(values, ids.size() + 1).first->second;
+    if (const uint32_t found = cache->Find(stack.data())) {
+      ASSERT_EQ(found, id);
+      ++hits;
+    } else {
+      cache->Add(stack.data(), words, id);
+      ASSERT_EQ(cache->Find(stack.data()), id);
+    }
+  }
+  EXPECT_GT(ids.size(), 10'000) << "too few to fill the cache";
+  EXPECT_GT(hits, 150'000);
+}
+
+}  // namespace
+}  // namespace vramtrace::shim
