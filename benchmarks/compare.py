@@ -25,10 +25,11 @@ WARM_UP_ROUNDS = 3
 def report(work: str, peer: str, ours: list[float], theirs: list[float], goal: float) -> None:
     ratios = sorted(mine / other for mine, other in zip(ours, theirs))
     ratio = statistics.median(ratios)
+    verdict = "met" if ratio < goal else "MISSED"
     print(
         f"{work:<28} +{statistics.median(ours):4.0f} ns   {peer:<18} "
         f"+{statistics.median(theirs):4.0f} ns   ratio {ratio:.2f} "
-        f"({ratios[0]:.2f} to {ratios[-1]:.2f})   goal {goal}: {'met' if ratio < goal else 'MISSED'}",
+        f"({ratios[0]:.2f} to {ratios[-1]:.2f})   goal {goal}: {verdict}",
         flush=True,
     )
 
@@ -67,11 +68,23 @@ def time_batch(worker: "subprocess.Popen[str]") -> float:
 
 
 def compare_torch(build: Path, vramtrace: Command, python: str) -> None:
-    plain: Command = [build / "simgpu/with-simgpu", "--torch", "13", python, HERE / "torch_pairs.py"]
+    plain: Command = [
+        build / "simgpu/with-simgpu",
+        "--torch",
+        "13",
+        python,
+        HERE / "torch_pairs.py",
+    ]
     with ExitStack() as stack:
         workers = [
             stack.enter_context(
-                subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+                subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    text=True,
+                )
             )
             for command in (plain, [*vramtrace, *plain], [*plain, "--recorder"])
         ]

@@ -44,12 +44,15 @@ set_target_properties(vramtrace_shim PROPERTIES
   OUTPUT_NAME vramtrace
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINKER_LANGUAGE C
+  INTERPROCEDURAL_OPTIMIZATION ON
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_compile_options(vramtrace_shim PRIVATE
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
-  -ftls-model=initial-exec -fno-semantic-interposition -U_GLIBCXX_ASSERTIONS)
+  -fno-plt -ftls-model=initial-exec -fno-semantic-interposition -U_GLIBCXX_ASSERTIONS)
+# Link-time optimization does not see what top-level assembly refers to.
+set_source_files_properties(hooks/dlsym.cc PROPERTIES COMPILE_OPTIONS -fno-lto)
 target_link_options(vramtrace_shim PRIVATE
   -static-libgcc
   LINKER:--as-needed,-z,defs,-z,now,-z,nodelete,-Bsymbolic-functions

@@ -18,7 +18,6 @@ add_subdirectory(simgpu)
 if(VRAMTRACE_TESTS)
   add_subdirectory(programs)
   add_subdirectory(unit)
-  add_subdirectory(../benchmarks ../benchmarks)
 
   add_executable(dump_ledger tools/dump_ledger.cc)
   target_link_libraries(dump_ledger PRIVATE vramtrace_analyzer)

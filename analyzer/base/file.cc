@@ -47,7 +47,7 @@ File::~File() {
 }
 
 uint64_t File::Size() const {
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor_, &status) != 0) throw SystemError("examine", path_.native());
   return static_cast<uint64_t>(status.st_size);
 }
@@ -94,7 +94,7 @@ bool File::TryLock(int kind) const {
 }
 
 bool ChangedSince(const Path& path, int64_t unix_us) {
-  struct stat status {};
+  struct stat status{};
   return stat(path.c_str(), &status) != 0 ||
          status.st_mtim.tv_sec * 1'000'000 + status.st_mtim.tv_nsec / 1000 > unix_us;
 }

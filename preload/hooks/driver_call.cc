@@ -23,24 +23,24 @@ void DriverCall::RecordAllocation(int status, uint64_t address, size_t bytes,
   const bool failed = status != api::kSuccess;
   // A request for no bytes succeeds, and takes nothing.
   if (!outermost_ || (!failed && address == 0)) return;
-  RecordEvent({.address = address,
-               .bytes = bytes,
-               .status = static_cast<int16_t>(status),
-               .device_index = device,
-               .device_kind = device_kind_,
-               .action = failed ? Action::kAllocateFailed : Action::kAllocate,
-               .api = api_},
-              Stacks::kBoth, call_.caller);
+  protocol::Event event{.address = address,
+                        .bytes = bytes,
+                        .status = static_cast<int16_t>(status),
+                        .device_index = device,
+                        .device_kind = device_kind_,
+                        .action = failed ? Action::kAllocateFailed : Action::kAllocate,
+                        .api = api_};
+  RecordEvent(event, Stacks::kBoth, call_.caller);
 }
 
 void DriverCall::RecordFree(Action action, uint64_t address, int status) const {
   if (!outermost_ || address == 0) return;
-  RecordEvent({.address = address,
-               .status = static_cast<int16_t>(status),
-               .device_kind = device_kind_,
-               .action = action,
-               .api = api_},
-              Stacks::kBoth, call_.caller);
+  protocol::Event event{.address = address,
+                        .status = static_cast<int16_t>(status),
+                        .device_kind = device_kind_,
+                        .action = action,
+                        .api = api_};
+  RecordEvent(event, Stacks::kBoth, call_.caller);
 }
 
 }  // namespace vramtrace::shim

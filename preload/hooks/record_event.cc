@@ -16,21 +16,26 @@ using protocol::Action;
 
 constinit std::atomic<bool> g_in_teardown = false;
 
+void Mark(const Recording& recording, Action action) {
+  protocol::Event mark{.action = action};
+  recording.Publish(mark);
+  g_in_teardown.store(action == Action::kTeardownBegan, std::memory_order_relaxed);
+}
+
 // Python's shutdown frees every tensor. Marking where it begins lets views end just before it.
 void MarkTeardown(const Recording& recording, PythonPhase phase, bool allocates) {
   const bool marked = g_in_teardown.load(std::memory_order_relaxed);
   if (!marked && phase == PythonPhase::kFinalizing) {
-    recording.Publish({.action = Action::kTeardownBegan});
-    g_in_teardown.store(true, std::memory_order_relaxed);
+    Mark(recording, Action::kTeardownBegan);
   } else if (marked && allocates && phase != PythonPhase::kFinalizing) {
-    recording.Publish({.action = Action::kTeardownEnded});
-    g_in_teardown.store(false, std::memory_order_relaxed);
+    Mark(recording, Action::kTeardownEnded);
   }
 }
 
 }  // namespace
 
-void RecordEvent(protocol::Event event, Stacks stacks, const void* caller, const ShapeHint* shape) {
+void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
+                 const ShapeHint* shape) {
   const bool allocates =
       event.action == Action::kAllocate || event.action == Action::kAllocateFailed;
   const Recording recording(allocates ? Recording::kStartIfNeeded : Recording::kIfStarted);

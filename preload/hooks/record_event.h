@@ -14,7 +14,7 @@ enum class Stacks {
 
 // For an event whose stacks and shape are known, this takes no lock, touches no heap and makes no
 // system call. `caller` is the hook's return address.
-void RecordEvent(protocol::Event event, Stacks stacks, const void* caller,
+void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
                  const ShapeHint* shape = nullptr);
 
 }  // namespace vramtrace::shim

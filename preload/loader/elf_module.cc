@@ -72,7 +72,7 @@ const char* DynamicTables::DefinedVersion(uint16_t number) const {
 }
 
 bool DynamicTables::Matches(uint32_t index, const char* name, const char* version) const {
-  const ElfW(Sym)& symbol = symbols_[index];
+  const ElfW(Sym) & symbol = symbols_[index];
   if (symbol.st_shndx == SHN_UNDEF || !SameText(strings_ + symbol.st_name, name)) return false;
   if (versions_ == nullptr) return true;
   const char* defined = DefinedVersion(versions_[index] & ~kHiddenVersion);

@@ -95,7 +95,7 @@ inline bool IsOnNetworkFileSystem(const char* path) {
       0x01021997,  // 9p, which includes Windows drives under WSL 2
       0x65735546,  // FUSE
   };
-  struct statfs info {};
+  struct statfs info{};
   return statfs(path, &info) == 0 && std::find(kTypes.begin(), kTypes.end(),
                                                static_cast<uint32_t>(info.f_type)) != kTypes.end();
 }
@@ -121,7 +121,7 @@ inline bool CreateRingFolder(RingFolder& folder, const char* run) {
     return false;
   }
   // Others can write beside it, so make sure that the folder is ours.
-  struct stat status {};
+  struct stat status{};
   if (lstat(folder.path.data(), &status) != 0) return false;
   if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid()) {
     errno = EACCES;

@@ -113,7 +113,7 @@ Recording::~Recording() {
   if (active_) t_recording = false;
 }
 
-void Recording::Publish(protocol::Event event) const {
+void Recording::Publish(protocol::Event& event) const {
   ProcessPage* page = g_page.load(std::memory_order_relaxed);
   if (!active_ || page == nullptr) return;
   event.time_us = Microseconds(CLOCK_MONOTONIC) - g_start_us;

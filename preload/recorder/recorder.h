@@ -25,7 +25,7 @@ class Recording {
   explicit operator bool() const { return active_; }
 
   // Adds the time and the thread. An event that cannot be written is counted as lost.
-  void Publish(protocol::Event event) const;
+  void Publish(protocol::Event& event) const;
 
  private:
   KeepErrno keep_errno_;

@@ -111,8 +111,7 @@ class Walker {
 // One walker for each layout, so that its offsets are constants.
 constexpr auto kWalkers = []<size_t... kVersions>(std::index_sequence<kVersions...>) {
   return std::array{&Walker<kVersions>::Capture...};
-}
-(std::make_index_sequence<kPythonLayouts.size()>());
+}(std::make_index_sequence<kPythonLayouts.size()>());
 
 }  // namespace
 

@@ -87,11 +87,19 @@ need_python() { once "$cache/python$1" make_python "$cache/python$1" "$1"; }
 
 need_tools() {
   once "$cache/tools" make_environment "$cache/tools" /usr/bin/python3 \
-    pytest==9.2.0 ruff==0.17.8 mypy==2.5.0
+    pytest==9.2.0 ruff==0.17.8 mypy==2.5.0 clang-format==23.1.5 clang-tidy==23.1.7
 }
 
-# need_torch VERSION PYTHON
-need_torch() { once "$cache/torch$1" make_environment "$cache/torch$1" "$2" "torch==$1" numpy; }
+# The system's Python if both wheels are built for it.
+need_torch() {
+  local python=/usr/bin/python3
+  need_packages python3
+  if ! "$python" -c 'import sys; sys.exit(not 11 <= sys.version_info.minor <= 13)'; then
+    need_python 3.13
+    python=$cache/python3.13/bin/python
+  fi
+  once "$cache/torch$1" make_environment "$cache/torch$1" "$python" "torch==$1" numpy
+}
 
 # make_cuda FOLDER REQUIREMENT...: gathers NVIDIA's wheels into a toolkit's layout.
 make_cuda() {
@@ -134,10 +142,8 @@ configure_tests() {
   test_options=(-DVRAMTRACE_TESTS=ON -DVRAMTRACE_WERROR=ON -DCUDA12_ROOT="$cache/cuda12" -DCUDA13_ROOT="$cuda13")
   local options=("${test_options[@]}")
   if [[ ${1-} == torch ]]; then
-    need_python 3.13
-    need_python 3.11
-    need_torch "$newest_torch" "$cache/python3.13/bin/python"
-    need_torch "$older_torch" "$cache/python3.11/bin/python"
+    need_torch "$newest_torch"
+    need_torch "$older_torch"
     options+=(-DVRAMTRACE_TORCH_ENVS="$cache/torch$newest_torch;$cache/torch$older_torch")
   fi
   configure "$root/build" "${options[@]}"

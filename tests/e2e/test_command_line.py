@@ -110,7 +110,9 @@ def test_vramtrace_works_from_a_folder_with_a_space(box):
     box.assert_lines_are(box.run(home / "bin/vramtrace", PROGRAM).stdout)
 
 
-@pytest.mark.parametrize("trace", sorted(ROOT.glob("tests/traces/*.vrt")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "trace", sorted(ROOT.glob("tests/traces/*.vrt")), ids=lambda path: path.name
+)
 def test_a_stored_trace_still_gives_its_figures(box, trace):
     stored = json.loads(trace.with_suffix(".json").read_text())["lines"]
     view = box.json("lines", trace)

@@ -43,7 +43,16 @@ def test_runtime_calls_count_once_and_return_as_without_us(box, how, program, ve
 
 @pytest.mark.parametrize(
     "route",
-    "linked dlsym dlsym-default dlsym-next dlsym-self resolver resolver-v1 resolver-newest".split(),
+    [
+        "linked",
+        "dlsym",
+        "dlsym-default",
+        "dlsym-next",
+        "dlsym-self",
+        "resolver",
+        "resolver-v1",
+        "resolver-newest",
+    ],
 )
 def test_the_driver_is_seen_however_it_is_found(box, route):
     box.assert_lines_are(box.trace(PROGRAMS / "driver_calls", route).stdout)
@@ -88,7 +97,9 @@ def test_without_debug_info_there_is_a_function_and_a_hint(box):
     assert re.search(r"main \(runtime_calls_no_lines\+0x\w+\)", errors)
     assert "runtime_calls_no_lines has no line information; build it with -g" in errors
     rows = box.json("lines")["lines"]
-    assert [(row["file"], row["line"], row["function"]) for row in rows] == [(None, None, "main")] * 3
+    assert [(row["file"], row["line"], row["function"]) for row in rows] == [
+        (None, None, "main")
+    ] * 3
 
 
 def test_a_stripped_program_gets_module_and_offset(box):

@@ -127,8 +127,18 @@ def test_the_launcher_passes_on_sigterm(box):
 
 
 def test_a_subreaper_sees_no_collector_and_still_gets_its_log(box):
-    become_subreaper = "import ctypes, os, sys; ctypes.CDLL(None).prctl(36, 1); os.execvp('env', sys.argv[1:])"
-    box.run(sys.executable, "-c", become_subreaper, *prefix("preload"), LIFECYCLE, "wait-for-all", status=3)
+    become_subreaper = (
+        "import ctypes, os, sys; ctypes.CDLL(None).prctl(36, 1); os.execvp('env', sys.argv[1:])"
+    )
+    box.run(
+        sys.executable,
+        "-c",
+        become_subreaper,
+        *prefix("preload"),
+        LIFECYCLE,
+        "wait-for-all",
+        status=3,
+    )
     assert len(parse_log(box.files("*.txt")[0].read_text())) == 3
 
 

@@ -128,7 +128,9 @@ def test_each_way_of_making_a_tensor_gives_its_shape_and_dtype(trace):
 
 def test_a_workspace_is_in_use_but_is_no_tensor(trace):
     box, _, changes = trace(STATEMENTS)
-    [workspace, *_] = at("matmul", [c for c in changes if c["api"] == "workspace"], lambda c: c["line"])
+    [workspace, *_] = at(
+        "matmul", [c for c in changes if c["api"] == "workspace"], lambda c: c["line"]
+    )
     assert workspace["bytes"] >= MIB
     entries = box.log("--device", "cuda:0")
     [entry] = at("matmul", entries)
@@ -139,7 +141,9 @@ def test_a_workspace_is_in_use_but_is_no_tensor(trace):
 def test_out_of_memory_is_one_failure_at_the_line_that_asked(trace):
     box = trace(STATEMENTS).box
     [entry] = at("too large", box.log("--device", "cuda:0"))
-    assert entry.rows == [("!", "1", f"({1 << 40},)", "1048576.0", TENSOR, "torch.uint8 | out of memory")]
+    assert entry.rows == [
+        ("!", "1", f"({1 << 40},)", "1048576.0", TENSOR, "torch.uint8 | out of memory")
+    ]
     assert box.memory("cuda:0")["failed"] == box.memory("cpu")["failed"] == 1
     assert box.memory("cuda:0", "driver")["failed"] >= 1
 

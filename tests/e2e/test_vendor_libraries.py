@@ -45,5 +45,7 @@ def test_amds_runtime_returns_the_same_under_the_shim(box, how):
     output = box.run(PROGRAMS / "hip_calls").stdout
     assert box.trace(PROGRAMS / "hip_calls", how=how).stdout == output
     [process] = box.json("summary")["processes"]
-    calls = [row["failed"] + row["allocations"] for row in process["memory"] if row["layer"] == "driver"]
+    calls = [
+        row["failed"] + row["allocations"] for row in process["memory"] if row["layer"] == "driver"
+    ]
     assert sum(calls) >= 4

@@ -13,6 +13,7 @@
 
 namespace {
 
+constexpr int kFirst = 3;
 constexpr int kFiles = 16;
 
 void Churn(int depth) {
@@ -28,20 +29,18 @@ void Churn(int depth) {
 
 int main() {
   Churn(0);
-  // The driver has descriptors of its own, so a real one is left alone.
-  const int first = std::getenv("KEEP_DRIVER_DESCRIPTORS") != nullptr ? dup(0) : 3;
-  closefrom(first);
-  for (int file = first; file < first + kFiles; ++file) {
+  closefrom(kFirst);
+  for (int file = kFirst; file < kFirst + kFiles; ++file) {
     Must(open(("own" + std::to_string(file)).c_str(), O_RDWR | O_CREAT | O_TRUNC, 0600) - file);
     Must(static_cast<int>(pwrite(file, "mine", 4, 0)) - 4);
   }
   Churn(9);
-  for (int file = first; file < first + kFiles; ++file) {
-    struct stat status {};
+  for (int file = kFirst; file < kFirst + kFiles; ++file) {
+    struct stat status{};
     Must(fstat(file, &status));
     Must(static_cast<int>(status.st_size) - 4);
     Must(static_cast<int>(lseek(file, 0, SEEK_CUR)));
   }
-  Must(dup(0) - (first + kFiles));
+  Must(dup(0) - (kFirst + kFiles));
   return 0;
 }

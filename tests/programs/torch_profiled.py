@@ -1,4 +1,4 @@
-"""Trains on the CPU under torch.profiler, and prints its memory events as [address, bytes] pairs."""
+"""Trains on the CPU under torch.profiler, and prints its memory events as [address, bytes]."""
 
 import json
 import sys

@@ -10,9 +10,12 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${SIMGPU_DIR})
 add_compile_options(-g0)
 configure_file(with-simgpu ${SIMGPU_DIR}/with-simgpu COPYONLY)
 
+add_custom_target(simgpu)
+
 # They get preloaded, so they bring no libstdc++. And an interposer sees no call from inside them.
 function(simgpu_library target soname)
   add_library(${target} SHARED ${ARGN})
+  add_dependencies(simgpu ${target})
   set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${soname})
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
   target_link_options(${target} PRIVATE
