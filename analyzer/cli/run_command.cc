@@ -131,7 +131,6 @@ int RunCommand(const std::vector<std::string>& command) {
     spdlog::warn("{}", error.what());
   }
   seat.reset();
-  while (!child->status()) child->Wait(std::chrono::seconds(1));
   return child->ExitAlike();
 }
 

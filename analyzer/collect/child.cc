@@ -89,8 +89,9 @@ void Child::Wait(std::chrono::milliseconds pause) {
   if (!from_terminal && info.si_pid != pid_ && info.si_pid != getpid()) kill(pid_, number);
 }
 
-int Child::ExitAlike() const {
-  const int status = status_.value();
+int Child::ExitAlike() {
+  while (!status_) Wait(std::chrono::seconds(1));
+  const int status = *status_;
   if (WIFEXITED(status)) return WEXITSTATUS(status);
   const int number = WTERMSIG(status);
   const rlimit no_core{};

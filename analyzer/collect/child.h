@@ -34,8 +34,8 @@ class Child {
   // As waitpid gives it; empty while the program runs.
   std::optional<int> status() const { return status_; }
 
-  // Returns the program's exit code, or dies of the signal that it died of.
-  int ExitAlike() const;
+  // Waits for the program. Returns its exit code, or dies of the signal that it died of.
+  int ExitAlike();
 
  private:
   pid_t pid_ = 0;

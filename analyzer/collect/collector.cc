@@ -85,8 +85,8 @@ void Collector::Abandon(const Path& page, const std::exception& cause) {
   try {
     if (const auto rings = RingReader::Open(page, RingReader::kCollector))
       rings->TellLogsAreWritten();
-  } catch (const Error&) {
-    // Its exit then waits for the time limit.
+  } catch (const Error& error) {
+    spdlog::debug("its exit will wait for the time limit: {}", error.what());
   }
 }
 

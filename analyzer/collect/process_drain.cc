@@ -24,7 +24,7 @@ ProcessDrain::ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace,
   }
   written_ = earlier.progress();
   rings_->Seek(written_);
-  writer_.emplace(trace, earlier.valid_bytes());
+  writer_ = std::make_unique<TraceWriter>(trace, earlier.valid_bytes());
   annotator_.BeginAnnotating();
   if (!earlier.has_process()) annotator_.OnFact(rings_->process());
 }

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <memory>
-#include <optional>
 
 #include "collect/ring_reader.h"
 #include "symbols/annotator.h"
@@ -35,7 +34,7 @@ class ProcessDrain : private RecordSink {
 
   std::unique_ptr<RingReader> rings_;
   Annotator annotator_;
-  std::optional<TraceWriter> writer_;  // Empty while an earlier drain's work is read back.
+  std::unique_ptr<TraceWriter> writer_;  // Null while an earlier drain's work is read back.
   Progress written_;
   std::chrono::steady_clock::time_point flushed_at_;
   bool used_gpu_ = false;

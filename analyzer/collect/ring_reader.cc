@@ -79,20 +79,20 @@ Path RingReader::RingPath(uint64_t number) const {
   return path.data();
 }
 
-bool RingReader::OpenRing() {
+std::optional<RingReader::RingFile> RingReader::OpenRing() const {
   const size_t bytes = protocol::kRingHeaderBytes + page_->ring_bytes;
   const std::optional<File> file = File::OpenIfThere(RingPath(ring_number_), OpenFlags(role_));
-  if (!file || file->Size() < bytes) return false;
+  if (!file || file->Size() < bytes) return std::nullopt;
   Mapping mapping = file->MapShared(bytes, role_ == kCollector);
   const Ring ring(mapping.get(), page_->ring_bytes);
   // The process removes a first ring that it fails to map, and may try again under the same name.
-  if (ring.reserved() == 0 && !ring.EndsAt(0)) return false;
-  current_ = RingFile{file->path(), std::move(mapping), ring};
-  return true;
+  if (ring.reserved() == 0 && !ring.EndsAt(0)) return std::nullopt;
+  return RingFile{file->path(), std::move(mapping), ring};
 }
 
 bool RingReader::Read(RecordSink& sink, bool process_is_gone) {
-  if (!current_ && !OpenRing()) return false;
+  if (!current_) current_ = OpenRing();
+  if (!current_) return false;
   const Ring ring = current_->ring;
   const uint64_t first = slot_;
   const uint64_t end = std::min({ring.reserved(), ring.released() + ring.capacity(),

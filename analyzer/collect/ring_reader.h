@@ -49,7 +49,7 @@ class RingReader {
 
   RingReader(File page_file, Role role);
   Path RingPath(uint64_t number) const;
-  bool OpenRing();
+  std::optional<RingFile> OpenRing() const;
 
   File page_file_;
   Role role_;

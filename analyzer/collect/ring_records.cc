@@ -1,6 +1,5 @@
 #include "collect/ring_records.h"
 
-#include <cstring>
 #include <string_view>
 
 namespace vramtrace {
@@ -15,7 +14,7 @@ class Unpacker {
   T Take() {
     T value{};
     const std::string_view bytes = Next(sizeof(T));
-    if (bytes.size() == sizeof(T)) std::memcpy(&value, bytes.data(), sizeof(T));
+    if (bytes.size() == sizeof(T)) bytes.copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 

@@ -46,6 +46,7 @@ void DeviceLog::OnChange(const Change& change) {
 
 void DeviceLog::CloseEntry() {
   if (entry_.rows.empty()) return;
+  ++entries_closed_;
   LogEntry entry = std::exchange(entry_, {});
   std::erase_if(entry.rows, [](const LogRow& row) { return row.count == 0; });
   if (highest_level_ > std::max(level_before_, level_)) entry.temporary_peak = highest_level_;

@@ -21,6 +21,10 @@ class DeviceLog : public LedgerObserver {
 
   void OnChange(const Change& change) override;
 
+  // Ends the entry of the line that is under way.
+  void CloseEntry();
+  uint64_t entries_closed() const { return entries_closed_; }
+
   // Prints the iterations that are held back for folding.
   void FlushFold() { folder_.Flush(); }
 
@@ -28,7 +32,6 @@ class DeviceLog : public LedgerObserver {
   void Flush();
 
  private:
-  void CloseEntry();
   void Print(const LogEntry& entry);
 
   const Replay& replay_;
@@ -40,6 +43,7 @@ class DeviceLog : public LedgerObserver {
   bool has_header_ = false;
 
   LogEntry entry_;
+  uint64_t entries_closed_ = 0;
   absl::flat_hash_map<RowKind, size_t> row_indexes_;  // Only for an entry with many rows.
   uint64_t level_before_ = 0;
   uint64_t level_ = 0;

@@ -17,9 +17,13 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kPollInterval(50);
 
 // A line's entry is normally written when the next line begins. For `tail -f`, it is also written
-// once its device has been quiet this long.
+// once its device has been quiet for a while, or the line has gone on for long.
 constexpr std::chrono::seconds kQuietTime(1);
-constexpr std::chrono::seconds kLongestFold(30);
+constexpr std::chrono::seconds kLongestEntry(3);
+
+// A loop that is being folded shows its progress, ever more seldom.
+constexpr std::chrono::seconds kFirstFoldTime(2);
+constexpr std::chrono::seconds kLongestFoldTime(600);
 
 class LogFile {
  public:
@@ -36,8 +40,15 @@ class LogFile {
   void Write(bool everything) {
     const Clock::time_point now = Clock::now();
     if (std::exchange(changed_, false)) changed_at_ = now;
-    if (everything || now - changed_at_ >= kQuietTime) log_.Flush();
-    if (now - written_at_ >= kLongestFold) log_.FlushFold();
+    const bool quiet = now - changed_at_ >= kQuietTime;
+    if (quiet || entries_closed_ != log_.entries_closed()) closed_at_ = now;
+    entries_closed_ = log_.entries_closed();
+    if (everything || quiet) log_.Flush();
+    if (now - closed_at_ >= kLongestEntry) log_.CloseEntry();
+    if (text_.empty() && now - written_at_ >= fold_time_) {
+      log_.FlushFold();
+      if (!text_.empty()) fold_time_ = std::min(2 * fold_time_, kLongestFoldTime);
+    }
     if (text_.empty()) return;
     if (!file_) file_.emplace(path_, O_WRONLY | O_CREAT | O_TRUNC);
     file_->Write(text_);
@@ -52,7 +63,10 @@ class LogFile {
   DeviceLog log_;
   bool changed_ = false;
   Clock::time_point changed_at_;
-  Clock::time_point written_at_;
+  uint64_t entries_closed_ = 0;
+  Clock::time_point closed_at_ = Clock::now();
+  Clock::time_point written_at_ = Clock::now();
+  std::chrono::seconds fold_time_ = kFirstFoldTime;
 };
 
 class FollowedTrace : private LedgerObserver {

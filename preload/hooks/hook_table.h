@@ -35,9 +35,9 @@ struct HookRow {
   int since_version = 0;
 };
 
-extern const std::span<const HookRow> kCudaDriverHooks;
-extern const std::span<const HookRow> kCudaRuntimeHooks;
-extern const std::span<const HookRow> kHipHooks;
+extern constinit const std::span<const HookRow> kCudaDriverHooks;
+extern constinit const std::span<const HookRow> kCudaRuntimeHooks;
+extern constinit const std::span<const HookRow> kHipHooks;
 
 void NoteTooManyLibraries();
 

@@ -57,7 +57,7 @@ DynamicTables::DynamicTables(uintptr_t bias, const ElfW(Dyn) * dynamic)
   locate(DT_VERNEED, needed_versions_);
   relocations_ = relocations(DT_RELA, DT_RELASZ);
   plt_relocations_ = relocations(DT_JMPREL, DT_PLTRELSZ);
-  if (const uintptr_t offset = value(DT_SONAME)) soname_ = strings_ + offset;
+  if (strings_ != nullptr && value(DT_SONAME) != 0) soname_ = strings_ + value(DT_SONAME);
 }
 
 const char* DynamicTables::DefinedVersion(uint16_t number) const {

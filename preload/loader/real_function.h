@@ -26,7 +26,7 @@ class LibcFunction {
   std::atomic<void*> address_ = nullptr;
 };
 
-extern LibcFunction<void*(void*, const char*)> g_real_dlsym;
+extern constinit LibcFunction<void*(void*, const char*)> g_real_dlsym;
 
 // What the code at `caller` would have bound `name` to, or null. Two versions of a runtime can
 // share a process, so the answer depends on the caller. `name` must be a literal: answers are
@@ -40,6 +40,6 @@ void* FunctionBeside(const char* name, const void* function);
 void* AnyDefinition(const char* name);
 
 // Changes after each dlclose, when addresses may have come to mean other code.
-extern std::atomic<uint64_t> g_unload_count;
+extern constinit std::atomic<uint64_t> g_unload_count;
 
 }  // namespace vramtrace::shim

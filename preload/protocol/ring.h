@@ -45,7 +45,7 @@ inline constexpr uint64_t kMinRingBytes = uint64_t{16} << 10;
 inline constexpr uint64_t kMaxRingBytes = uint64_t{1} << 30;
 
 struct RawRecord {
-  RecordKind kind{};
+  RecordKind kind = RecordKind::kEvent;
   size_t size = 0;
   std::array<std::byte, kMaxRecordBytes> bytes{};
 };

@@ -23,7 +23,7 @@ struct Config {
 // Creates no file.
 void LoadConfig();
 
-extern Config g_config;
+extern constinit Config g_config;
 inline const Config& config() { return g_config; }
 
 }  // namespace vramtrace::shim

@@ -45,7 +45,7 @@ class Notice {
 };
 
 // 1 at first, and one more in each forked child. Ids from an earlier epoch mean nothing.
-extern std::atomic<uint64_t> g_process_epoch;
+extern constinit std::atomic<uint64_t> g_process_epoch;
 
 // Both are async-signal-safe, and do nothing in a child of vfork.
 void MarkExit();

@@ -133,7 +133,7 @@ configure() { cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/d
 
 compile() { cmake --build "$1" --parallel "$(nproc)" "${@:2}" >&2; }
 
-# Everything for the native tests, and with "torch" for those of PyTorch too.
+# configure_tests native|torch: everything for the native tests, or for those of PyTorch too.
 configure_tests() {
   need_build_packages
   need_packages libgtest-dev libgmock-dev libbenchmark-dev libamdhip64-dev
@@ -141,7 +141,7 @@ configure_tests() {
   need_cuda13
   test_options=(-DVRAMTRACE_TESTS=ON -DVRAMTRACE_WERROR=ON -DCUDA12_ROOT="$cache/cuda12" -DCUDA13_ROOT="$cuda13")
   local options=("${test_options[@]}")
-  if [[ ${1-} == torch ]]; then
+  if [[ $1 == torch ]]; then
     need_torch "$newest_torch"
     need_torch "$older_torch"
     options+=(-DVRAMTRACE_TORCH_ENVS="$cache/torch$newest_torch;$cache/torch$older_torch")

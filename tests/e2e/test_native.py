@@ -79,8 +79,8 @@ def test_cached_stacks_stay_exact(box):
 
 def test_mine_claims_library_code_at_analysis_time(box):
     box.trace(PROGRAMS / "odd_stacks")
-    [row] = box.json("lines", "--mine", "some_lib*.h")["lines"]
-    assert (row["file"], row["function"]) == ("/usr/include/some_library.h", "Allocate")
+    [row] = box.json("lines", "--mine", "some_lib*.cc")["lines"]
+    assert (row["file"], row["function"]) == ("/usr/include/some_library.cc", "Allocate")
 
 
 @pytest.mark.parametrize("then", ["keep", "close"])

@@ -96,6 +96,14 @@ def test_the_log_can_be_followed_while_the_program_runs(box, how):
     assert len(parse_log(log.read_text())) == 4
 
 
+def test_a_line_that_never_ends_shows_in_the_log_as_it_goes(box):
+    with box.start(VRAMTRACE, LIFECYCLE, "leak") as launcher:
+        try:
+            eventually(lambda: any("Size:(300,)" in log.read_text() for log in box.files("*.txt")))
+        finally:
+            launcher.terminate()
+
+
 def test_recording_goes_on_when_the_launcher_is_killed(box):
     with box.start(VRAMTRACE, LIFECYCLE, "pause") as launcher:
         launcher.stdout.readline()

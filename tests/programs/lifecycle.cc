@@ -45,6 +45,10 @@ int main(int /*argc*/, char** argv) {
     SayAndAwaitInput();
     Allocate(200);
   }
+  while (how == "leak") {
+    Allocate(300);
+    usleep(10'000);
+  }
   if (how == "fork" && fork() == 0) {
     Allocate(200);
     return 0;

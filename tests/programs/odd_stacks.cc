@@ -77,7 +77,7 @@ int main() {
   return 0;
 }
 
-#line 1 "/usr/include/some_library.h"
+#line 1 "/usr/include/some_library.cc"
 namespace {
 
 [[gnu::noinline]] void Allocate(size_t bytes) {

@@ -20,7 +20,8 @@ bool RuntimeHolds(void* function) {
           if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) return false;
           auto* words =
               reinterpret_cast<void**>((module->dlpi_addr + segment.p_vaddr) & ~uintptr_t{7});
-          return std::count(words, words + segment.p_memsz / sizeof(void*), wanted) > 0;
+          const size_t count = segment.p_memsz / 8;
+          return std::count(words, words + count, wanted) > 0;
         });
   };
   return dl_iterate_phdr(search, function) != 0;

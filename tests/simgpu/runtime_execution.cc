@@ -1,6 +1,7 @@
 // libcudart: streams, events and kernels. Kernels do nothing, so everything is always complete.
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "runtime_state.h"
 
@@ -20,7 +21,7 @@ struct LaunchConfiguration {
   void* stream;
 };
 
-thread_local LaunchConfiguration t_launch{};
+thread_local std::optional<LaunchConfiguration> t_launch;
 
 }  // namespace
 
@@ -94,10 +95,11 @@ extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t sh
 
 extern "C" cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
                                                   void** stream) {
-  *grid = t_launch.grid;
-  *block = t_launch.block;
-  *shared_bytes = t_launch.shared_bytes;
-  *stream = t_launch.stream;
+  if (!t_launch) return cudaErrorMissingConfiguration;
+  *grid = t_launch->grid;
+  *block = t_launch->block;
+  *shared_bytes = t_launch->shared_bytes;
+  *stream = t_launch->stream;
   return cudaSuccess;
 }
 // NOLINTEND(bugprone-reserved-identifier)
