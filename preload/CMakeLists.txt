@@ -54,6 +54,6 @@ target_compile_options(vramtrace_shim PRIVATE
 # Link-time optimization does not see what top-level assembly refers to.
 set_source_files_properties(hooks/dlsym.cc PROPERTIES COMPILE_OPTIONS -fno-lto)
 target_link_options(vramtrace_shim PRIVATE
-  -static-libgcc
+  -static-libgcc $<$<CXX_COMPILER_ID:GNU>:-flto-partition=one>
   LINKER:--as-needed,-z,defs,-z,now,-z,nodelete,-Bsymbolic-functions
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -75,7 +75,8 @@ make_environment() {
 
 make_python() {
   if command -v micromamba >/dev/null; then
-    micromamba create --quiet --yes --prefix "$1" --channel conda-forge "python=$2" "python_abi=*=*_cp${2/./}"
+    micromamba create --yes --prefix "$1" --channel conda-forge "python=$2" \
+      "python_abi=*=*_cp${2/./}" >/dev/null
   else
     uv venv --no-project --managed-python --python "$2" "$1"
   fi
