@@ -15,6 +15,7 @@ add_library(vramtrace_shim SHARED
   hooks/hip.cc
   hooks/process_end.cc
   hooks/record_event.cc
+  hooks/sanitizer.cc
   hooks/shape_hint.cc
   hooks/torch_autograd.cc
   hooks/torch_blocks.cc

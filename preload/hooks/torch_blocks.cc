@@ -1,10 +1,12 @@
 // The blocks that PyTorch's allocators hand out. Device allocators report them under their mutex,
 // whether or not a profiler runs. The CPU allocator does not, so its own calls are hooked.
+#include <cstring>
 #include <utility>
 
 #include "hooks/record_event.h"
 #include "hooks/shape_hint.h"
 #include "hooks/torch_abi.h"
+#include "protocol/settings.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim::torch {
@@ -18,6 +20,19 @@ constexpr Device kHost{kCpu, 0};
 
 // While PyTorch's profiler runs, each CPU block is also reported, right after it is allocated.
 constinit thread_local const void* t_last_cpu_block = nullptr;
+
+// This back end reports no block, and takes its memory through calls that have no hook.
+void NoteAsyncBackEnd() {
+  static constinit std::atomic<bool> checked = false;
+  if (checked.load(std::memory_order_relaxed) || checked.exchange(true)) return;
+  for (const char* variable : {"PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF"}) {
+    const char* value = protocol::Setting(variable);
+    if (value == nullptr || std::strstr(value, "cudaMallocAsync") == nullptr) continue;
+    static constinit Notice notice;
+    notice.Give("GPU tensors are missing: %s chooses cudaMallocAsync, which is not traced",
+                variable);
+  }
+}
 
 [[gnu::always_inline]] inline void Record(Action action, Api api, Device device,
                                           const void* address, uint64_t bytes) {
@@ -70,7 +85,10 @@ VRAMTRACE_TORCH_HOOK(void, ReportOutOfMemory,
 VRAMTRACE_TORCH_HOOK(void*, AllocateCpu, (size_t bytes), "_ZN3c109alloc_cpuEm") {
   void* address = VRAMTRACE_REAL(AllocateCpu)(bytes);
   t_last_cpu_block = address;
-  if (address != nullptr) Record(Action::kAllocate, Api::kTorch, kHost, address, bytes);
+  if (address != nullptr) {
+    Record(Action::kAllocate, Api::kTorch, kHost, address, bytes);
+    NoteAsyncBackEnd();
+  }
   return address;
 }
 

@@ -96,7 +96,7 @@ class Sandbox:
                 output, errors = process.communicate(timeout=TIMEOUT)
             finally:
                 process.kill()
-        assert process.returncode == status, errors
+        assert process.returncode == status, f"{output}\n{errors}"[-4000:]
         assert "Sanitizer" not in (errors or "")
         return subprocess.CompletedProcess(command, status, output, errors)
 

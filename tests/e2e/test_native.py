@@ -61,7 +61,7 @@ def test_the_driver_is_seen_however_it_is_found(box, route):
     assert box.log()[0].rows[0][4] == "cuMemAlloc"
 
 
-@pytest.mark.parametrize("build", ["shared", "static_simulated", "unoptimized"])
+@pytest.mark.parametrize("build", ["shared", "static_simulated", "unoptimized", "sanitized"])
 def test_a_thrust_vector_goes_to_the_line_that_declares_it(box, how, build):
     box.assert_lines_are(box.trace(PROGRAMS / f"thrust_{build}", how=how).stdout)
     [log] = box.files("*-cuda0-gpu_mem_track.txt")

@@ -189,3 +189,9 @@ def test_with_pytorchs_cache_off_the_report_says_what_is_missing(trace):
     assert "--layer driver" in box.view("summary")
     [row] = box.json("lines", "--layer", "driver")["lines"]
     assert (row["file"], row["allocated_bytes"]) == ("<string>", 4000)
+
+
+def test_with_the_async_back_end_the_report_says_what_is_missing(trace):
+    script = "import torch; print(torch.empty(1000).numel())"
+    box = trace("-c", script, PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync").box
+    assert "note: GPU tensors are missing" in box.view("summary")

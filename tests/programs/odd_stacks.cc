@@ -21,18 +21,31 @@ void Realigned(size_t gap, size_t bytes);
   asm volatile("" : : "r"(pointer) : "memory");
 }
 
+using Through = void (*)(size_t gap, size_t bytes);
+
 // Far's own frame and a small gap add up to Near's and a large one, so that both reach Allocate
 // with the same stack pointer, and Far's return addresses are still there inside Near's gap.
-[[gnu::noinline]] void Near(size_t gap, void (*through)(size_t, size_t)) {
-  through(gap, Expect("cuda:0", 1));
-  Keep(nullptr);
+[[gnu::noinline]] int Near(size_t gap, Through through) {
+  through(gap, 1);
+  return __LINE__ - 1;
 }
 
-[[gnu::noinline]] void Far(size_t gap, void (*through)(size_t, size_t)) {
-  void* padding = alloca(512);
-  Keep(padding);
-  through(gap, Expect("cuda:0", 1000));
-  Keep(padding);
+[[gnu::noinline]] int Far(size_t gap, Through through) {
+  Keep(alloca(512));
+  through(gap, 1);
+  return __LINE__ - 1;
+}
+
+// Both are called from one place, with nothing in between to overwrite the stack.
+void FarThenNear(size_t near_gap, Through through) {
+  const std::array callers = {Far, Near};
+  const std::array<size_t, 2> gaps = {16, near_gap};
+  std::array<int, 2> lines{};
+  for (size_t i = 0; i < callers.size(); ++i) {
+    asm("" : "+r"(i));  // Or the compiler unrolls the loop.
+    lines[i] = callers[i](gaps[i], through);
+  }
+  for (const int line : lines) Expect("cuda:0", 1, __FILE__, line);
 }
 
 void OnSignal(int /*number*/) {
@@ -60,10 +73,7 @@ void RunCoroutine() {
 
 int main() {
   for (auto* through : {WithGap, Realigned}) {
-    for (size_t far = 16; far <= 80; far += 16) {
-      Far(far, through);
-      for (size_t near = 512; near <= 720; near += 16) Near(near, through);
-    }
+    for (size_t gap = 448; gap <= 720; gap += 16) FarThenNear(gap, through);
   }
   std::signal(SIGUSR1, OnSignal);
   std::mt19937 random(1);
