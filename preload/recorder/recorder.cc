@@ -1,6 +1,7 @@
 #include "recorder/recorder.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
@@ -33,6 +34,22 @@ uint64_t g_start_us = 0;
 pid_t g_pid = 0;
 constinit thread_local bool t_recording = false;
 
+// A child of _Fork or of a raw clone runs none of fork's handlers, and has none of our mappings. It
+// finds this word wiped, and records nothing.
+bool* g_has_mappings = nullptr;
+
+bool MarkMappings() {
+  if (g_has_mappings == nullptr) g_has_mappings = static_cast<bool*>(MapZeroed(sizeof(bool)));
+  if (g_has_mappings == nullptr) return false;
+  madvise(g_has_mappings, sizeof(bool), MADV_WIPEONFORK);
+  return *g_has_mappings = true;
+}
+
+ProcessPage* MappedPage() {
+  ProcessPage* page = g_page.load(std::memory_order_acquire);
+  return page != nullptr && *g_has_mappings ? page : nullptr;
+}
+
 void ResetInChild() {
   g_page = nullptr;
   ++g_process_epoch;
@@ -57,8 +74,8 @@ void ResetInChild() {
   if (g_cannot_record) return false;
   Initialize();
   const SlowLock lock;
-  if (g_page != nullptr || g_cannot_record) return !g_cannot_record;
-  ProcessPage* page = CreateProcessPage();
+  if (g_page != nullptr || g_cannot_record) return MappedPage() != nullptr;
+  ProcessPage* page = MarkMappings() ? CreateProcessPage() : nullptr;
   if (page == nullptr) {
     Warn("not recording: cannot write to %s: %s",
          config().run[0] != '\0' ? config().run.data() : "the output folder", std::strerror(errno));
@@ -79,9 +96,9 @@ void ResetInChild() {
   return true;
 }
 
-// The page, unless this is a child that shares or has copied our memory without fork's handlers.
+// The page, unless this is a child of vfork, which shares our memory.
 ProcessPage* OwnPage() {
-  ProcessPage* page = g_page.load(std::memory_order_acquire);
+  ProcessPage* page = MappedPage();
   return page != nullptr && getpid() == g_pid ? page : nullptr;
 }
 
@@ -97,7 +114,7 @@ void AwaitLogs(ProcessPage& page) {
 }  // namespace
 
 Recording::Recording(Mode mode) {
-  ProcessPage* page = g_page.load(std::memory_order_acquire);
+  ProcessPage* page = MappedPage();
   if (t_recording) {
     if (page != nullptr) ++page->lost_events;
     return;
@@ -121,7 +138,7 @@ void Recording::Publish(protocol::Event& event) const {
 }
 
 bool PublishRecord(protocol::RecordKind kind, const void* data, size_t size) {
-  ProcessPage* page = g_page.load(std::memory_order_acquire);
+  ProcessPage* page = MappedPage();
   return page != nullptr && WriteRecord(*page, kind, data, size);
 }
 

@@ -66,6 +66,7 @@ def test_the_shim_links_libc_alone_and_exports_only_hooks(box):
         ("quick_exit", [MIB + 100]),
         ("exec", [MIB + 100, 100]),
         ("fork", [100, 200]),
+        ("raw-fork", [100]),
     ],
 )
 def test_any_deliberate_end_leaves_a_complete_trace_and_log(box, how, ending, live):

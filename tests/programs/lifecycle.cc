@@ -53,6 +53,15 @@ int main(int /*argc*/, char** argv) {
     Allocate(200);
     return 0;
   }
+  if (how == "raw-fork") {
+    if (_Fork() == 0) {
+      Allocate(200);
+      return 0;
+    }
+    int status = 0;
+    wait(&status);
+    Must(status);
+  }
   if (how == "outlive" && fork() == 0) {
     Allocate(200);
     SayAndAwaitInput();
