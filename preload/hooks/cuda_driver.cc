@@ -67,6 +67,10 @@ constexpr std::array kRows = {
 
 constinit const std::span<const HookRow> kCudaDriverHooks = kRows;
 
+// These hold the resolvers below to the declarations that are checked against NVIDIA's.
+VRAMTRACE_EXPORT api::CuGetProcAddress cuGetProcAddress;
+VRAMTRACE_EXPORT api::CuGetProcAddressV2 cuGetProcAddress_v2;
+
 VRAMTRACE_EXPORT int cuMemAlloc_v2(uint64_t* address, size_t bytes) {
   return Intercept<MemAlloc>(__func__, api::kCuErrorNotInitialized, address, bytes);
 }

@@ -1,4 +1,4 @@
-# The simulated GPU: stand-ins for the vendors' libraries, under their sonames. See README.md.
+# The simulated GPU: stand-ins for the vendors' libraries, under their sonames. See docs/testing.md.
 include(stubs.cmake)
 
 set(SIMGPU_DIR ${PROJECT_BINARY_DIR}/simgpu)
