@@ -15,7 +15,7 @@ class LogTest : public testing::Test {
   LogTest() {
     setenv("TZ", "UTC", 1);
     tzset();
-    replay.OnFact(ProcessInfo{41, -1, 1'772'373'909'000'000, "", "/work", ""});
+    replay.OnFact(ProcessInfo{41, -1, 1'772'373'909'000'000, "", "/project", ""});
     replay.OnFact(Code{"train.py", "main"});
     for (uint64_t line = 1; line <= 20; ++line)
       replay.OnFact(Frame{0, FrameKind::kPython, 1, line});
@@ -42,7 +42,7 @@ class LogTest : public testing::Test {
 
 TEST_F(LogTest, HasMemTrackersLayout) {
   replay.OnFact(Shape{90 << 20, 4, 6, {30, 3, 512, 512}, {}});
-  replay.OnFact(SourceLine{"/work/train.py", 13, "del x"});
+  replay.OnFact(SourceLine{"/project/train.py", 13, "del x"});
   At(12, GpuEvent(Action::kAllocate, 1, 90 << 20, Api::kTorch), 1);
   At(12, GpuEvent(Action::kAllocate, 2, 1 << 20));
   At(13, GpuEvent(Action::kFree, 1, 0, Api::kTorch));

@@ -16,7 +16,7 @@ using testing::ElementsAre;
 using namespace std::string_view_literals;
 
 std::vector<Fact> OneFactOfEachKind() {
-  return {ProcessInfo{41, -1, 1'700'000'000'000'000, "node", "/work", "python a.py"},
+  return {ProcessInfo{41, -1, 1'700'000'000'000'000, "node", "/project", "python a.py"},
           Module{"/lib/a.so", std::string("\0\xff", 2)},
           Code{"größe.py", "<module>"},
           Frame{0, FrameKind::kPython, 1, 12},
