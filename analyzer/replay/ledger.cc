@@ -9,12 +9,11 @@ Block Describe(const Event& event, const Origin& origin, const Shape* shape) {
               .site = origin.site,
               .shape = shape != nullptr ? event.shape : 0,
               .device = {event.device_kind, event.device_index},
-              .api = event.api};
+              .api = event.api,
+              .is_segment = origin.in_framework_allocator && !IsFramework(event.api)};
   if (block.api == Api::kCudaDriver && origin.in_cuda_runtime) block.api = Api::kCudaRuntime;
   if (block.api == Api::kTorch && shape == nullptr && origin.takes_workspaces)
     block.api = Api::kTorchWorkspace;
-  if (origin.in_framework_allocator) block.role = Role::kSegment;
-  if (IsFramework(event.api)) block.role = Role::kFramework;
   return block;
 }
 

@@ -16,14 +16,10 @@ namespace vramtrace {
 enum class Layer { kDriver, kFramework, kInUse };
 inline constexpr std::array kLayers = {Layer::kDriver, Layer::kFramework, Layer::kInUse};
 
-// A segment is a driver block that a framework carves its tensors from. Leaving it out of what is
-// in use is what keeps those bytes from being counted twice.
-enum class Role : uint8_t { kDirect, kSegment, kFramework };
-
 struct Block {
   bool In(Layer layer) const {
-    if (layer == Layer::kInUse) return role != Role::kSegment;
-    return (role == Role::kFramework) == (layer == Layer::kFramework);
+    if (layer == Layer::kInUse) return !is_segment;
+    return IsFramework(api) == (layer == Layer::kFramework);
   }
 
   uint64_t bytes = 0;      // As rounded by the allocator.
@@ -32,7 +28,10 @@ struct Block {
   uint32_t shape = 0;
   Device device;
   Api api = Api::kNone;
-  Role role = Role::kDirect;
+
+  // A segment is a driver block that a framework carves its tensors from. Leaving it out of what is
+  // in use is what keeps those bytes from being counted twice.
+  bool is_segment = false;
 };
 
 struct Failure {

@@ -17,7 +17,7 @@ constexpr size_t kCommandWidth = 80;
 std::string FormatFailure(const ProcessAnalysis& process, const Failure& failure) {
   const Block& request = failure.request;
   const std::string cause =
-      request.role == Role::kFramework
+      IsFramework(request.api)
           ? "PyTorch was out of memory"
           : fmt::format("{} returned error {}", ApiName(request.api), failure.status);
   return fmt::format("  last failure: {} at {}; {}\n", FormatBytes(request.bytes),

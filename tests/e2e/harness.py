@@ -115,8 +115,8 @@ class Sandbox:
     def files(self, pattern):
         return sorted(self.folder.glob(f"vramtrace-runs/*/{pattern}"))
 
-    def memory(self, device, layer="in_use", process=0):
-        rows = self.json("summary")["processes"][process]["memory"]
+    def memory(self, device, layer="in_use"):
+        rows = self.json("summary")["processes"][0]["memory"]
         [row] = [row for row in rows if (row["device"], row["layer"]) == (device, layer)]
         return row
 

@@ -73,7 +73,8 @@ def test_any_deliberate_end_leaves_a_complete_trace_and_log(box, how, ending, li
     box.trace(LIFECYCLE, ending, how=how, status=3)
     logs = [log.read_text() for log in box.files("*.txt")]
     assert len(logs) == len(live)
-    assert all(log in box.view("log") for log in logs)
+    rebuilt = box.view("log")
+    assert all(log in rebuilt for log in logs)
     assert live_bytes(box) == live
     assert box.json("summary")["complete"]
 

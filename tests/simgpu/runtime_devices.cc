@@ -133,7 +133,6 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int /*device*/, int /*peer*/) {
   return cudaSuccess;
 }
 
-#if CUDART_VERSION >= 12050
 cudaError_t cudaGetDriverEntryPointByVersion(
     const char* name, void** function, unsigned int version,
     unsigned long long /*flags*/,  // NOLINT(google-runtime-int)
@@ -145,4 +144,3 @@ cudaError_t cudaGetDriverEntryPointByVersion(
   }
   return cudaSuccess;
 }
-#endif
