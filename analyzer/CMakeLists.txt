@@ -15,36 +15,18 @@ add_library(vramtrace_analyzer STATIC
   collect/read_process.cc
   collect/ring_reader.cc
   collect/ring_records.cc
-  replay/catalog.cc
-  replay/device.cc
-  replay/ledger.cc
-  replay/replay.cc
-  replay/sites.cc
-  replay/tally.cc
   symbols/annotator.cc
   symbols/debug_info.cc
+  symbols/libraries.cc
   symbols/names.cc
   symbols/symbolizer.cc
-  symbols/user_code.cc
-  trace/codec.cc
-  trace/reader.cc
-  trace/records.cc
-  trace/run.cc
-  trace/writer.cc
-  views/analysis.cc
-  views/device_log.cc
-  views/json.cc
-  views/lines.cc
-  views/live_logs.cc
-  views/log.cc
-  views/log_entry.cc
-  views/log_folder.cc
-  views/notes.cc
-  views/summary.cc
-  views/text.cc)
+  symbols/user_code.cc)
+foreach(folder replay system trace views)
+  add_subdirectory(${folder})
+endforeach()
 target_include_directories(vramtrace_analyzer PUBLIC .)
 target_link_libraries(vramtrace_analyzer PUBLIC
-  vramtrace_protocol Threads::Threads PkgConfig::libdw PkgConfig::libzstd
+  vramtrace_protocol Threads::Threads ${CMAKE_DL_LIBS} PkgConfig::libdw PkgConfig::libzstd
   absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings
   fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog)
 

@@ -8,18 +8,9 @@ add_library(vramtrace_shim SHARED
   base/intern_table.cc
   base/slow_lock.cc
   base/system.cc
-  hooks/cuda_driver.cc
-  hooks/cuda_runtime.cc
   hooks/dlsym.cc
-  hooks/driver_call.cc
-  hooks/hip.cc
   hooks/process_end.cc
-  hooks/record_event.cc
   hooks/sanitizer.cc
-  hooks/shape_hint.cc
-  hooks/torch_autograd.cc
-  hooks/torch_blocks.cc
-  hooks/torch_shapes.cc
   loader/elf_module.cc
   loader/real_function.cc
   recorder/collector_process.cc
@@ -34,6 +25,7 @@ add_library(vramtrace_shim SHARED
   stacks/python_stack.cc
   stacks/stack_cache.cc
   stacks/unwinder.cc)
+add_subdirectory(hooks)
 target_link_libraries(vramtrace_shim PRIVATE vramtrace_protocol ${CMAKE_DL_LIBS} Threads::Threads)
 target_include_directories(vramtrace_shim SYSTEM PRIVATE ${LIBUNWIND_INCLUDE_DIR})
 

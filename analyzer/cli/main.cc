@@ -100,11 +100,12 @@ int View(const std::string& view, const Words& words) {
   request.view = view;
   CLI::App app("", "vramtrace " + view);
   app.add_option("RUN", request.run, "A run, a trace, or a folder of runs")->type_name("");
-  app.add_option("--device", request.device, "Only this device: cuda:0, hip:1, cpu")
+  app.add_option("--device", request.device,
+                 "Only this device: cuda:0, hip:1, metal:0, pinned, managed, cpu")
       ->type_name("NAME");
   app.add_option("--rank", request.rank, "Only this rank");
   app.add_option("--pid", request.pid, "Only this process");
-  app.add_option("--layer", request.layer, "in_use (the default), driver or framework")
+  app.add_option("--layer", request.layer, "in_use (the default), driver, framework or imported")
       ->type_name("NAME");
   AddMine(app, request.mine);
   if (view == "log") {

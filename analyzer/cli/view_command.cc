@@ -19,14 +19,14 @@ Layer ParseLayer(const std::string& name) {
   for (const Layer layer : kLayers) {
     if (LayerName(layer) == name) return layer;
   }
-  throw Error("--layer is '{}', but must be in_use, driver or framework", name);
+  throw Error("--layer is '{}', but must be in_use, driver, framework or imported", name);
 }
 
 Selection Select(const ViewRequest& request) {
   Selection selection{Device::Parse(request.device), request.rank, request.pid,
                       ParseLayer(request.layer), UserCode::FromEnvironment(request.mine)};
   if (!request.device.empty() && !selection.device) {
-    throw Error("--device is '{}', which is not a device such as cuda:0, hip:1 or cpu",
+    throw Error("--device is '{}', which is not a device such as cuda:0, hip:1, pinned or cpu",
                 request.device);
   }
   return selection;

@@ -24,7 +24,8 @@ class OnceEach : public RecordSink {
   void OnFact(const Fact& fact) override {
     const bool from_collector =
         std::holds_alternative<AddressSymbols>(fact) || std::holds_alternative<SourceLine>(fact) ||
-        std::holds_alternative<Progress>(fact) || std::holds_alternative<End>(fact);
+        std::holds_alternative<Progress>(fact) || std::holds_alternative<End>(fact) ||
+        std::holds_alternative<DeviceSample>(fact) || std::holds_alternative<HostSample>(fact);
     if (from_collector || IsNew()) next_.OnFact(fact);
   }
 

@@ -18,6 +18,12 @@ class Unpacker {
     return value;
   }
 
+  Event TakeEvent() {
+    Event event;
+    Next(sizeof(event)).copy(reinterpret_cast<char*>(&event), sizeof(event));
+    return event;
+  }
+
   std::string TakeText(size_t size = std::string_view::npos) { return std::string(Next(size)); }
 
   std::vector<int64_t> TakeNumbers(size_t count) {
@@ -43,7 +49,7 @@ void DeliverRingRecord(const protocol::RawRecord& record, RecordSink& sink) {
   Unpacker in(record);
   switch (record.kind) {
     case RecordKind::kEvent:
-      return sink.OnEvent(in.Take<Event>());
+      return sink.OnEvent(in.TakeEvent());
     case RecordKind::kModule: {
       std::string build_id = in.TakeText(in.Take<protocol::ModuleHead>().build_id_size);
       return sink.OnFact(Module{in.TakeText(), std::move(build_id)});
@@ -61,6 +67,12 @@ void DeliverRingRecord(const protocol::RawRecord& record, RecordSink& sink) {
     }
     case RecordKind::kNotice:
       return sink.OnFact(Notice{in.TakeText()});
+    case RecordKind::kName:
+      return sink.OnFact(Name{in.TakeText()});
+    case RecordKind::kDevice: {
+      const auto head = in.Take<protocol::DeviceHead>();
+      return sink.OnFact(DeviceIdentity{head.kind, head.index, in.TakeText()});
+    }
   }
 }
 

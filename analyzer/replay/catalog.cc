@@ -7,6 +7,8 @@ void Catalog::Add(const Fact& fact) {
     process_ = *process;
   } else if (const auto* notice = std::get_if<Notice>(&fact)) {
     notices_.push_back(notice->text);
+  } else if (const auto* name = std::get_if<Name>(&fact)) {
+    names_.push_back(name->text);
   } else if (const auto* module = std::get_if<Module>(&fact)) {
     modules_.push_back(module->path);
   } else if (const auto* code = std::get_if<Code>(&fact)) {
@@ -21,6 +23,24 @@ void Catalog::Add(const Fact& fact) {
     symbols_[{address->module, address->offset}] = address->symbols;
   } else if (const auto* source = std::get_if<SourceLine>(&fact)) {
     source_lines_[{source->file, source->line}] = source->text;
+  }
+}
+
+std::string Catalog::NameOf(const Event& event) const {
+  if (event.name - 1U < names_.size()) return names_[event.name - 1U];
+  // Format 1 has no names, and one function for each API.
+  switch (event.api) {
+    case Api::kCudaRuntime:
+      return "cudaMalloc";
+    case Api::kCudaDriver:
+      return "cuMemAlloc";
+    case Api::kHip:
+      return "hipMalloc";
+    case Api::kTorch:
+    case Api::kTorchMapping:
+      return "PyTorch";
+    default:
+      return "unknown";
   }
 }
 

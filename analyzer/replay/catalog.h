@@ -31,6 +31,9 @@ class Catalog {
     return id - 1 < shapes_.size() ? &shapes_[id - 1] : nullptr;
   }
 
+  // The function that an event went through, or its pool.
+  std::string NameOf(const Event& event) const;
+
   // Innermost first, with inlined calls as entries of their own.
   std::vector<StackEntry> Stack(uint32_t id) const;
 
@@ -40,6 +43,7 @@ class Catalog {
  private:
   ProcessInfo process_;
   std::vector<std::string> notices_;
+  std::vector<std::string> names_;
   std::vector<std::string> modules_;
   std::vector<Code> codes_;
   std::vector<Frame> frames_;

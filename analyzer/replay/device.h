@@ -9,17 +9,26 @@
 namespace vramtrace {
 
 struct Device {
-  // "cuda:0", "cpu", or "cuda:?" for a call that failed before there was a device.
+  // Pinned and managed memory each count as one device, whichever GPU they were taken through.
+  static Device Of(const Event& event) {
+    Device device{event.device_kind, event.device_index};
+    if (!device.is_gpu()) device.index = 0;
+    return device;
+  }
+
+  // "cuda:0", "pinned", or "cuda:?" for a call that failed before there was a device.
   std::string Name() const;
 
   // Also reads "cuda0", as in a log's name, and "cuda" or "0" for "cuda:0".
   static std::optional<Device> Parse(std::string_view name);
 
-  bool is_gpu() const { return kind != DeviceKind::kCpu; }
+  bool is_gpu() const {
+    return kind == DeviceKind::kCuda || kind == DeviceKind::kHip || kind == DeviceKind::kMetal;
+  }
   bool is_known() const { return index >= 0; }
 
   bool operator==(const Device&) const = default;
-  bool operator<(const Device& other) const;  // GPUs come first.
+  bool operator<(const Device& other) const;  // GPUs come first, and the CPU last.
 
   DeviceKind kind = DeviceKind::kCpu;
   int16_t index = 0;

@@ -1,109 +1,259 @@
 #include "replay/ledger.h"
 
+#include <algorithm>
+
 namespace vramtrace {
 namespace {
 
-Block Describe(const Event& event, const Origin& origin, const Shape* shape) {
-  Block block{.bytes = event.bytes,
-              .own_bytes = shape != nullptr ? shape->storage_bytes : event.bytes,
-              .site = origin.site,
-              .shape = shape != nullptr ? event.shape : 0,
-              .device = {event.device_kind, event.device_index},
-              .api = event.api,
-              .is_segment = origin.in_framework_allocator && !IsFramework(event.api)};
-  if (block.api == Api::kCudaDriver && origin.in_cuda_runtime) block.api = Api::kCudaRuntime;
-  if (block.api == Api::kTorch && shape == nullptr && origin.takes_workspaces)
-    block.api = Api::kTorchWorkspace;
-  return block;
+// PyTorch hands out a whole free block if splitting it would leave no more than this.
+constexpr uint64_t kLargestRounding = (uint64_t{1} << 20) + 512;
+
+bool CanHoldPool(const Block& block) {
+  return block.role == Role::kDirect && block.api != Api::kMetal &&
+         (block.memory == Memory::kLinear || block.memory == Memory::kStreamOrdered);
 }
 
 }  // namespace
 
 void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape) {
+  const Cause cause{event, origin.site};
+  accounts_.SeeThread(event.thread);
   switch (event.action) {
     case Action::kAllocate:
-      return Allocate(event, Describe(event, origin, shape));
+      return Allocate(Block::Of(event, origin, shape), origin, cause);
     case Action::kAllocateFailed:
-      return Fail(event, Describe(event, origin, shape));
+      return accounts_.Post(Change::kFailed, Block::Of(event, origin, shape), cause);
     case Action::kFree:
-      return Free(event, origin.site);
+      return Free(origin.name, cause);
     case Action::kFreeFailed:
-      return CancelFree(event, origin.site);
+      return CancelFree(cause);
+    case Action::kDescribe:
+      if (shape != nullptr) Describe(*shape, cause);
+      return;
+    case Action::kDestroyContext:
+      return DestroyContext(cause);
+    case Action::kMap:
+      return virtual_memory_.Map(cause);
+    case Action::kUnmap:
+      NewUndo(event).virtual_memory = virtual_memory_.Unmap(cause);
+      return;
+    case Action::kRetain:
+      return virtual_memory_.Retain(cause);
+    case Action::kPlanAllocate:
+      return plans_[event.object].push_back({event.address, Block::Of(event, origin, shape)});
+    case Action::kPlanFree:
+      return plans_[event.object].push_back({event.address, std::nullopt});
+    case Action::kAppendPlan:
+      return AppendPlan(event);
+    case Action::kClearPlan:
+      plans_.erase(event.object);
+      return;
+    case Action::kLaunch:
+      return Launch(cause);
+    case Action::kSample:
+      return accounts_.Sample({event.time_us, event.device_kind, event.device_index,
+                               SampleReach::kInStep, event.bytes, event.bytes, event.object});
     default:
       return;
   }
 }
 
-// A segment and its first tensor share an address. A free can come while another device is current,
+// A segment and its first block share an address. A free can come while another device is current,
 // so the device is no part of the key.
-Ledger::Blocks& Ledger::SpaceOf(const Event& event) {
-  if (IsFramework(event.api)) return spaces_[event.device_kind == DeviceKind::kCpu ? 0 : 1];
-  return spaces_[event.device_kind == DeviceKind::kHip ? 2 : 3];
-}
-
-void Ledger::Allocate(const Event& event, const Block& block) {
-  const auto [entry, is_new] = SpaceOf(event).try_emplace(event.address, block);
-  if (!is_new) {
-    ++oddities_.unseen_frees;
-    Post(Change::kRemoved, entry->second, block.site, event);
-    entry->second = block;
+Ledger::Blocks& Ledger::SpaceOf(Api api, Memory memory, DeviceKind device, NameId name) {
+  if (api == Api::kPool) return pools_[name];
+  if (api == Api::kMetal || api == Api::kMetalHeap || memory == Memory::kArray) {
+    return spaces_[kHandles];
   }
-  Post(Change::kAdded, block, block.site, event);
+  if (IsDriver(api)) return spaces_[kPointers];
+  return spaces_[device == DeviceKind::kCpu ? kCpuTensors : kDeviceTensors];
 }
 
-void Ledger::Fail(const Event& event, const Block& request) {
-  if (request.In(Layer::kInUse)) accounts_[request.device].last_failure = {request, event.status};
-  Post(Change::kFailed, request, request.site, event);
+Ledger::Blocks& Ledger::SpaceOf(const Block& block) {
+  return SpaceOf(block.api, block.memory, block.device.kind, block.name);
 }
 
-void Ledger::Free(const Event& event, SiteId site) {
-  Blocks& space = SpaceOf(event);
+Ledger::Undo& Ledger::NewUndo(const Event& event) {
+  Undo& undo = undos_[event.thread];
+  undo.address = event.address;
+  undo.unknown = false;
+  undo.blocks.clear();
+  undo.virtual_memory = {};
+  return undo;
+}
+
+void Ledger::Allocate(Block block, const Origin& origin, const Cause& cause) {
+  if (origin.takes_arenas && block.role == Role::kDirect &&
+      block.memory != Memory::kStreamOrdered) {
+    accounts_.NoteArena(block);
+  }
+  if (block.memory == Memory::kPhysical) {
+    if (!virtual_memory_.Create(block, cause)) ++oddities_.unseen_frees;
+    return;
+  }
+  if (block.api == Api::kPool) AdoptSegmentAround(block.address, cause);
+  Blocks& space = SpaceOf(block);
+  if (const auto entry = space.find(block.address); entry != space.end()) {
+    if (block.memory == Memory::kCounted && entry->second.memory == Memory::kCounted) {
+      ++entry->second.extra_opens;
+      return;
+    }
+    ++oddities_.unseen_frees;
+    Remove(space, entry, cause);
+  }
+  if (block.memory == Memory::kOverlay) block.bytes = block.own_bytes = overlays_.Add(cause.event);
+  Add(block, cause);
+}
+
+void Ledger::Add(const Block& block, const Cause& cause) {
+  if (!SpaceOf(block).try_emplace(block.address, block).second) return;
+  if (direct_sizes_ && CanHoldPool(block)) (*direct_sizes_)[block.address] = block.bytes;
+  accounts_.Post(Change::kAdded, block, cause);
+}
+
+void Ledger::Remove(Blocks& space, Blocks::iterator entry, const Cause& cause) {
+  const Block block = entry->second;
+  space.erase(entry);
+  if (direct_sizes_ && CanHoldPool(block)) direct_sizes_->erase(block.address);
+  accounts_.Post(Change::kRemoved, block, cause);
+  if (block.memory != Memory::kOverlay) return;
+  for (const auto& [address, bytes] : overlays_.Remove(block.address)) {
+    const auto heir = space.find(address);
+    if (heir == space.end() || heir->second.bytes == bytes) continue;
+    Block grown = heir->second;
+    grown.bytes = grown.own_bytes = bytes;
+    accounts_.Amend(heir->second, grown, cause);
+  }
+}
+
+void Ledger::Free(NameId name, const Cause& cause) {
+  const Event& event = cause.event;
+  Undo* undo = IsDriver(event.api) ? &NewUndo(event) : nullptr;
+  if (undo != nullptr && event.memory == Memory::kPhysical) {
+    undo->virtual_memory = virtual_memory_.Release(cause);
+    undo->unknown = undo->virtual_memory.released == nullptr;
+    if (undo->unknown) ++oddities_.unknown_frees;
+    return;
+  }
+  Blocks& space = SpaceOf(event.api, event.memory, event.device_kind, name);
   const auto entry = space.find(event.address);
   const bool known = entry != space.end();
   // While PyTorch's profiler runs, it reports each CPU block's free just as it would a mapping's.
   if (event.api == Api::kTorchMapping && (!known || entry->second.api != event.api)) return;
-  if (!IsFramework(event.api)) {
-    last_frees_[event.thread] = {event.address,
-                                 known ? std::optional(entry->second) : std::nullopt};
-  }
   if (!known) {
+    if (undo != nullptr) undo->unknown = true;
     ++oddities_.unknown_frees;
     return;
   }
-  Post(Change::kRemoved, entry->second, site, event);
-  space.erase(entry);
-}
-
-void Ledger::CancelFree(const Event& event, SiteId site) {
-  ++oddities_.failed_frees;
-  const auto last = last_frees_.extract(event.thread);
-  if (last.empty() || last.mapped().address != event.address) return;
-  const std::optional<Block>& block = last.mapped().block;
-  if (!block) {
-    --oddities_.unknown_frees;
-  } else if (SpaceOf(event).try_emplace(event.address, *block).second) {
-    Post(Change::kAdded, *block, site, event);
+  if (undo != nullptr) undo->blocks.push_back(entry->second);
+  if (entry->second.extra_opens > 0) {
+    --entry->second.extra_opens;
+  } else {
+    Remove(space, entry, cause);
   }
 }
 
-void Ledger::Post(Change::Kind kind, const Block& block, SiteId site, const Event& event) {
-  Account& account = accounts_[block.device];
-  for (const Layer layer : kLayers) {
-    if (!block.In(layer)) continue;
-    Tally& tally = account.tallies[static_cast<size_t>(layer)];
-    if (kind == Change::kFailed) {
-      tally.Fail();
-    } else if (kind == Change::kRemoved) {
-      tally.Free(block.site, block.bytes);
-    } else if (event.action == Action::kFreeFailed) {
-      tally.CancelFree(block.site, block.bytes);
-    } else {
-      tally.Allocate(block.site, block.bytes);
+void Ledger::DestroyContext(const Cause& cause) {
+  const Event& event = cause.event;
+  std::vector<Block>& blocks = NewUndo(event).blocks;
+  for (const Space space : {kPointers, kHandles}) {
+    for (const auto& [address, block] : spaces_[space]) {
+      const bool same_vendor = (block.api == Api::kHip) == (event.api == Api::kHip);
+      if (block.context != 0 && block.context == event.context && same_vendor) {
+        blocks.push_back(block);
+      }
     }
   }
-  if (IsTensor(block.api) && kind == Change::kAdded) account.tensor_bytes += block.own_bytes;
-  if (IsTensor(block.api) && kind == Change::kRemoved) account.tensor_bytes -= block.own_bytes;
-  if (observer_ != nullptr) observer_->OnChange({kind, block, account, site, event});
+  // A hash table's order would make two logs of one trace differ.
+  std::sort(blocks.begin(), blocks.end(),
+            [](const Block& a, const Block& b) { return a.address < b.address; });
+  for (const Block& block : blocks)
+    Remove(SpaceOf(block), SpaceOf(block).find(block.address), cause);
+}
+
+void Ledger::CancelFree(const Cause& cause) {
+  ++oddities_.failed_frees;
+  auto last = undos_.extract(cause.event.thread);
+  if (last.empty() || last.mapped().address != cause.event.address) return;
+  Undo& undo = last.mapped();
+  if (undo.unknown) --oddities_.unknown_frees;
+  virtual_memory_.Restore(std::move(undo.virtual_memory), cause);
+  for (const Block& block : undo.blocks) {
+    const auto still_open = SpaceOf(block).find(block.address);
+    if (block.extra_opens > 0 && still_open != SpaceOf(block).end()) {
+      ++still_open->second.extra_opens;
+    } else if (block.memory != Memory::kOverlay) {
+      Add(block, cause);
+    }
+  }
+}
+
+// A tensor that was made on a bare storage, as by torch.load, tells what that storage is.
+void Ledger::Describe(const Shape& shape, const Cause& cause) {
+  for (const Space space : {kCpuTensors, kDeviceTensors, kPointers}) {
+    const auto entry = spaces_[space].find(cause.event.address);
+    if (entry == spaces_[space].end()) continue;
+    Block described = entry->second;
+    const uint64_t rounding = space == kDeviceTensors ? kLargestRounding : 1;
+    const bool fills =
+        shape.storage_bytes <= described.bytes && described.bytes - shape.storage_bytes < rounding;
+    if (described.role != Role::kTensor || described.shape != 0 || !fills) return;
+    described.shape = cause.event.shape;
+    described.own_bytes = shape.storage_bytes;
+    return accounts_.Amend(entry->second, described, cause);
+  }
+}
+
+// A pool need not have said which blocks are its segments.
+void Ledger::AdoptSegmentAround(uint64_t address, const Cause& cause) {
+  if (!direct_sizes_) {
+    direct_sizes_.emplace();
+    for (const auto& [start, block] : spaces_[kPointers]) {
+      if (CanHoldPool(block)) (*direct_sizes_)[start] = block.bytes;
+    }
+  }
+  auto around = direct_sizes_->upper_bound(address);
+  if (around == direct_sizes_->begin()) return;
+  const auto [start, bytes] = *--around;
+  const auto entry = spaces_[kPointers].find(start);
+  if (address - start >= bytes || entry == spaces_[kPointers].end()) return;
+  direct_sizes_->erase(around);
+  Block segment = entry->second;
+  segment.role = Role::kSegment;
+  accounts_.Amend(entry->second, segment, cause);
+}
+
+void Ledger::AppendPlan(const Event& event) {
+  const auto source = plans_.find(event.address);
+  if (source == plans_.end() || event.address == event.object) return;
+  const std::vector<PlanStep> steps = source->second;
+  std::vector<PlanStep>& plan = plans_[event.object];
+  plan.insert(plan.end(), steps.begin(), steps.end());
+}
+
+void Ledger::Launch(const Cause& cause) {
+  const auto plan = plans_.find(cause.event.object);
+  if (plan == plans_.end()) return;
+  Blocks& space = spaces_[kPointers];
+  const auto free = [&](uint64_t address) {
+    const auto entry = space.find(address);
+    const bool live = entry != space.end();
+    if (live) Remove(space, entry, cause);
+    return live;
+  };
+  // A launch succeeds over what the last one left only if the graph frees that first.
+  for (const PlanStep& step : plan->second) {
+    if (step.allocates) free(step.address);
+  }
+  for (const PlanStep& step : plan->second) {
+    if (step.allocates) {
+      Block block = *step.allocates;
+      block.stream = cause.event.stream;
+      Add(block, cause);
+    } else if (!free(step.address)) {
+      ++oddities_.unknown_frees;
+    }
+  }
 }
 
 }  // namespace vramtrace

@@ -1,69 +1,19 @@
-// The live blocks of one process, and their sums. All accounting is here.
+// The live blocks of one process: works out which of them each event adds and removes.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include <array>
 #include <map>
 #include <optional>
+#include <vector>
 
-#include "replay/device.h"
-#include "replay/sites.h"
-#include "replay/tally.h"
+#include "replay/accounts.h"
+#include "replay/overlays.h"
+#include "replay/virtual_memory.h"
 
 namespace vramtrace {
-
-enum class Layer { kDriver, kFramework, kInUse };
-inline constexpr std::array kLayers = {Layer::kDriver, Layer::kFramework, Layer::kInUse};
-
-struct Block {
-  bool In(Layer layer) const {
-    if (layer == Layer::kInUse) return !is_segment;
-    return IsFramework(api) == (layer == Layer::kFramework);
-  }
-
-  uint64_t bytes = 0;      // As rounded by the allocator.
-  uint64_t own_bytes = 0;  // As the tensor's shape has it, else the same.
-  SiteId site = 0;
-  uint32_t shape = 0;
-  Device device;
-  Api api = Api::kNone;
-
-  // A segment is a driver block that a framework carves its tensors from. Leaving it out of what is
-  // in use is what keeps those bytes from being counted twice.
-  bool is_segment = false;
-};
-
-struct Failure {
-  Block request;
-  int status = 0;
-};
-
-struct Account {
-  const Tally& operator[](Layer layer) const { return tallies[static_cast<size_t>(layer)]; }
-
-  std::array<Tally, kLayers.size()> tallies;
-  uint64_t tensor_bytes = 0;  // The tensors' own.
-
-  // Not counting a segment's: the framework may retry with success, or else reports its own.
-  std::optional<Failure> last_failure;
-};
-
-struct Change {
-  enum Kind { kAdded, kRemoved, kFailed };
-
-  Kind kind;
-  const Block& block;
-  const Account& account;  // After the change.
-  SiteId site;             // Where it happened: for a free, the line that frees.
-  const Event& event;
-};
-
-class LedgerObserver {
- public:
-  virtual ~LedgerObserver() = default;
-  virtual void OnChange(const Change& change) = 0;
-};
 
 // Calls that changed no total.
 struct Oddities {
@@ -74,33 +24,60 @@ struct Oddities {
 
 class Ledger {
  public:
+  Ledger() = default;
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+
   // `shape` is the event's, if it has one.
   void Apply(const Event& event, const Origin& origin, const Shape* shape);
+  void Apply(const DeviceSample& sample) { accounts_.Sample(sample); }
 
-  void set_observer(LedgerObserver* observer) { observer_ = observer; }
+  void set_observer(LedgerObserver* observer) { accounts_.set_observer(observer); }
 
-  const std::map<Device, Account>& accounts() const { return accounts_; }
+  const std::map<Device, Account>& accounts() const { return accounts_.all(); }
   const Oddities& oddities() const { return oddities_; }
 
  private:
   using Blocks = absl::flat_hash_map<uint64_t, Block>;
-  struct LastFree {
+  enum Space { kCpuTensors, kDeviceTensors, kPointers, kHandles, kSpaceCount };
+
+  // What a thread's last call to a driver gave back.
+  struct Undo {
     uint64_t address = 0;
-    std::optional<Block> block;
+    bool unknown = false;
+    std::vector<Block> blocks;
+    VirtualMemory::Undo virtual_memory;
   };
 
-  Blocks& SpaceOf(const Event& event);
-  void Allocate(const Event& event, const Block& block);
-  void Fail(const Event& event, const Block& request);
-  void Free(const Event& event, SiteId site);
-  void CancelFree(const Event& event, SiteId site);
-  void Post(Change::Kind kind, const Block& block, SiteId site, const Event& event);
+  struct PlanStep {
+    uint64_t address = 0;
+    std::optional<Block> allocates;
+  };
 
-  std::array<Blocks, 4> spaces_;
-  absl::flat_hash_map<uint32_t, LastFree> last_frees_;  // By thread.
-  std::map<Device, Account> accounts_;
+  Blocks& SpaceOf(Api api, Memory memory, DeviceKind device, NameId name);
+  Blocks& SpaceOf(const Block& block);
+  Undo& NewUndo(const Event& event);
+
+  void Allocate(Block block, const Origin& origin, const Cause& cause);
+  void Add(const Block& block, const Cause& cause);
+  void Remove(Blocks& space, Blocks::iterator entry, const Cause& cause);
+  void Free(NameId name, const Cause& cause);
+  void DestroyContext(const Cause& cause);
+  void CancelFree(const Cause& cause);
+  void Describe(const Shape& shape, const Cause& cause);
+  void AdoptSegmentAround(uint64_t address, const Cause& cause);
+  void AppendPlan(const Event& event);
+  void Launch(const Cause& cause);
+
+  Accounts accounts_;
+  std::array<Blocks, kSpaceCount> spaces_;
+  absl::node_hash_map<NameId, Blocks> pools_;
+  std::optional<std::map<uint64_t, uint64_t>> direct_sizes_;  // Kept once there is a pool.
+  VirtualMemory virtual_memory_{accounts_};
+  Overlays overlays_;
+  absl::flat_hash_map<uint64_t, std::vector<PlanStep>> plans_;
+  absl::flat_hash_map<uint32_t, Undo> undos_;  // By thread.
   Oddities oddities_;
-  LedgerObserver* observer_ = nullptr;
 };
 
 }  // namespace vramtrace

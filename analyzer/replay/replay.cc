@@ -15,6 +15,18 @@ void Replay::OnEvent(const Event& event) {
   }
 }
 
+void Replay::OnFact(const Fact& fact) {
+  if (const auto* device = std::get_if<DeviceSample>(&fact)) {
+    if (!in_teardown_) ledger_.Apply(*device);
+  } else if (const auto* host = std::get_if<HostSample>(&fact)) {
+    if (!fullest_host_ || host->resident_bytes > fullest_host_->resident_bytes) {
+      fullest_host_ = *host;
+    }
+  } else {
+    catalog_.Add(fact);
+  }
+}
+
 void Replay::Apply(const Event& event) {
   ledger_.Apply(event, sites_.OriginOf(event), catalog_.FindShape(event.shape));
 }

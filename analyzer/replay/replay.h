@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -17,7 +18,7 @@ class Replay : public RecordSink {
   Replay& operator=(const Replay&) = delete;
 
   void OnEvent(const Event& event) override;
-  void OnFact(const Fact& fact) override { catalog_.Add(fact); }
+  void OnFact(const Fact& fact) override;
 
   void set_observer(LedgerObserver* observer) { ledger_.set_observer(observer); }
 
@@ -25,6 +26,7 @@ class Replay : public RecordSink {
   const Catalog& catalog() const { return catalog_; }
   const Sites& sites() const { return sites_; }
   const Ledger& ledger() const { return ledger_; }
+  const std::optional<HostSample>& fullest_host() const { return fullest_host_; }
 
  private:
   void Apply(const Event& event);
@@ -32,6 +34,7 @@ class Replay : public RecordSink {
   Catalog catalog_;
   Sites sites_;
   Ledger ledger_;
+  std::optional<HostSample> fullest_host_;
   bool in_teardown_ = false;
   std::vector<Event> held_;  // They count only if the program goes on after its Python has ended.
 };

@@ -2,17 +2,12 @@
 
 #include <algorithm>
 
+#include "symbols/libraries.h"
+
 namespace vramtrace {
-namespace {
-
-bool IsRuntimeEntry(const StackEntry& entry) {
-  return entry.symbol.function == "cudaMalloc" || entry.symbol.function == "cudaFree";
-}
-
-}  // namespace
 
 Origin Sites::Resolve(const Event& event) {
-  Origin origin;
+  Origin origin{.name = names_.Intern(catalog_.NameOf(event))};
   std::vector<StackEntry> native = catalog_.Stack(event.native_stack);
   const auto in_allocator = [](const StackEntry& entry) {
     return IsFrameworkAllocator(entry.module);
@@ -20,12 +15,26 @@ Origin Sites::Resolve(const Event& event) {
   const auto allocator = std::find_if(native.begin(), native.end(), in_allocator);
   const auto client = std::find_if_not(allocator, native.end(), in_allocator);
   origin.in_framework_allocator = allocator != native.end();
+  origin.bypasses_cache = allocator != native.end() && BypassesCache(allocator->symbol.function);
   origin.takes_workspaces =
       client != native.end() && TakesWorkspaces(client->module, client->symbol.function);
+  origin.takes_arenas = std::any_of(native.begin(), native.end(), [](const StackEntry& entry) {
+    return TakesArenas(entry.module, entry.symbol.function);
+  });
+
   // A static runtime is in the user's binary, but is not the user's code.
-  const auto runtime = std::find_if(native.rbegin(), native.rend(), IsRuntimeEntry);
-  origin.in_cuda_runtime = runtime != native.rend();
+  const auto runtime = std::find_if(native.rbegin(), native.rend(), [](const StackEntry& entry) {
+    return !entry.has_line() && IsRuntimeEntry(entry.symbol.function);
+  });
+  if (runtime != native.rend()) {
+    const std::string& entry = runtime->symbol.function;
+    origin.runtime_entry = names_.Intern(entry.substr(0, entry.find('_')));
+  }
   native.erase(native.begin(), runtime.base());
+  const auto caller = std::find_if(native.begin(), native.end(), [](const StackEntry& entry) {
+    return !ForwardsAllocations(entry.module);
+  });
+  if (caller != native.end()) origin.library = names_.Intern(LibraryName(caller->module));
   origin.site = Choose(native, catalog_.Stack(event.python_stack));
   return origin;
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "replay/catalog.h"
+#include "replay/names.h"
 #include "symbols/user_code.h"
 
 namespace vramtrace {
@@ -22,9 +23,13 @@ struct Site : StackEntry {
 
 struct Origin {
   SiteId site = 0;
+  NameId name = 0;           // Of the function that was hooked, or of the pool.
+  NameId runtime_entry = 0;  // A static runtime is seen only at the driver, with this on the stack.
+  NameId library = 0;        // Who made the call.
   bool in_framework_allocator = false;
+  bool bypasses_cache = false;
   bool takes_workspaces = false;
-  bool in_cuda_runtime = false;  // A static runtime is seen only at the driver.
+  bool takes_arenas = false;
 };
 
 class Sites {
@@ -34,13 +39,15 @@ class Sites {
 
   Origin OriginOf(const Event& event) {
     const auto [entry, is_new] =
-        origins_.try_emplace(uint64_t{event.native_stack} << 32 | event.python_stack);
+        origins_.try_emplace({uint64_t{event.native_stack} << 32 | event.python_stack,
+                              uint32_t{event.name} << 8 | static_cast<uint8_t>(event.api)});
     if (is_new) entry->second = Resolve(event);
     return entry->second;
   }
 
   const Site& operator[](SiteId id) const { return sites_[id]; }
   const std::deque<Site>& all() const { return sites_; }
+  const Names& names() const { return names_; }
 
  private:
   Origin Resolve(const Event& event);
@@ -50,8 +57,9 @@ class Sites {
   const Catalog& catalog_;
   UserCode user_code_;
   std::deque<Site> sites_;
+  Names names_;
   absl::flat_hash_map<std::pair<std::string, uint64_t>, SiteId> ids_;
-  absl::flat_hash_map<uint64_t, Origin> origins_;
+  absl::flat_hash_map<std::pair<uint64_t, uint32_t>, Origin> origins_;
 };
 
 }  // namespace vramtrace

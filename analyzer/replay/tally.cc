@@ -14,6 +14,7 @@ LineTotals& Tally::Change(SiteId site) {
     line.totals.at_peak_bytes = line.totals.live_bytes;
   }
   line.totals.site = site;
+  line.used = true;
   return line.totals;
 }
 
@@ -26,28 +27,22 @@ void Tally::Grow(SiteId site, uint64_t bytes) {
   }
 }
 
-void Tally::Allocate(SiteId site, uint64_t bytes) {
-  Grow(site, bytes);
-  ++totals_.allocations;
-  ++lines_[site].totals.allocations;
-  lines_[site].totals.allocated_bytes += bytes;
-}
-
-void Tally::Free(SiteId site, uint64_t bytes) {
+void Tally::Shrink(SiteId site, uint64_t bytes) {
   Change(site).live_bytes -= bytes;
   totals_.live_bytes -= bytes;
-  ++totals_.frees;
 }
 
-void Tally::CancelFree(SiteId site, uint64_t bytes) {
-  Grow(site, bytes);
-  --totals_.frees;
+void Tally::CountAllocation(SiteId site, uint64_t bytes) {
+  LineTotals& line = Change(site);
+  ++totals_.allocations;
+  ++line.allocations;
+  line.allocated_bytes += bytes;
 }
 
 std::vector<LineTotals> Tally::Lines() const {
   std::vector<LineTotals> result;
   for (const Line& line : lines_) {
-    if (line.totals.allocations == 0) continue;
+    if (!line.used) continue;
     result.push_back(line.totals);
     if (line.copied_at_peak != totals_.peak_bytes)
       result.back().at_peak_bytes = line.totals.live_bytes;

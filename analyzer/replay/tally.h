@@ -28,10 +28,14 @@ struct Totals {
 // The sums for one layer of one device. Each operation takes constant time.
 class Tally {
  public:
-  void Allocate(SiteId site, uint64_t bytes);
-  void Free(SiteId site, uint64_t bytes);
-  void CancelFree(SiteId site, uint64_t bytes);
-  void Fail() { ++totals_.failed; }
+  void Grow(SiteId site, uint64_t bytes);
+  void Shrink(SiteId site, uint64_t bytes);
+
+  // These count calls, and move no live bytes.
+  void CountAllocation(SiteId site, uint64_t bytes);
+  void CountFree() { ++totals_.frees; }
+  void UncountFree() { --totals_.frees; }
+  void CountFailure() { ++totals_.failed; }
 
   const Totals& totals() const { return totals_; }
   bool used() const { return totals_.allocations + totals_.failed > 0; }
@@ -44,10 +48,10 @@ class Tally {
   struct Line {
     LineTotals totals;
     uint64_t copied_at_peak = 0;
+    bool used = false;
   };
 
   LineTotals& Change(SiteId site);
-  void Grow(SiteId site, uint64_t bytes);
 
   Totals totals_;
   std::vector<Line> lines_;

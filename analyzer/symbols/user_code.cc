@@ -4,27 +4,12 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <initializer_list>
 
 #include "protocol/settings.h"
+#include "symbols/paths.h"
 
 namespace vramtrace {
 namespace {
-
-using Texts = std::initializer_list<std::string_view>;
-
-bool HasAny(std::string_view text, Texts parts) {
-  return std::any_of(parts.begin(), parts.end(), [text](std::string_view part) {
-    return text.find(part) != std::string_view::npos;
-  });
-}
-
-bool StartsWithAny(std::string_view text, Texts prefixes) {
-  return std::any_of(prefixes.begin(), prefixes.end(),
-                     [text](std::string_view prefix) { return text.starts_with(prefix); });
-}
-
-std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 bool IsInstalled(std::string_view path) {
   return StartsWithAny(path, {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/include/",
@@ -88,15 +73,6 @@ bool UserCode::HasNativeFrame(const std::string& module, const std::string& file
 bool IsPythonInterpreter(std::string_view module, std::string_view function) {
   return StartsWithAny(BaseName(module), {"python3", "libpython3"}) ||
          BaseName(module) == "python" || function.starts_with("_PyEval_");
-}
-
-bool IsFrameworkAllocator(std::string_view module) {
-  return StartsWithAny(BaseName(module), {"libc10_cuda.", "libc10_hip."});
-}
-
-bool TakesWorkspaces(std::string_view module, std::string_view function) {
-  return StartsWithAny(BaseName(module), {"libtorch_cuda", "libtorch_hip"}) &&
-         !function.starts_with("at::native::resize_bytes");
 }
 
 }  // namespace vramtrace

@@ -33,11 +33,4 @@ class UserCode {
 
 bool IsPythonInterpreter(std::string_view module, std::string_view function);
 
-// The library that holds PyTorch's caching allocator.
-bool IsFrameworkAllocator(std::string_view module);
-
-// PyTorch's GPU kernels, and the libraries that they call, take scratch memory straight from its
-// allocator. This is about the first frame outside that allocator.
-bool TakesWorkspaces(std::string_view module, std::string_view function);
-
 }  // namespace vramtrace

@@ -11,6 +11,7 @@ namespace {
 constexpr uint64_t kEventTag = 1;
 constexpr uint64_t kFirstFactTag = 2;
 constexpr size_t kMaxVarintBytes = 10;
+constexpr size_t kOptionalEventFields = 7;
 constexpr uint64_t kMaxListLength = 4096;
 
 // The fields of each record, in file order. New ones go at the end.
@@ -19,7 +20,8 @@ auto Fields(Record& r) {
   using T = std::remove_const_t<Record>;
   if constexpr (std::same_as<T, Event>) {
     return std::tie(r.action, r.api, r.device_kind, r.device_index, r.status, r.thread,
-                    r.native_stack, r.python_stack, r.shape, r.bytes, r.address, r.time_us);
+                    r.native_stack, r.python_stack, r.shape, r.bytes, r.address, r.time_us, r.name,
+                    r.context, r.memory, r.flags, r.stream, r.object, r.offset);
   } else if constexpr (std::same_as<T, ProcessInfo>) {
     return std::tie(r.pid, r.rank, r.start_unix_us, r.host, r.directory, r.command);
   } else if constexpr (std::same_as<T, Module>) {
@@ -30,7 +32,7 @@ auto Fields(Record& r) {
     return std::tie(r.caller, r.kind, r.owner, r.position);
   } else if constexpr (std::same_as<T, Shape>) {
     return std::tie(r.storage_bytes, r.item_bytes, r.dtype, r.sizes, r.strides);
-  } else if constexpr (std::same_as<T, Notice>) {
+  } else if constexpr (std::same_as<T, Notice> || std::same_as<T, Name>) {
     return std::tie(r.text);
   } else if constexpr (std::same_as<T, Symbol>) {
     return std::tie(r.function, r.file, r.line);
@@ -40,6 +42,13 @@ auto Fields(Record& r) {
     return std::tie(r.file, r.line, r.text);
   } else if constexpr (std::same_as<T, Progress>) {
     return std::tie(r.ring, r.slot, r.lost_events);
+  } else if constexpr (std::same_as<T, DeviceIdentity>) {
+    return std::tie(r.kind, r.index, r.id);
+  } else if constexpr (std::same_as<T, DeviceSample>) {
+    return std::tie(r.time_us, r.device_kind, r.device_index, r.reach, r.process_bytes,
+                    r.used_bytes, r.capacity_bytes);
+  } else if constexpr (std::same_as<T, HostSample>) {
+    return std::tie(r.time_us, r.resident_bytes, r.virtual_bytes);
   } else {
     return std::tie(r.ending);
   }
@@ -152,18 +161,21 @@ bool DecodeFact(uint64_t tag, Parser& parser, RecordSink& sink) {
 
 }  // namespace
 
-// The same bytes as Put would give, without its allocations.
+// As Put would write it, but without allocating, and without the zeros at its end.
 void ChunkEncoder::Add(const Event& event) {
   Event relative = event;
   relative.address = ZigZag(event.address - previous_.address);
   relative.time_us = ZigZag(event.time_us - previous_.time_us);
   previous_ = event;
 
-  constexpr size_t kMaxBody = std::tuple_size_v<decltype(Fields(event))> * kMaxVarintBytes;
+  // Seven bits to a byte, and each field rounds up.
+  constexpr size_t kMaxBody = sizeof(Event) * 8 / 7 + std::tuple_size_v<decltype(Fields(event))>;
   static_assert(kMaxBody < 0x80, "the length is written as one byte");
   std::array<char, 2 + kMaxBody> bytes{kEventTag};
   char* end = &bytes[2];
   std::apply([&end](auto... field) { ((end = PutNumber(end, field)), ...); }, Fields(relative));
+  // These all default to 0. No other number ends in a zero byte.
+  for (size_t left = kOptionalEventFields; left > 0 && end[-1] == 0; --left) --end;
   bytes[1] = static_cast<char>(end - &bytes[2]);
   bytes_.append(bytes.data(), static_cast<size_t>(end - bytes.data()));
 }

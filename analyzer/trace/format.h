@@ -10,7 +10,7 @@ namespace vramtrace::format {
 // The file opens with the magic and a 32-bit version. Each chunk is a 32-bit size and one zstd
 // frame with a checksum. Numbers are little-endian.
 inline constexpr std::string_view kMagic = "\x89VRTRACE";
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 inline constexpr size_t kWordBytes = 4;
 inline constexpr size_t kHeaderBytes = kMagic.size() + kWordBytes;
 

@@ -16,9 +16,12 @@ using protocol::DeviceKind;
 using protocol::Event;
 using protocol::Frame;
 using protocol::FrameKind;
+using protocol::Memory;
 
-inline bool IsTensor(Api api) { return api == Api::kTorch || api == Api::kTorchMapping; }
-inline bool IsFramework(Api api) { return IsTensor(api) || api == Api::kTorchWorkspace; }
+inline bool IsDriver(Api api) {
+  return api == Api::kCudaRuntime || api == Api::kCudaDriver || api == Api::kHip ||
+         api == Api::kMetal;
+}
 
 struct ProcessInfo {
   int32_t pid = 0;
@@ -104,9 +107,53 @@ struct End {
   bool operator==(const End&) const = default;
 };
 
+struct Name {
+  std::string text;
+
+  bool operator==(const Name&) const = default;
+};
+
+// How the vendor's management library knows a device: by "GPU-" and a UUID, or by a PCI address.
+struct DeviceIdentity {
+  DeviceKind kind = DeviceKind::kCuda;
+  int16_t index = 0;
+  std::string id;
+
+  bool operator==(const DeviceIdentity&) const = default;
+};
+
+// What the driver could tell. Each has the figures of those before it.
+enum class SampleReach : uint8_t {
+  kNothing = 0,  // There is no management library, or it does not know the device.
+  kDevice = 1,
+  kProcess = 2,
+  kInStep = 3,  // The process read its own figure, between calls.
+};
+
+struct DeviceSample {
+  uint64_t time_us = 0;
+  DeviceKind device_kind = DeviceKind::kCuda;
+  int16_t device_index = 0;
+  SampleReach reach = SampleReach::kNothing;
+  uint64_t process_bytes = 0;
+  uint64_t used_bytes = 0;  // By every process.
+  uint64_t capacity_bytes = 0;
+
+  bool operator==(const DeviceSample&) const = default;
+};
+
+struct HostSample {
+  uint64_t time_us = 0;
+  uint64_t resident_bytes = 0;
+  uint64_t virtual_bytes = 0;
+
+  bool operator==(const HostSample&) const = default;
+};
+
 // A record's tag in the file is its index here plus 2, so new kinds go at the end.
-using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, AddressSymbols,
-                          SourceLine, Progress, End>;
+using Fact =
+    std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, AddressSymbols, SourceLine,
+                 Progress, End, Name, DeviceIdentity, DeviceSample, HostSample>;
 
 class RecordSink {
  public:

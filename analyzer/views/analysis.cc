@@ -42,7 +42,7 @@ void Select(Analysis& analysis) {
 
 bool ProcessAnalysis::used_gpu() const {
   const auto& all = replay->ledger().accounts();
-  return !all.empty() && all.begin()->first.is_gpu();
+  return !all.empty() && all.begin()->first.kind != DeviceKind::kCpu;
 }
 
 Analysis Analyze(const Run& run, const Selection& selection) {

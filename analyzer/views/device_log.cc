@@ -20,11 +20,18 @@ DeviceLog::DeviceLog(const Replay& replay, Device device, Layer layer, bool fold
 
 void DeviceLog::OnChange(const Change& change) {
   const Block& block = change.block;
-  if (block.device != device_ || !block.In(layer_)) return;
+  // What is imported is shown beside what is in use, though it is in no total.
+  const bool shown = block.In(layer_) || (layer_ == Layer::kInUse && block.In(Layer::kImported));
+  if (block.device != device_ || !shown) return;
   if (change.site != entry_.site) CloseEntry();
 
   const bool failed = change.kind == Change::kFailed;
-  const RowKind kind{block.own_bytes, block.shape, block.api, failed,
+  const RowKind kind{block.own_bytes,
+                     block.role == Role::kTensor ? 0 : block.stream,
+                     block.shape,
+                     block.name,
+                     block.role,
+                     failed,
                      failed ? change.event.status : int16_t{0}};
   std::vector<LogRow>& rows = entry_.rows;
   size_t index = 0;
@@ -41,7 +48,8 @@ void DeviceLog::OnChange(const Change& change) {
   entry_.reserved_bytes = change.account[Layer::kDriver].totals().live_bytes;
   level_ = change.account[layer_].totals().live_bytes;
   // A free that fails is no temporary.
-  if (change.event.action == Action::kAllocate) highest_level_ = std::max(highest_level_, level_);
+  if (change.kind == Change::kAdded && change.event.action != Action::kFreeFailed)
+    highest_level_ = std::max(highest_level_, level_);
 }
 
 void DeviceLog::CloseEntry() {

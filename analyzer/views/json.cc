@@ -17,7 +17,7 @@ Json OrNull(const std::string& text) { return OrNull(!text.empty(), text); }
 Json Pid(const ProcessAnalysis& process) {
   return OrNull(process.info().pid != 0, process.info().pid);
 }
-Json Name(Device device) { return OrNull(device.is_known(), device.Name()); }
+Json NameOf(Device device) { return OrNull(device.is_known(), device.Name()); }
 
 // Every view says whether its figures are whole.
 std::string Dump(const Analysis& analysis, const char* key, Json rows) {
@@ -34,14 +34,14 @@ std::string Dump(const Analysis& analysis, const char* key, Json rows) {
   return view.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
-Json Memory(const ProcessAnalysis& process) {
+Json MemoryRows(const ProcessAnalysis& process, std::initializer_list<Layer> layers) {
   Json rows = Json::array();
   for (const auto& [device, account] : process.accounts) {
-    for (const Layer layer : kLayers) {
+    for (const Layer layer : layers) {
       if (!(*account)[layer].used() && layer != Layer::kInUse) continue;
       const Totals& totals = (*account)[layer].totals();
       rows.push_back({{"pid", Pid(process)},
-                      {"device", Name(device)},
+                      {"device", NameOf(device)},
                       {"layer", LayerName(layer)},
                       {"allocations", totals.allocations},
                       {"frees", totals.frees},
@@ -53,6 +53,48 @@ Json Memory(const ProcessAnalysis& process) {
   return rows;
 }
 
+Json Split(const ProcessAnalysis& process, Device device, const Account& account) {
+  Json split = {{"pid", Pid(process)},
+                {"device", NameOf(device)},
+                {"tensor_bytes", 0},
+                {"workspace_bytes", 0},
+                {"pools", Json::array()},
+                {"direct", Json::array()},
+                {"cache_bytes", account.CacheAtPeak()}};
+  for (const Holding& holding : account.HoldingsAtPeak()) {
+    const Json name = OrNull(process.replay->sites().names()[holding.name]);
+    if (holding.role == Role::kDirect) {
+      split["direct"].push_back({{"library", name}, {"bytes", holding.bytes}});
+    } else if (holding.role == Role::kPooled) {
+      split["pools"].push_back({{"pool", name}, {"bytes", holding.bytes}});
+    } else {
+      split[holding.role == Role::kTensor ? "tensor_bytes" : "workspace_bytes"] = holding.bytes;
+    }
+  }
+  const auto& remainder = account.footprint.remainder();
+  split["unexplained_bytes"] = remainder ? Json(remainder->bytes) : Json();
+  split["unexplained_is_exact"] = remainder ? Json(remainder->exact) : Json();
+  const DeviceSample fullest = account.footprint.fullest().value_or(DeviceSample{});
+  const bool whole_device =
+      fullest.reach == SampleReach::kDevice || fullest.reach == SampleReach::kProcess;
+  split["device_used_bytes"] = OrNull(whole_device, fullest.used_bytes);
+  split["capacity_bytes"] = OrNull(fullest.capacity_bytes != 0, fullest.capacity_bytes);
+  return split;
+}
+
+Json Splits(const ProcessAnalysis& process) {
+  Json splits = Json::array();
+  for (const auto& [device, account] : process.accounts) {
+    if (device.is_gpu() && device.is_known()) splits.push_back(Split(process, device, *account));
+  }
+  return splits;
+}
+
+Json HostMemory(const std::optional<HostSample>& sample) {
+  if (!sample) return {};
+  return {{"resident_bytes", sample->resident_bytes}, {"virtual_bytes", sample->virtual_bytes}};
+}
+
 Json Line(const ProcessAnalysis& process, Device device, const LineTotals& totals) {
   const Site& site = process.replay->sites()[totals.site];
   const bool native = !site.module.empty();
@@ -62,7 +104,7 @@ Json Line(const ProcessAnalysis& process, Device device, const LineTotals& total
       {"file", OrNull(site.has_line(), site.symbol.file)},
       {"line", OrNull(site.has_line(), site.symbol.line)},
       {"function", OrNull(nameless ? FileOrAddress(site, process.info()) : site.symbol.function)},
-      {"device", Name(device)},
+      {"device", NameOf(device)},
       {"allocations", totals.allocations},
       {"allocated_bytes", totals.allocated_bytes},
       {"at_peak_bytes", totals.at_peak_bytes},
@@ -79,15 +121,19 @@ std::string SummaryJson(const Analysis& analysis) {
   for (const ProcessAnalysis& process : analysis.processes) {
     const ProcessInfo& info = process.info();
     const Oddities& odd = process.replay->ledger().oddities();
-    processes.push_back({{"pid", Pid(process)},
-                         {"rank", OrNull(info.rank >= 0, info.rank)},
-                         {"host", OrNull(info.host)},
-                         {"command", OrNull(info.command)},
-                         {"complete", process.outcome.complete()},
-                         {"failed_frees", odd.failed_frees},
-                         {"unknown_frees", odd.unknown_frees},
-                         {"unseen_frees", odd.unseen_frees},
-                         {"memory", Memory(process)}});
+    processes.push_back(
+        {{"pid", Pid(process)},
+         {"rank", OrNull(info.rank >= 0, info.rank)},
+         {"host", OrNull(info.host)},
+         {"command", OrNull(info.command)},
+         {"complete", process.outcome.complete()},
+         {"failed_frees", odd.failed_frees},
+         {"unknown_frees", odd.unknown_frees},
+         {"unseen_frees", odd.unseen_frees},
+         {"memory", MemoryRows(process, {Layer::kDriver, Layer::kFramework, Layer::kInUse})},
+         {"imported", MemoryRows(process, {Layer::kImported})},
+         {"split", Splits(process)},
+         {"host_memory", HostMemory(process.replay->fullest_host())}});
   }
   return Dump(analysis, "processes", std::move(processes));
 }

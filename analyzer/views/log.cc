@@ -19,8 +19,10 @@ void PrintLogs(const Analysis& analysis, bool fold, const DeviceLog::Output& out
   std::vector<std::pair<const ProcessAnalysis*, Device>> logs;
   for (const ProcessAnalysis& process : analysis.processes) {
     for (const auto& [device, account] : process.accounts) {
-      if (!process.is_helper && (*account)[selection.layer].used())
+      const bool imports = selection.layer == Layer::kInUse && (*account)[Layer::kImported].used();
+      if (!process.is_helper && ((*account)[selection.layer].used() || imports)) {
         logs.emplace_back(&process, device);
+      }
     }
   }
   // One pass for each log, so that none has to be kept in memory.

@@ -24,26 +24,40 @@ std::string FormatTotals(uint64_t tensor_bytes, uint64_t in_use_bytes) {
                      Mebibytes(tensor_bytes), Mebibytes(in_use_bytes));
 }
 
-std::string FormatRow(const LogRow& row, const Catalog& catalog) {
+std::string FormatType(const Shape& shape, Role role) {
+  const std::string_view dtype = DtypeName(shape.dtype);
+  if (!dtype.empty()) return fmt::format("torch.{}", dtype);
+  const bool raw = shape.item_bytes <= 1 && role != Role::kTensor;
+  return raw ? "bytes" : fmt::format("{}-byte", shape.item_bytes);
+}
+
+std::string FormatRow(const LogRow& row, const Replay& replay) {
   const RowKind& kind = row.kind;
   std::string size = fmt::format("({},)", kind.bytes);
   std::string type = "bytes";
-  if (const Shape* shape = catalog.FindShape(kind.shape)) {
+  if (const Shape* shape = replay.catalog().FindShape(kind.shape)) {
     size =
         fmt::format("({}{})", fmt::join(shape->sizes, ", "), shape->sizes.size() == 1 ? "," : "");
-    const std::string_view dtype = DtypeName(shape->dtype);
-    type =
-        dtype.empty() ? fmt::format("{}-byte", shape->item_bytes) : fmt::format("torch.{}", dtype);
+    type = FormatType(*shape, kind.role);
   }
-  const auto count = static_cast<uint64_t>(std::abs(row.count));
+  if (kind.stream != 0) type += fmt::format(" | stream {:#x}", kind.stream);
   char sign = row.count > 0 ? '+' : '-';
+  const char* verb = "Memory";
   if (kind.failed) {
     sign = '!';
-    type += IsFramework(kind.api) ? " | out of memory" : fmt::format(" | error {}", kind.status);
+    verb = "Failed";
+    type += kind.status == 0 ? " | out of memory" : fmt::format(" | error {}", kind.status);
+  } else if (kind.role == Role::kImported) {
+    sign = '~';
+    verb = row.count > 0 ? "Opened" : "Closed";
+    type += " | imported";
   }
-  return fmt::format("{} | {} * Size:{:<20} | {}: {} M | {:<20} | {}\n", sign, count, size,
-                     kind.failed ? "Failed" : "Memory", FormatRowMebibytes(count * kind.bytes),
-                     IsTensor(kind.api) ? "<class 'torch.Tensor'>" : ApiName(kind.api), type);
+  const std::string source = kind.role == Role::kTensor
+                                 ? "<class 'torch.Tensor'>"
+                                 : Printable(SourceName(kind.role, kind.name, replay.sites()));
+  const auto count = static_cast<uint64_t>(std::abs(row.count));
+  return fmt::format("{} | {} * Size:{:<20} | {}: {} M | {:<20} | {}\n", sign, count, size, verb,
+                     FormatRowMebibytes(count * kind.bytes), source, type);
 }
 
 }  // namespace
@@ -55,7 +69,7 @@ std::string FormatLogHeader(const ProcessInfo& process) {
 
 std::string FormatLogEntry(const LogEntry& entry, const Replay& replay, Device device) {
   std::string text;
-  for (const LogRow& row : entry.rows) text += FormatRow(row, replay.catalog());
+  for (const LogRow& row : entry.rows) text += FormatRow(row, replay);
   if (!text.empty()) text += '\n';
 
   const Site& site = replay.sites()[entry.site];
@@ -67,7 +81,8 @@ std::string FormatLogEntry(const LogEntry& entry, const Replay& replay, Device d
   text += fmt::format("At {:<50} {}\n   {}.{:03}", where,
                       FormatTotals(entry.tensor_bytes, entry.in_use_bytes),
                       FormatTime(static_cast<int64_t>(unix_us), "%H:%M:%S"), unix_us / 1000 % 1000);
-  if (device.is_gpu()) text += fmt::format("  reserved {:.1f} Mb", Mebibytes(entry.reserved_bytes));
+  if (device.kind != DeviceKind::kCpu)
+    text += fmt::format("  reserved {:.1f} Mb", Mebibytes(entry.reserved_bytes));
   if (entry.temporary_peak != 0)
     text += fmt::format("  peak {:.1f} Mb", Mebibytes(entry.temporary_peak));
   if (!site.source.empty()) text += "  # " + Printable(site.source);

@@ -14,15 +14,17 @@ struct RowKind {
   bool operator==(const RowKind&) const = default;
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const RowKind& kind) {
-    return Hash::combine(std::move(hash), kind.bytes, kind.shape, kind.api, kind.failed,
-                         kind.status);
+    return Hash::combine(std::move(hash), kind.bytes, kind.stream, kind.shape, kind.name, kind.role,
+                         kind.failed, kind.status);
   }
 
   uint64_t bytes = 0;
+  uint64_t stream = 0;
   uint32_t shape = 0;
-  Api api = Api::kNone;
+  NameId name = 0;
+  Role role = Role::kDirect;
   bool failed = false;
-  int16_t status = 0;
+  int16_t status = 0;  // 0 for a failure that has no vendor's code.
 };
 
 struct LogRow {

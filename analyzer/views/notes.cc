@@ -4,15 +4,20 @@
 
 #include <algorithm>
 
+#include "symbols/libraries.h"
 #include "views/text.h"
 
 namespace vramtrace {
 namespace {
 
 constexpr const char* kNothingSeen =
-    "no allocation was seen. The program may have made none, or found no GPU; it may be static or "
-    "setuid, or clear LD_PRELOAD, so that the shim never loads; or it may take memory only through "
-    "calls that are not traced (managed, pitched, pinned, stream-ordered or virtual memory)";
+    "no allocation was seen. The program may have made none, or found no GPU; or the shim never "
+    "loaded, as in a program that is static or setuid, clears its environment, or is protected by "
+    "macOS";
+
+// Smaller blocks of JAX's and TensorFlow's are single buffers, or the first steps of a growing
+// arena.
+constexpr uint64_t kSmallestArena = uint64_t{256} << 20;
 
 const char* Incompleteness(Outcome::State state) {
   switch (state) {
@@ -46,8 +51,8 @@ void AddProcessNotes(const ProcessAnalysis& process, std::vector<std::string>& n
                                 FormatCount(odd.unknown_frees, "block")));
   }
   if (odd.unseen_frees > 0) {
-    notes.push_back(fmt::format("{}: {} went without a free being seen, as in a device reset",
-                                label, FormatCount(odd.unseen_frees, "block")));
+    notes.push_back(fmt::format("{}: {} went without a free being seen", label,
+                                FormatCount(odd.unseen_frees, "block")));
   }
 }
 
@@ -60,19 +65,14 @@ void AddCoverageNotes(const ProcessAnalysis& process, std::vector<std::string>& 
         fmt::format("{} has no line information; build it with -g to get file:line", site.module));
   }
   for (const auto& [device, account] : process.accounts) {
-    const uint64_t reserved = (*account)[Layer::kDriver].totals().peak_bytes;
-    const uint64_t in_use = (*account)[Layer::kInUse].totals().peak_bytes;
-    if (!(*account)[Layer::kFramework].used() && reserved > in_use) {
-      notes.push_back(
-          fmt::format("PyTorch took memory on {} but reported no tensors, as with its cache off; "
-                      "see its blocks "
-                      "with --layer driver",
-                      device.Name()));
-    } else if (device.is_gpu() && reserved < in_use) {
+    const std::optional<Block>& arena = account->largest_arena;
+    if (!arena || arena->bytes < kSmallestArena) continue;
+    const std::string& library = process.replay->sites().names()[arena->library];
+    if (!ArenaSetting(library).empty()) {
       notes.push_back(fmt::format(
-          "the reserved figure of {} is too low: PyTorch took memory through calls that are not "
-          "traced, as with expandable segments",
-          device.Name()));
+          "{} took {} of {} in one block, and what it puts there cannot be seen; to see single "
+          "buffers, set {}",
+          library, FormatBytes(arena->bytes), device.Name(), ArenaSetting(library)));
     }
   }
 }

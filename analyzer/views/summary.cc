@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "views/lines.h"
 #include "views/notes.h"
+#include "views/split.h"
 #include "views/text.h"
 
 namespace vramtrace {
@@ -16,19 +18,21 @@ constexpr size_t kCommandWidth = 80;
 
 std::string FormatFailure(const ProcessAnalysis& process, const Failure& failure) {
   const Block& request = failure.request;
+  const Sites& sites = process.replay->sites();
   const std::string cause =
-      IsFramework(request.api)
-          ? "PyTorch was out of memory"
-          : fmt::format("{} returned error {}", ApiName(request.api), failure.status);
+      failure.status == 0
+          ? Printable(sites.names()[request.name]) + " was out of memory"
+          : fmt::format("{} returned error {}", sites.names()[request.name], failure.status);
   return fmt::format("  last failure: {} at {}; {}\n", FormatBytes(request.bytes),
-                     FormatPlace(process.replay->sites()[request.site], process.info()), cause);
+                     FormatPlace(sites[request.site], process.info()), cause);
 }
 
 std::string FormatDevice(const ProcessAnalysis& process, Device device, const Account& account,
                          Layer layer, bool with_lines) {
+  constexpr std::array kAdjectives = {"reserved", "in use", "in use", "imported"};
   const Totals& totals = account[layer].totals();
   std::string text = fmt::format("{}  peak {} {}", device.Name(), FormatBytes(totals.peak_bytes),
-                                 layer == Layer::kDriver ? "reserved" : "in use");
+                                 kAdjectives.at(static_cast<size_t>(layer)));
   if (totals.peak_bytes > 0) {
     text += ", at " + FormatPlace(process.replay->sites()[totals.peak_site], process.info());
   }
@@ -39,7 +43,17 @@ std::string FormatDevice(const ProcessAnalysis& process, Device device, const Ac
   if (totals.failed > 0) text += fmt::format(", {} failed", FormatCount(totals.failed));
   text += fmt::format("; {} at the end\n", FormatBytes(totals.live_bytes));
   if (account.last_failure) text += FormatFailure(process, *account.last_failure);
-  return with_lines ? text + FormatLineTable(process, account[layer], kLinesShown) : text;
+  const Totals& imported = account[Layer::kImported].totals();
+  if (imported.allocations > 0 && layer != Layer::kImported) {
+    text += fmt::format("  not counted: up to {} imported, at {}; --layer imported shows it\n",
+                        FormatBytes(imported.peak_bytes),
+                        FormatPlace(process.replay->sites()[imported.peak_site], process.info()));
+  }
+  if (with_lines) text += FormatLineTable(process, account[layer], kLinesShown);
+  if (device.is_gpu() && layer == Layer::kInUse) {
+    text += FormatSplit(device, account, process.replay->sites());
+  }
+  return text;
 }
 
 std::string FormatProcess(const ProcessAnalysis& process, Layer layer) {
@@ -48,10 +62,14 @@ std::string FormatProcess(const ProcessAnalysis& process, Layer layer) {
   if (command.size() < process.info().command.size()) command += "...";
   std::string text = fmt::format("vramtrace: {} ({})\n", command, ProcessLabel(process));
   for (const auto& [device, account] : process.accounts) {
-    if (!(*account)[layer].used() && !device.is_gpu()) continue;
+    if (!(*account)[layer].used() && device.kind == DeviceKind::kCpu) continue;
     // Beside a GPU, the CPU's lines are seldom the question.
-    const bool with_lines = device.is_gpu() || process.accounts.size() == 1;
+    const bool with_lines = device.kind != DeviceKind::kCpu || process.accounts.size() == 1;
     text += '\n' + FormatDevice(process, device, *account, layer, with_lines);
+  }
+  if (const std::optional<HostSample>& host = process.replay->fullest_host()) {
+    text += fmt::format("\nhost  {} resident in the highest sample\n",
+                        FormatBytes(host->resident_bytes));
   }
   return text + '\n';
 }

@@ -70,26 +70,13 @@ std::string FormatPlace(const Site& site, const ProcessInfo& process) {
 }
 
 std::string_view LayerName(Layer layer) {
-  constexpr std::array kNames = {"driver", "framework", "in_use"};
+  constexpr std::array kNames = {"driver", "framework", "in_use", "imported"};
   return kNames[static_cast<size_t>(layer)];
 }
 
-std::string_view ApiName(Api api) {
-  switch (api) {
-    case Api::kCudaRuntime:
-      return "cudaMalloc";
-    case Api::kCudaDriver:
-      return "cuMemAlloc";
-    case Api::kHip:
-      return "hipMalloc";
-    case Api::kTorch:
-    case Api::kTorchMapping:
-      return "PyTorch";
-    case Api::kTorchWorkspace:
-      return "workspace";
-    default:
-      return "unknown";
-  }
+std::string_view SourceName(Role role, NameId name, const Sites& sites) {
+  if (role == Role::kTensor) return "PyTorch";
+  return role == Role::kWorkspace ? "workspace" : std::string_view(sites.names()[name]);
 }
 
 std::string_view DtypeName(int32_t dtype) {

@@ -27,7 +27,9 @@ std::string FileOrAddress(const Site& site, const ProcessInfo& process);
 std::string FormatPlace(const Site& site, const ProcessInfo& process);
 
 std::string_view LayerName(Layer layer);
-std::string_view ApiName(Api api);
+
+// What handed a block out: "PyTorch", "workspace", a function or a pool.
+std::string_view SourceName(Role role, NameId name, const Sites& sites);
 
 // "float32", or empty for a dtype that is unknown.
 std::string_view DtypeName(int32_t dtype);

@@ -9,19 +9,9 @@
 #include "hooks/hook_table.h"
 #include "loader/elf_module.h"
 #include "loader/real_function.h"
-#include "recorder/recorder.h"
 
 namespace vramtrace::shim {
 namespace {
-
-const HookRow* FindHook(const char* symbol) {
-  for (const auto table : {kCudaDriverHooks, kCudaRuntimeHooks, kHipHooks}) {
-    for (const HookRow& row : table) {
-      if (SameText(row.symbol, symbol)) return &row;
-    }
-  }
-  return nullptr;
-}
 
 bool IsTorchHook(const char* symbol) {
   return symbol[0] == '_' && symbol[1] == 'Z' && ShimTables().Definition(symbol) != nullptr;
@@ -50,15 +40,10 @@ void* LookUpHookedSymbol(void* handle, const char* symbol) {
     }
   }
   const HookRow* row = FindHook(symbol);
-  return row == nullptr ? found : row->wrap(found);
+  return row == nullptr ? found : row->Wrap(found);
 }
 
 }  // namespace
-
-void NoteTooManyLibraries() {
-  static constinit Notice notice;
-  notice.Give("the program looked up one GPU function in too many libraries; some go untraced");
-}
 
 extern "C" [[gnu::used]] void* ChooseDlsym(void* handle, const char* symbol) {
   bool ours = symbol != nullptr && (FindHook(symbol) != nullptr || IsTorchHook(symbol));

@@ -27,6 +27,8 @@ struct Call {
 };
 
 struct HookRow {
+  void* Wrap(void* real) const { return wrap(real); }
+
   const char* symbol;
   void* (*wrap)(void* real);
 
@@ -38,6 +40,9 @@ struct HookRow {
 extern constinit const std::span<const HookRow> kCudaDriverHooks;
 extern constinit const std::span<const HookRow> kCudaRuntimeHooks;
 extern constinit const std::span<const HookRow> kHipHooks;
+
+// Null unless `symbol` is hooked. Calls nothing in libc.
+const HookRow* FindHook(const char* symbol);
 
 void NoteTooManyLibraries();
 

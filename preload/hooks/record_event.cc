@@ -1,9 +1,11 @@
 #include "hooks/record_event.h"
 
+#include <algorithm>
 #include <atomic>
+#include <cstring>
 
-#include "hooks/shape_hint.h"
 #include "recorder/config.h"
+#include "recorder/definitions.h"
 #include "recorder/recorder.h"
 #include "stacks/native_stack.h"
 #include "stacks/python_runtime.h"
@@ -14,6 +16,9 @@ namespace {
 
 using protocol::Action;
 
+constexpr size_t kMaxNameBytes = 128;
+
+constinit Definitions g_names(protocol::RecordKind::kName, 14);
 constinit std::atomic<bool> g_in_teardown = false;
 
 void Mark(const Recording& recording, Action action) {
@@ -32,26 +37,42 @@ void MarkTeardown(const Recording& recording, PythonPhase phase, bool allocates)
   }
 }
 
+uint16_t InternName(const char* name) {
+  const std::span text(name, strnlen(name, kMaxNameBytes));
+  Key key{text.size(), 0};
+  for (size_t at = 0; at < text.size(); at += sizeof(uint64_t)) {
+    uint64_t word = 0;
+    std::memcpy(&word, &text[at], std::min(sizeof(word), text.size() - at));
+    key.Absorb(word);
+  }
+  uint32_t id = g_names.Find(key);
+  if (id == 0) id = g_names.Define(key, {std::as_bytes(text)});
+  return id <= UINT16_MAX ? static_cast<uint16_t>(id) : 0;
+}
+
 }  // namespace
 
-void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
-                 const ShapeHint* shape) {
-  const bool allocates =
-      event.action == Action::kAllocate || event.action == Action::kAllocateFailed;
+void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller, Details details) {
+  const bool allocates = event.action == Action::kAllocate ||
+                         event.action == Action::kAllocateFailed ||
+                         event.action == Action::kPlanAllocate;
   const Recording recording(allocates ? Recording::kStartIfNeeded : Recording::kIfStarted);
   if (!recording) return;
 
   // The native stack goes first: unwinding is what notices a Python that was loaded late.
-  const bool native = stacks == Stacks::kBoth || config().native_stacks;
+  const bool wanted = stacks != Stacks::kNone;
+  const bool native = stacks == Stacks::kBoth || (wanted && config().native_stacks);
   if (native) event.native_stack = CaptureNativeStack(caller);
   const PythonRuntime* python = FindPython();
   if (python != nullptr) {
     const PythonPhase phase = python->phase();
     MarkTeardown(recording, phase, allocates);
-    if (phase == PythonPhase::kRunning) event.python_stack = CapturePythonStack(*python);
+    if (wanted && phase == PythonPhase::kRunning) event.python_stack = CapturePythonStack(*python);
   }
-  if (!native && event.python_stack == 0) event.native_stack = CaptureNativeStack(caller);
-  if (shape != nullptr) event.shape = shape->Intern();
+  if (wanted && !native && event.python_stack == 0) event.native_stack = CaptureNativeStack(caller);
+  if (details.shape != nullptr) event.shape = details.shape->Intern();
+  if (details.name != nullptr) event.name = InternName(details.name);
+  if (allocates && t_segment_depth > 0) event.flags |= protocol::kSegment;
   recording.Publish(event);
 }
 

@@ -1,20 +1,28 @@
 // The step that all hooks share: add the stacks to an event, and publish it.
 #pragma once
 
+#include "hooks/shape_view.h"
 #include "protocol/records.h"
 
 namespace vramtrace::shim {
 
-class ShapeHint;
-
 enum class Stacks {
   kBoth,
   kPythonIfAny,  // The native stack only if there is no Python one, or the user asked for it.
+  kNone,
 };
 
-// For an event whose stacks and shape are known, this takes no lock, touches no heap and makes no
+// What an event names by id.
+struct Details {
+  const ShapeView* shape = nullptr;
+  const char* name = nullptr;
+};
+
+// For an event whose stacks and details are known, this takes no lock, touches no heap and makes no
 // system call. `caller` is the hook's return address.
-void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
-                 const ShapeHint* shape = nullptr);
+void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller, Details details = {});
+
+// While it is positive, what this thread allocates is an allocator's segment.
+inline constinit thread_local int t_segment_depth = 0;
 
 }  // namespace vramtrace::shim

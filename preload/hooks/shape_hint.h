@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 
+#include "hooks/shape_view.h"
 #include "hooks/torch_abi.h"
 #include "protocol/records.h"
 
@@ -27,11 +28,8 @@ class ShapeHint {
   void SizeComputed(torch::IntArrayRef sizes, torch::IntArrayRef strides, size_t item_bytes,
                     size_t storage_bytes);
 
-  // This, if it describes the block that has just been allocated, or null.
-  const ShapeHint* Take(protocol::DeviceKind device, uint64_t block_bytes);
-
-  // Use it in a Recording.
-  uint32_t Intern() const;
+  // The shape, if it describes the block that has just been allocated, or null.
+  const ShapeView* Take(protocol::DeviceKind device, uint64_t block_bytes);
 
  private:
   static constexpr size_t kMaxRank = 64;
@@ -40,9 +38,8 @@ class ShapeHint {
   bool ready_;
   bool vouched_for_;
   int32_t dtype_;
-  protocol::ShapeHead head_;
-  size_t number_count_;
-  std::array<int64_t, 2 * kMaxRank> numbers_;  // Sizes, then strides.
+  ShapeView shape_;
+  std::array<int64_t, 2 * kMaxRank> numbers_;
 };
 
 }  // namespace vramtrace::shim

@@ -51,11 +51,11 @@ void NoteAsyncBackEnd() {
     return;
   }
   ShapeHint* hint = action == Action::kFree ? nullptr : ShapeHint::OfThisThread();
-  const ShapeHint* shape = hint == nullptr ? nullptr : hint->Take(event.device_kind, bytes);
+  const ShapeView* shape = hint == nullptr ? nullptr : hint->Take(event.device_kind, bytes);
   // Only the native stack can tell a kernel's workspace from a tensor of unknown shape.
   const bool unexplained = shape == nullptr && action != Action::kFree && device.type != kCpu;
   RecordEvent(event, unexplained ? Stacks::kBoth : Stacks::kPythonIfAny,
-              __builtin_return_address(0), shape);
+              __builtin_return_address(0), {shape});
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace vramtrace::protocol {
 
 // "VRTPAGE" and the version of the page, ring and record layouts.
-inline constexpr uint64_t kProcessPageMagic = 0x01'45474150545256;
+inline constexpr uint64_t kProcessPageMagic = 0x02'45474150545256;
 
 enum class ProcessState : uint32_t {
   kRunning = 0,

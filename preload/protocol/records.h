@@ -1,8 +1,8 @@
 // The records that the shim puts in a ring. Enumerator values also go into traces, so they are
 // never renumbered.
 //
-// Modules, code objects, frames and shapes are each numbered from 1 in the order in which they are
-// published, and always precede their first use. Id 0 means "none".
+// Modules, code objects, frames, shapes and names are each numbered from 1 in the order in which
+// they are published, and always precede their first use. Id 0 means "none".
 #pragma once
 
 #include <cstddef>
@@ -17,15 +17,33 @@ enum class RecordKind : uint8_t {
   kFrame = 4,
   kShape = 5,
   kNotice = 6,  // Text for the user: something that this process could not record.
+  kName = 7,    // Of a function that allocates, or of a pool.
+  kDevice = 8,
 };
 
 enum class Action : uint8_t {
   kAllocate = 1,
   kAllocateFailed = 2,
   kFree = 3,
-  kFreeFailed = 4,  // Cancels the same thread's last kFree.
+  kFreeFailed = 4,  // Cancels the same thread's last kFree, kUnmap or kDestroyContext.
   kTeardownBegan = 5,
   kTeardownEnded = 6,  // The program went on allocating after Python had shut down.
+  kDescribe = 7,       // The block at `address` turns out to have `shape`.
+  kDestroyContext = 8,
+
+  // Virtual memory. `object` is the handle of the physical memory.
+  kMap = 9,
+  kUnmap = 10,
+  kRetain = 11,  // One more reference to what is mapped at `address`.
+
+  // A graph's plan is the allocations and frees that each launch makes. `object` is the graph.
+  kPlanAllocate = 12,
+  kPlanFree = 13,
+  kAppendPlan = 14,  // That of the graph at `address`.
+  kClearPlan = 15,
+  kLaunch = 16,
+
+  kSample = 17,  // The driver's own figure for the process in `bytes`, and its limit in `object`.
 };
 
 enum class Api : uint8_t {
@@ -34,15 +52,45 @@ enum class Api : uint8_t {
   kCudaDriver = 2,
   kHip = 3,
   kTorch = 4,
-  kTorchMapping = 5,    // CPU tensors in mapped files and shared memory.
-  kTorchWorkspace = 6,  // Recorded as kTorch. The replay tells it from a tensor by its stack.
+  kTorchMapping = 5,  // CPU tensors in mapped files and shared memory.
+  kMetal = 7,
+  kMetalHeap = 8,  // A resource inside a heap.
+  kPool = 9,       // Reported through vramtrace.h.
 };
 
-enum class DeviceKind : uint8_t { kCpu = 0, kCuda = 1, kHip = 2 };
+enum class DeviceKind : uint8_t {
+  kCpu = 0,
+  kCuda = 1,
+  kHip = 2,
+  kMetal = 3,
+  kPinned = 4,
+  kManaged = 5,
+};
+
+// What an event's address is, and what keeps the memory alive.
+enum class Memory : uint8_t {
+  kLinear = 0,
+  kStreamOrdered = 1,
+  kArray = 2,     // The address is a handle.
+  kPhysical = 3,  // Likewise. It goes once it is both released and unmapped.
+  kCounted = 4,   // Opening it again gives the same address, and takes one more free.
+  kOverlay = 5,   // It lies at `offset` in `object`, where others may lie too.
+};
+
+// Bits of Event::flags.
+inline constexpr uint8_t kImported = 1;  // Another process or API owns the memory.
+inline constexpr uint8_t kSegment = 2;   // An allocator carves blocks from it.
+inline constexpr uint8_t kUncached = 4;  // PyTorch is set to run without its cache.
 
 inline constexpr int16_t kUnknownDevice = -1;
 
+// A device's primary context is its index plus 1. Those that the program creates come after these.
+inline constexpr uint32_t kFirstCreatedContext = 1 << 16;
+
 struct Event {
+  bool operator==(const Event&) const = default;
+  bool is_short() const { return (stream | object | offset) == 0; }
+
   uint64_t time_us = 0;  // Since the process began to record.
   uint64_t address = 0;
   uint64_t bytes = 0;  // 0 in a free: the allocation has the size.
@@ -55,9 +103,25 @@ struct Event {
   DeviceKind device_kind = DeviceKind::kCpu;
   Action action = Action::kAllocate;
   Api api = Api::kNone;
+  Memory memory = Memory::kLinear;
+  uint32_t context = 0;  // Whose destruction frees the block, or 0.
+  uint16_t name = 0;
+  uint8_t flags = 0;
   uint8_t unused = 0;
 
-  bool operator==(const Event&) const = default;
+  // A short event goes without these, and so fits one slot of a ring.
+  uint64_t stream = 0;
+  uint64_t object = 0;
+  uint64_t offset = 0;
+};
+
+inline constexpr size_t kShortEventBytes = offsetof(Event, stream);
+
+// Followed by the id that the vendor's management library knows the device by.
+struct DeviceHead {
+  DeviceKind kind;
+  uint8_t unused;
+  int16_t index;
 };
 
 // Followed by the build id, then the path.

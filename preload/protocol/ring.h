@@ -37,7 +37,7 @@ struct RingHeader {
   alignas(kCacheLine) std::atomic<uint64_t> tail;  // Slots released.
 };
 
-static_assert(sizeof(Slot) == kCacheLine && sizeof(Event) <= kSlotPayloadBytes);
+static_assert(sizeof(Slot) == kCacheLine && kShortEventBytes <= kSlotPayloadBytes);
 static_assert(std::atomic<uint64_t>::is_always_lock_free);
 
 // The bounds on a ring's slot area, which is a power of two.

@@ -124,7 +124,8 @@ bool WriteEvent(ProcessPage& page, protocol::Event& event) {
   if (writer == nullptr) return false;
   if (writer->thread == 0) writer->thread = static_cast<uint32_t>(syscall(SYS_gettid));
   event.thread = writer->thread;
-  return Write(page, *writer, RecordKind::kEvent, &event, sizeof(event));
+  if (!event.is_short()) return Write(page, *writer, RecordKind::kEvent, &event, sizeof(event));
+  return Write(page, *writer, RecordKind::kEvent, &event, protocol::kShortEventBytes);
 }
 
 bool WriteRecord(ProcessPage& page, RecordKind kind, const void* data, size_t size) {

@@ -25,10 +25,12 @@ class Printer : public LedgerObserver {
     const Totals& driver = change.account[Layer::kDriver].totals();
     const json line = {
         {"kind", kKinds.at(change.kind)},
-        {"api", ApiName(block.api)},
+        {"api", SourceName(block.role, block.name, replay_.sites())},
         {"device", block.device.Name()},
-        {"address", change.event.address},
+        {"address", block.address},
         {"bytes", block.bytes},
+        {"stream", block.stream},
+        {"imported", change.account[Layer::kImported].totals().live_bytes},
         {"shape", shape != nullptr ? json(shape->sizes) : json()},
         {"strides", shape != nullptr ? json(shape->strides) : json()},
         {"dtype", shape != nullptr ? DtypeName(shape->dtype) : ""},

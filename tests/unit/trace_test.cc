@@ -25,6 +25,10 @@ std::vector<Fact> OneFactOfEachKind() {
           AddressSymbols{1, UINT64_MAX, {{"f", "/a.cc", 3}, {"", "", 0}}},
           SourceLine{"/a.cc", 3, "f();"},
           Progress{2, 100, 7},
+          Name{"cuMemCreate"},
+          DeviceIdentity{DeviceKind::kHip, 3, "0000:03:00.0"},
+          DeviceSample{9, DeviceKind::kCuda, 1, SampleReach::kProcess, 10, 20, 30},
+          HostSample{9, 40, 50},
           End{Ending::kExecuted}};
 }
 
@@ -40,6 +44,15 @@ class TraceTest : public InFolder {
       event.status = static_cast<int16_t>(random());
       event.device_index = static_cast<int16_t>(random());
       event.native_stack = event.python_stack = event.shape = event.thread = UINT32_MAX - i;
+      // Zeros at the end are not written, so events end at different fields.
+      const auto sometimes = [&random] { return random() % 2 == 0 ? 0 : random(); };
+      event.name = static_cast<uint16_t>(sometimes());
+      event.context = static_cast<uint32_t>(sometimes());
+      event.memory = static_cast<Memory>(sometimes());
+      event.flags = static_cast<uint8_t>(sometimes());
+      event.stream = sometimes();
+      event.object = sometimes();
+      event.offset = sometimes();
       written.OnEvent(event);
       writer.OnEvent(event);
       if (i % 10 == 0) writer.Flush();

@@ -1,0 +1,110 @@
+#include "replay/accounts.h"
+
+#include <algorithm>
+
+namespace vramtrace {
+namespace {
+
+constexpr uint32_t kRolesInUse = static_cast<uint32_t>(Role::kSegment);
+constexpr size_t kMaxFreeingThreads = 16;
+
+uint32_t HolderOf(const Block& block) {
+  uint32_t name = 0;
+  if (block.role == Role::kDirect) name = block.library;
+  if (block.api == Api::kPool) name = block.name;
+  return name * kRolesInUse + static_cast<uint32_t>(block.role);
+}
+
+}  // namespace
+
+std::vector<Holding> Account::HoldingsAtPeak() const {
+  std::vector<Holding> holdings;
+  for (const LineTotals& holder : holders.Lines()) {
+    if (holder.at_peak_bytes == 0) break;
+    holdings.push_back({static_cast<Role>(holder.site % kRolesInUse),
+                        static_cast<NameId>(holder.site / kRolesInUse), holder.at_peak_bytes});
+  }
+  return holdings;
+}
+
+uint64_t Account::CacheAtPeak() const {
+  return reserved_at_peak - std::min(reserved_at_peak, (*this)[Layer::kInUse].totals().peak_bytes);
+}
+
+void Accounts::Post(Change::Kind kind, const Block& block, const Cause& cause) {
+  Account& account = accounts_[block.device];
+  if (kind != Change::kFailed) Move(account, block, kind == Change::kAdded);
+  for (const Layer layer : kLayers) {
+    if (!block.In(layer)) continue;
+    Tally& tally = account.tallies[static_cast<size_t>(layer)];
+    if (kind == Change::kFailed) {
+      tally.CountFailure();
+    } else if (kind == Change::kRemoved) {
+      tally.CountFree();
+    } else if (cause.event.action == Action::kFreeFailed) {
+      tally.UncountFree();
+    } else {
+      tally.CountAllocation(block.site, block.bytes);
+    }
+  }
+  if (kind == Change::kFailed && IsInUse(block.role)) {
+    account.last_failure = {block, cause.event.status};
+  }
+  if (kind == Change::kRemoved && block.In(Layer::kDriver)) {
+    SeeThread(cause.event.thread);
+    // A thread that has ended is never seen again.
+    if (freeing_.size() == kMaxFreeingThreads) freeing_.erase(freeing_.begin());
+    freeing_.push_back(cause.event.thread);
+  }
+  Tell(kind, block, account, cause);
+}
+
+void Accounts::Amend(Block& block, const Block& amended, const Cause& cause) {
+  Account& account = accounts_[block.device];
+  Move(account, block, false);
+  Tell(Change::kRemoved, block, account, cause);
+  block = amended;
+  Move(account, block, true);
+  Tell(Change::kAdded, block, account, cause);
+}
+
+void Accounts::Move(Account& account, const Block& block, bool in) {
+  const auto move = [&](Tally& tally, uint32_t key) {
+    in ? tally.Grow(key, block.bytes) : tally.Shrink(key, block.bytes);
+  };
+  const uint64_t peak_before = account[Layer::kInUse].totals().peak_bytes;
+  for (const Layer layer : kLayers) {
+    if (block.In(layer)) move(account.tallies[static_cast<size_t>(layer)], block.site);
+  }
+  if (IsInUse(block.role)) move(account.holders, HolderOf(block));
+  if (block.role == Role::kTensor) account.tensor_bytes += in ? block.own_bytes : -block.own_bytes;
+  if (block.In(Layer::kDriver)) {
+    account.footprint.Disturb();
+    account.has_stream_ordered |= block.memory == Memory::kStreamOrdered;
+  }
+  // Until something is in use, the peak is wherever the most is reserved.
+  const uint64_t peak = account[Layer::kInUse].totals().peak_bytes;
+  const Totals& reserved = account[Layer::kDriver].totals();
+  if (peak != peak_before) account.reserved_at_peak = reserved.live_bytes;
+  if (peak == 0) account.reserved_at_peak = reserved.peak_bytes;
+}
+
+void Accounts::Tell(Change::Kind kind, const Block& block, const Account& account,
+                    const Cause& cause) {
+  if (observer_ != nullptr) observer_->OnChange({kind, block, account, cause.site, cause.event});
+}
+
+void Accounts::NoteArena(const Block& block) {
+  std::optional<Block>& largest = accounts_[block.device].largest_arena;
+  if (!largest || largest->bytes < block.bytes) largest = block;
+}
+
+void Accounts::Sample(const DeviceSample& sample) {
+  const auto entry = accounts_.find({sample.device_kind, sample.device_index});
+  if (entry == accounts_.end()) return;
+  Account& account = entry->second;
+  account.footprint.Add(sample, account[Layer::kDriver].totals().live_bytes,
+                        account[Layer::kInUse].totals().peak_bytes, !freeing_.empty());
+}
+
+}  // namespace vramtrace

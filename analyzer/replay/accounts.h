@@ -1,0 +1,95 @@
+// The sums of one process, device by device. Blocks come and go only through Accounts::Post.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "replay/block.h"
+#include "replay/footprint.h"
+#include "replay/tally.h"
+
+namespace vramtrace {
+
+struct Failure {
+  Block request;
+  int status = 0;
+};
+
+// Whose a block in use is: a library's if it is direct, and a pool's if it is pooled.
+struct Holding {
+  Role role = Role::kDirect;
+  NameId name = 0;
+  uint64_t bytes = 0;
+};
+
+struct Account {
+  const Tally& operator[](Layer layer) const { return tallies[static_cast<size_t>(layer)]; }
+
+  std::vector<Holding> HoldingsAtPeak() const;  // Largest first.
+  uint64_t CacheAtPeak() const;
+
+  std::array<Tally, kLayers.size()> tallies;
+  Tally holders;
+  uint64_t tensor_bytes = 0;  // The tensors' own.
+  uint64_t reserved_at_peak = 0;
+  Footprint footprint;
+  bool has_stream_ordered = false;
+
+  std::optional<Block> largest_arena;
+
+  // Not counting a segment's: the framework may retry with success, or else reports its own.
+  std::optional<Failure> last_failure;
+};
+
+// The event that is being applied, and its line: for a free, the line that frees.
+struct Cause {
+  const Event& event;
+  SiteId site;
+};
+
+struct Change {
+  enum Kind { kAdded, kRemoved, kFailed };
+
+  Kind kind;
+  const Block& block;
+  const Account& account;  // After the change.
+  SiteId site;
+  const Event& event;
+};
+
+class LedgerObserver {
+ public:
+  virtual ~LedgerObserver() = default;
+  virtual void OnChange(const Change& change) = 0;
+};
+
+class Accounts {
+ public:
+  void Post(Change::Kind kind, const Block& block, const Cause& cause);
+
+  // A live block turns out to be otherwise. It counts as neither an allocation nor a free, and
+  // observers see the one go and the other come.
+  void Amend(Block& block, const Block& amended, const Cause& cause);
+
+  void NoteArena(const Block& block);
+  void Sample(const DeviceSample& sample);
+
+  // Every event shows that its thread's earlier calls have returned.
+  void SeeThread(uint32_t thread) {
+    if (!freeing_.empty()) std::erase(freeing_, thread);
+  }
+
+  void set_observer(LedgerObserver* observer) { observer_ = observer; }
+  const std::map<Device, Account>& all() const { return accounts_; }
+
+ private:
+  void Move(Account& account, const Block& block, bool in);
+  void Tell(Change::Kind kind, const Block& block, const Account& account, const Cause& cause);
+
+  std::map<Device, Account> accounts_;
+  std::vector<uint32_t> freeing_;  // Threads whose last event gave memory back to a driver.
+  LedgerObserver* observer_ = nullptr;
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,92 @@
+#include "replay/virtual_memory.h"
+
+namespace vramtrace {
+
+bool VirtualMemory::Create(const Block& block, const Cause& cause) {
+  const auto held = handles_.find(block.address);
+  const bool is_new = held == handles_.end();
+  if (!is_new && block.role == Role::kImported) {
+    ++held->second->references;
+    return true;
+  }
+  if (!is_new) {
+    held->second->references = 0;
+    Settle(*held->second, cause);
+  }
+  const Shared physical = std::make_shared<Physical>(Physical{.block = block});
+  Hold(physical, block.address);
+  Settle(*physical, cause);
+  return is_new;
+}
+
+void VirtualMemory::Retain(const Cause& cause) {
+  auto mapping = mappings_.upper_bound(cause.event.address);
+  if (mapping == mappings_.begin()) return;
+  const auto& [start, mapped] = *--mapping;
+  if (cause.event.address - start < mapped.first) Hold(mapped.second, cause.event.object);
+}
+
+void VirtualMemory::Map(const Cause& cause) {
+  const Event& event = cause.event;
+  const auto held = handles_.find(event.object);
+  if (held == handles_.end()) return;
+  const Shared physical = held->second;
+  Unmap(cause);  // Whatever we still have there has gone.
+  mappings_[event.address] = {event.bytes, physical};
+  ++physical->mappings;
+  // An import comes without a size.
+  Block& block = physical->block;
+  if (block.role == Role::kImported && !physical->counted) {
+    block.bytes = block.own_bytes = event.offset + event.bytes;
+  }
+  Settle(*physical, cause);
+}
+
+VirtualMemory::Undo VirtualMemory::Release(const Cause& cause) {
+  const auto held = handles_.find(cause.event.address);
+  if (held == handles_.end()) return {};
+  Shared physical = held->second;
+  if (--physical->references == 0) handles_.erase(held);
+  Settle(*physical, cause);
+  return {std::move(physical), {}};
+}
+
+VirtualMemory::Undo VirtualMemory::Unmap(const Cause& cause) {
+  const Event& event = cause.event;
+  Undo undo;
+  for (auto next = mappings_.lower_bound(event.address);
+       next != mappings_.end() && next->first - event.address < event.bytes;) {
+    Physical& physical = *next->second.second;
+    undo.unmapped.insert(mappings_.extract(next++));
+    --physical.mappings;
+    Settle(physical, cause);
+  }
+  return undo;
+}
+
+void VirtualMemory::Restore(Undo undo, const Cause& cause) {
+  if (undo.released != nullptr) {
+    Hold(undo.released, cause.event.address);
+    Settle(*undo.released, cause);
+  }
+  for (auto& [start, mapped] : undo.unmapped) {
+    if (!mappings_.try_emplace(start, mapped).second) continue;
+    ++mapped.second->mappings;
+    Settle(*mapped.second, cause);
+  }
+}
+
+void VirtualMemory::Hold(const Shared& physical, uint64_t handle) {
+  handles_[handle] = physical;
+  ++physical->references;
+}
+
+// A handle without bytes stands for memory that is counted elsewhere, or whose size is yet to come.
+void VirtualMemory::Settle(Physical& physical, const Cause& cause) {
+  const bool alive = physical.references + physical.mappings > 0 && physical.block.bytes > 0;
+  if (alive == physical.counted) return;
+  physical.counted = alive;
+  accounts_.Post(alive ? Change::kAdded : Change::kRemoved, physical.block, cause);
+}
+
+}  // namespace vramtrace

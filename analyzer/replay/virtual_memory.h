@@ -1,0 +1,53 @@
+// Physical memory that the program maps for itself. It lives as long as it has a handle or a
+// mapping, and a handle's value can be given out again before then.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "replay/accounts.h"
+
+namespace vramtrace {
+
+class VirtualMemory {
+ private:
+  struct Physical {
+    Block block;
+    uint64_t references = 0;
+    uint64_t mappings = 0;
+    bool counted = false;
+  };
+  using Shared = std::shared_ptr<Physical>;
+  using Mappings =
+      std::map<uint64_t, std::pair<uint64_t, Shared>>;  // By start: the size, and whose.
+
+ public:
+  // What a release or an unmap gave up, in case the call fails.
+  struct Undo {
+    Shared released;
+    Mappings unmapped;
+  };
+
+  explicit VirtualMemory(Accounts& accounts) : accounts_(accounts) {}
+
+  // Returns false if the handle was still thought to be another's.
+  bool Create(const Block& block, const Cause& cause);
+  void Retain(const Cause& cause);
+  void Map(const Cause& cause);
+  Undo Release(const Cause& cause);
+  Undo Unmap(const Cause& cause);
+  void Restore(Undo undo, const Cause& cause);
+
+ private:
+  void Hold(const Shared& physical, uint64_t handle);
+  void Settle(Physical& physical, const Cause& cause);
+
+  Accounts& accounts_;
+  absl::flat_hash_map<uint64_t, Shared> handles_;
+  Mappings mappings_;
+};
+
+}  // namespace vramtrace

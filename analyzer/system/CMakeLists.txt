@@ -1,0 +1,1 @@
+target_sources(vramtrace_analyzer PRIVATE)
