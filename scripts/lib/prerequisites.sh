@@ -102,6 +102,17 @@ need_torch() {
   once "$cache/torch$1" make_environment "$cache/torch$1" "$python" "torch==$1" numpy
 }
 
+# make_clients FOLDER PYTHON REQUIREMENT...
+make_clients() { uv pip install --python "$2" --target "$1" "${@:3}"; }
+
+# Libraries that allocate, for the PYTHONPATH of either PyTorch environment.
+need_clients() {
+  need_torch "$newest_torch"
+  once "$cache/clients" make_clients "$cache/clients" "$cache/torch$newest_torch/bin/python" \
+    transformers==5.27.1 numba==0.68.1 numba-cuda==0.30.4 cuda-bindings==13.5.1 cuda-core==1.3.1 \
+    numpy==2.4.6
+}
+
 # make_cuda FOLDER REQUIREMENT...: gathers NVIDIA's wheels into a toolkit's layout.
 make_cuda() {
   uv pip install --python /usr/bin/python3 --no-deps --target "$1/wheels" "${@:2}"
