@@ -7,6 +7,9 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${SIMGPU_DIR})
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${SIMGPU_DIR})
 # Like the vendors' libraries, these have no line information.
 add_compile_options(-g0)
+# They write the vendors' handles through pointers of their own types.
+add_compile_options(-fno-strict-aliasing)
+include_directories(.)
 configure_file(with-simgpu ${SIMGPU_DIR}/with-simgpu COPYONLY)
 
 add_custom_target(simgpu)
@@ -21,18 +24,38 @@ function(simgpu_library target soname)
     -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL,-Bsymbolic,-z,defs,-s)
 endfunction()
 
-add_library(simgpu_memory OBJECT device_memory.cc)
-set_target_properties(simgpu_memory PROPERTIES CXX_VISIBILITY_PRESET hidden)
+function(simgpu_sources result folder)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${folder}/\\1.cc" OUTPUT_VARIABLE files)
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
 
-simgpu_driver_functions(names ${CUDA12_ROOT}/include/cuda.h)
-simgpu_write_stubs(driver_stubs.c "${names}"
-  "^cu(Launch|Func|Logs|ModuleUnload|CtxSynchronize|StreamSynchronize|DevicePrimaryCtxRelease)")
-simgpu_library(simgpu_driver libcuda.so.1 cuda_driver.cc driver_stubs.c $<TARGET_OBJECTS:simgpu_memory>)
+# Each library that links one of these gets its own copy, and exports none of it.
+add_library(simgpu_machine STATIC core/machine.cc core/published.cc)
+target_link_options(simgpu_machine INTERFACE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+simgpu_sources(sources core
+  arrays blocks capture contexts graphs launches pools sharing streams tickets usage virtual_memory)
+add_library(simgpu_core OBJECT ${sources})
+target_compile_options(simgpu_core PRIVATE -fno-semantic-interposition)
+target_link_libraries(simgpu_core PUBLIC simgpu_machine)
+
+set(typedefs ${CUDA12_ROOT} ${CUDA13_ROOT})
+list(TRANSFORM typedefs APPEND /include/cudaTypedefs.h)
+simgpu_write_driver_stubs(driver_stubs.c
+  "^cu(Launch|Func|Logs|ModuleUnload|EventQuery|MemPoolSetAccess|MemAdvise|MemPrefetchAsync)"
+  ${typedefs})
+simgpu_sources(sources driver
+  devices graphs memory pointers pools resolver sharing streams virtual_memory work)
+simgpu_library(simgpu_driver libcuda.so.1 ${sources} driver_stubs.c)
+target_link_libraries(simgpu_driver PRIVATE simgpu_core)
 target_include_directories(simgpu_driver SYSTEM PUBLIC ${CUDA12_ROOT}/include)
 
-simgpu_library(simgpu_nvml libnvidia-ml.so.1 nvml.cc $<TARGET_OBJECTS:simgpu_memory>)
+simgpu_library(simgpu_nvml libnvidia-ml.so.1 monitors/nvml.cc)
+target_link_libraries(simgpu_nvml PRIVATE simgpu_machine)
 
 # One runtime for each major version, built against that version's headers.
+simgpu_sources(sources runtime
+  arrays devices graphs kernels memory pools properties sharing streams)
 foreach(major 12 13)
   set(root ${CUDA${major}_ROOT})
   if(NOT root)
@@ -40,14 +63,17 @@ foreach(major 12 13)
   endif()
   simgpu_exports(names ${root}/lib64/libcudart.so.${major} "_*cuda")
   simgpu_write_stubs(runtime${major}_stubs.c "${names}"
-    "^__cuda|Launch(Cooperative)?Kernel|Synchronize$|Query$|Destroy$|EventRecord|StreamWait|SetAttribute|ExchangeStreamCaptureMode|Profiler")
-  set(sources runtime_devices.cc runtime_execution.cc runtime_memory.cc runtime${major}_stubs.c)
-  simgpu_library(simgpu_runtime${major} libcudart.so.${major} ${sources})
-  target_link_options(simgpu_runtime${major} PRIVATE LINKER:--default-symver)
-  target_include_directories(simgpu_runtime${major} SYSTEM PUBLIC ${root}/include)
+    "^__cuda|Launch(Cooperative)?Kernel|Synchronize$|Query$|Destroy$|SetAttribute|SetAccess|Profiler|MemAdvise|MemPrefetchAsync|UserObject")
+  add_library(simgpu_runtime${major}_objects OBJECT ${sources} runtime${major}_stubs.c)
+  target_include_directories(simgpu_runtime${major}_objects SYSTEM PRIVATE ${root}/include)
+  set(objects $<TARGET_OBJECTS:simgpu_runtime${major}_objects>)
 
-  add_library(simgpu_static_runtime${major} STATIC ${sources})
-  target_include_directories(simgpu_static_runtime${major} SYSTEM PUBLIC ${root}/include)
+  simgpu_library(simgpu_runtime${major} libcudart.so.${major} ${objects})
+  target_link_options(simgpu_runtime${major} PRIVATE LINKER:--default-symver)
+  target_include_directories(simgpu_runtime${major} SYSTEM INTERFACE ${root}/include)
+
+  add_library(simgpu_static_runtime${major} STATIC ${objects})
+  target_include_directories(simgpu_static_runtime${major} SYSTEM INTERFACE ${root}/include)
   target_link_libraries(simgpu_static_runtime${major} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 
@@ -67,6 +93,6 @@ foreach(environment IN LISTS VRAMTRACE_TORCH_ENVS)
 endforeach()
 
 if(TARGET hip_headers)
-  simgpu_library(simgpu_hip libamdhip64.so.5 hip.cc $<TARGET_OBJECTS:simgpu_memory>)
-  target_link_libraries(simgpu_hip PUBLIC hip_headers)
+  simgpu_library(simgpu_hip libamdhip64.so.5 hip/devices.cc)
+  target_link_libraries(simgpu_hip PUBLIC hip_headers PRIVATE simgpu_core)
 endif()

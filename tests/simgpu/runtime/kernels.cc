@@ -1,18 +1,9 @@
-// libcudart: streams, events and kernels. Kernels do nothing, so everything is always complete.
-#include <atomic>
-#include <cstdint>
+// libcudart: kernels, which do nothing but leave a node in a capture.
 #include <optional>
 
-#include "runtime_state.h"
+#include "runtime/runtime.h"
 
 namespace {
-
-template <typename Handle>
-cudaError_t NewHandle(Handle* handle) {
-  static std::atomic<uintptr_t> next = 0x1000;
-  *handle = reinterpret_cast<Handle>(next += 0x10);
-  return simgpu::EnterContext();
-}
 
 struct LaunchConfiguration {
   dim3 grid;
@@ -25,38 +16,16 @@ thread_local std::optional<LaunchConfiguration> t_launch;
 
 }  // namespace
 
-cudaError_t cudaStreamCreate(cudaStream_t* stream) { return NewHandle(stream); }
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned int /*flags*/) {
-  return NewHandle(stream);
-}
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned int /*flags*/,
-                                         int /*priority*/) {
-  return NewHandle(stream);
-}
-cudaError_t cudaEventCreate(cudaEvent_t* event) { return NewHandle(event); }
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned int /*flags*/) {
-  return NewHandle(event);
-}
+SIMGPU_PTSZ(cudaLaunchKernel, (const void*, dim3, dim3, void**, size_t, cudaStream_t stream),
+            SIMGPU_FORWARD_TWIN(cuLaunchKernel, 4000, nullptr, 1, 1, 1, 1, 1, 1, 0, stream, nullptr,
+                                nullptr))
+SIMGPU_PTSZ(cudaLaunchHostFunc, (cudaStream_t stream, cudaHostFn_t function, void* argument),
+            SIMGPU_FORWARD_TWIN(cuLaunchHostFunc, 10000, stream, function, argument))
 
-cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
-  *least = 0;
-  *greatest = -5;
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {
-  *status = cudaStreamCaptureStatusNone;
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
-                                     unsigned long long* /*id*/,  // NOLINT(google-runtime-int)
-                                     cudaGraph_t* /*graph*/, const cudaGraphNode_t** /*nodes*/,
-#if CUDART_VERSION >= 13000
-                                     const cudaGraphEdgeData** /*edges*/,
-#endif
-                                     size_t* /*count*/) {
-  return cudaStreamIsCapturing(stream, status);
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* kernel,
+                                void** arguments) {
+  return cudaLaunchKernel(kernel, launch->gridDim, launch->blockDim, arguments,
+                          launch->dynamicSmemBytes, launch->stream);
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
@@ -101,5 +70,11 @@ extern "C" cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_
   *shared_bytes = t_launch->shared_bytes;
   *stream = t_launch->stream;
   return cudaSuccess;
+}
+
+extern "C" cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block,
+                                          void** arguments, size_t shared_bytes,
+                                          cudaStream_t stream) {
+  return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -3,7 +3,8 @@
 
 #include <utility>
 
-#include "device_memory.h"
+#include "core/blocks.h"
+#include "core/machine.h"
 
 namespace {
 
@@ -29,10 +30,13 @@ hipError_t hipGetDevice(int* device) {
 
 hipError_t hipMalloc(void** address, size_t bytes) {
   if (address == nullptr) return Report(hipErrorInvalidValue);
-  *address = bytes == 0 ? nullptr : simgpu::Allocate(t_device, bytes);
-  return Report(*address != nullptr || bytes == 0 ? hipSuccess : hipErrorOutOfMemory);
+  *address = nullptr;
+  if (bytes == 0) return Report(hipSuccess);
+  return Report(static_cast<hipError_t>(simgpu::Allocate(
+      address, {bytes, {simgpu::Place::kDevice, t_device}, simgpu::Origin::kLinear})));
 }
 
 hipError_t hipFree(void* address) {
-  return Report(address == nullptr || simgpu::Free(address) ? hipSuccess : hipErrorInvalidValue);
+  if (address == nullptr) return Report(hipSuccess);
+  return Report(static_cast<hipError_t>(simgpu::Free(address, {simgpu::Origin::kLinear})));
 }

@@ -1,0 +1,74 @@
+// Stream capture, which turns a stream's work into a graph's nodes, and its rules.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <thread>
+
+#include "core/graphs.h"
+#include "core/streams.h"
+
+namespace simgpu {
+
+enum class CaptureMode { kGlobal, kThreadLocal, kRelaxed };
+enum class CaptureStatus { kNone, kActive, kInvalidated };
+
+struct Capture {
+  uint64_t id;
+  Handle graph;
+  bool made_graph;
+  CaptureMode mode;
+  std::thread::id thread;
+  std::vector<Stream*> streams;  // The first began it.
+  bool invalidated = false;
+};
+
+struct CaptureInfo {
+  CaptureStatus status = CaptureStatus::kNone;
+  uint64_t id = 0;
+  Handle graph = nullptr;
+  std::span<const Handle> last_nodes = {};
+};
+
+// Into a new graph, unless given one.
+Status BeginCapture(StreamName name, int mode, Handle graph = nullptr, Dependencies after = {});
+Status EndCapture(StreamName name, Handle* graph);
+void AbandonCapture(Stream& stream);
+Status GetCaptureInfo(StreamName name, CaptureInfo* info);
+Status ExchangeCaptureMode(int* mode);
+
+// The same with the vendors' arguments. All but the status are optional.
+template <typename StatusEnum, typename Id, typename Graph, typename Node>
+Status GiveCaptureInfo(StreamName name, StatusEnum* status, Id* id, Graph* graph,
+                       const Node** last_nodes, size_t* count) {
+  CaptureInfo info;
+  if (const Status error = GetCaptureInfo(name, &info)) return error;
+  if (info.status == CaptureStatus::kActive) {
+    Give(id, info.id);
+    Give(graph, info.graph);
+    Give(last_nodes, reinterpret_cast<const Node*>(info.last_nodes.data()));
+    Give(count, info.last_nodes.size());
+  }
+  return Give(status, info.status);
+}
+
+// Each of these invalidates the captures whose rules the call breaks.
+
+// For a call, such as a plain allocation, that the modes of captures may forbid.
+Status CheckUnsafeCall();
+// Finds a stream to put work on. The caller holds the lock.
+Status UseStream(StreamName name, std::shared_ptr<Stream>* stream);
+// The same for a call that cannot be captured.
+Status UseStreamOutsideCapture(StreamName name);
+Status CheckContextIsNotCapturing(const Context& context);
+
+// Does the work now, or on each launch if the stream is capturing.
+Status Enqueue(StreamName name, std::function<void()> work);
+
+// Events matter only in that they draw other streams into a capture.
+Status CreateEvent(Handle* event);
+Status DestroyEvent(Handle event);
+Status RecordEvent(Handle event, StreamName name);
+Status WaitForEvent(StreamName name, Handle event);
+
+}  // namespace simgpu
