@@ -1,7 +1,5 @@
 #include "base/intern_table.h"
 
-#include <sys/mman.h>
-
 #include "base/system.h"
 
 namespace vramtrace::shim {
@@ -31,8 +29,7 @@ void InternTable::Set(Key key, uint64_t value) {
 void InternTable::Clear() {
   Entry* entries = entries_.load(std::memory_order_relaxed);
   if (entries == nullptr) return;
-  // The kernel refuses to drop locked pages.
-  if (madvise(entries, bytes(), MADV_DONTNEED) != 0) {
+  if (!DropPages(entries, bytes())) {
     for (size_t i = 0; i <= mask_; ++i) entries[i].value.store(0, std::memory_order_relaxed);
   }
   used_ = 0;

@@ -36,12 +36,14 @@ class PerThread {
     return &t_node_->value;
   }
 
-  // A later destructor that allocates simply gets a node again.
-  static void Recycle(void* /*node*/) {
+  // A later destructor that allocates simply gets a node again. On macOS, the thread's variables
+  // have been reset by now.
+  static void Recycle(void* key_value) {
+    auto* node = static_cast<Node*>(key_value);
     const SlowLock lock;
-    if constexpr (requires { t_node_->value.Retire(); }) t_node_->value.Retire();
-    t_node_->next_spare = spare_;
-    spare_ = t_node_;
+    if constexpr (requires { node->value.Retire(); }) node->value.Retire();
+    node->next_spare = spare_;
+    spare_ = node;
     t_node_ = nullptr;
   }
 

@@ -16,14 +16,25 @@ void* MapZeroed(size_t bytes) {
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) return nullptr;
+#ifdef __linux__
   madvise(pages, bytes, MADV_NOHUGEPAGE);  // Our tables are sparse.
+#endif
   return pages;
 }
 
+bool DropPages([[maybe_unused]] void* pages, [[maybe_unused]] size_t bytes) {
+#ifdef __linux__
+  return madvise(pages, bytes, MADV_DONTNEED) == 0;
+#else
+  return false;  // Elsewhere that advice succeeds, and keeps the contents.
+#endif
+}
+
 void Warn(const char* format, ...) {
-  // A full pipe would stall the program, and a broken one would kill it.
+  // A full pipe would stall the program, and a broken one would kill it. macOS calls a device
+  // invalid, as it cannot poll one.
   pollfd target{.fd = STDERR_FILENO, .events = POLLOUT, .revents = 0};
-  if (poll(&target, 1, 0) != 1 || target.revents != POLLOUT) return;
+  if (poll(&target, 1, 0) != 1 || (target.revents != POLLOUT && target.revents != POLLNVAL)) return;
 
   std::array<char, 1024> line = {"vramtrace: "};
   size_t length = std::strlen(line.data());

@@ -24,6 +24,17 @@ class KeepErrno {
 // Zeroed pages that cost nothing until they are touched, or null.
 void* MapZeroed(size_t bytes);
 
+// Makes such pages zero and free again. False if the kernel will not, as for locked pages.
+bool DropPages(void* pages, size_t bytes);
+
+// A sanitizer calls dlsym before its own strcmp works.
+inline bool SameText(const char* a, const char* b) {
+  for (; *a == *b; ++a, ++b) {
+    if (*a == '\0') return true;
+  }
+  return false;
+}
+
 inline uint64_t Microseconds(clockid_t clock) {
   timespec now{};
   clock_gettime(clock, &now);

@@ -78,8 +78,35 @@ dlsym:
   .size dlsym, . - dlsym
   .popsection
 )");
+#elif defined(__aarch64__)
+asm(R"(
+  .pushsection .text
+  .balign 4
+  .globl dlsym
+  .type dlsym, %function
+dlsym:
+  .cfi_startproc
+  hint #34  // bti c
+  stp x29, x30, [sp, #-32]!
+  .cfi_def_cfa_offset 32
+  .cfi_offset x29, -32
+  .cfi_offset x30, -24
+  mov x29, sp
+  stp x0, x1, [sp, #16]
+  bl ChooseDlsym
+  mov x16, x0  // A guarded function takes jumps only through x16 and x17.
+  ldp x0, x1, [sp, #16]
+  ldp x29, x30, [sp], #32
+  .cfi_restore x29
+  .cfi_restore x30
+  .cfi_def_cfa_offset 0
+  br x16
+  .cfi_endproc
+  .size dlsym, . - dlsym
+  .popsection
+)");
 #else
-#error "The dlsym trampoline exists only for x86-64."
+#error "The dlsym trampoline exists only for x86-64 and aarch64."
 #endif
 
 }  // namespace vramtrace::shim

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "protocol/mapped_path.h"
+
 // The linker defines these at the two ends of the shim.
 extern "C" [[gnu::visibility("hidden")]] const char kShimStart asm("__ehdr_start");
 extern "C" [[gnu::visibility("hidden")]] const char kShimEnd asm("_end");
@@ -84,7 +86,8 @@ void* DynamicTables::Definition(const char* name, const char* version) const {
   const auto address = [this](uint32_t index) {
     void* definition = reinterpret_cast<void*>(bias_ + symbols_[index].st_value);
     if (ELF64_ST_TYPE(symbols_[index].st_info) != STT_GNU_IFUNC) return definition;
-    return reinterpret_cast<void* (*)()>(definition)();
+    // On aarch64 a resolver is told the processor's features, and every one has at least none.
+    return reinterpret_cast<void* (*)(uint64_t, const void*)>(definition)(0, nullptr);
   };
   if (gnu_hash_ != nullptr) {
     const uint32_t bucket_count = gnu_hash_[0];
@@ -132,6 +135,10 @@ bool DynamicTables::Needs(const DynamicTables& library) const {
     }
   }
   return false;
+}
+
+const char* ElfModule::Path(uintptr_t address, protocol::PathBuffer& buffer) const {
+  return protocol::FindMappedPath(address, buffer) ? buffer.data() : name_;
 }
 
 bool ElfModule::InSegment(uint32_t type, const void* address) const {

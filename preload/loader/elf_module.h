@@ -8,15 +8,11 @@
 #include <cstdint>
 #include <span>
 
-namespace vramtrace::shim {
+#include "base/slow_lock.h"
+#include "base/system.h"
+#include "protocol/run_folder.h"
 
-// A sanitizer calls dlsym before its own strcmp works.
-inline bool SameText(const char* a, const char* b) {
-  for (; *a == *b; ++a, ++b) {
-    if (*a == '\0') return true;
-  }
-  return false;
-}
+namespace vramtrace::shim {
 
 // A module's dynamic section. Calls nothing in libc.
 class DynamicTables {
@@ -68,6 +64,9 @@ class ElfModule {
   uintptr_t bias() const { return bias_; }
   const char* name() const { return name_; }  // Empty for the main program.
 
+  // The absolute path of the file behind `address`, if it can be had. It may lie in `buffer`.
+  const char* Path(uintptr_t address, protocol::PathBuffer& buffer) const;
+
   bool Contains(const void* address) const { return InSegment(PT_LOAD, address); }
   bool InSegment(uint32_t type, const void* address) const;
   DynamicTables tables() const;
@@ -78,6 +77,11 @@ class ElfModule {
   const char* name_;
   std::span<const ElfW(Phdr)> segments_;
 };
+
+using LoadedModule = ElfModule;
+
+// Held around look-ups, it keeps a fork from leaving the loader's lock taken in the child.
+using LookupGuard = SlowLock;
 
 // Visits modules in load order until `visit` returns true. None is unloaded meanwhile.
 template <typename Visit>

@@ -36,7 +36,8 @@ void* RealFunction(const char* name, const void* caller);
 // `name` in the library of `function` if it is there, else in any, or null. Cached likewise.
 void* FunctionBeside(const char* name, const void* function);
 
-// The first definition outside the shim, in any module and any scope. Not cached.
+// The first definition outside the shim, in any module and any scope. Not cached. On macOS this is
+// dlsym, so it sees the global scope alone, and must not come under the SlowLock.
 void* AnyDefinition(const char* name);
 
 // Changes after each dlclose, when addresses may have come to mean other code.

@@ -2,6 +2,7 @@
 // directory that the program has left, and /proc/self/exe may be the loader itself.
 #pragma once
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -15,6 +16,13 @@
 namespace vramtrace::protocol {
 
 // Leaves the absolute path in `path`. Uses no heap and little stack.
+#ifdef __APPLE__
+inline bool FindMappedPath(uintptr_t address, PathBuffer& path) {
+  Dl_info module{};
+  return dladdr(reinterpret_cast<const void*>(address), &module) != 0 &&
+         realpath(module.dli_fname, path.data()) != nullptr;
+}
+#else
 inline bool FindMappedPath(uintptr_t address, PathBuffer& path) {
   const int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
   if (maps < 0) return false;
@@ -44,5 +52,6 @@ inline bool FindMappedPath(uintptr_t address, PathBuffer& path) {
   if (char* mark = std::strstr(path.data(), " (deleted)")) *mark = '\0';
   return true;
 }
+#endif
 
 }  // namespace vramtrace::protocol

@@ -11,10 +11,8 @@
 
 #include <sys/stat.h>
 #include <sys/utsname.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cinttypes>
@@ -24,6 +22,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "protocol/file_system.h"
 #include "protocol/settings.h"
 
 namespace vramtrace::protocol {
@@ -32,6 +31,9 @@ inline constexpr const char* kTraceSuffix = ".vrt";
 inline constexpr const char* kPageSuffix = ".process";
 inline constexpr const char* kRingSuffix = ".ring";
 inline constexpr const char* kRingFolderPrefix = "rings-";
+
+// On macOS the launcher puts this file in the run, and the shim removes it as it loads.
+inline constexpr const char* kNotLoadedName = "shim-not-loaded";
 
 // A collector that the shim starts inherits the locked ring folder under this descriptor.
 inline constexpr int kCollectorLockDescriptor = 3;
@@ -78,26 +80,6 @@ inline bool CreateRunFolder(PathBuffer& run) {
     if (!there && errno != EEXIST) return false;
   }
   return mkdir(run.data(), 0700) == 0 || errno == EEXIST;
-}
-
-// Shared mappings on these stall, and other hosts see them stale.
-inline bool IsOnNetworkFileSystem(const char* path) {
-  constexpr std::array<uint32_t, 11> kTypes = {
-      0x6969,      // NFS
-      0x0bd00bd0,  // Lustre
-      0x47504653,  // GPFS
-      0x19830326,  // BeeGFS
-      0x00c36400,  // Ceph
-      0x18031977,  // Weka
-      0xaad7aaea,  // Panasas
-      0xff534d42,  // CIFS
-      0xfe534d42,  // SMB2
-      0x01021997,  // 9p, which includes Windows drives under WSL 2
-      0x65735546,  // FUSE
-  };
-  struct statfs info{};
-  return statfs(path, &info) == 0 && std::find(kTypes.begin(), kTypes.end(),
-                                               static_cast<uint32_t>(info.f_type)) != kTypes.end();
 }
 
 struct RingFolder {

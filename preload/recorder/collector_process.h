@@ -12,7 +12,4 @@ enum class Collector { kAlreadyRunning, kStarted, kUnavailable };
 // it, and it holds none of the program's descriptors. Async-signal-safe.
 Collector EnsureCollector();
 
-// An orphan would become our child again, where wait() would find it.
-bool AdoptsOrphans();
-
 }  // namespace vramtrace::shim

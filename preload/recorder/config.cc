@@ -1,5 +1,6 @@
 #include "recorder/config.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdlib>
 #include <cstring>

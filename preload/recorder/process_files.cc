@@ -12,6 +12,7 @@
 #include "protocol/ring.h"
 #include "protocol/run_folder.h"
 #include "recorder/config.h"
+#include "recorder/os.h"
 
 namespace vramtrace::shim {
 namespace {
@@ -30,20 +31,24 @@ bool Reserve(int file, size_t bytes) {
     errno = EFBIG;  // Trying would raise SIGXFSZ.
     return false;
   }
-  do {
-    errno = posix_fallocate(file, 0, static_cast<off_t>(bytes));
-  } while (errno == EINTR);
-  return errno == 0;
+  return os::Preallocate(file, bytes);
 }
 
-bool Lock(int file) { return TEMP_FAILURE_RETRY(flock(file, LOCK_EX)) == 0; }
+bool Lock(int file) {
+  while (flock(file, LOCK_EX) != 0) {
+    if (errno != EINTR) return false;
+  }
+  return os::KeepLock(file);
+}
 
-// Creates the file at g_path. Its lock lasts as long as the mapping.
-void* CreateMappedFile(size_t bytes) {
+enum class Locking { kNone, kForLife };
+
+// Creates the file at g_path.
+void* CreateMappedFile(size_t bytes, Locking locking) {
   const int file = open(g_path.data(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (file < 0) return nullptr;
   void* mapping = MAP_FAILED;
-  if (Lock(file) && Reserve(file, bytes)) {
+  if ((locking == Locking::kNone || Lock(file)) && Reserve(file, bytes)) {
     mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   }
   const KeepErrno cause;
@@ -53,7 +58,7 @@ void* CreateMappedFile(size_t bytes) {
     return nullptr;
   }
   // A forked child must neither write to it nor keep its lock.
-  madvise(mapping, bytes, MADV_DONTFORK);
+  os::KeepFromChildren(mapping, bytes);
   return mapping;
 }
 
@@ -88,10 +93,7 @@ int32_t Rank() {
 }
 
 void ReadCommand(ProcessPage& page) {
-  const int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-  if (file < 0) return;
-  const ssize_t length = read(file, page.command.data(), page.command.size() - 1);
-  close(file);
+  const size_t length = os::ReadArguments({page.command.data(), page.command.size() - 1});
   if (length > 0) std::replace(page.command.data(), page.command.data() + length - 1, '\0', ' ');
 }
 
@@ -117,7 +119,8 @@ ProcessPage* CreateProcessPage() {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     if (protocol::CreateRingFolder(g_folder, config().run.data()) &&
         FormatPath(g_path, "%s/%s%s", RingFolderPath(), g_stem.data(), protocol::kPageSuffix)) {
-      if (auto* page = static_cast<ProcessPage*>(CreateMappedFile(sizeof(ProcessPage)))) {
+      void* mapping = CreateMappedFile(sizeof(ProcessPage), Locking::kForLife);
+      if (auto* page = static_cast<ProcessPage*>(mapping)) {
         Describe(*page);
         return page;
       }
@@ -129,7 +132,7 @@ ProcessPage* CreateProcessPage() {
 
 void* CreateRingFile(uint64_t number) {
   if (!protocol::FormatRingPath(g_path, RingFolderPath(), g_stem.data(), number)) return nullptr;
-  return CreateMappedFile(RingFileBytes());
+  return CreateMappedFile(RingFileBytes(), Locking::kNone);
 }
 
 size_t RingFileBytes() { return protocol::kRingHeaderBytes + config().ring_bytes; }

@@ -1,7 +1,6 @@
 #include "recorder/recorder.h"
 
 #include <pthread.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,8 +13,10 @@
 #include "recorder/collector_process.h"
 #include "recorder/config.h"
 #include "recorder/definitions.h"
+#include "recorder/os.h"
 #include "recorder/process_files.h"
 #include "recorder/ring_chain.h"
+#include "recorder/spawn.h"
 
 namespace vramtrace::shim {
 
@@ -41,7 +42,7 @@ bool* g_has_mappings = nullptr;
 bool MarkMappings() {
   if (g_has_mappings == nullptr) g_has_mappings = static_cast<bool*>(MapZeroed(sizeof(bool)));
   if (g_has_mappings == nullptr) return false;
-  madvise(g_has_mappings, sizeof(bool), MADV_WIPEONFORK);
+  os::WipeInChildren(g_has_mappings, sizeof(bool));
   return *g_has_mappings = true;
 }
 
@@ -65,8 +66,8 @@ void ResetInChild() {
   pthread_once(&once, [] {
     LoadConfig();
     pthread_atfork(SlowLock::Acquire, SlowLock::Release, ResetInChild);
-    // Registered before main, and for no library in particular, this runs after all destructors.
-    on_exit([](int, void*) { MarkExit(); }, nullptr);
+    os::MarkExitLast();
+    os::GreetLauncher();
   });
 }
 

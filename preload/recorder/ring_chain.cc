@@ -1,8 +1,6 @@
 #include "recorder/ring_chain.h"
 
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <cstring>
 
@@ -10,6 +8,7 @@
 #include "base/slow_lock.h"
 #include "base/system.h"
 #include "recorder/config.h"
+#include "recorder/os.h"
 #include "recorder/process_files.h"
 
 namespace vramtrace::shim {
@@ -122,7 +121,7 @@ bool Grow(const ProcessPage& page) {
 bool WriteEvent(ProcessPage& page, protocol::Event& event) {
   Writer* writer = PerThread<Writer>::Get();
   if (writer == nullptr) return false;
-  if (writer->thread == 0) writer->thread = static_cast<uint32_t>(syscall(SYS_gettid));
+  if (writer->thread == 0) writer->thread = os::ThreadId();
   event.thread = writer->thread;
   if (!event.is_short()) return Write(page, *writer, RecordKind::kEvent, &event, sizeof(event));
   return Write(page, *writer, RecordKind::kEvent, &event, protocol::kShortEventBytes);

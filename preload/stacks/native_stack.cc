@@ -4,9 +4,8 @@
 
 #include "base/per_thread.h"
 #include "base/slow_lock.h"
-#include "loader/elf_module.h"
+#include "loader/module.h"
 #include "loader/real_function.h"
-#include "protocol/mapped_path.h"
 #include "recorder/definitions.h"
 #include "recorder/recorder.h"
 #include "stacks/frames.h"
@@ -25,19 +24,19 @@ struct ThreadCache {
 constinit Definitions g_modules(protocol::RecordKind::kModule, 12);
 
 // Another library can come to be at the same address, or under the same name.
-Key Identify(const ElfModule& module) {
+Key Identify(const LoadedModule& module) {
   Key key{module.bias(), 0};
   for (const char* c = module.name(); *c != '\0'; ++c) key.Absorb(static_cast<uint8_t>(*c));
   for (const std::byte byte : module.build_id()) key.Absorb(static_cast<uint8_t>(byte));
   return key;
 }
 
-uint32_t InternModule(const ElfModule& module, uintptr_t address) {
+uint32_t InternModule(const LoadedModule& module, uintptr_t address) {
   static protocol::PathBuffer path;
   const Key key = Identify(module);
   if (const uint32_t id = g_modules.Find(key)) return id;
   LookForPythonAgain();
-  const char* name = protocol::FindMappedPath(address, path) ? path.data() : module.name();
+  const char* name = module.Path(address, path);
   const protocol::ModuleHead head{static_cast<uint32_t>(module.build_id().size())};
   return g_modules.Define(
       key, {BytesOf(head), module.build_id(), std::as_bytes(std::span(name, std::strlen(name)))});
@@ -50,7 +49,7 @@ uint32_t InternStack(std::span<const uintptr_t> addresses) {
     if (InShim(code)) continue;
     uint32_t owner = 0;  // Stays 0 for generated code.
     uint64_t offset = *address;
-    const bool in_module = VisitModuleAt(code, [&](const ElfModule& module) {
+    const bool in_module = VisitModuleAt(code, [&](const LoadedModule& module) {
       owner = InternModule(module, *address);
       offset -= module.bias();
     });

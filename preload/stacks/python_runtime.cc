@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/slow_lock.h"
+#include "loader/module.h"
 #include "loader/real_function.h"
 
 namespace vramtrace::shim {
@@ -21,12 +22,7 @@ bool Find(Pointer& pointer, const char* name) {
 }
 
 const PythonLayout* LayoutFor(const char* version) {
-  // These exist only in free-threaded and reference-tracing builds, whose objects differ.
-  if (AnyDefinition("_Py_DecRefShared") != nullptr ||
-      AnyDefinition("PyModule_Create2TraceRefs") != nullptr ||
-      std::strncmp(version, "3.", 2) != 0) {
-    return nullptr;
-  }
+  if (std::strncmp(version, "3.", 2) != 0) return nullptr;
   const int64_t minor = std::strtoll(version + 2, nullptr, 10);
   for (const PythonLayout& layout : kPythonLayouts) {
     if (layout.minor_version == minor) return &layout;
@@ -34,9 +30,15 @@ const PythonLayout* LayoutFor(const char* version) {
   return nullptr;
 }
 
-bool Search(PythonRuntime& runtime) {
-  const char* (*get_version)() = nullptr;
-  if (!Find(runtime.code_type, "PyCode_Type") || !Find(get_version, "Py_GetVersion") ||
+struct Candidate {
+  PythonRuntime runtime;
+  const char* (*get_version)();
+  bool has_usual_objects;
+};
+
+bool Search(Candidate& candidate) {
+  PythonRuntime& runtime = candidate.runtime;
+  if (!Find(runtime.code_type, "PyCode_Type") || !Find(candidate.get_version, "Py_GetVersion") ||
       !Find(runtime.this_thread_state, "PyGILState_GetThisThreadState") ||
       !Find(runtime.main_interpreter, "PyInterpreterState_Main") ||
       !Find(runtime.line_of_offset, "PyCode_Addr2Line") ||
@@ -44,22 +46,33 @@ bool Search(PythonRuntime& runtime) {
         Find(runtime.is_finalizing, "_Py_IsFinalizing"))) {
     return false;
   }
-  runtime.version = get_version();
-  runtime.layout = LayoutFor(runtime.version);
+  // These exist only in free-threaded and reference-tracing builds, whose objects differ.
+  candidate.has_usual_objects = AnyDefinition("_Py_DecRefShared") == nullptr &&
+                                AnyDefinition("PyModule_Create2TraceRefs") == nullptr;
   return true;
+}
+
+[[gnu::noinline]] void SearchAgain(uint64_t now) {
+  [[maybe_unused]] const LookupGuard guard;
+  Candidate candidate{};
+  const bool found = Search(candidate);
+  const SlowLock lock;
+  if (g_found && g_searched_at == now) return;
+  // Other threads may be reading g_runtime, so it is left alone while its Python stays.
+  if (found && (!g_found || candidate.runtime.code_type != g_runtime.code_type)) {
+    g_runtime = candidate.runtime;
+    g_runtime.version = candidate.get_version();
+    g_runtime.layout = candidate.has_usual_objects ? LayoutFor(g_runtime.version) : nullptr;
+  }
+  g_found = found;
+  g_searched_at.store(now, std::memory_order_release);
 }
 
 }  // namespace
 
 const PythonRuntime* FindPython() {
   const uint64_t now = g_unload_count.load(std::memory_order_relaxed) + 1;
-  if (g_searched_at.load(std::memory_order_acquire) != now) {
-    const SlowLock lock;
-    // Other threads may be reading g_runtime, so it is left alone while its Python stays.
-    if (!g_found || AnyDefinition("PyCode_Type") != g_runtime.code_type)
-      g_found = Search(g_runtime);
-    g_searched_at.store(now, std::memory_order_release);
-  }
+  if (g_searched_at.load(std::memory_order_acquire) != now) SearchAgain(now);
   return g_found.load(std::memory_order_acquire) ? &g_runtime : nullptr;
 }
 

@@ -1,4 +1,4 @@
-// libunwind, opened privately: linked in, it would take over the program's exceptions.
+// Finds a thread's return addresses, and the stack words that they follow from.
 #pragma once
 
 #include <array>
@@ -12,7 +12,16 @@ namespace vramtrace::shim {
 // Deeper stacks lose their outermost frames.
 inline constexpr size_t kMaxNativeFrames = 256;
 
+inline uintptr_t WordAt(uintptr_t address) { return *reinterpret_cast<const uintptr_t*>(address); }
+
+// Asks the kernel, and uses no descriptor.
+bool IsReadable(uintptr_t address);
+
 struct Unwound {
+  void AddWord(uintptr_t address) {
+    words[word_count++] = {reinterpret_cast<const uintptr_t*>(address), WordAt(address)};
+  }
+
   // Innermost first. Each is inside the instruction that the frame is running.
   std::array<uintptr_t, kMaxNativeFrames> addresses;
   size_t depth;
@@ -22,7 +31,7 @@ struct Unwound {
   size_t word_count;
 };
 
-// Returns whether libunwind is there. The first call enters the loader, so it must not come under
+// Returns whether Unwind can work. The first call enters the loader, so it must not come under
 // the SlowLock, and should come before an allocator's mutex is taken.
 bool LoadUnwinder();
 

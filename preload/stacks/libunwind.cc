@@ -1,8 +1,6 @@
-#include "stacks/unwinder.h"
+#include "stacks/libunwind.h"
 
-#define UNW_LOCAL_ONLY
 #include <dlfcn.h>
-#include <libunwind.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,6 +12,7 @@
 #include "base/system.h"
 #include "loader/elf_module.h"
 #include "loader/real_function.h"
+#include "stacks/unwinder.h"
 
 // libunwind's names are macros for the real symbols.
 #define VRAMTRACE_QUOTE(name) #name
@@ -21,16 +20,6 @@
 
 namespace vramtrace::shim {
 namespace {
-
-struct Libunwind {
-  decltype(&unw_tdep_getcontext) get_context;
-  decltype(&unw_init_local) init;
-  decltype(&unw_step) step;
-  decltype(&unw_get_reg) get_register;
-  decltype(&unw_get_save_loc) get_save_location;
-  decltype(&unw_flush_cache) flush_cache;
-  unw_addr_space_t* address_space;
-};
 
 enum class State { kUntried, kLoaded, kMissing };
 
@@ -55,11 +44,7 @@ ssize_t GuardedRead(int descriptor, void* data, size_t size) {
 
 ssize_t GuardedWrite(int descriptor, const void* data, size_t size) {
   if (descriptor != kNoDescriptor) return write(descriptor, data, size);
-  // The kernel reads the signal set before it rejects the invalid request. Null means "no set".
-  const uintptr_t word = reinterpret_cast<uintptr_t>(data) & ~uintptr_t{7};
-  if (word != 0 && syscall(SYS_rt_sigprocmask, -1, word, nullptr, 8) != 0 && errno == EINVAL) {
-    return static_cast<ssize_t>(size);
-  }
+  if (IsReadable(reinterpret_cast<uintptr_t>(data))) return static_cast<ssize_t>(size);
   errno = EFAULT;
   return -1;
 }
@@ -101,67 +86,29 @@ bool Bind(void* library, Libunwind& functions) {
     pointer = reinterpret_cast<Pointer>(g_real_dlsym.get()(library, name));
     return pointer != nullptr;
   };
-  return find(functions.get_context, VRAMTRACE_SYMBOL(unw_tdep_getcontext)) &&
-         find(functions.init, VRAMTRACE_SYMBOL(unw_init_local)) &&
+#ifdef __x86_64__
+  if (!find(functions.get_context, VRAMTRACE_SYMBOL(unw_tdep_getcontext))) return false;
+#endif
+  return find(functions.init, VRAMTRACE_SYMBOL(unw_init_local)) &&
          find(functions.step, VRAMTRACE_SYMBOL(unw_step)) &&
          find(functions.get_register, VRAMTRACE_SYMBOL(unw_get_reg)) &&
          find(functions.get_save_location, VRAMTRACE_SYMBOL(unw_get_save_loc)) &&
+         find(functions.is_signal_frame, VRAMTRACE_SYMBOL(unw_is_signal_frame)) &&
          find(functions.flush_cache, VRAMTRACE_SYMBOL(unw_flush_cache)) &&
          find(functions.address_space, VRAMTRACE_SYMBOL(unw_local_addr_space));
 }
 
-// What libunwind knows of one frame.
-struct Registers {
-  explicit Registers(unw_cursor_t& cursor) {
-    g_libunwind.get_register(&cursor, UNW_REG_IP, &ip);
-    g_libunwind.get_register(&cursor, UNW_REG_SP, &sp);
-    g_libunwind.get_register(&cursor, UNW_X86_64_RBP, &fp);
-    unw_save_loc_t location{};
-    g_libunwind.get_save_location(&cursor, UNW_X86_64_RBP, &location);
-    if (location.type == UNW_SLT_MEMORY) fp_saved_at = location.u.addr;
-  }
-
-  unw_word_t ip = 0;
-  unw_word_t sp = 0;
-  unw_word_t fp = 0;
-  unw_word_t fp_saved_at = 0;
-};
-
-// Adds the words that lead from `frame` to `caller`. False if it is not an ordinary call.
-bool AddWords(uintptr_t anchor, const Registers& frame, const Registers& caller, Unwound& result) {
-  const auto word_at = [](uintptr_t address) {
-    return reinterpret_cast<const uintptr_t*>(address);
-  };
-  const auto add = [&](uintptr_t address) {
-    result.words[result.word_count++] = {word_at(address), *word_at(address)};
-  };
-  constexpr uintptr_t kWord = sizeof(uintptr_t);
-  if (caller.sp <= frame.sp || *word_at(caller.sp - kWord) != caller.ip) return false;
-
-  // With alloca, a frame's size varies, and stale return addresses can survive inside it. Its frame
-  // pointer tells the sizes apart.
-  if (frame.fp >= frame.sp && frame.fp < caller.sp && frame.sp > anchor) {
-    if (frame.fp_saved_at < anchor) return false;
-    add(frame.fp_saved_at);
-    // A frame that realigns the stack keeps its caller's stack pointer among its saved registers.
-    constexpr uintptr_t kSavedRegisters = 6;
-    for (uintptr_t i = 1; caller.sp != frame.fp + 2 * kWord && i <= kSavedRegisters; ++i) {
-      const uintptr_t address = frame.fp - i * kWord;
-      if (address >= frame.sp && *word_at(address) == caller.sp) {
-        add(address);
-        break;
-      }
-    }
-  }
-  add(caller.sp - kWord);
-  return true;
-}
-
 }  // namespace
 
-bool LoadUnwinder() {
+bool IsReadable(uintptr_t address) {
+  // The kernel reads the signal set before it rejects the invalid request. Null means "no set".
+  const uintptr_t word = address & ~uintptr_t{7};
+  return word != 0 && syscall(SYS_rt_sigprocmask, -1, word, nullptr, 8) != 0 && errno == EINVAL;
+}
+
+const Libunwind* LoadLibunwind() {
   if (const State state = g_state.load(std::memory_order_acquire); state != State::kUntried) {
-    return state == State::kLoaded;
+    return state == State::kLoaded ? &g_libunwind : nullptr;
   }
   const KeepErrno keep_errno;
   Libunwind functions{};
@@ -178,34 +125,7 @@ bool LoadUnwinder() {
     g_libunwind = functions;
     g_state = usable ? State::kLoaded : State::kMissing;
   }
-  return g_state == State::kLoaded;
-}
-
-void Unwind(const void* anchor, Unwound& result) {
-  static unw_context_t context;
-  static unw_cursor_t cursor;
-  static uint64_t unloads_seen = 0;
-  if (unloads_seen != g_unload_count) {
-    unloads_seen = g_unload_count;
-    g_libunwind.flush_cache(*g_libunwind.address_space, 0, 0);
-  }
-
-  result.depth = 0;
-  result.word_count = 0;
-  if (g_libunwind.get_context(&context) != 0 || g_libunwind.init(&cursor, &context) != 0) return;
-  const auto anchor_address = reinterpret_cast<uintptr_t>(anchor);
-  bool ordinary = true;
-  Registers frame(cursor);
-  while (result.depth < kMaxNativeFrames && g_libunwind.step(&cursor) > 0) {
-    const Registers caller(cursor);
-    if (caller.ip == 0) break;
-    if (caller.sp > anchor_address || result.depth > 0) {
-      ordinary = ordinary && AddWords(anchor_address, frame, caller, result);
-      result.addresses[result.depth++] = caller.ip - 1;
-    }
-    frame = caller;
-  }
-  if (!ordinary) result.word_count = 0;
+  return g_state == State::kLoaded ? &g_libunwind : nullptr;
 }
 
 }  // namespace vramtrace::shim

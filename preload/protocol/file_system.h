@@ -1,0 +1,46 @@
+// Shared mappings on a network file system stall, and other hosts see them stale.
+#pragma once
+
+#ifdef __APPLE__
+#include <sys/mount.h>
+
+namespace vramtrace::protocol {
+
+inline bool IsOnNetworkFileSystem(const char* path) {
+  struct statfs info{};
+  return statfs(path, &info) == 0 && (info.f_flags & MNT_LOCAL) == 0;
+}
+
+}  // namespace vramtrace::protocol
+
+#else
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+namespace vramtrace::protocol {
+
+inline bool IsOnNetworkFileSystem(const char* path) {
+  constexpr std::array<uint32_t, 11> kTypes = {
+      0x6969,      // NFS
+      0x0bd00bd0,  // Lustre
+      0x47504653,  // GPFS
+      0x19830326,  // BeeGFS
+      0x00c36400,  // Ceph
+      0x18031977,  // Weka
+      0xaad7aaea,  // Panasas
+      0xff534d42,  // CIFS
+      0xfe534d42,  // SMB2
+      0x01021997,  // 9p, which includes Windows drives under WSL 2
+      0x65735546,  // FUSE
+  };
+  struct statfs info{};
+  return statfs(path, &info) == 0 && std::find(kTypes.begin(), kTypes.end(),
+                                               static_cast<uint32_t>(info.f_type)) != kTypes.end();
+}
+
+}  // namespace vramtrace::protocol
+
+#endif

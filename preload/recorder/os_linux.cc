@@ -1,0 +1,45 @@
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "recorder/os.h"
+#include "recorder/recorder.h"
+
+namespace vramtrace::shim::os {
+
+bool Preallocate(int file, size_t bytes) {
+  do {
+    errno = posix_fallocate(file, 0, static_cast<off_t>(bytes));
+  } while (errno == EINTR);
+  return errno == 0;
+}
+
+// A mapping holds the open file, and so its lock.
+bool KeepLock(int /*file*/) { return true; }
+
+void KeepFromChildren(void* mapping, size_t bytes) { madvise(mapping, bytes, MADV_DONTFORK); }
+
+void WipeInChildren(void* pages, size_t bytes) { madvise(pages, bytes, MADV_WIPEONFORK); }
+
+size_t ReadArguments(std::span<char> text) {
+  const int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  const ssize_t length = read(file, text.data(), text.size());
+  close(file);
+  return length > 0 ? static_cast<size_t>(length) : 0;
+}
+
+uint32_t ThreadId() { return static_cast<uint32_t>(syscall(SYS_gettid)); }
+
+// atexit would tie the handler to the shim, and run it with the shim's destructors.
+void MarkExitLast() {
+  on_exit([](int, void*) { MarkExit(); }, nullptr);
+}
+
+void GreetLauncher() {}
+
+}  // namespace vramtrace::shim::os

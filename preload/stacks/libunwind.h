@@ -1,0 +1,23 @@
+// libunwind, opened privately: linked in, it would take over the program's exceptions.
+#pragma once
+
+#define UNW_LOCAL_ONLY
+#include <libunwind.h>
+
+namespace vramtrace::shim {
+
+struct Libunwind {
+  int (*get_context)(unw_context_t*);  // Null where that is a macro.
+  decltype(&unw_init_local) init;
+  decltype(&unw_step) step;
+  decltype(&unw_get_reg) get_register;
+  decltype(&unw_get_save_loc) get_save_location;
+  decltype(&unw_is_signal_frame) is_signal_frame;
+  decltype(&unw_flush_cache) flush_cache;
+  unw_addr_space_t* address_space;
+};
+
+// Null if it is not there. The first call enters the loader.
+const Libunwind* LoadLibunwind();
+
+}  // namespace vramtrace::shim
