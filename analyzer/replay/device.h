@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "protocol/device_name.h"
 #include "trace/records.h"
 
 namespace vramtrace {
@@ -19,12 +20,9 @@ struct Device {
   // "cuda:0", "pinned", or "cuda:?" for a call that failed before there was a device.
   std::string Name() const;
 
-  // Also reads "cuda0", as in a log's name, and "cuda" or "0" for "cuda:0".
   static std::optional<Device> Parse(std::string_view name);
 
-  bool is_gpu() const {
-    return kind == DeviceKind::kCuda || kind == DeviceKind::kHip || kind == DeviceKind::kMetal;
-  }
+  bool is_gpu() const { return protocol::IsGpu(kind); }
   bool is_known() const { return index >= 0; }
 
   bool operator==(const Device&) const = default;

@@ -31,7 +31,9 @@ void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape)
       if (shape != nullptr) Describe(*shape, cause);
       return;
     case Action::kDestroyContext:
-      return DestroyContext(cause);
+      // A runtime lets go of its context as the process exits. What was never freed stays so.
+      if (!origin.lets_go_at_exit) DestroyContext(cause);
+      return;
     case Action::kMap:
       return virtual_memory_.Map(cause);
     case Action::kUnmap:

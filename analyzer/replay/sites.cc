@@ -21,6 +21,10 @@ Origin Sites::Resolve(const Event& event) {
   origin.takes_arenas = std::any_of(native.begin(), native.end(), [](const StackEntry& entry) {
     return TakesArenas(entry.module, entry.symbol.function);
   });
+  origin.lets_go_at_exit = names_[origin.name] == "cuDevicePrimaryCtxRelease" &&
+                           std::any_of(native.begin(), native.end(), [](const StackEntry& entry) {
+                             return entry.symbol.function == "exit";
+                           });
 
   // A static runtime is in the user's binary, but is not the user's code.
   const auto runtime = std::find_if(native.rbegin(), native.rend(), [](const StackEntry& entry) {

@@ -30,6 +30,7 @@ struct Origin {
   bool bypasses_cache = false;
   bool takes_workspaces = false;
   bool takes_arenas = false;
+  bool lets_go_at_exit = false;
 };
 
 class Sites {

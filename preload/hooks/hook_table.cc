@@ -1,21 +1,17 @@
 #include "hooks/hook_table.h"
 
-#include "recorder/recorder.h"
+#include "loader/elf_module.h"
 
 namespace vramtrace::shim {
 
 const HookRow* FindHook(const char* symbol) {
-  for (const auto table : {kCudaDriverHooks, kCudaRuntimeHooks, kHipHooks}) {
-    for (const HookRow& row : table) {
-      if (SameText(row.symbol, symbol)) return &row;
+  if (symbol[0] != 'c' && symbol[0] != 'h') return nullptr;
+  for (const HookTable table : {kCudaDriverHooks, kCudaRuntimeHooks, kHipHooks}) {
+    for (const HookRow* row : table) {
+      if (SameText(row->symbol, symbol)) return row;
     }
   }
   return nullptr;
-}
-
-void NoteTooManyLibraries() {
-  static constinit Notice notice;
-  notice.Give("the program looked up one GPU function in too many libraries; some go untraced");
 }
 
 }  // namespace vramtrace::shim

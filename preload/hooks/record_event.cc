@@ -37,8 +37,8 @@ void MarkTeardown(const Recording& recording, PythonPhase phase, bool allocates)
   }
 }
 
-uint16_t InternName(const char* name) {
-  const std::span text(name, strnlen(name, kMaxNameBytes));
+uint16_t InternName(std::string_view name) {
+  const std::span text(name.data(), std::min(name.size(), kMaxNameBytes));
   Key key{text.size(), 0};
   for (size_t at = 0; at < text.size(); at += sizeof(uint64_t)) {
     uint64_t word = 0;
@@ -71,7 +71,7 @@ void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller, Deta
   }
   if (wanted && !native && event.python_stack == 0) event.native_stack = CaptureNativeStack(caller);
   if (details.shape != nullptr) event.shape = details.shape->Intern();
-  if (details.name != nullptr) event.name = InternName(details.name);
+  if (!details.name.empty()) event.name = InternName(details.name);
   if (allocates && t_segment_depth > 0) event.flags |= protocol::kSegment;
   recording.Publish(event);
 }

@@ -1,6 +1,8 @@
 // The step that all hooks share: add the stacks to an event, and publish it.
 #pragma once
 
+#include <string_view>
+
 #include "hooks/shape_view.h"
 #include "protocol/records.h"
 
@@ -15,7 +17,7 @@ enum class Stacks {
 // What an event names by id.
 struct Details {
   const ShapeView* shape = nullptr;
-  const char* name = nullptr;
+  std::string_view name = {};
 };
 
 // For an event whose stacks and details are known, this takes no lock, touches no heap and makes no
@@ -24,5 +26,9 @@ void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller, Deta
 
 // While it is positive, what this thread allocates is an allocator's segment.
 inline constinit thread_local int t_segment_depth = 0;
+
+// So is the next block that it pins. That block clears it, since an exception may skip whoever set
+// it.
+inline constinit thread_local bool t_pins_segment = false;
 
 }  // namespace vramtrace::shim

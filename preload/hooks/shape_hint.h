@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "hooks/shape_view.h"
 #include "hooks/torch_abi.h"
@@ -16,6 +17,7 @@ namespace vramtrace::shim {
 class ShapeHint {
  public:
   static ShapeHint* OfThisThread();
+  static const ShapeHint* IfThisThreadHasOne();
 
   // Around a call that creates or resizes a tensor of this dtype.
   void Open(int32_t dtype) {
@@ -30,6 +32,17 @@ class ShapeHint {
 
   // The shape, if it describes the block that has just been allocated, or null.
   const ShapeView* Take(protocol::DeviceKind device, uint64_t block_bytes);
+
+  // The last shape that was computed since Close, for a tensor on a storage that exists, or null.
+  const ShapeView* TakeComputed(int32_t dtype) {
+    shape_.head.dtype = dtype;
+    return std::exchange(ready_, false) ? &shape_ : nullptr;
+  }
+
+  // For a driver's block, which may be the tensor or only a segment for it. The hint stays.
+  const ShapeView* ForExactly(uint64_t block_bytes) const {
+    return ready_ && vouched_for_ && block_bytes == shape_.head.storage_bytes ? &shape_ : nullptr;
+  }
 
  private:
   static constexpr size_t kMaxRank = 64;

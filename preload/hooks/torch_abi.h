@@ -1,6 +1,5 @@
-// Just enough of PyTorch's C++ ABI to read arguments and pass them on. No object of PyTorch's is
-// ever looked into, and a changed signature changes the mangled name, so an unknown version simply
-// goes past a hook.
+// Just enough of PyTorch's C++ ABI to read arguments and pass them on. A changed signature changes
+// the mangled name, so an unknown version simply goes past a hook.
 #pragma once
 
 #include <atomic>
@@ -28,6 +27,7 @@ inline constexpr int8_t kHip = 6;
 using ScalarType = int8_t;
 using DispatchKeySet = uint64_t;
 using OptionalMemoryFormat = uint16_t;
+using OptionalDevice = uint32_t;
 
 // Any object that is returned through a hidden pointer. It cannot be copied, so a hook that returns
 // the real function's result hands that pointer on.

@@ -1,12 +1,13 @@
 // The blocks that PyTorch's allocators hand out. Device allocators report them under their mutex,
 // whether or not a profiler runs. The CPU allocator does not, so its own calls are hooked.
+#include <atomic>
 #include <cstring>
 #include <utility>
 
 #include "hooks/record_event.h"
 #include "hooks/shape_hint.h"
 #include "hooks/torch_abi.h"
-#include "protocol/settings.h"
+#include "loader/elf_module.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim::torch {
@@ -21,17 +22,15 @@ constexpr Device kHost{kCpu, 0};
 // While PyTorch's profiler runs, each CPU block is also reported, right after it is allocated.
 constinit thread_local const void* t_last_cpu_block = nullptr;
 
-// This back end reports no block, and takes its memory through calls that have no hook.
-void NoteAsyncBackEnd() {
-  static constinit std::atomic<bool> checked = false;
-  if (checked.load(std::memory_order_relaxed) || checked.exchange(true)) return;
-  for (const char* variable : {"PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF"}) {
-    const char* value = protocol::Setting(variable);
-    if (value == nullptr || std::strstr(value, "cudaMallocAsync") == nullptr) continue;
-    static constinit Notice notice;
-    notice.Give("GPU tensors are missing: %s chooses cudaMallocAsync, which is not traced",
-                variable);
+// ROCm builds report their devices as CUDA's or as HIP's, depending on the release.
+bool IsRocmBuild() {
+  static constinit std::atomic<int> answer = -1;
+  if (answer.load(std::memory_order_relaxed) < 0) {
+    answer = FindModule([](const ElfModule& module) {
+      return std::strstr(module.name(), "libc10_hip.") != nullptr;
+    });
   }
+  return answer.load(std::memory_order_relaxed) == 1;
 }
 
 [[gnu::always_inline]] inline void Record(Action action, Api api, Device device,
@@ -42,7 +41,7 @@ void NoteAsyncBackEnd() {
                         .action = action,
                         .api = api};
   if (device.type == kCuda) {
-    event.device_kind = DeviceKind::kCuda;
+    event.device_kind = IsRocmBuild() ? DeviceKind::kHip : DeviceKind::kCuda;
   } else if (device.type == kHip) {
     event.device_kind = DeviceKind::kHip;
   } else if (device.type != kCpu) {
@@ -85,10 +84,7 @@ VRAMTRACE_TORCH_HOOK(void, ReportOutOfMemory,
 VRAMTRACE_TORCH_HOOK(void*, AllocateCpu, (size_t bytes), "_ZN3c109alloc_cpuEm") {
   void* address = VRAMTRACE_REAL(AllocateCpu)(bytes);
   t_last_cpu_block = address;
-  if (address != nullptr) {
-    Record(Action::kAllocate, Api::kTorch, kHost, address, bytes);
-    NoteAsyncBackEnd();
-  }
+  if (address != nullptr) Record(Action::kAllocate, Api::kTorch, kHost, address, bytes);
   return address;
 }
 

@@ -1,4 +1,5 @@
 // The functions in which PyTorch knows a new tensor's shape and dtype.
+#include "hooks/record_event.h"
 #include "hooks/shape_hint.h"
 #include "hooks/torch_abi.h"
 #include "stacks/unwinder.h"
@@ -40,6 +41,31 @@ size_t Computed(IntArrayRef sizes, IntArrayRef strides, size_t item_bytes, size_
     hint->SizeComputed(sizes, strides, item_bytes, storage_bytes);
   }
   return storage_bytes;
+}
+
+// A c10::Storage points to an object whose data pointer follows its reference counts, which take
+// one word or, in early 2.x, two. A wrong guess names no block, and so describes none.
+uintptr_t DataOf(const uintptr_t* const* storage) {
+  constexpr uintptr_t kLowestAddress = 1 << 16;
+  if (*storage == nullptr) return 0;
+  return (*storage)[2] >= kLowestAddress ? (*storage)[2] : (*storage)[3];
+}
+
+template <typename Real>
+[[gnu::always_inline]] inline void* SetStorage(Real real, void* tensor,
+                                               const uintptr_t* const* storage, int64_t offset,
+                                               IntArrayRef sizes, IntArrayRef strides) {
+  ShapeHint* hint = offset == 0 ? ShapeHint::OfThisThread() : nullptr;
+  if (hint == nullptr) return real(tensor, storage, offset, sizes, strides);
+  protocol::Event event{.address = DataOf(storage),
+                        .action = protocol::Action::kDescribe,
+                        .api = protocol::Api::kTorch};
+  hint->Close();
+  void* result = real(tensor, storage, offset, sizes, strides);
+  if (const ShapeView* shape = hint->TakeComputed(DtypeOf(tensor))) {
+    RecordEvent(event, Stacks::kPythonIfAny, __builtin_return_address(0), {shape});
+  }
+  return result;
 }
 
 }  // namespace
@@ -89,6 +115,26 @@ VRAMTRACE_TORCH_HOOK(bool, ResizeOutput, (const void* tensor, IntArrayRef sizes)
     return VRAMTRACE_REAL(name)(tensor, sizes, format);                                        \
   }
 
+#define VRAMTRACE_PIN_HOOK(name, optional)                                          \
+  VRAMTRACE_TORCH_HOOK(Returned, name, (const void* tensor, OptionalDevice device), \
+                       "_ZN2at6native11_pin_memoryERKNS_6TensorE" optional) {       \
+    const TensorScope scope(DtypeOf(tensor));                                       \
+    return VRAMTRACE_REAL(name)(tensor, device);                                    \
+  }
+
+// torch.load and deepcopy make a bare storage first, and then a tensor on it.
+#define VRAMTRACE_SET_STORAGE_HOOK(name, function)                                     \
+  VRAMTRACE_TORCH_HOOK(void*, name,                                                    \
+                       (void* tensor, const uintptr_t* const* storage, int64_t offset, \
+                        IntArrayRef sizes, IntArrayRef strides),                       \
+                       "_ZN2at6native" function                                        \
+                       "ERNS_6TensorEN3c107StorageElNS3_8ArrayRefIlEES6_") {           \
+    return SetStorage(VRAMTRACE_REAL(name), tensor, storage, offset, sizes, strides);  \
+  }
+
+VRAMTRACE_SET_STORAGE_HOOK(SetCpuStorage, "16set_storage_cpu_")
+VRAMTRACE_SET_STORAGE_HOOK(SetCudaStorage, "17set_storage_cuda_")
+VRAMTRACE_PIN_HOOK(Pin, "St8optionalIN3c106DeviceEE")
 VRAMTRACE_EMPTY_HOOK(Empty, "St8optionalINS1_12MemoryFormatEE")
 VRAMTRACE_RESIZE_HOOK(Resize, "7resize_", "St8optionalINS4_12MemoryFormatEE")
 VRAMTRACE_RESIZE_HOOK(ResizeCuda, "12resize_cuda_", "St8optionalINS4_12MemoryFormatEE")

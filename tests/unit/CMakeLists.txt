@@ -18,6 +18,7 @@ add_executable(unit_tests
   $<TARGET_OBJECTS:hip_abi_test>
   ${preload}/base/intern_table.cc
   ${preload}/base/system.cc
+  ${preload}/hooks/gpu/array_size.cc
   ${preload}/stacks/stack_cache.cc)
 target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA13_ROOT}/include)
 target_link_libraries(unit_tests PRIVATE vramtrace_analyzer GTest::gmock_main)

@@ -1,0 +1,166 @@
+// The vendors' types, and the functions that the shim calls, declared without the vendors' headers.
+// CUDA's driver, its runtime and HIP lay these out alike. tests/unit/vendor_abi_test.cc holds them
+// to those headers.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace vramtrace::shim::gpu {
+
+using Address = uint64_t;
+using Handle = uint64_t;
+
+// An argument that a hook passes on unread, whole register and all. At the end of a hook's
+// parameters it may also stand for one that some of its functions lack.
+enum class Word : uintptr_t {};
+
+inline constexpr int kSuccess = 0;
+inline constexpr int kCuErrorNotInitialized = 3;
+inline constexpr int kCudaErrorInvalidValue = 1;
+inline constexpr int kCudaErrorMemoryAllocation = 2;
+inline constexpr int kCudaErrorInsufficientDriver = 35;
+inline constexpr int kHipErrorNoDevice = 100;
+
+inline constexpr Handle kLegacyStream = 1;
+inline constexpr Handle kPerThreadStream = 2;
+inline constexpr uint64_t kLookUpPerThread = 2;
+inline constexpr int kCaptureActive = 1;
+inline constexpr int kPointerDeviceOrdinal = 9;
+inline constexpr unsigned kHipSignalMemory = 2;
+
+struct Extent {
+  size_t width;
+  size_t height;
+  size_t depth;
+};
+
+struct PitchedPointer {
+  Address address;
+  size_t pitch;
+  size_t width;
+  size_t height;
+};
+
+struct PointerAttributes {
+  int type;
+  int device;
+  std::array<uint64_t, 30> rest;  // It grows from release to release.
+};
+
+struct IpcHandle {
+  std::array<char, 64> bytes;
+};
+
+inline constexpr unsigned kArrayLayered = 0x01;
+inline constexpr unsigned kArrayCubemap = 0x04;
+inline constexpr unsigned kArraySparse = 0x40;
+inline constexpr unsigned kArrayDeferredMapping = 0x80;
+
+template <typename Size>
+struct ArrayDescriptor {
+  Size width;
+  Size height;
+  int format;
+  unsigned channels;
+};
+
+template <typename Size>
+struct Array3dDescriptor {
+  Size width;
+  Size height;
+  Size depth;
+  int format;
+  unsigned channels;
+  unsigned flags;
+};
+
+struct ChannelFormat {
+  std::array<int, 4> bits;
+  int kind;
+};
+
+struct ExternalBuffer {
+  uint64_t offset;
+  uint64_t bytes;
+};
+
+struct ExternalArray {
+  uint64_t offset;
+  Array3dDescriptor<size_t> array;
+  unsigned levels;
+};
+
+struct ExternalRuntimeArray {
+  uint64_t offset;
+  ChannelFormat format;
+  Extent extent;
+  unsigned flags;
+  unsigned levels;
+};
+
+inline constexpr int kLocationDevice = 1;
+inline constexpr int kLocationHost = 2;
+inline constexpr int kLocationHostNumaCurrent = 4;
+inline constexpr int kAllocationPinned = 1;
+inline constexpr int kAllocationManaged = 2;
+
+struct Location {
+  int type;
+  int id;
+};
+
+// How a pool's properties begin, and those of physical memory.
+struct Properties {
+  int type;
+  int handle_types;
+  Location location;
+};
+
+// Those of physical memory, as early ROCm 5 has them.
+struct EarlyHipProperties {
+  uint8_t compression;
+  Location location;
+  int handle_type;
+  int type;
+};
+
+struct AllocationNode {
+  Properties pool;
+  std::array<uint64_t, 11> unread;
+  size_t bytes;
+  Address address;
+};
+
+inline constexpr int kChildGraphNode = 4;
+inline constexpr int kAllocationNode = 10;
+inline constexpr int kFreeNode = 11;
+
+struct NodeParameters {
+  int type;
+  std::array<int, 3> reserved;
+  union {
+    Handle child_graph;
+    AllocationNode allocation;
+    Address freed;
+  };
+};
+
+using GetNumber = int(int* number);  // The current device, the count of devices, or a version.
+using GetCurrentContext = int(Handle* context);
+using GetPrimaryContextState = int(int device, unsigned* flags, int* active);
+using GetUuid = int(void* uuid, int device);
+using GetPciAddress = int(char* text, int size, int device);
+using GetStreamDevice = int(Handle stream);
+using GetAddressRange = int(Address* base, size_t* bytes, Address address);
+using GetPointerAttribute = int(void* value, int attribute, Address address);
+using GetPointerAttributes = int(PointerAttributes* attributes, Address address);
+using GetProperties = int(void* properties, Handle physical);
+using GetAllocationNode = int(Handle node, AllocationNode* parameters);
+using GetCaptureInfo = int(Handle stream, int* status, uint64_t* id, Handle* graph,
+                           const Handle** last_nodes, size_t* count);
+using GetCaptureInfo13 = int(Handle stream, int* status, uint64_t* id, Handle* graph,
+                             const Handle** last_nodes, void* edges, size_t* count);
+
+}  // namespace vramtrace::shim::gpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+#include "hooks/hook_table.h"
+
+namespace vramtrace::shim::gpu {
+
+// The context whose destruction would free the block that has just been allocated, or 0.
+uint32_t OwningContext(Call call, const protocol::Event& allocation);
+
+}  // namespace vramtrace::shim::gpu

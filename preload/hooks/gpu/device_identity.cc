@@ -1,0 +1,61 @@
+#include "hooks/gpu/device_identity.h"
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <cstring>
+
+#include "hooks/gpu/queries.h"
+#include "recorder/recorder.h"
+
+namespace vramtrace::shim::gpu {
+namespace {
+
+constexpr size_t kMaxDevices = 128;
+using Text = std::array<char, 48>;
+
+// The process epoch in which each device of each vendor was published.
+constinit std::array<std::array<std::atomic<uint64_t>, kMaxDevices>, 2> g_published_in{};
+
+// As NVML spells it.
+void WriteUuid(Call call, int index, Text& text) {
+  std::array<uint8_t, 16> uuid{};
+  if (!Ask<GetUuid>(call, "cuDeviceGetUuid", uuid.data(), index)) return;
+  text = {"GPU"};
+  for (size_t i = 0; i < uuid.size(); ++i) {
+    const size_t length = std::strlen(text.data());
+    const bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+    std::snprintf(&text[length], text.size() - length, "%s%02x", starts_group ? "-" : "", uuid[i]);
+  }
+}
+
+[[gnu::noinline]] void Publish(Call call, int16_t index) {
+  struct {
+    protocol::DeviceHead head;
+    Text id;
+  } record{{IsHip(call) ? protocol::DeviceKind::kHip : protocol::DeviceKind::kCuda, 0, index}, {}};
+  if (IsHip(call)) {
+    Ask<GetPciAddress>(call, "hipDeviceGetPCIBusId", record.id.data(),
+                       static_cast<int>(record.id.size() - 1), index);
+  } else {
+    WriteUuid(call, index, record.id);
+  }
+  if (const Recording recording(Recording::kIfStarted); recording) {
+    PublishRecord(protocol::RecordKind::kDevice, &record,
+                  sizeof(record.head) + std::strlen(record.id.data()));
+  }
+}
+
+}  // namespace
+
+void IdentifyDevice(Call call, int16_t index) {
+  if (static_cast<size_t>(index) >= kMaxDevices) return;
+  std::atomic<uint64_t>& published_in = g_published_in[IsHip(call)][static_cast<size_t>(index)];
+  const uint64_t epoch = g_process_epoch.load(std::memory_order_relaxed);
+  if (published_in.load(std::memory_order_relaxed) != epoch &&
+      published_in.exchange(epoch) != epoch) {
+    Publish(call, index);
+  }
+}
+
+}  // namespace vramtrace::shim::gpu

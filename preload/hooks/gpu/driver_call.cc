@@ -1,0 +1,94 @@
+#include "hooks/gpu/driver_call.h"
+
+#include <atomic>
+#include <utility>
+
+#include "hooks/gpu/contexts.h"
+#include "hooks/gpu/device_identity.h"
+#include "hooks/shape_hint.h"
+#include "protocol/settings.h"
+
+namespace vramtrace::shim::gpu {
+namespace {
+
+using protocol::Api;
+using protocol::kUnknownDevice;
+
+constinit std::atomic<bool> g_has_plans = false;
+
+// PyTorch reads these once too, at its first allocation.
+bool TorchCacheIsOff() {
+  static constinit std::atomic<int> answer = -1;
+  if (answer.load(std::memory_order_relaxed) < 0) {
+    const auto is_set = [](const char* variable) {
+      const char* value = protocol::Setting(variable);
+      return value != nullptr && std::string_view(value) == "1";
+    };
+    answer = is_set("PYTORCH_NO_CUDA_MEMORY_CACHING") || is_set("PYTORCH_NO_HIP_MEMORY_CACHING");
+  }
+  return answer.load(std::memory_order_relaxed) == 1;
+}
+
+}  // namespace
+
+bool HasPlans() { return g_has_plans.load(std::memory_order_relaxed); }
+
+Place Place::Of(int allocation_type, Location location) {
+  if (allocation_type == kAllocationManaged) return kManaged;
+  if (location.type >= kLocationHost && location.type <= kLocationHostNumaCurrent) return kPinned;
+  const bool on_device =
+      location.type == kLocationDevice && location.id >= 0 && location.id <= INT16_MAX;
+  return {.device = on_device ? static_cast<int16_t>(location.id) : kUnknownDevice};
+}
+
+int16_t DriverCall::current_device() const {
+  if (IsHip(call_)) return hip_device_;
+  // After any other error the runtime's query could fail too, and replace the program's last error.
+  const bool working = call_.row.api == Api::kCudaDriver || status_ == kSuccess ||
+                       status_ == kCudaErrorMemoryAllocation || status_ == kCudaErrorInvalidValue;
+  return working ? CurrentDevice(call_) : kUnknownDevice;
+}
+
+void DriverCall::Record(uint64_t address, const Request& request) const {
+  const bool failed = status_ != kSuccess;
+  // A request for no bytes succeeds, and takes nothing. An import that fails asked for nothing.
+  if (failed ? request.imported : address == 0) return;
+  const Place place = request.place;
+  Event event{.address = address,
+              .bytes = request.bytes,
+              .status = static_cast<int16_t>(status_),
+              .device_index = place.device != kUnknownDevice ? place.device : current_device(),
+              .device_kind = place.host.value_or(DeviceKind::kCpu),
+              .action = failed ? Action::kAllocateFailed : Action::kAllocate,
+              .memory = request.memory,
+              .stream = request.stream};
+  if (request.imported) event.flags |= protocol::kImported;
+  if (place.host == DeviceKind::kPinned && std::exchange(t_pins_segment, false) && !failed) {
+    event.flags |= protocol::kSegment;
+  }
+  if (TorchCacheIsOff()) event.flags |= protocol::kUncached;
+  if (!failed) event.context = OwningContext(call_, event);
+  if (!failed && request.graph != 0) {
+    g_has_plans = true;
+    event.action = Action::kPlanAllocate;
+    event.object = request.graph;
+  }
+  const ShapeView* shape = request.shape;
+  if (const ShapeHint* hint = ShapeHint::IfThisThreadHasOne();
+      hint != nullptr && shape == nullptr) {
+    shape = hint->ForExactly(request.bytes);
+  }
+  Publish(event, Stacks::kBoth, {shape, call_.row.name});
+  if (!failed && !place.host) IdentifyDevice(call_, event.device_index);
+}
+
+void DriverCall::Publish(Event event, Stacks stacks, Details details) const {
+  if (!outermost_) return;
+  event.api = call_.row.api;
+  if (event.device_kind == DeviceKind::kCpu) {
+    event.device_kind = IsHip(call_) ? DeviceKind::kHip : DeviceKind::kCuda;
+  }
+  RecordEvent(event, stacks, call_.caller, details);
+}
+
+}  // namespace vramtrace::shim::gpu

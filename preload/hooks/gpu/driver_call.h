@@ -1,0 +1,99 @@
+// Records a call that takes memory from a device or gives it back. Only the outermost such call on
+// a thread counts, so one that passes through a runtime and then the driver is recorded once.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "hooks/gpu/queries.h"
+#include "hooks/record_event.h"
+
+namespace vramtrace::shim::gpu {
+
+using protocol::Action;
+using protocol::DeviceKind;
+using protocol::Event;
+using protocol::Memory;
+
+// Where memory lies. By default, on the current device.
+struct Place {
+  static Place Of(int allocation_type, Location location);
+
+  std::optional<DeviceKind> host = std::nullopt;  // Pinned or managed.
+  int16_t device = protocol::kUnknownDevice;
+};
+
+inline constexpr Place kPinned{DeviceKind::kPinned};
+inline constexpr Place kManaged{DeviceKind::kManaged};
+
+struct Request {
+  uint64_t bytes = 0;
+  Place place = {};
+  Memory memory = Memory::kLinear;
+  bool imported = false;
+  Handle stream = 0;
+  Handle graph = 0;  // If set, nothing is allocated until that graph is launched.
+  const ShapeView* shape = nullptr;
+};
+
+class DriverCall {
+ public:
+  explicit DriverCall(Call call) : call_(call), outermost_(t_depth_++ == 0) {}
+  ~DriverCall() { --t_depth_; }
+  DriverCall(const DriverCall&) = delete;
+  DriverCall& operator=(const DriverCall&) = delete;
+
+  bool counts() const { return outermost_; }
+
+  // Makes the real call. Returns whether it succeeded and counts.
+  template <typename... Arguments>
+  bool Run(Arguments... arguments) {
+    if (outermost_ && IsHip(call_)) hip_device_ = CurrentDevice(call_);
+    status_ = call_.Forward(arguments...);
+    return outermost_ && status_ == kSuccess;
+  }
+
+  // After Run, whether or not it succeeded. `result` is where the call leaves its address or
+  // handle.
+  template <typename Result>
+  int Allocated(const Result* result, const Request& request) const {
+    if (outermost_) Record(status_ == kSuccess && result != nullptr ? *result : 0, request);
+    return status_;
+  }
+
+  // Makes the real call. The event is published first, because another thread can be given the
+  // address before the call returns, and is cancelled if the call fails.
+  template <typename... Arguments>
+  int GiveBack(Event event, Arguments... arguments) const {
+    const bool gives = event.address != 0 || event.context != 0;
+    if (gives) Publish(event);
+    const int status = call_.Forward(arguments...);
+    if (gives && status != kSuccess) {
+      Publish({.address = event.address,
+               .status = static_cast<int16_t>(status),
+               .action = Action::kFreeFailed});
+    }
+    return status;
+  }
+
+  // Fills in the API and its kind of device.
+  void Publish(Event event, Stacks stacks = Stacks::kBoth, Details details = {}) const;
+
+  int status() const { return status_; }
+
+ private:
+  void Record(uint64_t address, const Request& request) const;
+  int16_t current_device() const;
+
+  static inline constinit thread_local int t_depth_ = 0;
+
+  Call call_;
+  bool outermost_;
+  int status_ = kSuccess;
+  int16_t hip_device_ = protocol::kUnknownDevice;
+};
+
+// Whether any graph has had a memory node. Until then, graphs are of no interest.
+bool HasPlans();
+
+}  // namespace vramtrace::shim::gpu

@@ -1,0 +1,123 @@
+// Graphs. A memory node has its address from the start, but allocates or frees at each launch.
+#include "hooks/gpu/driver_call.h"
+#include "hooks/gpu/hooks.h"
+
+namespace vramtrace::shim::gpu {
+namespace {
+
+void Publish(const DriverCall& traced, Action action, Handle graph, uint64_t address = 0) {
+  if (HasPlans() && graph != 0) {
+    traced.Publish({.address = address, .action = action, .object = graph}, Stacks::kNone);
+  }
+}
+
+void ReplacePlan(const DriverCall& traced, Handle graph, Handle source) {
+  Publish(traced, Action::kClearPlan, graph);
+  Publish(traced, Action::kAppendPlan, graph, source);
+}
+
+int Planned(const DriverCall& traced, Handle graph, const AllocationNode& node) {
+  return traced.Allocated(&node.address, {.bytes = node.bytes,
+                                          .place = Place::Of(node.pool.type, node.pool.location),
+                                          .memory = Memory::kStreamOrdered,
+                                          .graph = graph});
+}
+
+int Planned(const DriverCall& traced, Handle graph, const NodeParameters* node) {
+  if (!traced.counts() || node == nullptr) return traced.status();
+  if (node->type == kAllocationNode) return Planned(traced, graph, node->allocation);
+  if (traced.status() != kSuccess) return traced.status();
+  if (node->type == kFreeNode) Publish(traced, Action::kPlanFree, graph, node->freed);
+  if (node->type == kChildGraphNode) Publish(traced, Action::kAppendPlan, graph, node->child_graph);
+  return kSuccess;
+}
+
+}  // namespace
+
+// A capture that fails destroys its graph unseen, so each new graph starts with a clear plan.
+int CreateGraph(Call call, Handle* graph, Word flags) {
+  DriverCall traced(call);
+  if (traced.Run(graph, flags) && graph != nullptr) Publish(traced, Action::kClearPlan, *graph);
+  return traced.status();
+}
+
+int BeginCapture(Call call, Handle stream, Word mode) {
+  DriverCall traced(call);
+  if (traced.Run(stream, mode) && HasPlans()) {
+    Publish(traced, Action::kClearPlan, CaptureOf(call, stream).graph);
+  }
+  return traced.status();
+}
+
+int AddAllocationNode(Call call, Word node, Handle graph, Word after, Word count,
+                      AllocationNode* parameters) {
+  DriverCall traced(call);
+  traced.Run(node, graph, after, count, parameters);
+  return parameters != nullptr ? Planned(traced, graph, *parameters) : traced.status();
+}
+
+int AddFreeNode(Call call, Word node, Handle graph, Word after, Word count, Address address) {
+  DriverCall traced(call);
+  if (traced.Run(node, graph, after, count, address)) {
+    Publish(traced, Action::kPlanFree, graph, address);
+  }
+  return traced.status();
+}
+
+int AddNode(Call call, Word node, Handle graph, Word after, Word count,
+            NodeParameters* parameters) {
+  DriverCall traced(call);
+  traced.Run(node, graph, after, count, parameters);
+  return Planned(traced, graph, parameters);
+}
+
+int AddNodeWithEdges(Call call, Word node, Handle graph, Word after, Word edges, Word count,
+                     NodeParameters* parameters) {
+  DriverCall traced(call);
+  traced.Run(node, graph, after, edges, count, parameters);
+  return Planned(traced, graph, parameters);
+}
+
+// cudaGraphAddNode has changed its signature, and kept its name. That of any other runtime than
+// these is left for the driver's hook to read.
+int AddRuntimeNode(Call call, Word node, Handle graph, Word c, Word d, Word e, Word f) {
+  switch (RuntimeVersion(call) / 1000) {
+    case 12:
+      return AddNode(call, node, graph, c, d, reinterpret_cast<NodeParameters*>(e));
+    case 13:
+      return AddNodeWithEdges(call, node, graph, c, d, e, reinterpret_cast<NodeParameters*>(f));
+    default:
+      return call.Forward(node, graph, c, d, e, f);
+  }
+}
+
+int CopyGraph(Call call, Handle* copy, Handle graph, Word c, Word d, Word e) {
+  DriverCall traced(call);
+  if (traced.Run(copy, graph, c, d, e) && copy != nullptr) ReplacePlan(traced, *copy, graph);
+  return traced.status();
+}
+
+int UpdateGraph(Call call, Handle executable, Handle graph, Word c, Word d) {
+  DriverCall traced(call);
+  if (traced.Run(executable, graph, c, d)) ReplacePlan(traced, executable, graph);
+  return traced.status();
+}
+
+int LaunchGraph(Call call, Handle executable, Handle stream) {
+  if (!HasPlans()) return call.Forward(executable, stream);
+  DriverCall traced(call);
+  if (traced.Run(executable, stream)) {
+    traced.Publish(
+        {.action = Action::kLaunch, .stream = NameStream(call, stream), .object = executable});
+  }
+  return traced.status();
+}
+
+// Published first: another thread can be given the handle before the call returns.
+int DestroyGraph(Call call, Handle graph) {
+  const DriverCall traced(call);
+  Publish(traced, Action::kClearPlan, graph);
+  return call.Forward(graph);
+}
+
+}  // namespace vramtrace::shim::gpu

@@ -1,0 +1,96 @@
+// The hooks of CUDA and HIP, by the file that holds them. Those that end in 32 serve the driver's
+// first ABI, whose addresses and sizes have that many bits.
+#pragma once
+
+#include "hooks/gpu/abi.h"
+#include "hooks/hook_table.h"
+
+namespace vramtrace::shim::gpu {
+
+// resolvers.cc
+int GetProcAddress(Call call, const char* name, void** function, int version, uint64_t flags,
+                   Word status);
+int GetEntryPoint(Call call, const char* name, void** function, uint64_t flags, Word status);
+int GetHipFunction(Call call, const char* name, void** function, Word c, Word d, Word e);
+
+// linear_memory.cc
+int AllocateDevice(Call call, Address* address, size_t bytes);
+int AllocateDevice32(Call call, uint32_t* address, uint32_t bytes);
+int AllocateWithFlags(Call call, Address* address, size_t bytes, unsigned flags);
+int AllocatePitched(Call call, Address* address, size_t* pitch, size_t width, size_t height,
+                    Word element_bytes);
+int AllocatePitched32(Call call, uint32_t* address, uint32_t* pitch, uint32_t width,
+                      uint32_t height, Word element_bytes);
+int Allocate3d(Call call, PitchedPointer* pointer, Extent extent);
+int AllocateManaged(Call call, Address* address, size_t bytes, Word flags);
+int AllocatePinned(Call call, Address* address, size_t bytes, Word flags);
+int AllocatePinned32(Call call, Address* address, uint32_t bytes);
+int Register(Call call, Address address, size_t bytes, Word flags);
+int Free(Call call, Address address);
+int Free32(Call call, uint32_t address);
+
+// arrays.cc
+int CreateArray(Call call, Handle* array, const ArrayDescriptor<size_t>* descriptor);
+int CreateArray32(Call call, Handle* array, const ArrayDescriptor<uint32_t>* descriptor);
+int CreateArray3d(Call call, Handle* array, const Array3dDescriptor<size_t>* descriptor);
+int CreateArray3d32(Call call, Handle* array, const Array3dDescriptor<uint32_t>* descriptor);
+int CreateMipmaps(Call call, Handle* array, const Array3dDescriptor<size_t>* descriptor,
+                  unsigned levels);
+int AllocateArray(Call call, Handle* array, const ChannelFormat* format, size_t width,
+                  size_t height, unsigned flags);
+int AllocateArray3d(Call call, Handle* array, const ChannelFormat* format, Extent extent,
+                    unsigned flags);
+int AllocateMipmaps(Call call, Handle* array, const ChannelFormat* format, Extent extent,
+                    unsigned levels, unsigned flags);
+int MapExternalArray(Call call, Handle* array, Word memory, const ExternalArray* descriptor);
+int MapExternalRuntimeArray(Call call, Handle* array, Word memory,
+                            const ExternalRuntimeArray* descriptor);
+int FreeArray(Call call, Handle array);
+
+// stream_ordered.cc
+int AllocateAsync(Call call, Address* address, size_t bytes, Handle stream);
+int AllocateFromPool(Call call, Address* address, size_t bytes, Handle pool, Handle stream);
+int FreeAsync(Call call, Address address, Handle stream);
+int CreatePool(Call call, Handle* pool, const Properties* properties);
+int GetDevicePool(Call call, Handle* pool, int device);
+int GetLocationPool(Call call, Handle* pool, const Location* location, int type);
+
+// virtual_memory.cc
+int CreatePhysical(Call call, Handle* physical, size_t bytes, const void* properties, Word flags);
+int ImportPhysical(Call call, Handle* physical, Word shared, Word type);
+int CreateMulticast(Call call, Handle* multicast, Word properties);
+int RetainPhysical(Call call, Handle* physical, Address address);
+int ReleasePhysical(Call call, Handle physical);
+int Map(Call call, Address address, size_t bytes, size_t offset, Handle physical, Word flags);
+int Unmap(Call call, Address address, size_t bytes);
+
+// imports.cc
+int OpenIpc(Call call, Address* address, IpcHandle handle, Word flags);
+int ImportPoolPointer(Call call, Address* address, Word pool, Word shared);
+int MapExternalBuffer(Call call, Address* address, Word memory, const ExternalBuffer* descriptor);
+
+// graphs.cc
+int CreateGraph(Call call, Handle* graph, Word flags);
+int BeginCapture(Call call, Handle stream, Word mode);
+int AddAllocationNode(Call call, Word node, Handle graph, Word after, Word count,
+                      AllocationNode* parameters);
+int AddFreeNode(Call call, Word node, Handle graph, Word after, Word count, Address address);
+int AddNode(Call call, Word node, Handle graph, Word after, Word count, NodeParameters* parameters);
+int AddNodeWithEdges(Call call, Word node, Handle graph, Word after, Word edges, Word count,
+                     NodeParameters* parameters);
+int AddRuntimeNode(Call call, Word node, Handle graph, Word c, Word d, Word e, Word f);
+int CopyGraph(Call call, Handle* copy, Handle graph, Word c, Word d, Word e);
+int UpdateGraph(Call call, Handle executable, Handle graph, Word c, Word d);
+int LaunchGraph(Call call, Handle executable, Handle stream);
+int DestroyGraph(Call call, Handle graph);
+
+// contexts.cc
+int CreateContext(Call call, Handle* context, Word b, Word c, Word d, Word e);
+int DestroyContext(Call call, Handle context);
+int DetachContext(Call call, Handle context);
+int ResetPrimaryContext(Call call, int device);
+int ReleasePrimaryContext(Call call, int device);
+int DestroyGreenContext(Call call, Word context);
+int ResetDevice(Call call);
+
+}  // namespace vramtrace::shim::gpu

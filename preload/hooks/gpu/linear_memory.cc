@@ -1,0 +1,98 @@
+// Memory that is known by its address: plain, pitched, managed, pinned and registered.
+#include <array>
+
+#include "hooks/gpu/array_size.h"
+#include "hooks/gpu/driver_call.h"
+#include "hooks/gpu/hooks.h"
+
+namespace vramtrace::shim::gpu {
+namespace {
+
+template <typename Result, typename Size, typename... More>
+int Allocate(Call call, Place place, Result* address, Size bytes, More... more) {
+  DriverCall traced(call);
+  traced.Run(address, bytes, more...);
+  return traced.Allocated(address, {.bytes = bytes, .place = place});
+}
+
+// Each row takes the pitch that the call returns, or at least its width if the call has failed.
+template <typename Result, size_t kRank>
+int AllocatedRows(const DriverCall& traced, const Result* address, size_t pitch,
+                  std::array<size_t, kRank> sizes) {
+  std::array<int64_t, 2 * kRank> numbers{};
+  uint64_t bytes = 1;
+  for (size_t axis = kRank; axis-- > 0;) {
+    numbers[axis] = static_cast<int64_t>(sizes[axis]);
+    numbers[kRank + axis] = static_cast<int64_t>(bytes);
+    bytes = SaturatedProduct(bytes, axis + 1 == kRank ? pitch : sizes[axis]);
+  }
+  const ShapeView shape{{bytes, 1, protocol::kUnknownDtype, kRank}, numbers};
+  return traced.Allocated(address, {.bytes = bytes, .shape = &shape});
+}
+
+template <typename Result, typename Size>
+int AllocateRows(Call call, Result* address, Size* pitch, Size width, Size height, Word more) {
+  DriverCall traced(call);
+  const bool has_pitch = traced.Run(address, pitch, width, height, more) && pitch != nullptr;
+  return AllocatedRows<Result, 2>(traced, address, has_pitch ? *pitch : width, {height, width});
+}
+
+}  // namespace
+
+int AllocateDevice(Call call, Address* address, size_t bytes) {
+  return Allocate(call, {}, address, bytes);
+}
+
+int AllocateDevice32(Call call, uint32_t* address, uint32_t bytes) {
+  return Allocate(call, {}, address, bytes);
+}
+
+int AllocateWithFlags(Call call, Address* address, size_t bytes, unsigned flags) {
+  return Allocate(call, flags == kHipSignalMemory ? kPinned : Place{}, address, bytes, flags);
+}
+
+int AllocatePitched(Call call, Address* address, size_t* pitch, size_t width, size_t height,
+                    Word element_bytes) {
+  return AllocateRows(call, address, pitch, width, height, element_bytes);
+}
+
+int AllocatePitched32(Call call, uint32_t* address, uint32_t* pitch, uint32_t width,
+                      uint32_t height, Word element_bytes) {
+  return AllocateRows(call, address, pitch, width, height, element_bytes);
+}
+
+int Allocate3d(Call call, PitchedPointer* pointer, Extent extent) {
+  DriverCall traced(call);
+  const bool has_pitch = traced.Run(pointer, extent) && pointer != nullptr;
+  return AllocatedRows<Address, 3>(traced, has_pitch ? &pointer->address : nullptr,
+                                   has_pitch ? pointer->pitch : extent.width,
+                                   {extent.depth, extent.height, extent.width});
+}
+
+int AllocateManaged(Call call, Address* address, size_t bytes, Word flags) {
+  return Allocate(call, kManaged, address, bytes, flags);
+}
+
+int AllocatePinned(Call call, Address* address, size_t bytes, Word flags) {
+  return Allocate(call, kPinned, address, bytes, flags);
+}
+
+int AllocatePinned32(Call call, Address* address, uint32_t bytes) {
+  return Allocate(call, kPinned, address, bytes);
+}
+
+int Register(Call call, Address address, size_t bytes, Word flags) {
+  DriverCall traced(call);
+  traced.Run(address, bytes, flags);
+  return traced.Allocated(&address, {.bytes = bytes, .place = kPinned});
+}
+
+int Free(Call call, Address address) {
+  return DriverCall(call).GiveBack({.address = address, .action = Action::kFree}, address);
+}
+
+int Free32(Call call, uint32_t address) {
+  return DriverCall(call).GiveBack({.address = address, .action = Action::kFree}, address);
+}
+
+}  // namespace vramtrace::shim::gpu

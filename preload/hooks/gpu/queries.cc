@@ -1,0 +1,76 @@
+#include "hooks/gpu/queries.h"
+
+namespace vramtrace::shim::gpu {
+namespace {
+
+using protocol::Api;
+using protocol::kUnknownDevice;
+
+int16_t Index(bool known, int device) {
+  return known && device >= 0 && device <= INT16_MAX ? static_cast<int16_t>(device)
+                                                     : kUnknownDevice;
+}
+
+const char* Choose(Call call, const char* driver, const char* runtime, const char* hip) {
+  if (IsHip(call)) return hip;
+  return call.row.api == Api::kCudaDriver ? driver : runtime;
+}
+
+}  // namespace
+
+int16_t CurrentDevice(Call call) {
+  int device = 0;
+  const bool known = Ask<GetNumber>(
+      call, Choose(call, "cuCtxGetDevice", "cudaGetDevice", "hipGetDevice"), &device);
+  return Index(known, device);
+}
+
+int16_t DeviceOfPointer(Call call, Address address) {
+  PointerAttributes attributes{};
+  const bool known =
+      call.row.api == Api::kCudaDriver
+          ? Ask<GetPointerAttribute>(call, "cuPointerGetAttribute", &attributes.device,
+                                     kPointerDeviceOrdinal, address)
+          : Ask<GetPointerAttributes>(call, "cudaPointerGetAttributes", &attributes, address) &&
+                attributes.type != 0;
+  return Index(known, attributes.device);
+}
+
+int16_t DeviceOfStream(Call call, Handle stream) {
+  const KeepErrno keep_errno;
+  auto* get = reinterpret_cast<GetStreamDevice*>(FunctionBeside("hipGetStreamDeviceId", call.real));
+  return get != nullptr ? Index(true, get(stream)) : kUnknownDevice;
+}
+
+int RuntimeVersion(Call call) {
+  int version = 0;
+  Ask<GetNumber>(call, IsHip(call) ? "hipRuntimeGetVersion" : "cudaRuntimeGetVersion", &version);
+  return version;
+}
+
+Handle NameStream(Call call, Handle stream) {
+  if (stream == 0 && call.row.per_thread) return kPerThreadStream;
+  return stream == kLegacyStream ? 0 : stream;
+}
+
+Capture CaptureOf(Call call, Handle stream) {
+  stream = NameStream(call, stream);
+  // The legacy stream cannot be captured, and asking about it during a capture is an error.
+  if (stream == 0) return {};
+  int status = 0;
+  Handle graph = 0;
+  const Handle* nodes = nullptr;
+  size_t count = 0;
+  const bool known =
+      call.row.api == Api::kCudaRuntime && RuntimeVersion(call) >= 13000
+          ? Ask<GetCaptureInfo13>(call, "cudaStreamGetCaptureInfo", stream, &status, nullptr,
+                                  &graph, &nodes, nullptr, &count)
+          : Ask<GetCaptureInfo>(call,
+                                Choose(call, "cuStreamGetCaptureInfo_v2",
+                                       "cudaStreamGetCaptureInfo_v2", "hipStreamGetCaptureInfo_v2"),
+                                stream, &status, nullptr, &graph, &nodes, &count);
+  if (!known || status != kCaptureActive) return {};
+  return {graph, count == 1 && nodes != nullptr ? nodes[0] : 0};
+}
+
+}  // namespace vramtrace::shim::gpu

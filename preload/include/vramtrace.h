@@ -1,0 +1,84 @@
+/* Lets an allocator show its blocks in vramtrace, as PyTorch's tensors are shown.
+ *
+ * Include it from C or C++. There is nothing to link, except -ldl before glibc 2.34. When the
+ * program is not being traced, each function does nothing. All may be called from any thread, and
+ * keep errno.
+ *
+ *   vramtrace_segment_begin();
+ *   cudaMalloc(&arena, 1 << 30);                         reserved, but not in use
+ *   vramtrace_segment_end();
+ *   vramtrace_pool_alloc("arena", "cuda:0", block, size);   in use, at the caller's line
+ *   vramtrace_pool_free("arena", block);
+ */
+#ifndef VRAMTRACE_H_
+#define VRAMTRACE_H_
+
+/* NOLINTBEGIN(modernize-*,google-readability-casting): this is C. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stddef.h>
+
+/* What the shim exports as "vramtrace_hooks". Members are only ever added, at the end. */
+struct vramtrace_hook_table { /* NOLINT(readability-identifier-naming) */
+  size_t size;
+  void (*pool_alloc)(const char* pool, const char* device, const void* address, size_t bytes);
+  void (*pool_free)(const char* pool, const void* address);
+  void (*pool_failed)(const char* pool, const char* device, size_t bytes);
+  void (*segment_begin)(void);
+  void (*segment_end)(void);
+};
+
+static __inline__ const struct vramtrace_hook_table* vramtrace_find_hooks(void) {
+  static const struct vramtrace_hook_table absent = {0, NULL, NULL, NULL, NULL, NULL};
+  static const struct vramtrace_hook_table* found;
+  const struct vramtrace_hook_table* hooks = __atomic_load_n(&found, __ATOMIC_ACQUIRE);
+  if (!hooks) {
+    const int error = errno;
+#ifdef RTLD_DEFAULT
+    hooks = (const struct vramtrace_hook_table*)dlsym(RTLD_DEFAULT, "vramtrace_hooks");
+#else
+    hooks = (const struct vramtrace_hook_table*)dlsym(NULL, "vramtrace_hooks");
+#endif
+    if (!hooks) {
+      dlerror();
+      hooks = &absent;
+    }
+    __atomic_store_n(&found, hooks, __ATOMIC_RELEASE);
+    errno = error;
+  }
+  return hooks;
+}
+
+/* Non-zero if the program is being traced. */
+static __inline__ int vramtrace_is_active(void) { return vramtrace_find_hooks()->size != 0; }
+
+/* Call this after handing a block out. `pool` names the allocator; its first 128 bytes count.
+ * `device` is "cuda:N", "hip:N", "metal:N", "pinned", "managed" or "cpu". */
+static __inline__ void vramtrace_pool_alloc(const char* pool, const char* device,
+                                            const void* address, size_t bytes) {
+  if (vramtrace_is_active()) vramtrace_find_hooks()->pool_alloc(pool, device, address, bytes);
+}
+
+/* Call this before the block can be handed out again. */
+static __inline__ void vramtrace_pool_free(const char* pool, const void* address) {
+  if (vramtrace_is_active()) vramtrace_find_hooks()->pool_free(pool, address);
+}
+
+/* The pool could not serve a request. */
+static __inline__ void vramtrace_pool_failed(const char* pool, const char* device, size_t bytes) {
+  if (vramtrace_is_active()) vramtrace_find_hooks()->pool_failed(pool, device, bytes);
+}
+
+/* What the calling thread allocates between these two is a segment: memory to carve blocks from.
+ * Pairs may nest. Without them, such memory counts as in use until a block inside it is reported.
+ */
+static __inline__ void vramtrace_segment_begin(void) {
+  if (vramtrace_is_active()) vramtrace_find_hooks()->segment_begin();
+}
+
+static __inline__ void vramtrace_segment_end(void) {
+  if (vramtrace_is_active()) vramtrace_find_hooks()->segment_end();
+}
+/* NOLINTEND(modernize-*,google-readability-casting) */
+
+#endif /* VRAMTRACE_H_ */
