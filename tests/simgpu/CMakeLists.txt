@@ -36,7 +36,7 @@ target_link_options(simgpu_machine INTERFACE
 simgpu_sources(sources core
   arrays blocks capture contexts graphs launches pools sharing streams tickets usage virtual_memory)
 add_library(simgpu_core OBJECT ${sources})
-target_compile_options(simgpu_core PRIVATE -fno-semantic-interposition)
+set_target_properties(simgpu_machine simgpu_core PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(simgpu_core PUBLIC simgpu_machine)
 
 set(typedefs ${CUDA12_ROOT} ${CUDA13_ROOT})
@@ -48,6 +48,7 @@ simgpu_sources(sources driver
   devices graphs memory pointers pools resolver sharing streams virtual_memory work)
 simgpu_library(simgpu_driver libcuda.so.1 ${sources} driver_stubs.c)
 target_link_libraries(simgpu_driver PRIVATE simgpu_core)
+target_compile_options(simgpu_driver PRIVATE -fno-semantic-interposition)
 target_include_directories(simgpu_driver SYSTEM PUBLIC ${CUDA12_ROOT}/include)
 
 simgpu_library(simgpu_nvml libnvidia-ml.so.1 monitors/nvml.cc)
@@ -66,6 +67,7 @@ foreach(major 12 13)
     "^__cuda|Launch(Cooperative)?Kernel|Synchronize$|Query$|Destroy$|SetAttribute|SetAccess|Profiler|MemAdvise|MemPrefetchAsync|UserObject")
   add_library(simgpu_runtime${major}_objects OBJECT ${sources} runtime${major}_stubs.c)
   target_include_directories(simgpu_runtime${major}_objects SYSTEM PRIVATE ${root}/include)
+  target_compile_options(simgpu_runtime${major}_objects PRIVATE -fno-semantic-interposition)
   set(objects $<TARGET_OBJECTS:simgpu_runtime${major}_objects>)
 
   simgpu_library(simgpu_runtime${major} libcudart.so.${major} ${objects})
@@ -93,6 +95,17 @@ foreach(environment IN LISTS VRAMTRACE_TORCH_ENVS)
 endforeach()
 
 if(TARGET hip_headers)
-  simgpu_library(simgpu_hip libamdhip64.so.5 hip/devices.cc)
-  target_link_libraries(simgpu_hip PUBLIC hip_headers PRIVATE simgpu_core)
+  simgpu_sources(sources hip arrays devices graphs memory pools sharing streams virtual_memory)
+  foreach(major 5 6)
+    simgpu_library(simgpu_hip${major} libamdhip64.so.${major} ${sources})
+    target_link_libraries(simgpu_hip${major} PUBLIC hip_headers PRIVATE simgpu_core)
+    target_compile_definitions(simgpu_hip${major} PUBLIC SIMGPU_ROCM=${major})
+  endforeach()
+  add_library(simgpu_hip ALIAS simgpu_hip5)
+  # ROCm 5 calls these two from inside, where an interposer sees it.
+  target_link_options(simgpu_hip5 PRIVATE
+    LINKER:--export-dynamic-symbol=hipHostMalloc,--export-dynamic-symbol=hipMallocPitch)
+
+  simgpu_library(simgpu_rocm_smi librocm_smi64.so.1 monitors/rocm_smi.cc)
+  target_link_libraries(simgpu_rocm_smi PRIVATE simgpu_machine)
 endif()

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#pragma GCC visibility push(default)
 extern "C" {
 
 // Bytes in live allocations. What pools and graphs hold in reserve is not counted.
@@ -19,3 +20,4 @@ void simgpu_foreign_memory(void* handle, int device, size_t bytes);
 // The same as a file descriptor, which can be imported as a pool or as virtual memory's handle.
 int simgpu_foreign_descriptor(int device, size_t bytes);
 }
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <vector>
 
@@ -15,7 +16,8 @@ constexpr size_t kPage = 4096;
 constexpr size_t kLargestReused = size_t{1} << 20;
 
 using Blocks = std::map<const void*, Block>;
-using SparePages = std::map<size_t, std::vector<void*>>;
+using SpareNodes = std::vector<Blocks::node_type>;  // They save calls to malloc.
+using SparePages = std::array<std::vector<void*>, kLargestReused / kPage + 1>;  // By pages.
 
 void* MapPages(void* hint, size_t bytes) {
   void* address =
@@ -31,22 +33,36 @@ void Uncharge(const Block& block) {
   }
 }
 
-Blocks::iterator Erase(Blocks::iterator position) {
+void Insert(Block&& block) {
+  auto& spare = Immortal<SpareNodes>();
+  const void* address = block.address;
+  if (spare.empty()) {
+    Immortal<Blocks>().emplace(address, std::move(block));
+    return;
+  }
+  spare.back().key() = address;
+  spare.back().mapped() = std::move(block);
+  Immortal<Blocks>().insert(std::move(spare.back()));
+  spare.pop_back();
+}
+
+void Erase(Blocks::iterator position) {
   const Block& block = position->second;
   Uncharge(block);
   RemoveLive(block.place, block.bytes);
   if (block.pages == nullptr && block.origin != Origin::kRegistered) {
     GiveBackPages(block.address, block.bytes);
   }
-  return Immortal<Blocks>().erase(position);
+  auto& spare = Immortal<SpareNodes>().emplace_back(Immortal<Blocks>().extract(position));
+  spare.mapped().reserve = nullptr;
+  spare.mapped().pages = nullptr;
 }
 
 }  // namespace
 
 void* TakePages(size_t bytes) {
-  const auto lock = Lock();
   if (bytes > kLargestReused) return MapPages(nullptr, bytes);
-  auto& spare = Immortal<SparePages>()[RoundUp(bytes, kPage)];
+  auto& spare = Immortal<SparePages>()[RoundUp(bytes, kPage) / kPage];
   if (spare.empty()) return MapPages(nullptr, bytes);
   void* address = spare.back();
   spare.pop_back();
@@ -54,15 +70,14 @@ void* TakePages(size_t bytes) {
 }
 
 void GiveBackPages(void* address, size_t bytes) {
-  const auto lock = Lock();
   if (bytes <= kLargestReused) {
-    Immortal<SparePages>()[RoundUp(bytes, kPage)].push_back(address);
+    Immortal<SparePages>()[RoundUp(bytes, kPage) / kPage].push_back(address);
   } else {
     munmap(address, bytes);
   }
 }
 
-Status Allocate(void** address, Block block) {
+Status Allocate(void** address, Block&& block) {
   if (address == nullptr || block.bytes == 0) return kInvalidValue;
   const auto lock = Lock();
   const bool fits = block.reserve != nullptr ? block.reserve->Take(block.bytes)
@@ -75,11 +90,11 @@ Status Allocate(void** address, Block block) {
   }
   AddLive(block.place, block.bytes);
   *address = block.address;
-  Immortal<Blocks>().emplace(*address, std::move(block));
+  Insert(std::move(block));
   return kOk;
 }
 
-Status AllocateLow(void** address, Block block) {
+Status AllocateLow(void** address, Block&& block) {
   if (block.bytes == 0) return kInvalidValue;
   constexpr uintptr_t kStep = 1 << 20;
   const size_t bytes = block.bytes;
@@ -118,7 +133,8 @@ void FreeIf(const std::function<bool(const Block&)>& predicate) {
   const auto lock = Lock();
   auto& blocks = Immortal<Blocks>();
   for (auto position = blocks.begin(); position != blocks.end();) {
-    position = predicate(position->second) ? Erase(position) : std::next(position);
+    const auto current = position++;
+    if (predicate(current->second)) Erase(current);
   }
 }
 

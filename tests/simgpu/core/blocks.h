@@ -37,15 +37,15 @@ struct Block {
 };
 
 // Null if the host has none. Small ones that were given back are the next to be taken, by whichever
-// thread asks.
+// thread asks. The caller holds the lock.
 void* TakePages(size_t bytes);
 void GiveBackPages(void* address, size_t bytes);
 
 // Finds the block an address unless it has one.
-Status Allocate(void** address, Block block);
+Status Allocate(void** address, Block&& block);
 
 // At an address that fits 32 bits.
-Status AllocateLow(void** address, Block block);
+Status AllocateLow(void** address, Block&& block);
 
 Status Register(void* address, size_t bytes, const Context& context);
 

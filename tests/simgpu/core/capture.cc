@@ -114,6 +114,7 @@ Status ExchangeCaptureMode(int* mode) {
 }
 
 Status CheckUnsafeCall() {
+  if (g_capture_count == 0) return kOk;
   const bool forbidden = InvalidateIf([](const Capture& capture) {
     if (t_mode == CaptureMode::kRelaxed || capture.mode == CaptureMode::kRelaxed) return false;
     return capture.thread == std::this_thread::get_id() ||

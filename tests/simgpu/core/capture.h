@@ -38,9 +38,11 @@ Status GetCaptureInfo(StreamName name, CaptureInfo* info);
 Status ExchangeCaptureMode(int* mode);
 
 // The same with the vendors' arguments. All but the status are optional.
-template <typename StatusEnum, typename Id, typename Graph, typename Node>
-Status GiveCaptureInfo(StreamName name, StatusEnum* status, Id* id, Graph* graph,
-                       const Node** last_nodes, size_t* count) {
+template <typename StatusEnum, typename Id = uint64_t, typename Graph = Handle,
+          typename Node = Handle>
+Status GiveCaptureInfo(StreamName name, StatusEnum* status, Id* id = nullptr,
+                       Graph* graph = nullptr, const Node** last_nodes = nullptr,
+                       size_t* count = nullptr) {
   CaptureInfo info;
   if (const Status error = GetCaptureInfo(name, &info)) return error;
   if (info.status == CaptureStatus::kActive) {

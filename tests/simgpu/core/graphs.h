@@ -27,7 +27,7 @@ struct GraphAllocation {
 };
 
 struct Node {
-  // CUDA and HIP number them alike.
+  // CUDA and ROCm 6 number them alike.
   enum Type { kWork = 0, kEmpty = 5, kAllocation = 10, kFree = 11 };
 
   Type type;

@@ -163,13 +163,25 @@ void TrimPoolsToThresholds() {
   for (const auto& [handle, pool] : Handles<Pool>::All()) pool->reserve->TrimTo(pool->threshold);
 }
 
-Status AllocateAsync(void** address, size_t bytes, const Handle* pool, StreamName name) {
+Status SynchronizeStream(StreamName name) {
+  const Status status = UseStreamOutsideCapture(name);
+  if (status == kOk) TrimPoolsToThresholds();
+  return status;
+}
+
+Status SynchronizeContext(const Context& context) {
+  const Status status = CheckContextIsNotCapturing(context);
+  if (status == kOk) TrimPoolsToThresholds();
+  return status;
+}
+
+Status AllocateAsync(void** address, size_t bytes, std::optional<Handle> pool, StreamName name) {
   if (address == nullptr) return kInvalidValue;
   const auto lock = Lock();
   std::shared_ptr<Stream> stream;
   if (const Status error = UseStream(name, &stream)) return error;
-  Handle chosen = pool != nullptr ? *pool : nullptr;
-  if (pool == nullptr) GetCurrentPool(&chosen, DevicePoolKey(stream->context->device));
+  Handle chosen = pool.value_or(nullptr);
+  if (!pool) GetCurrentPool(&chosen, DevicePoolKey(stream->context->device));
   return WithPool(chosen, [&](const Pool& found) {
     if (found.place.kind == Place::kImported) return kInvalidValue;
     if (bytes == 0) return Give(address, nullptr);
@@ -188,14 +200,12 @@ Status AllocateAsync(void** address, size_t bytes, const Handle* pool, StreamNam
   });
 }
 
-Status FreeAsync(void* address, StreamName name) {
+Status FreeAsync(void* address, StreamName name, std::initializer_list<Origin> origins) {
   const auto lock = Lock();
   std::shared_ptr<Stream> stream;
   if (const Status error = UseStream(name, &stream)) return error;
   if (address == nullptr) return kOk;
-  if (stream->capture == nullptr) {
-    return Free(address, {Origin::kPool, Origin::kGraph, Origin::kLinear});
-  }
+  if (stream->capture == nullptr) return Free(address, origins);
   Handle node = nullptr;
   const Status status = AddFreeNode(&node, stream->capture->graph, stream->last_nodes, address);
   if (status == kOk) stream->last_nodes = {node};

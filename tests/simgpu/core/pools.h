@@ -1,8 +1,10 @@
 // Memory pools, and the stream-ordered allocations that come from them.
 #pragma once
 
+#include <optional>
+
+#include "core/blocks.h"
 #include "core/streams.h"
-#include "core/usage.h"
 
 namespace simgpu {
 
@@ -32,10 +34,12 @@ Status SetPoolAttribute(Handle pool, int attribute, const void* value);
 Status TrimPool(Handle pool, size_t bytes_to_keep);
 // What any synchronisation does.
 void TrimPoolsToThresholds();
+Status SynchronizeStream(StreamName name);
+Status SynchronizeContext(const Context& context);
 
 // Without `pool`, from the current pool of the stream's device. During capture both only add nodes.
-Status AllocateAsync(void** address, size_t bytes, const Handle* pool, StreamName name);
-Status FreeAsync(void* address, StreamName name);
+Status AllocateAsync(void** address, size_t bytes, std::optional<Handle> pool, StreamName name);
+Status FreeAsync(void* address, StreamName name, std::initializer_list<Origin> origins);
 
 Status ExportPool(void* descriptor, Handle pool, unsigned handle_type);
 Status ImportPool(Handle* pool, void* descriptor, unsigned handle_type);

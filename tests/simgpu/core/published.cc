@@ -57,11 +57,11 @@ uint64_t ReadEntry(int folder, const char* name, int board) {
 
 }  // namespace
 
+bool PublishingIsWanted() { return Folder() != nullptr; }
+
 void Publish(int board, std::optional<uint64_t> bytes) {
-  static const bool wanted = Folder() != nullptr;
   static pid_t owner = 0;
   static Page* page = nullptr;
-  if (!wanted) return;
   if (owner != getpid()) {
     owner = getpid();
     page = CreatePage();

@@ -8,6 +8,8 @@
 
 namespace simgpu {
 
+bool PublishingIsWanted();
+
 // Without `bytes`, this process no longer uses the board.
 void Publish(int board, std::optional<uint64_t> bytes);
 

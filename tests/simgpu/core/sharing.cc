@@ -32,7 +32,7 @@ Status GetIpcHandle(void* handle, void* address) {
   return WriteTicket(handle, ticket);
 }
 
-Status OpenIpcHandle(void** address, const void* handle, bool counted) {
+Status OpenIpcHandle(void** address, const void* handle) {
   Context* context = nullptr;
   Ticket ticket{};
   if (const Status error = CurrentContext(&context)) return error;
@@ -42,7 +42,7 @@ Status OpenIpcHandle(void** address, const void* handle, bool counted) {
   if (ticket.Device() != context->device) return kPeerAccessUnsupported;
   const auto lock = Lock();
   for (auto& [known, opening] : Immortal<Openings>()) {
-    if (!counted || opening.ticket.pid != ticket.pid || opening.ticket.serial != ticket.serial) {
+    if (opening.ticket.pid != ticket.pid || opening.ticket.serial != ticket.serial) {
       continue;
     }
     if (opening.context != context) return kInvalidContext;

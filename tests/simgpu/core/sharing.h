@@ -6,8 +6,8 @@
 namespace simgpu {
 
 Status GetIpcHandle(void* handle, void* address);
-// Where opens are `counted`, a second gives the first's address, and needs its own close.
-Status OpenIpcHandle(void** address, const void* handle, bool counted);
+// A second open gives the first's address, and needs its own close.
+Status OpenIpcHandle(void** address, const void* handle);
 Status CloseIpcHandle(void* address);
 
 // Takes over the descriptor, which may be any file's.

@@ -25,6 +25,8 @@ struct Stream {
   std::vector<Handle> last_nodes = {};  // What the next captured node depends on.
 };
 
+inline int DeviceOf(const Stream& stream) { return stream.context->device; }
+
 Status CreateStream(Handle* stream, unsigned flags, int priority);
 Status DestroyStream(Handle stream);
 void DestroyStreamsOf(const Context& context);

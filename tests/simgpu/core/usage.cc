@@ -33,7 +33,8 @@ size_t TakenBytes(Place place) {
 size_t RoomIn(Place place) { return Capacity() - std::min(Capacity(), TakenBytes(place)); }
 
 void PublishIfOnDevice(Place place) {
-  if (place.kind != Place::kDevice) return;
+  static const bool wanted = PublishingIsWanted();
+  if (!wanted || place.kind != Place::kDevice) return;
   const size_t bytes = TakenBytes(place);
   const bool in_use = bytes > 0 || g_contexts.at(place.device) > 0;
   Publish(BoardOf(place.device), in_use ? std::optional(bytes) : std::nullopt);

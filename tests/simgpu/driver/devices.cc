@@ -2,7 +2,6 @@
 #include <bit>
 #include <cstdio>
 
-#include "core/capture.h"
 #include "core/machine.h"
 #include "core/pools.h"
 #include "driver/driver.h"
@@ -211,9 +210,7 @@ CUresult cuCtxGetDevice(CUdevice* device) { return cuCtxGetDevice_v2(device, nul
 CUresult cuCtxSynchronize_v2(CUcontext handle) {
   Context* context = nullptr;
   if (const CUresult error = EnterOrFind(handle, &context)) return error;
-  if (const Status error = CheckContextIsNotCapturing(*context)) return Result(error);
-  TrimPoolsToThresholds();
-  return CUDA_SUCCESS;
+  return Result(SynchronizeContext(*context));
 }
 
 CUresult cuCtxSynchronize() { return cuCtxSynchronize_v2(nullptr); }

@@ -12,7 +12,7 @@ CUresult EnterToAllocate(Context** context) {
 }
 
 CUresult AllocateInContext(void** address, size_t bytes, Place::Kind kind, Origin origin,
-                           Status (*allocate)(void**, Block) = Allocate) {
+                           Status (*allocate)(void**, Block&&) = Allocate) {
   Context* context = nullptr;
   if (const CUresult error = EnterToAllocate(&context)) return error;
   return Result(allocate(address, {bytes, {kind, context->device}, origin, context}));

@@ -3,21 +3,14 @@
 
 #include "driver/driver.h"
 
-namespace {
-
-Status AllocateFrom(Handle pool, CUdeviceptr* address, size_t bytes, StreamName stream) {
-  return AllocateAsync(Out(address), bytes, &pool, stream);
-}
-
-}  // namespace
-
 SIMGPU_PTSZ(cuMemAllocAsync, (CUdeviceptr * address, size_t bytes, CUstream stream),
-            AllocateAsync(Out(address), bytes, nullptr, {stream, kPerThread}))
+            AllocateAsync(Out(address), bytes, std::nullopt, {stream, kPerThread}))
 SIMGPU_PTSZ(cuMemAllocFromPoolAsync,
             (CUdeviceptr * address, size_t bytes, CUmemoryPool pool, CUstream stream),
-            AllocateFrom(pool, address, bytes, {stream, kPerThread}))
+            AllocateAsync(Out(address), bytes, pool, {stream, kPerThread}))
 SIMGPU_PTSZ(cuMemFreeAsync, (CUdeviceptr address, CUstream stream),
-            FreeAsync(Address(address), {stream, kPerThread}))
+            FreeAsync(Address(address), {stream, kPerThread},
+                      {Origin::kPool, Origin::kGraph, Origin::kLinear}))
 
 extern "C" {
 

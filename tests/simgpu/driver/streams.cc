@@ -5,21 +5,7 @@
 
 namespace {
 
-Status Synchronize(StreamName stream) {
-  if (const Status error = UseStreamOutsideCapture(stream)) return error;
-  TrimPoolsToThresholds();
-  return kOk;
-}
-
-Status GiveInfo(StreamName stream, CUstreamCaptureStatus* status, cuuint64_t* id = nullptr,
-                CUgraph* graph = nullptr, const CUgraphNode** nodes = nullptr,
-                const CUgraphEdgeData** edges = nullptr, size_t* count = nullptr) {
-  Give(edges, nullptr);
-  return GiveCaptureInfo(stream, status, id, graph, nodes, count);
-}
-
 void* ContextOf(const Stream& stream) { return const_cast<Context*>(stream.context); }
-int DeviceOf(const Stream& stream) { return stream.context->device; }
 int PriorityOf(const Stream& stream) { return stream.priority; }
 
 }  // namespace
@@ -44,7 +30,7 @@ SIMGPU_PTSZ(cuStreamGetDevice, (CUstream stream, CUdevice* device),
 SIMGPU_PTSZ(cuStreamGetPriority, (CUstream stream, int* priority),
             ReadStream({stream, kPerThread}, priority, PriorityOf))
 SIMGPU_PTSZ(cuStreamQuery, (CUstream stream), UseStreamOutsideCapture({stream, kPerThread}))
-SIMGPU_PTSZ(cuStreamSynchronize, (CUstream stream), Synchronize({stream, kPerThread}))
+SIMGPU_PTSZ(cuStreamSynchronize, (CUstream stream), SynchronizeStream({stream, kPerThread}))
 
 CUresult cuEventCreate(CUevent* event, unsigned int /*flags*/) {
   return Result(CreateEvent(Out(event)));
@@ -80,15 +66,16 @@ SIMGPU_PTSZ(cuStreamEndCapture, (CUstream stream, CUgraph* graph),
             EndCapture({stream, kPerThread}, Out(graph)))
 
 SIMGPU_PTSZ(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus* status),
-            GiveInfo({stream, kPerThread}, status))
+            GiveCaptureInfo({stream, kPerThread}, status))
 SIMGPU_PTSZ(cuStreamGetCaptureInfo,
             (CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id),
-            GiveInfo({stream, kPerThread}, status, id))
+            GiveCaptureInfo({stream, kPerThread}, status, id))
 SIMGPU_PTSZ(cuStreamGetCaptureInfo_v2,
             (CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
              const CUgraphNode** nodes, size_t* count),
-            GiveInfo({stream, kPerThread}, status, id, graph, nodes, nullptr, count))
+            GiveCaptureInfo({stream, kPerThread}, status, id, graph, nodes, count))
 SIMGPU_PTSZ(cuStreamGetCaptureInfo_v3,
             (CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
              const CUgraphNode** nodes, const CUgraphEdgeData** edges, size_t* count),
-            GiveInfo({stream, kPerThread}, status, id, graph, nodes, edges, count))
+            (Give(edges, nullptr),
+             GiveCaptureInfo({stream, kPerThread}, status, id, graph, nodes, count)))
