@@ -1,6 +1,7 @@
 # The shim's sources and options for Linux. Paths are relative to preload/.
 target_sources(vramtrace_shim PRIVATE
   hooks/dlsym.cc
+  hooks/metal_linux.cc
   hooks/process_end.cc
   hooks/sanitizer.cc
   loader/elf_module.cc

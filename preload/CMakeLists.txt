@@ -5,6 +5,12 @@ add_library(vramtrace_shim SHARED
   base/intern_table.cc
   base/slow_lock.cc
   base/system.cc
+  hooks/metal_devices.cc
+  hooks/metal_events.cc
+  hooks/metal_live_set.cc
+  hooks/metal_methods.cc
+  hooks/objc_block.cc
+  hooks/objc_runtime.cc
   recorder/collector_process.cc
   recorder/config.cc
   recorder/definitions.cc

@@ -7,6 +7,7 @@
 
 #include "base/system.h"
 #include "hooks/hook_table.h"
+#include "hooks/metal_linux.h"
 #include "loader/elf_module.h"
 #include "loader/real_function.h"
 
@@ -39,6 +40,7 @@ void* LookUpHookedSymbol(void* handle, const char* symbol) {
       if (found == nullptr) found = real_dlsym(RTLD_NEXT, symbol);
     }
   }
+  if (metal::Wrap* wrap = metal::WrapperFor(symbol)) return wrap(found);
   const HookRow* row = FindHook(symbol);
   return row == nullptr ? found : row->Wrap(found);
 }
@@ -46,7 +48,8 @@ void* LookUpHookedSymbol(void* handle, const char* symbol) {
 }  // namespace
 
 extern "C" [[gnu::used]] void* ChooseDlsym(void* handle, const char* symbol) {
-  bool ours = symbol != nullptr && (FindHook(symbol) != nullptr || IsTorchHook(symbol));
+  bool ours = symbol != nullptr && (FindHook(symbol) != nullptr || IsTorchHook(symbol) ||
+                                    metal::WrapperFor(symbol) != nullptr);
   // Another interposer gets the loader's own answer, unless that could only be a bare hook.
   if (ours && handle == RTLD_NEXT) ours = AnyDefinition(symbol) == nullptr;
   return reinterpret_cast<void*>(ours ? LookUpHookedSymbol : g_real_dlsym.get());

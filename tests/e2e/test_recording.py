@@ -52,7 +52,7 @@ def test_a_known_stack_costs_no_lock_no_heap_and_no_system_call(box):
 def test_the_shim_links_libc_alone_and_exports_only_hooks(box):
     assert re.findall(r"NEEDED.*\[(.*)\]", box.run("readelf", "-d", SHIM).stdout) == ["libc.so.6"]
     exports = box.run("nm", "-DCj", "--defined-only", SHIM).stdout.splitlines()
-    hook = r"cuda|cu[A-Z]|hip|vramtrace_|(at|c10|torch)::"
+    hook = r"cuda|cu[A-Z]|hip|MTL|CGDirectDisplay|vramtrace_|(at|c10|torch)::"
     hook += r"|dl(sym|close)$|_[eE]xit$|f?exec|__asan_default"
     assert "cudaMalloc" in exports
     assert [name for name in exports if not re.match(hook, name)] == []

@@ -1,0 +1,61 @@
+// Stands in for a function that is only known at run time, such as a method of one class.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <utility>
+
+#include "loader/module.h"
+
+namespace vramtrace::shim {
+
+// What a thunk tells its hook.
+struct Original {
+  template <typename Result, typename... Arguments>
+  Result Call(Arguments... arguments) const {
+    return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
+  }
+
+  void* function;
+  const void* caller;
+};
+
+inline constinit std::atomic<bool> g_ran_out_of_thunks = false;
+
+template <auto kHook, size_t kCount = 8>
+struct Thunks;
+
+template <typename Result, typename... Arguments, Result (*kHook)(Original, Arguments...),
+          size_t kCount>
+struct Thunks<kHook, kCount> {
+  // The one thunk for `function`, or `function` itself if it is ours or none is left.
+  static void* For(void* function) {
+    static constexpr auto kThunks = []<size_t... kSlots>(std::index_sequence<kSlots...>) {
+      return std::array{&Thunk<kSlots>...};
+    }(std::make_index_sequence<kCount>());
+    if (function == nullptr || InShim(function)) return function;
+    for (size_t slot = 0; slot < kCount; ++slot) {
+      void* held = nullptr;
+      if (functions[slot].compare_exchange_strong(held, function) || held == function) {
+        return reinterpret_cast<void*>(kThunks[slot]);
+      }
+    }
+    g_ran_out_of_thunks = true;
+    return function;
+  }
+
+  template <size_t kSlot>
+  static Result Thunk(Arguments... arguments) {
+    return Enter({functions[kSlot].load(), __builtin_return_address(0)}, arguments...);
+  }
+
+  // The thunks share one copy of the hook.
+  [[gnu::noinline]] static Result Enter(Original original, Arguments... arguments) {
+    return kHook(original, arguments...);
+  }
+
+  static inline constinit std::array<std::atomic<void*>, kCount> functions{};
+};
+
+}  // namespace vramtrace::shim
