@@ -70,6 +70,7 @@ void Collector::Adopt(const Path& page, std::unique_ptr<RingReader> rings) {
   job.trace = seat_.run / page.filename().replace_extension(protocol::kTraceSuffix);
   // Later processes of a rank are its helpers, and get a log only if they use a GPU.
   job.wants_log = ranks_seen_.insert(rings->process().rank).second;
+  job.sampler = std::make_unique<ProcessSampler>(rings->process(), page);
   try {
     job.drain = std::make_unique<ProcessDrain>(std::move(rings), job.trace, symbolizer_);
     jobs_.emplace(page, std::move(job));
@@ -91,7 +92,13 @@ void Collector::Abandon(const Path& page, const std::exception& cause) {
 }
 
 bool Collector::Advance(Job& job) {
+  // A sample goes after every event that came before it, and before the next sample is begun.
+  const std::vector<Fact> samples = job.sampler->Take();
   const bool worked = job.drain->Step();
+  if (!job.drain->finished() && !job.drain->is_behind()) {
+    for (const Fact& sample : samples) job.drain->Add(sample);
+  }
+  if (!job.drain->finished()) job.sampler->Schedule(device_sampler_, job.drain->devices(), worked);
   if (!job.followed && (job.wants_log || job.drain->used_gpu())) {
     follower_.Follow(job.trace);
     job.followed = true;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "collect/process_drain.h"
+#include "system/process_sampler.h"
 
 namespace vramtrace {
 
@@ -51,6 +52,7 @@ class Collector {
   struct Job {
     Path trace;
     std::unique_ptr<ProcessDrain> drain;
+    std::unique_ptr<ProcessSampler> sampler;
     bool wants_log = false;
     bool followed = false;
   };
@@ -64,6 +66,7 @@ class Collector {
   const CollectorSeat& seat_;
   TraceFollower& follower_;
   Symbolizer symbolizer_;
+  DeviceSampler device_sampler_;
   std::map<Path, Job> jobs_;  // By page.
   std::set<Path> abandoned_;
   std::set<int32_t> ranks_seen_;

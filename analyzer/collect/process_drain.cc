@@ -72,6 +72,7 @@ void ProcessDrain::OnEvent(const Event& event) {
 }
 
 void ProcessDrain::OnFact(const Fact& fact) {
+  if (const auto* device = std::get_if<DeviceIdentity>(&fact)) devices_.push_back(*device);
   if (writer_) writer_->OnFact(fact);
 }
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <memory>
+#include <vector>
 
 #include "collect/ring_reader.h"
 #include "symbols/annotator.h"
@@ -21,10 +22,14 @@ class ProcessDrain : private RecordSink {
   // Writes what has been read so far.
   void Flush();
 
+  // Puts a sample after the events that have been read so far.
+  void Add(const Fact& sample) { OnFact(sample); }
+
   // The trace has its end marker, and the rings are removed.
   bool finished() const { return finished_; }
   bool is_behind() const { return is_behind_; }  // The next Step should not wait.
   bool used_gpu() const { return used_gpu_; }
+  const std::vector<DeviceIdentity>& devices() const { return devices_; }
   RingReader& rings() { return *rings_; }
 
  private:
@@ -35,6 +40,7 @@ class ProcessDrain : private RecordSink {
   std::unique_ptr<RingReader> rings_;
   Annotator annotator_;
   std::unique_ptr<TraceWriter> writer_;  // Null while an earlier drain's work is read back.
+  std::vector<DeviceIdentity> devices_;
   Progress written_;
   std::chrono::steady_clock::time_point flushed_at_;
   bool used_gpu_ = false;

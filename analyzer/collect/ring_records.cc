@@ -71,7 +71,8 @@ void DeliverRingRecord(const protocol::RawRecord& record, RecordSink& sink) {
       return sink.OnFact(Name{in.TakeText()});
     case RecordKind::kDevice: {
       const auto head = in.Take<protocol::DeviceHead>();
-      return sink.OnFact(DeviceIdentity{head.kind, head.index, in.TakeText()});
+      return sink.OnFact(
+          DeviceIdentity{head.kind, head.index, in.TakeText(head.id_size), in.TakeText()});
     }
   }
 }

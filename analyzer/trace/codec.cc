@@ -43,7 +43,7 @@ auto Fields(Record& r) {
   } else if constexpr (std::same_as<T, Progress>) {
     return std::tie(r.ring, r.slot, r.lost_events);
   } else if constexpr (std::same_as<T, DeviceIdentity>) {
-    return std::tie(r.kind, r.index, r.id);
+    return std::tie(r.kind, r.index, r.id, r.driver);
   } else if constexpr (std::same_as<T, DeviceSample>) {
     return std::tie(r.time_us, r.device_kind, r.device_index, r.reach, r.process_bytes,
                     r.used_bytes, r.capacity_bytes);

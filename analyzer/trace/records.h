@@ -118,6 +118,7 @@ struct DeviceIdentity {
   DeviceKind kind = DeviceKind::kCuda;
   int16_t index = 0;
   std::string id;
+  std::string driver;  // The library that the process loaded for it.
 
   bool operator==(const DeviceIdentity&) const = default;
 };

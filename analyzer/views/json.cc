@@ -75,8 +75,7 @@ Json Split(const ProcessAnalysis& process, Device device, const Account& account
   split["unexplained_bytes"] = remainder ? Json(remainder->bytes) : Json();
   split["unexplained_is_exact"] = remainder ? Json(remainder->exact) : Json();
   const DeviceSample fullest = account.footprint.fullest().value_or(DeviceSample{});
-  const bool whole_device =
-      fullest.reach == SampleReach::kDevice || fullest.reach == SampleReach::kProcess;
+  const bool whole_device = fullest.capacity_bytes != 0 && fullest.reach != SampleReach::kInStep;
   split["device_used_bytes"] = OrNull(whole_device, fullest.used_bytes);
   split["capacity_bytes"] = OrNull(fullest.capacity_bytes != 0, fullest.capacity_bytes);
   return split;

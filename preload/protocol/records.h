@@ -117,10 +117,11 @@ struct Event {
 
 inline constexpr size_t kShortEventBytes = offsetof(Event, stream);
 
-// Followed by the id that the vendor's management library knows the device by.
+// Followed by the id that the vendor's management library knows the device by, then the driver's
+// path.
 struct DeviceHead {
   DeviceKind kind;
-  uint8_t unused;
+  uint8_t id_size;
   int16_t index;
 };
 

@@ -12,25 +12,34 @@ from torch import nn
 
 CHECKPOINT_SHAPE = (7, 11, 13)
 DEVICES = [f"cuda:{index}" for index in range(min(2, torch.cuda.device_count()))]
-checkpoints = []
 
 
-def checkpoint(frame, event, _argument):
-    if frame.f_code is not train.__code__:
-        return None
-    if event in ("line", "return"):
-        torch.empty(CHECKPOINT_SHAPE)
-        counters = {
-            device: [
-                torch.cuda.memory_allocated(device),
-                torch.cuda.max_memory_allocated(device),
-                torch.cuda.memory_reserved(device),
-                torch.cuda.max_memory_reserved(device),
-            ]
-            for device in DEVICES
-        }
-        checkpoints.append({"next_line": frame.f_lineno, "counters": counters})
-    return checkpoint
+def counters(device):
+    return [
+        torch.cuda.memory_allocated(device),
+        torch.cuda.max_memory_allocated(device),
+        torch.cuda.memory_reserved(device),
+        torch.cuda.max_memory_reserved(device),
+    ]
+
+
+def after_each_statement(function, *arguments, note=dict):
+    """Calls the function, and returns its checkpoints. `note` gives more to put in each."""
+    checkpoints = []
+
+    def checkpoint(frame, event, _argument):
+        if frame.f_code is not function.__code__:
+            return None
+        if event in ("line", "return"):
+            torch.empty(CHECKPOINT_SHAPE)
+            found = {device: counters(device) for device in DEVICES}
+            checkpoints.append({"next_line": frame.f_lineno, "counters": found, **note()})
+        return checkpoint
+
+    sys.settrace(checkpoint)
+    function(*arguments)
+    sys.settrace(None)
+    return checkpoints
 
 
 def transformer():
@@ -72,7 +81,4 @@ if __name__ == "__main__":
     # The simulated GPU has no cuDNN.
     torch.backends.cudnn.enabled = "Simulated" not in torch.cuda.get_device_name()
     problem = {"transformer": transformer, "convnet": convnet}[sys.argv[1]]()
-    sys.settrace(checkpoint)
-    train(*problem)
-    sys.settrace(None)
-    json.dump(checkpoints, sys.stdout)
+    json.dump(after_each_statement(train, *problem), sys.stdout)

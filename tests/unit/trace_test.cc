@@ -26,7 +26,7 @@ std::vector<Fact> OneFactOfEachKind() {
           SourceLine{"/a.cc", 3, "f();"},
           Progress{2, 100, 7},
           Name{"cuMemCreate"},
-          DeviceIdentity{DeviceKind::kHip, 3, "0000:03:00.0"},
+          DeviceIdentity{DeviceKind::kHip, 3, "0000:03:00.0", "/lib/libamdhip64.so.6"},
           DeviceSample{9, DeviceKind::kCuda, 1, SampleReach::kProcess, 10, 20, 30},
           HostSample{9, 40, 50},
           End{Ending::kExecuted}};

@@ -2,10 +2,13 @@
 
 #include <array>
 #include <atomic>
+#include <climits>
 #include <cstdio>
 #include <cstring>
 
+#include "base/slow_lock.h"
 #include "hooks/gpu/queries.h"
+#include "loader/elf_module.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim::gpu {
@@ -30,20 +33,29 @@ void WriteUuid(Call call, int index, Text& text) {
 }
 
 [[gnu::noinline]] void Publish(Call call, int16_t index) {
-  struct {
-    protocol::DeviceHead head;
-    Text id;
-  } record{{IsHip(call) ? protocol::DeviceKind::kHip : protocol::DeviceKind::kCuda, 0, index}, {}};
+  Text id{};
   if (IsHip(call)) {
-    Ask<GetPciAddress>(call, "hipDeviceGetPCIBusId", record.id.data(),
-                       static_cast<int>(record.id.size() - 1), index);
+    Ask<GetPciAddress>(call, "hipDeviceGetPCIBusId", id.data(), static_cast<int>(id.size() - 1),
+                       index);
   } else {
-    WriteUuid(call, index, record.id);
+    WriteUuid(call, index, id);
   }
-  if (const Recording recording(Recording::kIfStarted); recording) {
-    PublishRecord(protocol::RecordKind::kDevice, &record,
-                  sizeof(record.head) + std::strlen(record.id.data()));
-  }
+  const void* driver = IsHip(call) ? call.real : FunctionBeside("cuDeviceGetUuid", call.real);
+  const Recording recording(Recording::kIfStarted);
+  if (!recording) return;
+
+  const SlowLock lock;
+  static struct {
+    protocol::DeviceHead head;
+    std::array<char, sizeof(Text) + PATH_MAX> text;
+  } record;
+  const char* path = "";
+  VisitModuleAt(driver, [&path](const ElfModule& module) { path = module.name(); });
+  record.head = {IsHip(call) ? protocol::DeviceKind::kHip : protocol::DeviceKind::kCuda,
+                 static_cast<uint8_t>(std::strlen(id.data())), index};
+  std::snprintf(record.text.data(), record.text.size(), "%s%s", id.data(), path);
+  PublishRecord(protocol::RecordKind::kDevice, &record,
+                sizeof(record.head) + std::strlen(record.text.data()));
 }
 
 }  // namespace

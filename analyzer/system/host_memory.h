@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "base/file.h"
+#include "trace/records.h"
+
+namespace vramtrace {
+
+// Whether `pid` means, here, the process that has this file mapped. That process may have given us
+// its id in another namespace.
+bool IsProcessThatMaps(int32_t pid, const Path& file);
+
+// Without a time. Empty if the process has gone.
+std::optional<HostSample> ReadHostMemory(int32_t pid);
+
+}  // namespace vramtrace
