@@ -1,6 +1,7 @@
 #include "core/arrays.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "core/handles.h"

@@ -2,7 +2,6 @@
 // to be handed out, for an object of any type.
 #pragma once
 
-#include <array>
 #include <map>
 #include <memory>
 #include <vector>
@@ -15,7 +14,8 @@ struct SpareHandles : std::vector<Handle> {};
 
 inline Handle NewHandle() {
   auto& spare = Immortal<SpareHandles>();
-  if (spare.empty()) return new std::array<char, 128>{};
+  static uintptr_t newest = 0x5000'0000'0000;  // Not from the heap, so that runs repeat.
+  if (spare.empty()) return Address(newest += 0x80);
   Handle handle = spare.back();
   spare.pop_back();
   return handle;

@@ -1,5 +1,6 @@
 #include "core/pools.h"
 
+#include <array>
 #include <tuple>
 
 #include "core/blocks.h"

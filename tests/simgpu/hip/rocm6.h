@@ -72,6 +72,11 @@ hipError_t hipGraphInstantiateWithParams(hipGraphExec_t* executable, hipGraph_t 
                                          HipInstantiateParameters* parameters);
 hipError_t hipGraphUpload(hipGraphExec_t executable, hipStream_t stream);
 hipError_t hipGraphLaunch_spt(hipGraphExec_t executable, hipStream_t stream);
+hipError_t hipStreamBeginCapture_spt(hipStream_t stream, hipStreamCaptureMode mode);
+hipError_t hipStreamEndCapture_spt(hipStream_t stream, hipGraph_t* graph);
+hipError_t hipStreamSynchronize_spt(hipStream_t stream);
+hipError_t hipStreamWaitEvent_spt(hipStream_t stream, hipEvent_t event, unsigned int flags);
+hipError_t hipEventRecord_spt(hipEvent_t event, hipStream_t stream);
 hipError_t hipDeviceGetGraphMemAttribute(int device, int attribute, void* value);
 hipError_t hipDeviceSetGraphMemAttribute(int device, int attribute, void* value);
 hipError_t hipDeviceGraphMemTrim(int device);
