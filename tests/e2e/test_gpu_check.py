@@ -21,9 +21,11 @@ def test_the_bundle_is_small_and_passes_on_the_simulated_gpu(box, bundle):
     interpreter = Path(prerequisite("OLDER_TORCH"), "bin/python")
     python.write_text(f'#!/bin/sh\nexec "{SIMGPU}/with-simgpu" --torch 12 "{interpreter}" "$@"\n')
     python.chmod(0o755)
-    del box.env["LD_LIBRARY_PATH"]
-    table = box.run(bundle / "run", "--simulated", env={"PYTHON": str(python), "OUT": "."}).stdout
-    assert table.endswith("gpu-check: 21 passed, 0 failed, 0 skipped\n")
+    # It stands for the machine's own cuBLAS.
+    (box.folder / "libcublas.so.12").symlink_to(SIMGPU / "libcublas.so.12")
+    env = {"PYTHON": str(python), "OUT": ".", "LD_LIBRARY_PATH": str(box.folder)}
+    table = box.run(bundle / "run", "--simulated", env=env).stdout
+    assert table.endswith("gpu-check: 56 passed, 0 failed, 0 skipped\n")
 
 
 def test_the_bundle_fails_when_allocations_go_unseen(box, bundle):
@@ -31,4 +33,4 @@ def test_the_bundle_fails_when_allocations_go_unseen(box, bundle):
     box.run("cc", "-shared", "-x", "c", "/dev/null", "-o", broken / "lib/libvramtrace.so")
     env = {"PYTHON": "false", "OUT": "."}
     table = box.run(broken / "run", "--simulated", env=env, status=1).stdout
-    assert table.endswith("gpu-check: 0 passed, 19 failed, 2 skipped\n")
+    assert table.endswith("gpu-check: 0 passed, 54 failed, 2 skipped\n")

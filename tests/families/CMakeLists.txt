@@ -37,3 +37,4 @@ foreach(family arrays entry_points graphs host_memory ipc pitched pools resets v
     target_compile_definitions(${family}_rocm${major} PRIVATE HIP)
   endforeach()
 endforeach()
+test_program(libraries_cuda12 libraries.cc simgpu_runtime12)

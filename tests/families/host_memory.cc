@@ -14,6 +14,10 @@ int main() {
   Must(API(FreeHost)(block));
   Must(API(HostAlloc)(&block, Keeps("pinned", 7000), 0));
 
+#ifdef HIP  // In some releases it calls hipHostMalloc where a profiler sees that too.
+  Must(hipMemAllocHost(&block, Keeps("pinned", 9000)));
+#endif
+
   alignas(4096) static std::array<char, 64 << 10> own;
   Must(API(HostRegister)(own.data(), Expect("pinned", own.size()), 0));
   Must(API(HostUnregister)(own.data()));
