@@ -80,12 +80,18 @@ void Accounts::Move(Account& account, const Block& block, bool in) {
   if (block.role == Role::kTensor) account.tensor_bytes += in ? block.own_bytes : -block.own_bytes;
   if (block.In(Layer::kDriver)) {
     account.footprint.Disturb();
-    account.has_stream_ordered |= block.memory == Memory::kStreamOrdered;
+    if (block.memory == Memory::kStreamOrdered) {
+      account.has_stream_ordered = true;
+      account.stream_ordered_bytes += in ? block.bytes : -block.bytes;
+    }
   }
   // Until something is in use, the peak is wherever the most is reserved.
   const uint64_t peak = account[Layer::kInUse].totals().peak_bytes;
   const Totals& reserved = account[Layer::kDriver].totals();
-  if (peak != peak_before) account.reserved_at_peak = reserved.live_bytes;
+  if (peak != peak_before) {
+    account.reserved_at_peak = reserved.live_bytes;
+    account.stream_ordered_at_peak = account.stream_ordered_bytes;
+  }
   if (peak == 0) account.reserved_at_peak = reserved.peak_bytes;
 }
 
@@ -103,8 +109,12 @@ void Accounts::Sample(const DeviceSample& sample) {
   const auto entry = accounts_.find({sample.device_kind, sample.device_index});
   if (entry == accounts_.end()) return;
   Account& account = entry->second;
-  account.footprint.Add(sample, account[Layer::kDriver].totals().live_bytes,
-                        account[Layer::kInUse].totals().peak_bytes, !freeing_.empty());
+  const uint64_t at_peak = account.stream_ordered_at_peak;
+  account.footprint.Add(sample,
+                        {.reserved = account[Layer::kDriver].totals().live_bytes,
+                         .peak = account[Layer::kInUse].totals().peak_bytes,
+                         .back_in_pools = at_peak - std::min(at_peak, account.stream_ordered_bytes),
+                         .freeing = !freeing_.empty()});
 }
 
 }  // namespace vramtrace

@@ -34,6 +34,8 @@ struct Account {
   uint64_t tensor_bytes = 0;  // The tensors' own.
   uint64_t reserved_at_peak = 0;
   Footprint footprint;
+  uint64_t stream_ordered_bytes = 0;
+  uint64_t stream_ordered_at_peak = 0;
   bool has_stream_ordered = false;
 
   std::optional<Block> largest_arena;

@@ -1,25 +1,34 @@
 #include "replay/footprint.h"
 
+#include <algorithm>
 #include <tuple>
 
 namespace vramtrace {
 
-void Footprint::Add(const DeviceSample& sample, uint64_t reserved, uint64_t peak, bool freeing) {
+void Footprint::Add(const DeviceSample& sample, const Moment& moment) {
   if (!fullest_ ||
       std::tie(sample.reach, sample.used_bytes) > std::tie(fullest_->reach, fullest_->used_bytes)) {
     fullest_ = sample;
   }
   if (sample.reach < SampleReach::kProcess) return;
-  const bool exact =
-      sample.reach == SampleReach::kInStep || (!freeing && quiet_at_ == sample.process_bytes);
+  // Samples are not in step with calls. None was under way if nothing has changed since the sample
+  // before this one, and both give the same figure.
+  const bool settled = sample.reach == SampleReach::kInStep ||
+                       (!moment.freeing && quiet_at_ == sample.process_bytes);
   quiet_at_ = sample.process_bytes;
   // The process has grown since, or is being taken apart.
-  if (sample.process_bytes < reserved) return;
-  if (!remainder_ || exact > remainder_->exact ||
-      (exact == remainder_->exact && peak_when_sampled_ < peak)) {
-    remainder_ = {sample.process_bytes - reserved, exact};
-    peak_when_sampled_ = peak;
-  }
+  if (sample.process_bytes < moment.reserved) return;
+
+  uint64_t bytes = sample.process_bytes - moment.reserved;
+  if (settled) lowest_ = std::min(lowest_.value_or(bytes), bytes);
+  const bool better = !remainder_ || settled > was_settled_ ||
+                      (settled == was_settled_ && peak_when_sampled_ < moment.peak);
+  if (!better) return;
+  // A pool may still hold what was freed into it, and at the peak those bytes are blocks.
+  bytes -= std::min(moment.back_in_pools, bytes - std::min(bytes, lowest_.value_or(0)));
+  remainder_ = {bytes, settled && moment.back_in_pools == 0};
+  was_settled_ = settled;
+  peak_when_sampled_ = moment.peak;
 }
 
 }  // namespace vramtrace

@@ -13,13 +13,18 @@ class Footprint {
   struct Remainder {
     uint64_t bytes = 0;
 
-    // Samples are not in step with calls. One is exact if no call was under way: nothing changed
-    // since the sample before it, which gave the same figure.
     bool exact = false;
   };
 
-  // `peak` is the highest use so far. `freeing` says that a free may not have returned yet.
-  void Add(const DeviceSample& sample, uint64_t reserved, uint64_t peak, bool freeing);
+  // What the ledger has when a sample comes.
+  struct Moment {
+    uint64_t reserved = 0;
+    uint64_t peak = 0;
+    uint64_t back_in_pools = 0;  // Stream-ordered bytes that have been freed since the peak.
+    bool freeing = false;        // A free may not have returned yet.
+  };
+
+  void Add(const DeviceSample& sample, const Moment& moment);
 
   // The driver's blocks have changed.
   void Disturb() { quiet_at_.reset(); }
@@ -33,7 +38,9 @@ class Footprint {
  private:
   std::optional<uint64_t> quiet_at_;
   std::optional<Remainder> remainder_;
+  bool was_settled_ = false;
   uint64_t peak_when_sampled_ = 0;
+  std::optional<uint64_t> lowest_;
   std::optional<DeviceSample> fullest_;
 };
 

@@ -39,14 +39,32 @@ Origin Sites::Resolve(const Event& event) {
     return !ForwardsAllocations(entry.module);
   });
   if (caller != native.end()) origin.library = names_.Intern(LibraryName(caller->module));
-  origin.site = Choose(native, catalog_.Stack(event.python_stack));
+  const std::vector<StackEntry> python = catalog_.Stack(event.python_stack);
+  if (event.api == Api::kPool) SkipPool(native, !python.empty());
+  origin.site = Choose(native, python);
   return origin;
 }
 
-SiteId Sites::Choose(const std::vector<StackEntry>& native, const std::vector<StackEntry>& python) {
-  const auto is_users = [this](const StackEntry& entry) {
-    return user_code_.HasNativeFrame(entry.module, entry.symbol.file, entry.symbol.function);
+// The function that reports a pool's blocks is the same for all of them. Its caller is what counts.
+void Sites::SkipPool(std::vector<StackEntry>& native, bool has_python) const {
+  auto rest = std::find_if_not(native.begin(), native.end(), [](const StackEntry& entry) {
+    return entry.symbol.function.starts_with("vramtrace_");
+  });
+  const auto is_users_line = [this](const StackEntry& entry) {
+    return entry.has_line() && IsUsers(entry);
   };
+  if (rest != native.end() && (has_python || std::any_of(rest + 1, native.end(), is_users_line))) {
+    ++rest;
+  }
+  native.erase(native.begin(), rest);
+}
+
+bool Sites::IsUsers(const StackEntry& entry) const {
+  return user_code_.HasNativeFrame(entry.module, entry.symbol.file, entry.symbol.function);
+}
+
+SiteId Sites::Choose(const std::vector<StackEntry>& native, const std::vector<StackEntry>& python) {
+  const auto is_users = [this](const StackEntry& entry) { return IsUsers(entry); };
   const auto is_users_line = [&](const StackEntry& entry) {
     return entry.has_line() && is_users(entry);
   };

@@ -52,6 +52,8 @@ class Sites {
 
  private:
   Origin Resolve(const Event& event);
+  void SkipPool(std::vector<StackEntry>& native, bool has_python) const;
+  bool IsUsers(const StackEntry& entry) const;
   SiteId Choose(const std::vector<StackEntry>& native, const std::vector<StackEntry>& python);
   SiteId Intern(const StackEntry& entry, bool lacks_debug_info = false);
 

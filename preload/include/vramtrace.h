@@ -7,7 +7,7 @@
  *   vramtrace_segment_begin();
  *   cudaMalloc(&arena, 1 << 30);                         reserved, but not in use
  *   vramtrace_segment_end();
- *   vramtrace_pool_alloc("arena", "cuda:0", block, size);   in use, at the caller's line
+ *   vramtrace_pool_alloc("arena", "cuda:0", block, size);   in use
  *   vramtrace_pool_free("arena", block);
  */
 #ifndef VRAMTRACE_H_
@@ -52,33 +52,39 @@ static __inline__ const struct vramtrace_hook_table* vramtrace_find_hooks(void) 
 /* Non-zero if the program is being traced. */
 static __inline__ int vramtrace_is_active(void) { return vramtrace_find_hooks()->size != 0; }
 
-/* Call this after handing a block out. `pool` names the allocator; its first 128 bytes count.
+/* Inlined, and never a tail call, so that the function that reports is always on the stack. */
+#define VRAMTRACE_INLINE static __inline__ __attribute__((always_inline))
+#define VRAMTRACE_CALL(call)                               \
+  if (vramtrace_is_active()) vramtrace_find_hooks()->call; \
+  __asm__ __volatile__("")
+
+/* Call this in the function that hands a block out; the block counts for the line that called that
+ * function. `pool` names the allocator; its first 128 bytes count.
  * `device` is "cuda:N", "hip:N", "metal:N", "pinned", "managed" or "cpu". */
-static __inline__ void vramtrace_pool_alloc(const char* pool, const char* device,
-                                            const void* address, size_t bytes) {
-  if (vramtrace_is_active()) vramtrace_find_hooks()->pool_alloc(pool, device, address, bytes);
+VRAMTRACE_INLINE void vramtrace_pool_alloc(const char* pool, const char* device,
+                                           const void* address, size_t bytes) {
+  VRAMTRACE_CALL(pool_alloc(pool, device, address, bytes));
 }
 
 /* Call this before the block can be handed out again. */
-static __inline__ void vramtrace_pool_free(const char* pool, const void* address) {
-  if (vramtrace_is_active()) vramtrace_find_hooks()->pool_free(pool, address);
+VRAMTRACE_INLINE void vramtrace_pool_free(const char* pool, const void* address) {
+  VRAMTRACE_CALL(pool_free(pool, address));
 }
 
 /* The pool could not serve a request. */
-static __inline__ void vramtrace_pool_failed(const char* pool, const char* device, size_t bytes) {
-  if (vramtrace_is_active()) vramtrace_find_hooks()->pool_failed(pool, device, bytes);
+VRAMTRACE_INLINE void vramtrace_pool_failed(const char* pool, const char* device, size_t bytes) {
+  VRAMTRACE_CALL(pool_failed(pool, device, bytes));
 }
 
 /* What the calling thread allocates between these two is a segment: memory to carve blocks from.
  * Pairs may nest. Without them, such memory counts as in use until a block inside it is reported.
  */
-static __inline__ void vramtrace_segment_begin(void) {
-  if (vramtrace_is_active()) vramtrace_find_hooks()->segment_begin();
-}
+VRAMTRACE_INLINE void vramtrace_segment_begin(void) { VRAMTRACE_CALL(segment_begin()); }
 
-static __inline__ void vramtrace_segment_end(void) {
-  if (vramtrace_is_active()) vramtrace_find_hooks()->segment_end();
-}
+VRAMTRACE_INLINE void vramtrace_segment_end(void) { VRAMTRACE_CALL(segment_end()); }
+
+#undef VRAMTRACE_CALL
+#undef VRAMTRACE_INLINE
 /* NOLINTEND(modernize-*,google-readability-casting) */
 
 #endif /* VRAMTRACE_H_ */

@@ -24,7 +24,7 @@ SHIM = PRODUCT / "lib/libvramtrace.so"
 MIB = 1 << 20
 TIMEOUT = 600
 
-ROW = re.compile(r"([-+!]) \| (\d+) \* Size:(\(.*?\)) *\| \w+: ([\d.]+) M \| (.*?) *\| (.*)")
+ROW = re.compile(r"([-+!~]) \| (\d+) \* Size:(\(.*?\)) *\| \w+: ([\d.]+) M \| (.*?) *\| (.*)")
 AT = re.compile(
     r"At (.+) line (\d+): (\S+) +Total Tensor Used Memory:([\d.]+) *Mb"
     r" Total Allocated Memory:([\d.]+) *Mb"
@@ -37,6 +37,13 @@ def prerequisite(variable):
     if not os.environ.get(variable):
         pytest.fail(f"{variable} is not set: run the tests with scripts/test")
     return os.environ[variable]
+
+
+def torch_python(variable):
+    """The command for a Python with that PyTorch, on the simulated GPU."""
+    environment = Path(prerequisite(variable))
+    [runtime] = environment.glob("lib/*/site-packages/nvidia/*/lib/libcudart.so.*")
+    return [SIMGPU / "with-simgpu", "--torch", runtime.suffix[1:], environment / "bin/python"]
 
 
 def parse_log(text):
@@ -102,6 +109,11 @@ class Sandbox:
 
     def trace(self, *command, how="launcher", **options):
         return self.run(*prefix(how), *command, **options)
+
+    def use_clients(self):
+        """Puts the third-party libraries where installed ones lie."""
+        (self.folder / "site-packages").symlink_to(prerequisite("CLIENTS"))
+        self.env["PYTHONPATH"] = str(self.folder / "site-packages")
 
     def view(self, *arguments):
         return self.run(VRAMTRACE, *arguments).stdout

@@ -3,11 +3,10 @@
 import collections
 import json
 import re
-from pathlib import Path
 
 import pytest
 from compare_counters import compare, is_checkpoint
-from harness import MIB, SIMGPU, SOURCES, VRAMTRACE, Sandbox, line_of, parse_log, prerequisite
+from harness import MIB, SOURCES, VRAMTRACE, Sandbox, line_of, parse_log, torch_python
 
 TRAINING = SOURCES / "torch_training.py"
 PROFILED = SOURCES / "torch_profiled.py"
@@ -19,16 +18,13 @@ Traced = collections.namedtuple("Traced", "box printed changes")
 @pytest.fixture(scope="module", params=["NEWEST_TORCH", "OLDER_TORCH"])
 def trace(request, tmp_path_factory):
     """Runs a script under one wheel, once for each set of arguments."""
-    environment = Path(prerequisite(request.param))
-    [runtime] = environment.glob("lib/*/site-packages/nvidia/*/lib/libcudart.so.*")
     done = {}
 
     def run(*arguments, options=(), **env):
         key = arguments, options, str(env)
         if key not in done:
             box = Sandbox(tmp_path_factory.mktemp("torch"))
-            simulated = [SIMGPU / "with-simgpu", "--torch", runtime.suffix[1:]]
-            command = [VRAMTRACE, *options, *simulated, environment / "bin/python", *arguments]
+            command = [VRAMTRACE, *options, *torch_python(request.param), *arguments]
             done[key] = Traced(box, json.loads(box.run(*command, env=env).stdout), box.changes())
         return done[key]
 
@@ -184,14 +180,16 @@ def test_native_adds_native_stacks_to_tensors(trace):
     assert min(depths(trace(*ONE_TENSOR, options=("--native",)))) > 10
 
 
-def test_with_pytorchs_cache_off_the_report_says_what_is_missing(trace):
-    box = trace(*ONE_TENSOR, PYTORCH_NO_CUDA_MEMORY_CACHING="1").box
-    assert "--layer driver" in box.view("summary")
-    [row] = box.json("lines", "--layer", "driver")["lines"]
-    assert (row["file"], row["allocated_bytes"]) == ("<string>", 4000)
-
-
-def test_with_the_async_back_end_the_report_says_what_is_missing(trace):
-    script = "import torch; print(torch.empty(1000).numel())"
-    box = trace("-c", script, PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync").box
-    assert "note: GPU tensors are missing" in box.view("summary")
+def test_the_cache_can_be_switched_off_while_the_program_runs(trace):
+    script = (
+        "import torch\n"
+        "cached = torch.empty(1 << 19, device='cuda')\n"
+        "torch.cuda.memory.caching_allocator_enable(False)\n"
+        "uncached = torch.empty(1 << 19, device='cuda')\n"
+        "print(0)"
+    )
+    box = trace("-c", script).box
+    entries = box.log("--device", "cuda:0")
+    row = ("+", "1", f"({1 << 19},)", "2.0", TENSOR, "torch.float32")
+    assert [(entry.line, entry.rows) for entry in entries] == [(2, [row]), (4, [row])]
+    assert box.memory("cuda:0", "driver")["live_bytes"] == 22 * MIB

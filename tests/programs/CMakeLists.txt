@@ -58,3 +58,23 @@ test_program(thrust_unoptimized empty.cc thrust_object0 simgpu_runtime13)
 test_program(thrust_static_simulated empty.cc thrust_object2 simgpu_static_runtime13)
 test_program(thrust_static_nvidia empty.cc thrust_object2 nvidia_static_runtime)
 test_program(thrust_sanitized empty.cc thrust_object2 simgpu_runtime13 -fsanitize=address)
+
+test_program(own_pool own_pool.c simgpu_runtime12)
+target_include_directories(own_pool PRIVATE ${PROJECT_BINARY_DIR}/include)
+set_target_properties(own_pool PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_compile_options(own_pool PRIVATE -Wpedantic -fno-pie)
+target_link_options(own_pool PRIVATE -no-pie)
+
+test_program(holders holders.cc simgpu_runtime12)
+test_program(hip_holders holders.cc simgpu_hip)
+target_compile_definitions(hip_holders PRIVATE HIP)
+add_library(holder MODULE holders.cc)
+target_link_libraries(holder PRIVATE simgpu_runtime12)
+target_compile_definitions(holder PRIVATE LIBRARY)
+
+add_library(future_driver SHARED unknown_abi.cc)
+target_compile_definitions(future_driver PRIVATE DRIVER)
+test_program(unknown_abi unknown_abi.cc future_driver)
+
+add_library(c10_hip MODULE rocm_torch.cc)
+target_link_libraries(c10_hip PRIVATE simgpu_hip)

@@ -123,6 +123,7 @@ TEST(VendorAbi, CudaConstants) {
   EXPECT_EQ(kLookUpPerThread, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
   EXPECT_EQ(kLookUpPerThread, cudaEnablePerThreadDefaultStream);
   EXPECT_EQ(kCaptureActive, CU_STREAM_CAPTURE_STATUS_ACTIVE);
+  EXPECT_EQ(kCaptureInvalidated, CU_STREAM_CAPTURE_STATUS_INVALIDATED);
   EXPECT_EQ(kPointerDeviceOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
   EXPECT_EQ(kArrayLayered | kArrayCubemap, CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
   EXPECT_EQ(kArraySparse | kArrayDeferredMapping, cudaArraySparse | cudaArrayDeferredMapping);

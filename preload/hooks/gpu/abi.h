@@ -27,6 +27,7 @@ inline constexpr Handle kLegacyStream = 1;
 inline constexpr Handle kPerThreadStream = 2;
 inline constexpr uint64_t kLookUpPerThread = 2;
 inline constexpr int kCaptureActive = 1;
+inline constexpr int kCaptureInvalidated = 2;
 inline constexpr int kPointerDeviceOrdinal = 9;
 inline constexpr unsigned kHipSignalMemory = 2;
 

@@ -33,6 +33,14 @@ Event Destruction(uint32_t context) {
   return {.action = Action::kDestroyContext, .context = context};
 }
 
+uint32_t CurrentCreatedContext(Call call) {
+  Handle current = 0;
+  const bool may_be = !IsHip(call) && g_created_count.load(std::memory_order_relaxed) > 0;
+  return may_be && Ask<GetCurrentContext>(call, "cuCtxGetCurrent", &current)
+             ? CreatedContext(current)
+             : 0;
+}
+
 // A reset purges whatever belongs to that device alone, pools included.
 uint32_t OwningHipDevice(Call call, const Event& allocation) {
   if (allocation.memory == Memory::kArray) return 0;
@@ -58,11 +66,7 @@ uint32_t OwningContext(Call call, const Event& allocation) {
   if (allocation.memory == Memory::kPhysical) return 0;
   if (IsHip(call)) return OwningHipDevice(call, allocation);
   if (allocation.memory == Memory::kStreamOrdered) return 0;
-  Handle current = 0;
-  if (g_created_count.load(std::memory_order_relaxed) > 0 &&
-      Ask<GetCurrentContext>(call, "cuCtxGetCurrent", &current)) {
-    if (const uint32_t created = CreatedContext(current)) return created;
-  }
+  if (const uint32_t created = CurrentCreatedContext(call)) return created;
   // Another device's memory is opened into the current context.
   return PrimaryContext(allocation.memory == Memory::kCounted ? CurrentDevice(call)
                                                               : allocation.device_index);
@@ -119,7 +123,9 @@ int DestroyGreenContext(Call call, Word context) {
 
 int ResetDevice(Call call) {
   const DriverCall traced(call);
-  return traced.GiveBack(Destruction(traced.counts() ? PrimaryContext(CurrentDevice(call)) : 0));
+  // In a context of the program's own, it ends only the runtime's state.
+  const bool resets = traced.counts() && CurrentCreatedContext(call) == 0;
+  return traced.GiveBack(Destruction(resets ? PrimaryContext(CurrentDevice(call)) : 0));
 }
 
 }  // namespace vramtrace::shim::gpu

@@ -69,7 +69,7 @@ Capture CaptureOf(Call call, Handle stream) {
                                 Choose(call, "cuStreamGetCaptureInfo_v2",
                                        "cudaStreamGetCaptureInfo_v2", "hipStreamGetCaptureInfo_v2"),
                                 stream, &status, nullptr, &graph, &nodes, &count);
-  if (!known || status != kCaptureActive) return {};
+  if (!known || status != kCaptureActive) return {.invalidated = status == kCaptureInvalidated};
   return {graph, count == 1 && nodes != nullptr ? nodes[0] : 0};
 }
 

@@ -39,6 +39,7 @@ Handle NameStream(Call call, Handle stream);
 struct Capture {
   Handle graph = 0;  // 0 unless the stream is being captured.
   Handle last_node = 0;
+  bool invalidated = false;
 };
 
 Capture CaptureOf(Call call, Handle stream);

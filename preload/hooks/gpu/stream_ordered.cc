@@ -58,6 +58,8 @@ int Allocate(Call call, Address* address, size_t bytes, Handle stream, Pool... p
       traced.Run(address, bytes, pool..., stream) && address != nullptr && *address != 0;
   if (!traced.counts()) return traced.status();
   const Capture capture = allocated ? CaptureOf(call, stream) : Capture{};
+  // Another thread has just spoilt the capture, so this made a node of a graph that will never run.
+  if (capture.invalidated) return traced.status();
   Place place{PlaceOfPool(pool)...};
   const bool on_current_device = sizeof...(pool) == 0 && stream <= kPerThreadStream;
   if (!place.host && place.device == kUnknownDevice && !on_current_device) {
