@@ -25,6 +25,8 @@ inline constexpr int8_t kCuda = 1;
 inline constexpr int8_t kHip = 6;
 
 using ScalarType = int8_t;
+inline constexpr ScalarType kByte = 0;
+
 using DispatchKeySet = uint64_t;
 using OptionalMemoryFormat = uint16_t;
 using OptionalDevice = uint32_t;

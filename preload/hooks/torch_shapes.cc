@@ -62,7 +62,9 @@ template <typename Real>
                         .api = protocol::Api::kTorch};
   hint->Close();
   void* result = real(tensor, storage, offset, sizes, strides);
-  if (const ShapeView* shape = hint->TakeComputed(DtypeOf(tensor))) {
+  const ShapeView* shape = hint->TakeComputed(DtypeOf(tensor));
+  // PyTorch copies a storage through a flat tensor of bytes, which says nothing about it.
+  if (shape != nullptr && (shape->head.dtype != kByte || shape->head.rank != 1)) {
     RecordEvent(event, Stacks::kPythonIfAny, __builtin_return_address(0), {shape});
   }
   return result;

@@ -73,6 +73,12 @@ def test_a_thrust_vector_goes_to_the_line_that_declares_it(box, how, build):
     assert "Grid::Grid" in [entry.function for entry in entries]
 
 
+@pytest.mark.parametrize(("when", "live"), [("main", 0), ("exit", 1000)])
+def test_a_context_that_goes_only_with_the_process_hides_no_leak(box, when, live):
+    box.trace(PROGRAMS / "releases_at_exit", when)
+    assert box.memory("cuda:0")["live_bytes"] == live
+
+
 def test_cached_stacks_stay_exact(box):
     box.assert_lines_are(box.trace(PROGRAMS / "odd_stacks").stdout)
 

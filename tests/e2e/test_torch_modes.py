@@ -12,7 +12,7 @@ from harness import SOURCES, VRAMTRACE, Sandbox, line_of, torch_python
 SCRIPT = SOURCES / "torch_modes.py"
 MODELS = {"NEWEST_TORCH": ["distilbert/distilgpt2"], "OLDER_TORCH": []}
 MODES = "default", "expandable", "async", "uncached"
-Run = collections.namedtuple("Run", "mode box statements")
+Run = collections.namedtuple("Run", "torch mode box statements")
 Statement = collections.namedtuple("Statement", "line changes ours theirs")
 
 
@@ -38,13 +38,17 @@ def run(request, tmp_path_factory):
             latest[change["device"]] = change["counters"]
     assert len(statements) > 20
     assert next(checkpoints, None) is None
-    return Run(mode, box, statements)
+    return Run(torch, mode, box, statements)
+
+
+def statement_at(run, label):
+    [statement] = [each for each in run.statements if each.line == line_of(SCRIPT, f"# {label}")]
+    return statement
 
 
 def tensors(run, label, device="cuda:0", kind="+"):
-    [statement] = [each for each in run.statements if each.line == line_of(SCRIPT, f"# {label}")]
-    wanted = kind, device, "PyTorch"
-    return [c for c in statement.changes if (c["kind"], c["device"], c["api"]) == wanted]
+    changes = statement_at(run, label).changes
+    return [c for c in changes if (c["kind"], c["device"], c["api"]) == (kind, device, "PyTorch")]
 
 
 def described(changes):
@@ -52,15 +56,25 @@ def described(changes):
 
 
 def test_after_every_statement_our_bytes_are_pytorchs(run):
+    in_graph = {}
     for statement in run.statements:
+        # The older wheel's figures for the async back end leave out what a graph allocates.
+        if (run.torch, run.mode) == ("OLDER_TORCH", "async"):
+            replays = "graph.replay()" in SCRIPT.read_text().splitlines()[(statement.line or 1) - 1]
+            for change in statement.changes:
+                if change["kind"] == "-":
+                    in_graph.pop(change["address"], None)
+                elif replays:
+                    in_graph[change["address"]] = change["bytes"]
         for device, theirs in statement.theirs["counters"].items():
             ours = statement.ours[device]
             if run.mode in ("default", "expandable"):
                 assert ours == theirs, statement.line
             elif run.mode == "async":
+                left_out = sum(in_graph.values()) if device == "cuda:0" else 0
                 # Its reserved figure has what the pool keeps, and its peak adds two separate peaks
                 # once a graph has run.
-                assert ours[0] == ours[2] == theirs[0], statement.line
+                assert ours[0] == ours[2] == theirs[0] + left_out, statement.line
                 if (statement.line or 0) <= line_of(SCRIPT, "# backward"):
                     assert ours[1] == theirs[1], statement.line
         if run.mode == "uncached":
@@ -92,7 +106,8 @@ def test_a_pinned_tensor_is_seen_even_when_it_comes_from_the_cache(run):
         line = line_of(SCRIPT, f"# {label}")
         assert described(tensors(run, label, "pinned")) == [(shape, dtype, line)]
     assert [change["shape"] for change in tensors(run, "unpin", "pinned", "-")] == [[300, 7]]
-    assert run.box.memory("pinned", "driver")["allocations"] == 2
+    before, after = (statement_at(run, label).ours["pinned"] for label in ("unpin", "pinned again"))
+    assert (after[0] - before[0], after[2] - before[2]) == (8192, 0)
 
 
 def test_loaded_tensors_get_their_shapes(run):
@@ -109,13 +124,14 @@ def test_loaded_tensors_get_their_shapes(run):
 def test_every_tensor_has_its_shape_and_the_users_line(run):
     assert described(tensors(run, "copy")) == [([2, 24], "int64", line_of(SCRIPT, "# copy"))]
     assert [change["shape"] for change in tensors(run, "last device", "cuda:1")] == [[5, 9]]
-    inside = line_of(SCRIPT, "# hub model")
+    # Python runs compiled code as the line that defines the function.
+    inside = {line_of(SCRIPT, "# hub model"), line_of(SCRIPT, "def forward(self, tokens):")}
     for label in ("forward", "backward", "compiled"):
         added = tensors(run, label)
         assert len(added) > 10
         assert all(change["shape"] is not None and change["dtype"] for change in added), label
         assert {change["file"] for change in added} == {str(SCRIPT)}
-        assert {change["line"] for change in added} <= {line_of(SCRIPT, f"# {label}"), inside}
+        assert {change["line"] for change in added} <= {line_of(SCRIPT, f"# {label}"), *inside}
 
 
 def test_a_graphs_tensors_go_to_the_line_that_was_captured(run):

@@ -33,6 +33,7 @@ test_program(hip_calls runtime_calls.cc simgpu_hip)
 target_compile_definitions(hip_calls PRIVATE HIP)
 
 test_program(driver_calls driver_calls.cc simgpu_driver)
+test_program(releases_at_exit releases_at_exit.cc simgpu_driver)
 test_program(runtime_takes_wrappers runtime_takes_wrappers.cc simgpu_runtime13)
 test_program(runtime_takes_wrappers_static runtime_takes_wrappers.cc nvidia_static_runtime)
 

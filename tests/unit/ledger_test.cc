@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <map>
 #include <random>
+#include <set>
 
 #include "replay/replay.h"
 #include "support.h"
@@ -53,6 +55,114 @@ TEST_F(LedgerTest, AFreeThatFailsIsTakenBackWhateverOtherThreadsDo) {
   EXPECT_EQ(totals().live_bytes, 100);
   EXPECT_EQ(totals().frees, 1);
   EXPECT_EQ(totals().allocations, 2);
+}
+
+TEST_F(LedgerTest, APhysicalHandleCanBeGivenOutAgainWhileItsMemoryIsStillMapped) {
+  const auto physical = [](Action action, uint64_t bytes = 0) {
+    Event event = GpuEvent(action, 7, bytes);
+    event.memory = Memory::kPhysical;
+    return event;
+  };
+  const auto map = [](uint64_t address, uint64_t bytes) {
+    Event event = GpuEvent(Action::kMap, address, bytes);
+    event.object = 7;
+    return event;
+  };
+  for (const uint64_t bytes : {0x100, 0x200}) {
+    Apply(physical(Action::kAllocate, bytes));
+    Apply(map(bytes, bytes));
+    Apply(physical(Action::kFree));
+  }
+  EXPECT_EQ(totals().live_bytes, 0x300);
+  Apply(GpuEvent(Action::kUnmap, 0x100, 0x300));
+  EXPECT_EQ(totals().live_bytes, 0);
+  Apply(GpuEvent(Action::kFreeFailed, 0x100));
+  Apply(GpuEvent(Action::kUnmap, 0x200, 0x200));
+  EXPECT_EQ(totals().live_bytes, 0x100);
+  EXPECT_EQ(totals().frees, 1);
+  EXPECT_EQ(ledger.oddities().unseen_frees, 0);
+}
+
+TEST_F(LedgerTest, OverlaysCountEachByteOnce) {
+  std::mt19937 random(1);
+  std::map<uint64_t, std::pair<uint64_t, uint64_t>> live;
+  for (int step = 0; step < 3000; ++step) {
+    Event event = GpuEvent(Action::kFree, 1 + random() % 12, 0, Api::kMetal);
+    if (live.erase(event.address) == 0) {
+      event.action = Action::kAllocate;
+      event.memory = Memory::kOverlay;
+      event.offset = random() % 60;
+      event.bytes = 1 + random() % 30;
+      live[event.address] = {event.offset, event.bytes};
+    }
+    Apply(event);
+    std::set<uint64_t> covered;
+    for (const auto& [address, range] : live) {
+      for (uint64_t i = 0; i < range.second; ++i) covered.insert(range.first + i);
+    }
+    ASSERT_EQ(totals().live_bytes, covered.size()) << step;
+  }
+}
+
+TEST_F(LedgerTest, AStorageTakesOnlyAShapeThatFillsIt) {
+  const Shape slice{40, 4, 6, {10}, {}};
+  const Shape whole{4 << 20, 4, 6, {1 << 20}, {}};
+  Apply(GpuEvent(Action::kAllocate, 1, (4 << 20) + 512, Api::kTorch));
+  Event describe = GpuEvent(Action::kDescribe, 1, 0, Api::kTorch);
+  describe.shape = 1;
+  Apply(describe, {}, &slice);
+  EXPECT_EQ(account().tensor_bytes, (4 << 20) + 512);
+  Apply(describe, {}, &whole);
+  EXPECT_EQ(account().tensor_bytes, 4 << 20);
+  EXPECT_EQ(totals().allocations, 1);
+  EXPECT_EQ(totals().frees, 0);
+}
+
+class FootprintTest : public LedgerTest {
+ protected:
+  void Sample(uint64_t bytes, int times = 2) {
+    for (; times > 0; --times) {
+      ledger.Apply(DeviceSample{0, kGpu.kind, 0, SampleReach::kProcess, bytes, bytes, 1 << 20});
+    }
+  }
+  std::pair<uint64_t, bool> remainder() const {
+    const Footprint::Remainder found =
+        account().footprint.remainder().value_or(Footprint::Remainder{});
+    return {found.bytes, found.exact};
+  }
+};
+
+TEST_F(FootprintTest, TheFirstSettledSampleAfterThePeakCounts) {
+  Apply(GpuEvent(Action::kAllocate, 1, 100));
+  Sample(400);
+  Sample(900, 1);  // The next allocation is under way.
+  EXPECT_THAT(remainder(), testing::Pair(300, true));
+  Apply(GpuEvent(Action::kAllocate, 2, 500));
+  Sample(950);
+  Sample(2000);
+  EXPECT_THAT(remainder(), testing::Pair(350, true));
+}
+
+TEST_F(FootprintTest, AFreeThatHasNotReturnedIsNotTakenForTheContext) {
+  Apply(GpuEvent(Action::kAllocate, 1, 100));
+  Sample(400);
+  Apply(GpuEvent(Action::kAllocate, 2, 5000));
+  Apply(GpuEvent(Action::kFree, 2));
+  Sample(5400);
+  EXPECT_THAT(remainder(), testing::Pair(300, true));
+}
+
+TEST_F(FootprintTest, WhatAPoolKeepsAfterThePeakIsNotAddedToThePeak) {
+  for (const uint64_t address : {1, 2}) {
+    Event event = GpuEvent(Action::kAllocate, address, 5000);
+    event.memory = Memory::kStreamOrdered;
+    Apply(event);
+    if (address == 1) Sample(5300);
+  }
+  Apply(GpuEvent(Action::kFree, 2));
+  Apply(GpuEvent(Action::kClearPlan, 0));
+  Sample(10320);
+  EXPECT_THAT(remainder(), testing::Pair(320, false));
 }
 
 TEST_F(LedgerTest, UnknownAndUnseenFreesAreCountedAndKeepTotalsRight) {
