@@ -25,7 +25,7 @@ def test_the_bundle_is_small_and_passes_on_the_simulated_gpu(box, bundle):
     (box.folder / "libcublas.so.12").symlink_to(SIMGPU / "libcublas.so.12")
     env = {"PYTHON": str(python), "OUT": ".", "LD_LIBRARY_PATH": str(box.folder)}
     table = box.run(bundle / "run", "--simulated", env=env).stdout
-    assert table.endswith("gpu-check: 56 passed, 0 failed, 0 skipped\n")
+    assert table.endswith("gpu-check: 60 passed, 0 failed, 0 skipped\n")
 
 
 def test_the_bundle_fails_when_allocations_go_unseen(box, bundle):
@@ -33,4 +33,4 @@ def test_the_bundle_fails_when_allocations_go_unseen(box, bundle):
     box.run("cc", "-shared", "-x", "c", "/dev/null", "-o", broken / "lib/libvramtrace.so")
     env = {"PYTHON": "false", "OUT": "."}
     table = box.run(broken / "run", "--simulated", env=env, status=1).stdout
-    assert table.endswith("gpu-check: 0 passed, 54 failed, 2 skipped\n")
+    assert table.endswith("gpu-check: 0 passed, 54 failed, 6 skipped\n")

@@ -42,7 +42,7 @@ Shape AnyShape() {
 
 template <typename Descriptor>
 Descriptor Describe(const Shape& shape, const Element& element, unsigned channels) {
-  Descriptor descriptor{};
+  Descriptor descriptor{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   descriptor.Width = shape.extent.width;
   descriptor.Height = shape.extent.height;
   descriptor.Format = static_cast<decltype(descriptor.Format)>(element.format);

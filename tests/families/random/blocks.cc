@@ -104,7 +104,7 @@ int FreeAs(Holdings& holdings, void* address, Kind kind) {
       [[fallthrough]];
     default:
       return OneOf({RUNTIME(Free, address), DRIVER(cuMemFree, _v2, 3020, address),
-                    IsLow(address) ? OLD_DRIVER(cuMemFree, , 2000, Low(address)) : Way()});
+                    OnlyIf(IsLow(address), OLD_DRIVER(cuMemFree, , 2000, Low(address)))});
   }
 }
 

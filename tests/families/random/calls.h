@@ -26,6 +26,8 @@ using Handle = void*;
 // It returns the call's status.
 using Way = std::function<int()>;
 
+inline Way OnlyIf(bool possible, const Way& way) { return possible ? way : Way(); }
+
 int OneOf(std::initializer_list<Way> ways);
 
 // While this is on, each call is a step: it is printed with the simulated GPU's counts after it,

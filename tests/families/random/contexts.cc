@@ -49,7 +49,7 @@ void UseCreatedContext(Holdings& holdings) {
   if (holdings.taking_turns && OneIn(4)) OneOf({CUDA_ONLY(cudaDeviceReset)});
   const bool popped = OneIn(3) && OneOf({DRIVER(cuCtxPopCurrent, _v2, 4000, &context)}) == 0;
   OneOf({DRIVER(cuCtxDestroy, _v2, 4000, context), OLD_DRIVER(cuCtxDestroy, , 2000, context),
-         popped ? Way() : DRIVER(cuCtxDetach, , 2000, context), HIP_ONLY(hipCtxDestroy, context)});
+         OnlyIf(!popped, DRIVER(cuCtxDetach, , 2000, context)), HIP_ONLY(hipCtxDestroy, context)});
 }
 
 // In CUDA only the last release frees, and one more fails. In HIP none does anything.

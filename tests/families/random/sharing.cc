@@ -76,7 +76,7 @@ void ImportPhysical(Holdings& holdings) {
 
 // The buffer may be too large for the memory. It outlives it.
 void MapExternalMemory(Holdings& holdings) {
-  ExternalSource source{};
+  ExternalSource source{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   source.type = Convert<decltype(source.type)>(kFileDescriptor);
   source.size = 100'000;
   source.handle.fd = INSPECT(simgpu_foreign_descriptor)(t_device, source.size);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <utility>
 
 namespace simgpu {
 
@@ -45,7 +46,7 @@ T& Immortal() {
 template <typename T, typename Value>
 Status Give(T* out, Value value) {
   if (out == nullptr) return kInvalidValue;
-  *out = static_cast<T>(value);
+  *out = static_cast<T>(std::move(value));
   return kOk;
 }
 

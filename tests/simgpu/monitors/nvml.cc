@@ -84,7 +84,7 @@ Return ListProcesses(const Board* board, unsigned* count, Info* processes) {
   const bool fits = users.size() <= *count;
   *count = static_cast<unsigned>(users.size());
   if (!fits) return kInsufficientSize;
-  if (processes == nullptr && !users.empty()) return kInvalidArgument;
+  if (processes == nullptr) return users.empty() ? kSuccess : kInvalidArgument;
   for (const auto& [pid, bytes] : users) {
     *processes++ = {pid, simgpu::KnowsBytesOfProcesses() ? bytes : kValueNotAvailable};
   }

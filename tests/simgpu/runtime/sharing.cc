@@ -40,10 +40,12 @@ cudaError_t cudaMemPoolImportPointer(void** address, cudaMemPool_t pool,
 cudaError_t cudaImportExternalMemory(cudaExternalMemory_t* memory,
                                      const cudaExternalMemoryHandleDesc* source) {
   if (source == nullptr) return simgpu::Report(cudaErrorInvalidValue);
-  CUDA_EXTERNAL_MEMORY_HANDLE_DESC converted{};
-  converted.type = static_cast<CUexternalMemoryHandleType>(source->type);
-  converted.handle.fd = source->handle.fd;
-  converted.size = source->size;
+  const CUDA_EXTERNAL_MEMORY_HANDLE_DESC converted = {
+      static_cast<CUexternalMemoryHandleType>(source->type),
+      {source->handle.fd},
+      source->size,
+      source->flags,
+      {}};
   return SIMGPU_FORWARD(cuImportExternalMemory, 10000, memory, &converted);
 }
 

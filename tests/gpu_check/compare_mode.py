@@ -1,0 +1,39 @@
+"""compare_mode.py MODE CHECKPOINTS.json LEDGER.jsonl: holds a trace of programs/torch_modes.py to
+those of PyTorch's figures that are exact on a real GPU in that mode."""
+
+import json
+import sys
+from pathlib import Path
+
+from compare_counters import is_checkpoint
+
+
+def agree(mode, device, ours, checkpoint):
+    allocated, _, reserved, _ = ours
+    if mode == "async":
+        # PyTorch's reserved figure has what the driver's pool keeps.
+        return allocated == reserved == checkpoint["counters"][device][0]
+    if mode == "uncached":
+        # PyTorch has no figures, and the first device's has the context and rounding in it.
+        return allocated == reserved and (
+            device != "cuda:0" or reserved <= checkpoint["device_used"]
+        )
+    return ours == checkpoint["counters"][device]
+
+
+def main(mode, checkpoints_file, ledger_file):
+    checkpoints = json.loads(Path(checkpoints_file).read_text())
+    latest = dict.fromkeys(checkpoints[0]["counters"], [0, 0, 0, 0])
+    for change in map(json.loads, Path(ledger_file).read_text().splitlines()):
+        if change["device"] in latest:
+            latest[change["device"]] = change["counters"]
+        elif is_checkpoint(change):
+            checkpoint = checkpoints.pop(0)
+            for device, ours in latest.items():
+                assert agree(mode, device, ours, checkpoint), f"{device}: {ours}, and {checkpoint}"
+    assert not checkpoints, f"{len(checkpoints)} checkpoints are not in the trace"
+    assert latest["cuda:0"][1] > 1 << 20, "the model's tensors were not seen"
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
