@@ -19,15 +19,8 @@ void FillContext(Holdings& holdings) {
   if (kIsHip) std::ranges::copy(inside.arrays, std::back_inserter(holdings.arrays));
 }
 
-// HIP's header says that a reset frees these, and its source that it does not.
-void FreeWhatIsInDoubt(Holdings& holdings) {
-  std::erase_if(holdings.blocks, [&](const Block& block) {
-    const bool on_host = block.kind == Kind::kManaged || block.kind == Kind::kPinned ||
-                         block.kind == Kind::kRegistered;
-    if (on_host) FreeAs(holdings, block.address, block.kind);
-    return on_host;
-  });
-  while (!holdings.arrays.empty()) DestroyArray(holdings);
+// What HIP's reset does to virtual memory is not documented.
+void FreeVirtualMemory(Holdings& holdings) {
   while (!holdings.references.empty()) ReleasePhysical(holdings);
   const auto is_mapped = [](const Reservation& range) { return !range.mappings.empty(); };
   while (std::ranges::any_of(holdings.reservations, is_mapped)) UnmapPhysical(holdings);
@@ -75,7 +68,7 @@ void UseLastDevice(Holdings& holdings) {
 
 void ResetDevice(Holdings& holdings) {
   if (!holdings.taking_turns) return;
-  if (kIsHip) FreeWhatIsInDoubt(holdings);
+  if (kIsHip) FreeVirtualMemory(holdings);
   [[maybe_unused]] const int device = AnyDevice();
   OneOf({RUNTIME(DeviceReset), CUDA_12(cudaThreadExit),
          DRIVER(cuDevicePrimaryCtxReset, _v2, 11000, device),

@@ -94,9 +94,6 @@ Status DestroyPool(Handle pool) {
 
 void DestroyPoolsOn(int device) {
   const auto lock = Lock();
-  FreeIf([&](const Block& block) {
-    return block.origin == Origin::kPool && block.place.device == device;
-  });
   Handles<Pool>::RemoveIf([&](const Pool& pool) {
     if (pool.place.device == device) Immortal<Choices>().erase(pool.slot);
     return pool.place.device == device;

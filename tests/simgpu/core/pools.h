@@ -21,7 +21,7 @@ inline PoolKey DevicePoolKey(int device) { return {{Location::kDevice, device}};
 Status CreatePool(Handle* pool, PoolKey key, unsigned handle_types, size_t max_bytes);
 // Its memory goes with its last allocation.
 Status DestroyPool(Handle pool);
-// With their allocations.
+// What has been allocated from them stays.
 void DestroyPoolsOn(int device);
 
 Status GetDefaultPool(Handle* pool, PoolKey key);

@@ -8,6 +8,7 @@
 #include "core/blocks.h"
 #include "core/machine.h"
 #include "core/pools.h"
+#include "core/sharing.h"
 #include "hip/hip.h"
 
 namespace {
@@ -17,14 +18,18 @@ thread_local hipError_t t_last_error = hipSuccess;
 
 Status Check(int device) { return IsDevice(device) ? kOk : kInvalidDevice; }
 
-// Unlike CUDA's, this takes the device's pools too, and what its graphs have allocated.
+// It takes whatever has an address and belongs to this device alone: unlike CUDA's, pools too, but
+// not arrays. Host memory belongs to all devices.
 Status Reset() {
   const auto lock = Lock();
   DestroyPoolsOn(t_device);
   FreeIf([](const Block& block) {
-    return block.origin == Origin::kGraph && block.place.device == t_device;
+    const bool on_host = block.place.kind == Place::kPinned || block.place.kind == Place::kManaged;
+    return on_host ? DeviceCount() == 1 : block.place.device == t_device;
   });
-  return ResetPrimaryContext(t_device);
+  DestroyStreamsOf(*TopContext());
+  DropImportsOf(*TopContext());
+  return kOk;
 }
 
 }  // namespace
