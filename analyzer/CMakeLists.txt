@@ -1,13 +1,17 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
-pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
-find_package(absl REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(spdlog REQUIRED)
+if(MACOS_SOURCES)
+  include(${PROJECT_SOURCE_DIR}/cmake/macos/libraries.cmake)
+else()
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
+  find_package(absl REQUIRED)
+  find_package(CLI11 REQUIRED)
+  find_package(fmt REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  find_package(spdlog REQUIRED)
+endif()
 
 add_library(vramtrace_analyzer STATIC
+  base/coprocess.cc
   base/file.cc
   collect/child.cc
   collect/collector.cc
@@ -16,8 +20,10 @@ add_library(vramtrace_analyzer STATIC
   collect/ring_reader.cc
   collect/ring_records.cc
   symbols/annotator.cc
-  symbols/debug_info.cc
   symbols/libraries.cc
+  symbols/line_tool.cc
+  symbols/mach_o_file.cc
+  symbols/mach_o_symbols.cc
   symbols/names.cc
   symbols/symbolizer.cc
   symbols/user_code.cc)
@@ -26,9 +32,19 @@ foreach(folder replay system trace views)
 endforeach()
 target_include_directories(vramtrace_analyzer PUBLIC .)
 target_link_libraries(vramtrace_analyzer PUBLIC
-  vramtrace_protocol Threads::Threads ${CMAKE_DL_LIBS} PkgConfig::libdw PkgConfig::libzstd
+  vramtrace_protocol Threads::Threads ${CMAKE_DL_LIBS} PkgConfig::libzstd
   absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings
   fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog)
+
+if(APPLE)
+  set(os darwin)
+else()
+  set(os linux)
+  pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+  target_sources(vramtrace_analyzer PRIVATE symbols/debug_info.cc symbols/elf_symbols.cc)
+  target_link_libraries(vramtrace_analyzer PUBLIC PkgConfig::libdw)
+endif()
+target_sources(vramtrace_analyzer PRIVATE base/os_${os}.cc collect/signals_${os}.cc)
 
 if(VRAMTRACE_SANITIZE)
   # GCC warns that ThreadSanitizer does not model fences; ours only orders a second process's reads.
@@ -40,6 +56,7 @@ endif()
 
 add_executable(vramtrace
   cli/collect_command.cc
+  cli/injection_${os}.cc
   cli/main.cc
   cli/run_command.cc
   cli/view_command.cc)

@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/os.h"
+#include "base/retry.h"
 
 namespace vramtrace {
 namespace {
@@ -56,8 +58,9 @@ std::string File::ReadAt(uint64_t offset, size_t size) const {
   std::string bytes(size, '\0');
   size_t done = 0;
   while (done < size) {
-    const ssize_t count = TEMP_FAILURE_RETRY(
-        pread(descriptor_, &bytes[done], size - done, static_cast<off_t>(offset + done)));
+    const ssize_t count = Uninterrupted([&] {
+      return pread(descriptor_, &bytes[done], size - done, static_cast<off_t>(offset + done));
+    });
     if (count < 0) throw SystemError("read", path_.native());
     if (count == 0) break;
     done += static_cast<size_t>(count);
@@ -68,7 +71,8 @@ std::string File::ReadAt(uint64_t offset, size_t size) const {
 
 void File::Write(std::string_view bytes) const {
   while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(write(descriptor_, bytes.data(), bytes.size()));
+    const ssize_t count =
+        Uninterrupted([&] { return write(descriptor_, bytes.data(), bytes.size()); });
     if (count < 0) throw SystemError("write", path_.native());
     bytes.remove_prefix(static_cast<size_t>(count));
   }
@@ -95,8 +99,9 @@ bool File::TryLock(int kind) const {
 
 bool ChangedSince(const Path& path, int64_t unix_us) {
   struct stat status{};
-  return stat(path.c_str(), &status) != 0 ||
-         status.st_mtim.tv_sec * 1'000'000 + status.st_mtim.tv_nsec / 1000 > unix_us;
+  if (stat(path.c_str(), &status) != 0) return true;
+  const timespec written = os::WrittenAt(status);
+  return written.tv_sec * 1'000'000 + written.tv_nsec / 1000 > unix_us;
 }
 
 }  // namespace vramtrace

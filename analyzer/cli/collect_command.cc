@@ -9,6 +9,7 @@
 #include <fstream>
 #include <thread>
 
+#include "base/os.h"
 #include "protocol/run_folder.h"
 #include "views/live_logs.h"
 
@@ -62,7 +63,7 @@ void CollectInBackground(const CollectorSeat& seat) {
   // It must hold none of the pipes that the launcher was given.
   constexpr int kLock = protocol::kCollectorLockDescriptor;
   dup2(seat.folder.descriptor(), kLock);
-  closefrom(kLock + 1);
+  os::CloseFrom(kLock + 1);
   dup2(STDOUT_FILENO, STDERR_FILENO);
   _exit(CollectUntilDone({seat.run, seat.link, File(seat.folder.path(), kLock, nullptr)}));
 }

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "cli/collect_command.h"
+#include "cli/injection.h"
 #include "collect/child.h"
 #include "collect/collector.h"
 #include "protocol/mapped_path.h"
@@ -24,30 +25,17 @@ Path FindShim() {
   if (!protocol::FindMappedPath(reinterpret_cast<uintptr_t>(&FindShim), self)) {
     throw Error("cannot tell where vramtrace is installed: /proc is not mounted");
   }
-  Path shim = Path(self.data()).parent_path().parent_path() / "lib/libvramtrace.so";
+  Path shim = Path(self.data()).parent_path().parent_path() / "lib" / ShimFileName();
   if (access(shim.c_str(), R_OK) != 0) throw SystemError("read", shim.native());
   return shim;
 }
 
-std::string Prepend(const char* variable, const std::string& entry) {
-  const char* before = Setting(variable);
-  return fmt::format("{}={}{}{}", variable, entry, before != nullptr ? ":" : "",
-                     before != nullptr ? before : "");
-}
-
-std::vector<std::string> ShimEnvironment(const Path& shim, const Path& run) {
-  std::vector<std::string> variables = {
-      fmt::format("{}={}", protocol::kOutVariable, run.parent_path().native()),
-      fmt::format("{}={}", protocol::kRunVariable, run.native()),
-      fmt::format("{}=1", protocol::kLaunchedVariable)};
-  // LD_PRELOAD splits on spaces, and LD_LIBRARY_PATH does not.
-  if (shim.native().find(' ') == std::string::npos) {
-    variables.push_back(Prepend("LD_PRELOAD", shim));
-  } else {
-    variables.push_back(Prepend("LD_PRELOAD", shim.filename()));
-    variables.push_back(Prepend("LD_LIBRARY_PATH", shim.parent_path()));
-  }
-  return variables;
+void NameRunTo(Injection& injection, const Path& run) {
+  injection.variables.insert(
+      injection.variables.begin(),
+      {fmt::format("{}={}", protocol::kOutVariable, run.parent_path().native()),
+       fmt::format("{}={}", protocol::kRunVariable, run.native()),
+       fmt::format("{}=1", protocol::kLaunchedVariable)});
 }
 
 void CheckSettings() {
@@ -107,9 +95,12 @@ int RunCommand(const std::vector<std::string>& command) {
   const Path run = CreateRun();
   std::optional<CollectorSeat> seat;
   std::optional<Child> child;
+  Injection injection;
   try {
     seat = CollectorSeat::Take(run, false);
-    child.emplace(command, ShimEnvironment(shim, run));
+    injection = Inject(shim, run, command);
+    NameRunTo(injection, run);
+    child.emplace(injection.command, injection.variables);
   } catch (const Error&) {
     if (seat) rmdir(seat->folder.path().c_str());
     std::filesystem::remove_all(run);
@@ -126,6 +117,7 @@ int RunCommand(const std::vector<std::string>& command) {
     const bool more_to_collect = Collect(*seat, *child);
     if (more_to_collect) CollectInBackground(*seat);
     seat.reset();
+    CheckInjection(run, injection);
     PrintSummary(run);
   } catch (const std::exception& error) {
     spdlog::warn("{}", error.what());

@@ -8,19 +8,15 @@
 #include <array>
 #include <cstring>
 
+#include "base/argument_list.h"
+#include "base/retry.h"
+#include "collect/signals.h"
+
 namespace vramtrace {
 namespace {
 
 constexpr int kNotFoundStatus = 127;
 constexpr int kNotExecutableStatus = 126;
-
-std::vector<char*> Pointers(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 std::string Explain(const std::string& command, int cause) {
   if (cause != ENOENT) return std::generic_category().message(cause);
@@ -39,7 +35,8 @@ Child::Child(const std::vector<std::string>& command,
              const std::vector<std::string>& more_environment) {
   const std::vector<char*> arguments = Pointers(command);
   std::array<int, 2> failure{};
-  if (pipe2(failure.data(), O_CLOEXEC) != 0) throw SystemError("start", command.front());
+  if (pipe(failure.data()) != 0) throw SystemError("start", command.front());
+  for (const int end : failure) fcntl(end, F_SETFD, FD_CLOEXEC);
 
   sigemptyset(&awaited_);
   for (const int number :
@@ -64,7 +61,7 @@ Child::Child(const std::vector<std::string>& command,
   }
   close(failure[1]);
   int cause = 0;
-  const bool failed = TEMP_FAILURE_RETRY(read(failure[0], &cause, sizeof(cause))) > 0;
+  const bool failed = Uninterrupted([&] { return read(failure[0], &cause, sizeof(cause)); }) > 0;
   close(failure[0]);
   if (failed) {
     waitpid(pid_, nullptr, 0);
@@ -75,18 +72,17 @@ Child::Child(const std::vector<std::string>& command,
 void Child::Wait(std::chrono::milliseconds pause) {
   const timespec timeout{.tv_sec = pause.count() / 1000,
                          .tv_nsec = pause.count() % 1000 * 1'000'000};
-  siginfo_t info{};
-  const int number = sigtimedwait(&awaited_, &info, &timeout);
-  if (number <= 0 || status_) return;
-  if (number == SIGCHLD) {
+  const std::optional<TakenSignal> taken = TakeSignal(awaited_, timeout);
+  if (status_) return;
+  if (!taken || taken->number == SIGCHLD) {
     int status = 0;
     if (waitpid(pid_, &status, WNOHANG) == pid_) status_ = status;
     return;
   }
   // The terminal signals the program itself, though a hang-up goes to the session's leader alone.
-  const bool from_terminal =
-      info.si_code == SI_KERNEL && (number != SIGHUP || getsid(0) != getpid());
-  if (!from_terminal && info.si_pid != pid_ && info.si_pid != getpid()) kill(pid_, number);
+  const auto [number, sender, from_terminal] = *taken;
+  const bool has_it = from_terminal && (number != SIGHUP || getsid(0) != getpid());
+  if (!has_it && sender != pid_ && sender != getpid()) kill(pid_, number);
 }
 
 int Child::ExitAlike() {

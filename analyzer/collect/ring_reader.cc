@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 
 #include <bit>
+#include <utility>
 
 #include "base/error.h"
+#include "base/os.h"
 #include "collect/ring_records.h"
 #include "protocol/run_folder.h"
 #include "trace/run.h"
@@ -128,8 +129,8 @@ void RingReader::Release() {
   if (finished_) {
     finished_->ring.Release(finished_->ring.reserved());
     // An idle thread of the process may keep the file mapped, so its blocks are freed first.
-    madvise(static_cast<char*>(finished_->mapping.get()) + protocol::kRingHeaderBytes,
-            page_->ring_bytes, MADV_REMOVE);
+    os::FreeBlocks(static_cast<char*>(finished_->mapping.get()) + protocol::kRingHeaderBytes,
+                   page_->ring_bytes);
     unlink(finished_->path.c_str());
     finished_.reset();
   }

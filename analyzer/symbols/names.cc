@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <string_view>
@@ -31,7 +32,8 @@ size_t OperatorLength(std::string_view rest) {
 }  // namespace
 
 std::string ShortFunctionName(const char* symbol) {
-  const std::string full = Demangle(symbol);
+  std::string full = Demangle(symbol);
+  if (full.starts_with("-[") || full.starts_with("+[")) return full;  // An Objective-C method.
   std::string name;
   int depth = 0;
   bool after_parameters = false;

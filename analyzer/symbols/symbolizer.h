@@ -11,6 +11,8 @@
 
 namespace vramtrace {
 
+class ModuleSymbols;
+
 // Turns addresses into functions and lines. The processes of a run share one, and its open modules.
 class Symbolizer {
  public:
@@ -22,9 +24,7 @@ class Symbolizer {
   std::vector<Symbol> LookUp(const Module& module, uint64_t offset, int64_t in_use_at_us);
 
  private:
-  class OpenModule;
-
-  std::map<std::pair<std::string, std::string>, std::unique_ptr<OpenModule>> modules_;
+  std::map<std::pair<std::string, std::string>, std::unique_ptr<ModuleSymbols>> modules_;
 };
 
 }  // namespace vramtrace

@@ -15,6 +15,8 @@ bool IsInstalled(std::string_view path) {
   return StartsWithAny(path, {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/include/",
                               "/usr/local/include/", "/usr/local/cuda/", "/usr/local/cuda-",
                               "/opt/rocm/", "/opt/rocm-", "/opt/nvidia/"}) ||
+         StartsWithAny(path, {"/System/Library/", "/Library/Developer/", "/Applications/Xcode",
+                              "/opt/homebrew/", "/usr/local/Cellar/"}) ||
          HasAny(path, {"/site-packages/", "/dist-packages/", "/lib/python3.", "/lib64/python3."});
 }
 
@@ -33,7 +35,7 @@ bool IsVendorLibrary(std::string_view module) {
        "libcufft",      "libcurand",     "libcusolver",      "libcusparse", "libnccl",
        "libamdhip64",   "libc10.",       "libc10_",          "libtorch.",   "libtorch_cpu.",
        "libtorch_cuda", "libtorch_hip.", "libtorch_python.", "libc.so",     "libstdc++",
-       "libgomp",       "libffi",        "ld-linux"});
+       "libgomp",       "libffi",        "ld-linux",         "libobjc.",    "libmlx."});
 }
 
 }  // namespace
@@ -72,7 +74,8 @@ bool UserCode::HasNativeFrame(const std::string& module, const std::string& file
 
 bool IsPythonInterpreter(std::string_view module, std::string_view function) {
   return StartsWithAny(BaseName(module), {"python3", "libpython3"}) ||
-         BaseName(module) == "python" || function.starts_with("_PyEval_");
+         BaseName(module) == "python" || BaseName(module) == "Python" ||
+         function.starts_with("_PyEval_");
 }
 
 }  // namespace vramtrace

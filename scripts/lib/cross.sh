@@ -40,3 +40,50 @@ configure_aarch64() {
     -DAARCH64_ROOT="$cache/aarch64" -DCUDA12_ROOT="$cache/cuda12" -DVRAMTRACE_ANALYZER=OFF \
     -DVRAMTRACE_SIMGPU=ON -DVRAMTRACE_CROSS_TESTS=ON -DVRAMTRACE_WERROR=ON
 }
+
+zig_target=aarch64-macos.13.0
+
+# make_zig FOLDER REQUIREMENT TARGET: CMake wants each tool as one word.
+make_zig() {
+  uv pip install --python /usr/bin/python3 --no-deps --target "$1" "$2"
+  local tool options
+  for tool in cc c++ ar ranlib; do
+    options=
+    [[ $tool != c* ]] || options="-target $3 -fno-sanitize=undefined"
+    printf '#!/usr/bin/env bash\nZIG_GLOBAL_CACHE_DIR=%q ZIG_LOCAL_CACHE_DIR=%q exec %q %s "$@"\n' \
+      "$cache/zig-cache" "$cache/zig-cache" "$1/ziglang/zig" "$tool $options" >"$1/$tool"
+    chmod +x "$1/$tool"
+  done
+}
+
+# make_macos_sources FOLDER SOURCE_PACKAGE...
+make_macos_sources() {
+  debian_for_arm64 "$1" source --download-only "${@:2}"
+  local archive library
+  for archive in "$1"/*.orig.tar.?z; do tar -xf "$archive" -C "$1"; done
+  find "$1" -maxdepth 1 -type f -delete
+  # Linked one by one, as the rest of /usr/include is Linux's.
+  mkdir "$1/include"
+  for library in CLI fmt nlohmann spdlog; do ln -s "/usr/include/$library" "$1/include"; done
+}
+
+# Nothing will run it, so it is not optimized.
+configure_macos() {
+  need_build_packages
+  need_packages lld llvm xz-utils
+  once "$cache/zig" make_zig "$cache/zig" ziglang==0.15.2 "$zig_target"
+  once "$cache/macos" make_macos_sources "$cache/macos" abseil libzstd
+  configure "$root/build/macos" --toolchain "$root/cmake/toolchain_macos.cmake" \
+    -DZIG_ROOT="$cache/zig" -DMACOS_SOURCES="$cache/macos" -DVRAMTRACE_CROSS_TESTS=ON \
+    -DVRAMTRACE_WERROR=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_{C,CXX}_FLAGS="-O0 -g0"
+}
+
+# describe_macos_build FOLDER: a compilation database that spells out what zig adds to each command.
+describe_macos_build() {
+  local lib=$cache/zig/ziglang/lib command="clang++ --target=arm64-apple-macos${zig_target#*.} -nostdlibinc"
+  local added=" -isystem $lib/libcxx/include -isystem $lib/libcxxabi/include"
+  added+=" -idirafter $lib/libc/include/any-macos-any"
+  added+=$("$cache/zig/c++" -dM -E -x c++ /dev/null | sed -nE 's/^#define (_LIBCPP\w*) (\w*)$/ -D\1=\2/p' | tr -d '\n')
+  mkdir -p "$1"
+  sed "s|\"$cache/zig/c++|\"$command$added|" "$root/build/macos/compile_commands.json" >"$1/compile_commands.json"
+}

@@ -40,7 +40,19 @@ need_packages() {
     apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+need_homebrew_packages() {
+  command -v brew >/dev/null || fail "install Homebrew, or with another tool the likes of: $*"
+  local package
+  for package in "$@"; do
+    brew list --versions "$package" >/dev/null || brew install "$package" >&2
+  done
+}
+
 need_build_packages() {
+  if [[ $OSTYPE == darwin* ]]; then
+    need_homebrew_packages cmake ninja pkgconf zstd abseil cli11 fmt spdlog nlohmann-json
+    return
+  fi
   need_packages g++ cmake ninja-build pkg-config libunwind-dev libdw-dev libzstd-dev libabsl-dev \
     libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev
 }
@@ -143,7 +155,7 @@ need_cuda13() {
 # configure FOLDER OPTION...
 configure() { cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null; }
 
-compile() { cmake --build "$1" --parallel "$(nproc)" "${@:2}" >&2; }
+compile() { cmake --build "$1" --parallel "$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)" "${@:2}" >&2; }
 
 # configure_tests native|torch: everything for the native tests, or for those of PyTorch too.
 configure_tests() {

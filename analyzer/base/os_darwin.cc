@@ -1,0 +1,18 @@
+#include <unistd.h>
+
+#include "base/os.h"
+
+namespace vramtrace::os {
+
+timespec WrittenAt(const struct stat& status) { return status.st_mtimespec; }
+
+void CloseFrom(int first_descriptor) {
+  for (int descriptor = first_descriptor, end = getdtablesize(); descriptor < end; ++descriptor) {
+    close(descriptor);
+  }
+}
+
+// They go with the file's last mapping.
+void FreeBlocks(void* /*start*/, size_t /*bytes*/) {}
+
+}  // namespace vramtrace::os

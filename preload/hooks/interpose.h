@@ -1,0 +1,9 @@
+// dyld binds every other image's references to `original`, and dlsym's answers, to `replacement`.
+// It drops the pair unless the original's library is loaded at launch, so the shim links that.
+#pragma once
+
+#define VRAMTRACE_INTERPOSE(replacement, original)                     \
+  [[gnu::used, gnu::section("__DATA,__interpose")]] constinit struct { \
+    decltype(&(original)) ours;                                        \
+    decltype(&(original)) theirs;                                      \
+  } g_pair_for##original = {replacement, original}

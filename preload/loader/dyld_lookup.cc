@@ -1,0 +1,26 @@
+// The part of real_function.h that macOS needs. dyld binds the shim's own imports past its
+// interposers, so a hook there calls the real function by name.
+#include <dlfcn.h>
+
+#include "base/system.h"
+#include "loader/real_function.h"
+
+namespace vramtrace::shim {
+namespace {
+
+void* LookUp(void* scope, const char* name) {
+  const KeepErrno keep_errno;
+  void* found = dlsym(scope, name);
+  if (found == nullptr) dlerror();
+  return found;
+}
+
+}  // namespace
+
+constinit std::atomic<uint64_t> g_unload_count = 0;
+
+void* NextInLibc(const char* name) { return LookUp(RTLD_NEXT, name); }
+
+void* AnyDefinition(const char* name) { return LookUp(RTLD_DEFAULT, name); }
+
+}  // namespace vramtrace::shim
