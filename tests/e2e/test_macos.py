@@ -113,7 +113,7 @@ LINES = [
 # It answers in the form of Apple's, and like that holds its output back from a pipe.
 ATOS = f"""#!{sys.executable}
 import subprocess, sys
-def output(*command): return subprocess.run(command, check=True, capture_output=True).stdout.decode()
+def output(*command): return subprocess.check_output(command, text=True)
 assert sys.argv[1:-1] == ["-i", "-fullPath", "-arch", "arm64", "-o"]
 output("{shutil.which("dsymutil")}", "--flat", "-o", "atos.dwarf", sys.argv[-1])
 for address in map(str.strip, sys.stdin):
