@@ -35,7 +35,7 @@ void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape)
       if (!origin.lets_go_at_exit) DestroyContext(cause);
       return;
     case Action::kMap:
-      return virtual_memory_.Map(cause);
+      return Map(cause);
     case Action::kUnmap:
       NewUndo(event).virtual_memory = virtual_memory_.Unmap(cause);
       return;
@@ -85,10 +85,7 @@ Ledger::Undo& Ledger::NewUndo(const Event& event) {
 }
 
 void Ledger::Allocate(Block block, const Origin& origin, const Cause& cause) {
-  if (origin.takes_arenas && block.role == Role::kDirect &&
-      block.memory != Memory::kStreamOrdered) {
-    accounts_.NoteArena(block);
-  }
+  if (origin.takes_arenas && block.device.is_gpu()) accounts_.NoteArena(block);
   if (block.memory == Memory::kPhysical) {
     if (!virtual_memory_.Create(block, cause)) ++oddities_.unseen_frees;
     return;
@@ -220,9 +217,26 @@ void Ledger::AdoptSegmentAround(uint64_t address, const Cause& cause) {
   const auto entry = spaces_[kPointers].find(start);
   if (address - start >= bytes || entry == spaces_[kPointers].end()) return;
   direct_sizes_->erase(around);
-  Block segment = entry->second;
+  MakeSegment(entry->second, cause);
+}
+
+// An allocator can give up the memory under its tensors, and have the program map more there later,
+// as vLLM does to sleep and wake.
+void Ledger::Map(const Cause& cause) {
+  Block* physical = virtual_memory_.Map(cause);
+  if (physical == nullptr || physical->role != Role::kDirect) return;
+  const Blocks& tensors = spaces_[kDeviceTensors];
+  const uint64_t start = cause.event.address;
+  const bool holds_tensors = std::any_of(tensors.begin(), tensors.end(), [&](const auto& entry) {
+    return entry.first - start < cause.event.bytes || start - entry.first < entry.second.bytes;
+  });
+  if (holds_tensors) MakeSegment(*physical, cause);
+}
+
+void Ledger::MakeSegment(Block& block, const Cause& cause) {
+  Block segment = block;
   segment.role = Role::kSegment;
-  accounts_.Amend(entry->second, segment, cause);
+  accounts_.Amend(block, segment, cause);
 }
 
 void Ledger::AppendPlan(const Event& event) {

@@ -66,6 +66,8 @@ class Ledger {
   void CancelFree(const Cause& cause);
   void Describe(const Shape& shape, const Cause& cause);
   void AdoptSegmentAround(uint64_t address, const Cause& cause);
+  void Map(const Cause& cause);
+  void MakeSegment(Block& block, const Cause& cause);
   void AppendPlan(const Event& event);
   void Launch(const Cause& cause);
 

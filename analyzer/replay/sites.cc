@@ -19,7 +19,7 @@ Origin Sites::Resolve(const Event& event) {
   origin.takes_workspaces =
       client != native.end() && TakesWorkspaces(client->module, client->symbol.function);
   origin.takes_arenas = std::any_of(native.begin(), native.end(), [](const StackEntry& entry) {
-    return TakesArenas(entry.module, entry.symbol.function);
+    return TakesArenas(entry.symbol.function);
   });
   origin.lets_go_at_exit = names_[origin.name] == "cuDevicePrimaryCtxRelease" &&
                            std::any_of(native.begin(), native.end(), [](const StackEntry& entry) {

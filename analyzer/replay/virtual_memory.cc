@@ -26,10 +26,10 @@ void VirtualMemory::Retain(const Cause& cause) {
   if (cause.event.address - start < mapped.first) Hold(mapped.second, cause.event.object);
 }
 
-void VirtualMemory::Map(const Cause& cause) {
+Block* VirtualMemory::Map(const Cause& cause) {
   const Event& event = cause.event;
   const auto held = handles_.find(event.object);
-  if (held == handles_.end()) return;
+  if (held == handles_.end()) return nullptr;
   const Shared physical = held->second;
   Unmap(cause);  // Whatever we still have there has gone.
   mappings_[event.address] = {event.bytes, physical};
@@ -40,6 +40,7 @@ void VirtualMemory::Map(const Cause& cause) {
     block.bytes = block.own_bytes = event.offset + event.bytes;
   }
   Settle(*physical, cause);
+  return physical->counted ? &block : nullptr;
 }
 
 VirtualMemory::Undo VirtualMemory::Release(const Cause& cause) {

@@ -36,7 +36,7 @@ class VirtualMemory {
   // Returns false if the handle was still thought to be another's.
   bool Create(const Block& block, const Cause& cause);
   void Retain(const Cause& cause);
-  void Map(const Cause& cause);
+  Block* Map(const Cause& cause);  // Returns what is now mapped, if it is counted.
   Undo Release(const Cause& cause);
   Undo Unmap(const Cause& cause);
   void Restore(Undo undo, const Cause& cause);

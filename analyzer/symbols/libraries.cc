@@ -77,11 +77,7 @@ bool TakesWorkspaces(std::string_view module, std::string_view function) {
          !function.starts_with("at::native::resize_bytes");
 }
 
-bool TakesArenas(std::string_view module, std::string_view function) {
-  if (ArenaSetting(LibraryName(module)).empty()) return false;
-  // A stripped library gets the benefit of the doubt.
-  return function.empty() || HasAny(function, {"BFCAllocator", "DeviceMemAllocator"});
-}
+bool TakesArenas(std::string_view function) { return HasAny(function, {"BFCAllocator::"}); }
 
 std::string_view ArenaSetting(std::string_view library) {
   if (library == "JAX") return "XLA_PYTHON_CLIENT_ALLOCATOR=platform";

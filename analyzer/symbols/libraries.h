@@ -25,8 +25,8 @@ bool BypassesCache(std::string_view function);
 // allocator. This is about the first frame outside that allocator.
 bool TakesWorkspaces(std::string_view module, std::string_view function);
 
-// JAX and TensorFlow take one large block, and report nothing of what they put in it.
-bool TakesArenas(std::string_view module, std::string_view function);
+// The allocator of JAX and TensorFlow takes one large block, and reports nothing of what it holds.
+bool TakesArenas(std::string_view function);
 
 // The setting that makes that library allocate each buffer by itself.
 std::string_view ArenaSetting(std::string_view library);

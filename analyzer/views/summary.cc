@@ -50,7 +50,7 @@ std::string FormatDevice(const ProcessAnalysis& process, Device device, const Ac
                         FormatPlace(process.replay->sites()[imported.peak_site], process.info()));
   }
   if (with_lines) text += FormatLineTable(process, account[layer], kLinesShown);
-  if (device.is_gpu() && layer == Layer::kInUse) {
+  if (device.is_gpu() && device.is_known() && layer == Layer::kInUse) {
     text += FormatSplit(device, account, process.replay->sites());
   }
   return text;

@@ -88,6 +88,10 @@ def test_an_arena_gets_the_setting_that_shows_its_buffers(box, name, setting):
     [note] = box.json("summary")["notes"]
     assert "took 12.00 GiB of cuda:0 in one block" in note
     assert note.endswith(setting)
-    for other in ([library(box, name), 16], [library(box, "libnccl.so.2"), 12288]):
-        box.trace(PROGRAMS / "holders", *other)
+    for file, size, env in [
+        (name, 16, {}),
+        ("libnccl.so.2", 12288, {}),
+        (name, 12288, {"SINGLE_BUFFERS": "1"}),
+    ]:
+        box.trace(PROGRAMS / "holders", library(box, file), size, env=env)
         assert box.json("summary")["notes"] == []

@@ -26,7 +26,11 @@ struct BFCAllocator {
 
 }  // namespace tsl
 
-extern "C" bool Take(size_t bytes) { return tsl::BFCAllocator::Extend(bytes) != nullptr; }
+extern "C" bool Take(size_t bytes) {
+  void* block = nullptr;
+  if (std::getenv("SINGLE_BUFFERS") != nullptr) return API(Malloc)(&block, bytes) == 0;
+  return tsl::BFCAllocator::Extend(bytes) != nullptr;
+}
 
 #else
 

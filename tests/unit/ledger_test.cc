@@ -83,6 +83,20 @@ TEST_F(LedgerTest, APhysicalHandleCanBeGivenOutAgainWhileItsMemoryIsStillMapped)
   EXPECT_EQ(ledger.oddities().unseen_frees, 0);
 }
 
+TEST_F(LedgerTest, MemoryThatIsMappedUnderLiveTensorsIsTheirSegment) {
+  Apply(GpuEvent(Action::kAllocate, 0x1100, 0x80, Api::kTorch));
+  for (const uint64_t address : {0x1000, 0x2000}) {
+    Event create = GpuEvent(Action::kAllocate, address + 1, 0x1000);
+    create.memory = Memory::kPhysical;
+    Event map = GpuEvent(Action::kMap, address, 0x1000);
+    map.object = create.address;
+    Apply(create);
+    Apply(map);
+  }
+  EXPECT_EQ(totals().live_bytes, 0x80 + 0x1000);
+  EXPECT_EQ(totals(Layer::kDriver).live_bytes, 0x2000);
+}
+
 TEST_F(LedgerTest, OverlaysCountEachByteOnce) {
   std::mt19937 random(1);
   std::map<uint64_t, std::pair<uint64_t, uint64_t>> live;

@@ -29,6 +29,12 @@ void Remember(Handle context, uint64_t id) {
   g_created.Set({context, 0}, id);
 }
 
+// Another thread may have been given the handle already.
+void Forget(Handle context, uint32_t id) {
+  const SlowLock lock;
+  if (id != 0 && CreatedContext(context) == id) Remember(context, kDestroyed);
+}
+
 Event Destruction(uint32_t context) {
   return {.action = Action::kDestroyContext, .context = context};
 }
@@ -82,7 +88,7 @@ int CreateContext(Call call, Handle* context, Word b, Word c, Word d, Word e) {
 
 int DestroyContext(Call call, Handle context) {
   const uint32_t id = CreatedContext(context);
-  if (id != 0) Remember(context, kDestroyed);
+  Forget(context, id);
   const int status = DriverCall(call).GiveBack(Destruction(id), context);
   if (id != 0 && status != kSuccess) Remember(context, id);
   return status;
@@ -95,7 +101,7 @@ int DetachContext(Call call, Handle context) {
   Handle current = context;
   if (traced.Run(context) && id != 0 && Ask<GetCurrentContext>(call, "cuCtxGetCurrent", &current) &&
       current != context) {
-    Remember(context, kDestroyed);
+    Forget(context, id);
     traced.Publish(Destruction(id));
   }
   return traced.status();
