@@ -23,7 +23,7 @@ Origin Sites::Resolve(const Event& event) {
   });
   origin.lets_go_at_exit = names_[origin.name] == "cuDevicePrimaryCtxRelease" &&
                            std::any_of(native.begin(), native.end(), [](const StackEntry& entry) {
-                             return entry.symbol.function == "exit";
+                             return IsExit(entry.symbol.function);
                            });
 
   // A static runtime is in the user's binary, but is not the user's code.

@@ -55,6 +55,8 @@ bool IsRuntimeEntry(std::string_view function) {
          function.find("::") == std::string_view::npos;
 }
 
+bool IsExit(std::string_view function) { return function == "exit" || function == "__GI_exit"; }
+
 std::string LibraryName(std::string_view module) {
   for (const auto& [part, name] : kKnownLibraries) {
     if (HasAny(module, {part})) return std::string(name);

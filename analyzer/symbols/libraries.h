@@ -12,6 +12,9 @@ bool ForwardsAllocations(std::string_view module);
 // A function of the CUDA runtime's that allocates or frees, which a static one shows on the stack.
 bool IsRuntimeEntry(std::string_view function);
 
+// libc's exit, under either of its names.
+bool IsExit(std::string_view function);
+
 // "NCCL" or "cuBLAS" for a library that people know by such a name, or else its file's name.
 std::string LibraryName(std::string_view module);
 
