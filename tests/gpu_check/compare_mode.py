@@ -8,11 +8,13 @@ from pathlib import Path
 from compare_counters import is_checkpoint
 
 
-def agree(mode, device, ours, checkpoint):
+def agree(mode, device, ours, checkpoint, graph_bytes):
     allocated, _, reserved, _ = ours
     if mode == "async":
-        # PyTorch's reserved figure has what the driver's pool keeps.
-        return allocated == reserved == checkpoint["counters"][device][0]
+        # PyTorch's reserved figure has what the driver's pool keeps, and older releases leave
+        # out what a graph allocates.
+        left_out = allocated - checkpoint["counters"][device][0]
+        return allocated == reserved and left_out in (0, graph_bytes)
     if mode == "uncached":
         # PyTorch has no figures, and the first device's has the context and rounding in it.
         return allocated == reserved and (
@@ -24,13 +26,20 @@ def agree(mode, device, ours, checkpoint):
 def main(mode, checkpoints_file, ledger_file):
     checkpoints = json.loads(Path(checkpoints_file).read_text())
     latest = dict.fromkeys(checkpoints[0]["counters"], [0, 0, 0, 0])
+    source = Path(__file__).with_name("torch_modes.py").read_text().splitlines()
+    replaying, in_graph = False, {}
     for change in map(json.loads, Path(ledger_file).read_text().splitlines()):
         if change["device"] in latest:
             latest[change["device"]] = change["counters"]
+            in_graph.pop(change["address"], None)
+            if replaying and change["kind"] == "+":
+                in_graph[change["address"]] = change["bytes"]
         elif is_checkpoint(change):
             checkpoint = checkpoints.pop(0)
             for device, ours in latest.items():
-                assert agree(mode, device, ours, checkpoint), f"{device}: {ours}, and {checkpoint}"
+                right = agree(mode, device, ours, checkpoint, sum(in_graph.values()))
+                assert right, f"{device}: {ours}, and {checkpoint}"
+            replaying = "graph.replay()" in source[checkpoint["next_line"] - 1]
     assert not checkpoints, f"{len(checkpoints)} checkpoints are not in the trace"
     assert latest["cuda:0"][1] > 1 << 20, "the model's tensors were not seen"
 
