@@ -22,7 +22,7 @@ void Add(std::vector<Symbol>& symbols, const std::string& function, std::string_
 }
 
 // Each frame is "FUNCTION (in MODULE) (FILE:LINE)". An address that it knows nothing of is echoed.
-class Atos : public LineTool {
+class Atos : public ModuleSymbols {
  public:
   Atos(const Path& file, const char* architecture)
       : process_({"atos", "-i", "-fullPath", "-arch", architecture, "-o", file}) {}
@@ -46,7 +46,7 @@ class Atos : public LineTool {
 };
 
 // Each frame is a line with the function and one with "FILE:LINE:COLUMN". An empty one ends them.
-class LlvmSymbolizer : public LineTool {
+class LlvmSymbolizer : public ModuleSymbols {
  public:
   LlvmSymbolizer(const Path& file, const char* architecture)
       : process_({"llvm-symbolizer", "--no-demangle", "--obj=" + file.native(),
@@ -68,11 +68,11 @@ class LlvmSymbolizer : public LineTool {
 
 }  // namespace
 
-std::unique_ptr<LineTool> StartAtos(const Path& file, const char* architecture) {
+std::unique_ptr<ModuleSymbols> StartAtos(const Path& file, const char* architecture) {
   return std::make_unique<Atos>(file, architecture);
 }
 
-std::unique_ptr<LineTool> StartLlvmSymbolizer(const Path& file, const char* architecture) {
+std::unique_ptr<ModuleSymbols> StartLlvmSymbolizer(const Path& file, const char* architecture) {
   return std::make_unique<LlvmSymbolizer>(file, architecture);
 }
 

@@ -76,7 +76,7 @@ class MachOSymbols : public ModuleSymbols {
   Path path_;
   MachOTables tables_;
   RangeIndex<const char*> functions_;
-  std::unique_ptr<LineTool> lines_;
+  std::unique_ptr<ModuleSymbols> lines_;
 };
 
 }  // namespace
