@@ -47,7 +47,8 @@ void Accounts::Post(Change::Kind kind, const Block& block, const Cause& cause) {
       tally.CountAllocation(block.site, block.bytes);
     }
   }
-  if (kind == Change::kFailed && IsInUse(block.role)) {
+  // A Metal heap that is full is routine: the program goes on to another, or to the device.
+  if (kind == Change::kFailed && IsInUse(block.role) && block.api != Api::kMetalHeap) {
     account.last_failure = {block, cause.event.status};
   }
   if (kind == Change::kRemoved && block.In(Layer::kDriver)) {

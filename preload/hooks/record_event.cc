@@ -38,7 +38,7 @@ void MarkTeardown(const Recording& recording, PythonPhase phase, bool allocates)
 }
 
 uint16_t InternName(std::string_view name) {
-  const std::span text(name.data(), std::min(name.size(), kMaxNameBytes));
+  const auto text = std::span(name).first(std::min(name.size(), kMaxNameBytes));
   Key key{text.size(), 0};
   for (size_t at = 0; at < text.size(); at += sizeof(uint64_t)) {
     uint64_t word = 0;

@@ -13,7 +13,8 @@
 #ifndef VRAMTRACE_H_
 #define VRAMTRACE_H_
 
-/* NOLINTBEGIN(modernize-*,google-readability-casting): this is C. */
+/* This is C. */
+/* NOLINTBEGIN(bugprone-dynamic-*,bugprone-macro-*,modernize-*,google-readability-casting) */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stddef.h>
@@ -54,8 +55,9 @@ static __inline__ int vramtrace_is_active(void) { return vramtrace_find_hooks()-
 
 /* Inlined, and never a tail call, so that the function that reports is always on the stack. */
 #define VRAMTRACE_INLINE static __inline__ __attribute__((always_inline))
-#define VRAMTRACE_CALL(call)                               \
-  if (vramtrace_is_active()) vramtrace_find_hooks()->call; \
+#define VRAMTRACE_CALL(function, arguments)                          \
+  const struct vramtrace_hook_table* hooks = vramtrace_find_hooks(); \
+  if (hooks->function) hooks->function arguments;                    \
   __asm__ __volatile__("")
 
 /* Call this in the function that hands a block out; the block counts for the line that called that
@@ -63,28 +65,28 @@ static __inline__ int vramtrace_is_active(void) { return vramtrace_find_hooks()-
  * `device` is "cuda:N", "hip:N", "metal:N", "pinned", "managed" or "cpu". */
 VRAMTRACE_INLINE void vramtrace_pool_alloc(const char* pool, const char* device,
                                            const void* address, size_t bytes) {
-  VRAMTRACE_CALL(pool_alloc(pool, device, address, bytes));
+  VRAMTRACE_CALL(pool_alloc, (pool, device, address, bytes));
 }
 
 /* Call this before the block can be handed out again. */
 VRAMTRACE_INLINE void vramtrace_pool_free(const char* pool, const void* address) {
-  VRAMTRACE_CALL(pool_free(pool, address));
+  VRAMTRACE_CALL(pool_free, (pool, address));
 }
 
 /* The pool could not serve a request. */
 VRAMTRACE_INLINE void vramtrace_pool_failed(const char* pool, const char* device, size_t bytes) {
-  VRAMTRACE_CALL(pool_failed(pool, device, bytes));
+  VRAMTRACE_CALL(pool_failed, (pool, device, bytes));
 }
 
 /* What the calling thread allocates between these two is a segment: memory to carve blocks from.
  * Pairs may nest. Without them, such memory counts as in use until a block inside it is reported.
  */
-VRAMTRACE_INLINE void vramtrace_segment_begin(void) { VRAMTRACE_CALL(segment_begin()); }
+VRAMTRACE_INLINE void vramtrace_segment_begin(void) { VRAMTRACE_CALL(segment_begin, ()); }
 
-VRAMTRACE_INLINE void vramtrace_segment_end(void) { VRAMTRACE_CALL(segment_end()); }
+VRAMTRACE_INLINE void vramtrace_segment_end(void) { VRAMTRACE_CALL(segment_end, ()); }
 
 #undef VRAMTRACE_CALL
 #undef VRAMTRACE_INLINE
-/* NOLINTEND(modernize-*,google-readability-casting) */
+/* NOLINTEND(bugprone-dynamic-*,bugprone-macro-*,modernize-*,google-readability-casting) */
 
 #endif /* VRAMTRACE_H_ */

@@ -138,7 +138,7 @@ make_cuda() {
 # Headers and the runtime, 25 MB. CUDA 12 programs run on more drivers than CUDA 13 ones.
 need_cuda12() {
   once "$cache/cuda12" make_cuda "$cache/cuda12" \
-    nvidia-cuda-runtime-cu12==12.6.77 nvidia-cuda-nvcc-cu12==12.6.85
+    nvidia-cuda-runtime-cu12==12.6.77 nvidia-cuda-nvcc-cu12==12.6.85 nvidia-nvml-dev-cu12==12.6.77
 }
 
 # Sets cuda13 to a toolkit with nvcc: the installed one if it is of that version.

@@ -1,4 +1,4 @@
-"""torch_modes.py default|expandable|async|uncached [MODEL]: a language model in that allocator mode.
+"""torch_modes.py default|expandable|async|uncached [MODEL]: a language model in that mode.
 
 It loads the model with torch.load, trains it on pinned input, and runs it as a CUDA graph and under
 torch.compile. MODEL is a name on the Hugging Face hub; without it, a small one is made. It prints

@@ -10,6 +10,7 @@ add_executable(unit_tests
   interning_test.cc
   ledger_test.cc
   log_test.cc
+  monitor_test.cc
   ring_test.cc
   settings_test.cc
   sites_test.cc
@@ -21,5 +22,7 @@ add_executable(unit_tests
   ${preload}/hooks/gpu/array_size.cc
   ${preload}/stacks/stack_cache.cc)
 target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA13_ROOT}/include)
+# Not every toolkit has NVML's header.
+target_compile_options(unit_tests PRIVATE -idirafter${CUDA12_ROOT}/include)
 target_link_libraries(unit_tests PRIVATE vramtrace_analyzer GTest::gmock_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

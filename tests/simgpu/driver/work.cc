@@ -61,6 +61,8 @@ CUresult cuModuleLoadData(CUmodule* module, const void* /*image*/) {
   return Result(Give(Out(module), &the_module));
 }
 
+CUresult cuModuleLoad(CUmodule* module, const char* path) { return cuModuleLoadData(module, path); }
+
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* /*name*/) {
   return Result(Give(Out(function), module));
 }
