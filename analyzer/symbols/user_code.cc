@@ -20,6 +20,15 @@ bool IsInstalled(std::string_view path) {
          HasAny(path, {"/site-packages/", "/dist-packages/", "/lib/python3.", "/lib64/python3."});
 }
 
+// Wherever its cache is, torch.compile names a file by a hash, in a folder named by two letters of
+// it.
+bool IsNamedByHash(std::string_view file) {
+  constexpr size_t kHashLength = 52;
+  const std::string_view name = BaseName(file);
+  if (name.size() < kHashLength || name.substr(kHashLength) != ".py") return false;
+  return BaseName(file.substr(0, file.rfind('/'))) == name.substr(1, 2);
+}
+
 bool IsLibraryHeader(std::string_view file) {
   return HasAny(file,
                 {"/include/c++/", "/include/thrust/", "/include/cub/", "/include/cccl/",
@@ -61,7 +70,8 @@ bool UserCode::HasPythonFile(const std::string& file, const std::string& outermo
     return StartsWithAny(file, {"<stdin>", "<python-input-", "<ipython-input-"}) ||
            (file == "<string>" && file == outermost_file);
   }
-  return !IsInstalled(file) && !HasAny(file, {"/torchinductor_", "/.triton/"});
+  return !IsInstalled(file) && !HasAny(file, {"/torchinductor_", "/.triton/"}) &&
+         !IsNamedByHash(file);
 }
 
 bool UserCode::HasNativeFrame(const std::string& module, const std::string& file,

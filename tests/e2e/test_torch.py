@@ -193,3 +193,18 @@ def test_the_cache_can_be_switched_off_while_the_program_runs(trace):
     row = ("+", "1", f"({1 << 19},)", "2.0", TENSOR, "torch.float32")
     assert [(entry.line, entry.rows) for entry in entries] == [(2, [row]), (4, [row])]
     assert box.memory("cuda:0", "driver")["live_bytes"] == 22 * MIB
+
+
+def test_inductors_buffers_have_shapes_and_the_users_line(box):
+    script = SOURCES / "torch_inductor.py"
+    env = {
+        "TORCHINDUCTOR_CACHE_DIR": str(box.folder / "cache"),
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+    }
+    theirs = json.loads(box.trace(*torch_python("NEWEST_TORCH"), script, env=env).stdout)
+    changes = [change for change in box.changes() if change["device"] == "cuda:0"]
+    assert box.memory("cuda:0")["live_bytes"] == theirs[0]
+    assert {change["file"] for change in changes} == {str(script)}
+    added = [change for change in changes if change["kind"] == "+"]
+    generated = [c for c in added if str(box.folder / "cache") in c["python_stack"][0][0]]
+    assert {(64, 80), (80,)} <= {tuple(change["shape"] or ()) for change in generated}

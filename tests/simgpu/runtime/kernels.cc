@@ -78,3 +78,9 @@ extern "C" cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 bl
   return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 }
 // NOLINTEND(bugprone-reserved-identifier)
+
+// Autotuners compare these. Kernels do nothing, so all take as long.
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t /*start*/, cudaEvent_t /*end*/) {
+  *milliseconds = 10;
+  return cudaSuccess;
+}
