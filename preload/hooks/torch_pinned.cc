@@ -3,9 +3,6 @@
 //
 // This relies on two layouts of PyTorch's. Each block is checked against them, and left alone if it
 // does not fit.
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -112,12 +109,7 @@ void* Watch(void* allocator) {
   void** slot = *static_cast<void***>(allocator) + kAllocateSlot;
   g_allocate = reinterpret_cast<Allocate*>(*slot);
   VisitModuleAt(slot, [slot](const ElfModule& module) {
-    const auto page_bytes = static_cast<uintptr_t>(getpagesize());
-    auto* page = reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(slot) & ~(page_bytes - 1));
-    if (mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0) return;
-    __atomic_store_n(slot, reinterpret_cast<void*>(AllocatePinned), __ATOMIC_RELEASE);
-    if (module.InSegment(PT_GNU_RELRO, page + page_bytes - 1))
-      mprotect(page, page_bytes, PROT_READ);
+    module.Repoint(slot, reinterpret_cast<void*>(AllocatePinned));
   });
   return allocator;
 }

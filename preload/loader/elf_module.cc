@@ -1,5 +1,8 @@
 #include "loader/elf_module.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "protocol/mapped_path.h"
@@ -146,6 +149,15 @@ bool ElfModule::InSegment(uint32_t type, const void* address) const {
   return std::any_of(segments_.begin(), segments_.end(), [&](const ElfW(Phdr) & segment) {
     return segment.p_type == type && offset - segment.p_vaddr < segment.p_memsz;
   });
+}
+
+bool ElfModule::Repoint(void** slot, void* target) const {
+  const auto page_bytes = static_cast<uintptr_t>(getpagesize());
+  auto* page = reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(slot) & ~(page_bytes - 1));
+  if (mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0) return false;
+  __atomic_store_n(slot, target, __ATOMIC_RELEASE);
+  if (InSegment(PT_GNU_RELRO, page + page_bytes - 1)) mprotect(page, page_bytes, PROT_READ);
+  return true;
 }
 
 DynamicTables ElfModule::tables() const {

@@ -68,11 +68,15 @@ class ElfModule {
   const char* Path(uintptr_t address, protocol::PathBuffer& buffer) const;
 
   bool Contains(const void* address) const { return InSegment(PT_LOAD, address); }
-  bool InSegment(uint32_t type, const void* address) const;
   DynamicTables tables() const;
   std::span<const std::byte> build_id() const;
 
+  // Replaces a pointer that the loader has filled in, even if it has since been made read-only.
+  bool Repoint(void** slot, void* target) const;
+
  private:
+  bool InSegment(uint32_t type, const void* address) const;
+
   uintptr_t bias_;
   const char* name_;
   std::span<const ElfW(Phdr)> segments_;

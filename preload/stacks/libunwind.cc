@@ -1,7 +1,6 @@
 #include "stacks/libunwind.h"
 
 #include <dlfcn.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -64,19 +63,10 @@ void* StandInFor(const char* name) {
 }
 
 bool Tame(const ElfModule& library) {
-  const auto page_bytes = static_cast<uintptr_t>(getpagesize());
   bool tamed = true;
   library.tables().ForEachImport([&](const char* name, void** slot) {
     void* stand_in = StandInFor(name);
-    if (stand_in == nullptr) return;
-    auto* page = reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(slot) & ~(page_bytes - 1));
-    if (mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0) {
-      tamed = false;
-      return;
-    }
-    *slot = stand_in;
-    if (library.InSegment(PT_GNU_RELRO, page + page_bytes - 1))
-      mprotect(page, page_bytes, PROT_READ);
+    if (stand_in != nullptr && !library.Repoint(slot, stand_in)) tamed = false;
   });
   return tamed;
 }

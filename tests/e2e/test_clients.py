@@ -43,3 +43,15 @@ def test_what_we_do_not_know_is_forwarded_untouched(box):
     [process] = box.json("summary")["processes"]
     assert (process["unknown_frees"], process["failed_frees"]) == (1, 0)
     assert (box.memory(None)["frees"], box.memory(None)["live_bytes"]) == (0, 100)
+
+
+def test_calls_that_the_simulated_gpu_lacks_are_counted_too(box):
+    box.env["LD_LIBRARY_PATH"] = str(PROGRAMS)
+    box.trace(PROGRAMS / "rare_calls")
+    changes = [f"{change['kind']}{change['bytes']}" for change in box.changes()]
+    assert changes == ["+100", "+200", "+80", "-80", "+300", "+400", "-300", "-400"]
+    rows = [row for entry in box.log() for row in entry.rows if row[0] == "~"]
+    assert [(row[2], row[5]) for row in rows] == [("(4, 4)", "4-byte | imported")] * 2
+    summary = box.json("summary")
+    assert (summary["notes"], summary["processes"][0]["imported"][0]["peak_bytes"]) == ([], 80)
+    assert box.memory("cuda:0")["peak_bytes"] == 1000

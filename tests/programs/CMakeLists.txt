@@ -79,3 +79,8 @@ test_program(unknown_abi unknown_abi.cc future_driver)
 
 add_library(c10_hip MODULE rocm_torch.cc)
 target_link_libraries(c10_hip PRIVATE simgpu_hip)
+
+add_library(rare_driver SHARED rare_calls.cc)
+target_compile_definitions(rare_driver PRIVATE DRIVER)
+target_include_directories(rare_driver SYSTEM PUBLIC ${CUDA13_ROOT}/include)
+test_program(rare_calls rare_calls.cc rare_driver)

@@ -21,8 +21,8 @@ int main(int argc, char** argv) {
   if (marks) vramtrace_segment_end();
   Take("cuda:0", arena, 1 << 20);             /* first */
   Take("CUDA:0", arena + (1 << 20), 2 << 20); /* second */
-  cudaMalloc(&direct, 1000);                                           /* direct */
-  vramtrace_pool_free("arena", arena);                                 /* free */
+  cudaMalloc(&direct, 1000);                  /* direct */
+  vramtrace_pool_free("arena", arena);        /* free */
   vramtrace_pool_free("another", arena + (1 << 20));
   vramtrace_pool_free("arena", NULL);
   vramtrace_pool_failed("arena", "cuda:0", 9 << 20); /* failed */
