@@ -104,9 +104,7 @@ int main() {
   Must(cuMemUnmap(0x1000, 4096));
   Must(cuMemRelease(multicast));
 
-  CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC external{};
-  external.arrayDesc = {4, 4, 0, CU_AD_FORMAT_FLOAT, 1, 0};
-  external.numLevels = 2;
+  CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC external{0, {4, 4, 0, CU_AD_FORMAT_FLOAT, 1, 0}, 2, {}};
   CUmipmappedArray array = nullptr;
   Must(cuExternalMemoryGetMappedMipmappedArray(&array, nullptr, &external));
   Must(cuMipmappedArrayDestroy(array));
