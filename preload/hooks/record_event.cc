@@ -40,9 +40,14 @@ void MarkTeardown(const Recording& recording, PythonPhase phase, bool allocates)
 uint16_t InternName(std::string_view name) {
   const auto text = std::span(name).first(std::min(name.size(), kMaxNameBytes));
   Key key{text.size(), 0};
-  for (size_t at = 0; at < text.size(); at += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    std::memcpy(&word, &text[at], std::min(sizeof(word), text.size() - at));
+  // Whole words, of which the last may overlap the one before: a copy of varying size is slow.
+  uint64_t word = 0;
+  if (text.size() < sizeof(word)) {
+    for (const char c : text) word = word << 8 | static_cast<uint8_t>(c);
+    key.Absorb(word);
+  }
+  for (size_t at = 0; text.size() >= sizeof(word) && at < text.size(); at += sizeof(word)) {
+    std::memcpy(&word, &text[std::min(at, text.size() - sizeof(word))], sizeof(word));
     key.Absorb(word);
   }
   uint32_t id = g_names.Find(key);
@@ -52,7 +57,8 @@ uint16_t InternName(std::string_view name) {
 
 }  // namespace
 
-void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller, Details details) {
+void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
+                 const Details& details) {
   const bool allocates = event.action == Action::kAllocate ||
                          event.action == Action::kAllocateFailed ||
                          event.action == Action::kPlanAllocate;

@@ -22,7 +22,8 @@ struct Details {
 
 // For an event whose stacks and details are known, this takes no lock, touches no heap and makes no
 // system call. `caller` is the hook's return address.
-void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller, Details details = {});
+void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
+                 const Details& details = {});
 
 // While it is positive, what this thread allocates is an allocator's segment.
 inline constinit thread_local int t_segment_depth = 0;

@@ -78,12 +78,11 @@ void DriverCall::Record(uint64_t address, const Request& request) const {
       hint != nullptr && shape == nullptr) {
     shape = hint->ForExactly(request.bytes);
   }
-  Publish(event, Stacks::kBoth, {shape, call_.row.name});
+  Send(event, Stacks::kBoth, {shape, call_.row.name});
   if (!failed && !place.host) IdentifyDevice(call_, event.device_index);
 }
 
-void DriverCall::Publish(Event event, Stacks stacks, Details details) const {
-  if (!outermost_) return;
+void DriverCall::Send(Event& event, Stacks stacks, const Details& details) const {
   event.api = call_.row.api;
   if (event.device_kind == DeviceKind::kCpu) {
     event.device_kind = IsHip(call_) ? DeviceKind::kHip : DeviceKind::kCuda;

@@ -64,9 +64,9 @@ class DriverCall {
   // Makes the real call. The event is published first, because another thread can be given the
   // address before the call returns, and is cancelled if the call fails.
   template <typename... Arguments>
-  int GiveBack(Event event, Arguments... arguments) const {
-    const bool gives = event.address != 0 || event.context != 0;
-    if (gives) Publish(event);
+  int GiveBack(Event&& event, Arguments... arguments) const {
+    const bool gives = outermost_ && (event.address != 0 || event.context != 0);
+    if (gives) Send(event, Stacks::kBoth, {});
     const int status = call_.Forward(arguments...);
     if (gives && status != kSuccess) {
       Publish({.address = event.address,
@@ -76,12 +76,14 @@ class DriverCall {
     return status;
   }
 
-  // Fills in the API and its kind of device.
-  void Publish(Event event, Stacks stacks = Stacks::kBoth, Details details = {}) const;
+  void Publish(Event&& event, Stacks stacks = Stacks::kBoth, Details details = {}) const {
+    if (outermost_) Send(event, stacks, details);
+  }
 
   int status() const { return status_; }
 
  private:
+  void Send(Event& event, Stacks stacks, const Details& details) const;  // Fills in the API.
   void Record(uint64_t address, const Request& request) const;
   int16_t current_device() const;
 
