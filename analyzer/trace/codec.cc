@@ -23,7 +23,8 @@ auto Fields(Record& r) {
                     r.native_stack, r.python_stack, r.shape, r.bytes, r.address, r.time_us, r.name,
                     r.context, r.memory, r.flags, r.stream, r.object, r.offset);
   } else if constexpr (std::same_as<T, ProcessInfo>) {
-    return std::tie(r.pid, r.rank, r.start_unix_us, r.host, r.directory, r.command);
+    return std::tie(r.pid, r.rank, r.start_unix_us, r.host, r.directory, r.command,
+                    r.forked_from);
   } else if constexpr (std::same_as<T, Module>) {
     return std::tie(r.path, r.build_id);
   } else if constexpr (std::same_as<T, Code>) {

@@ -30,6 +30,7 @@ struct ProcessInfo {
   std::string host;
   std::string directory;
   std::string command;
+  int32_t forked_from = 0;  // The parent's pid, unless the process has called exec since.
 
   bool operator==(const ProcessInfo&) const = default;
 };

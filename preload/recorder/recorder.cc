@@ -59,18 +59,6 @@ void ResetInChild() {
   SlowLock::Release();
 }
 
-// Other libraries' constructors run before the shim's, and may allocate.
-[[gnu::constructor]] void Initialize() {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  const KeepErrno keep_errno;
-  pthread_once(&once, [] {
-    LoadConfig();
-    pthread_atfork(SlowLock::Acquire, SlowLock::Release, ResetInChild);
-    os::MarkExitLast();
-    os::GreetLauncher();
-  });
-}
-
 [[gnu::noinline]] bool Start() {
   if (g_cannot_record) return false;
   Initialize();
@@ -113,6 +101,17 @@ void AwaitLogs(ProcessPage& page) {
 }
 
 }  // namespace
+
+[[gnu::constructor]] void Initialize() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  const KeepErrno keep_errno;
+  pthread_once(&once, [] {
+    LoadConfig();
+    pthread_atfork(SlowLock::Acquire, SlowLock::Release, ResetInChild);
+    os::MarkExitLast();
+    os::GreetLauncher();
+  });
+}
 
 Recording::Recording(Mode mode) {
   ProcessPage* page = MappedPage();

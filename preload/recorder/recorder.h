@@ -11,6 +11,9 @@
 
 namespace vramtrace::shim {
 
+// Reads the settings, once. Other constructors run before this one, and call it if they need it.
+void Initialize();
+
 // A hook's permission to record. It restores errno, and is refused to a signal handler that
 // interrupts another Recording on its thread.
 class Recording {

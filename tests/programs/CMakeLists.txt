@@ -14,6 +14,10 @@ function(test_program name source)
   target_link_libraries(${name} PRIVATE ${ARGN} ${CMAKE_DL_LIBS} Threads::Threads)
 endfunction()
 
+foreach(folder behaviour jobs modules)
+  add_subdirectory(${folder})
+endforeach()
+
 foreach(name closes_descriptors fast_path lifecycle many_threads odd_stacks runtime_calls)
   test_program(${name} ${name}.cc simgpu_runtime12)
 endforeach()

@@ -1,0 +1,1 @@
+# Programs that do what a preloaded library could disturb.

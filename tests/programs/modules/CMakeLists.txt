@@ -1,0 +1,1 @@
+# Programs whose libraries change while they run, or afterwards.
