@@ -23,8 +23,8 @@ auto Fields(Record& r) {
                     r.native_stack, r.python_stack, r.shape, r.bytes, r.address, r.time_us, r.name,
                     r.context, r.memory, r.flags, r.stream, r.object, r.offset);
   } else if constexpr (std::same_as<T, ProcessInfo>) {
-    return std::tie(r.pid, r.rank, r.start_unix_us, r.host, r.directory, r.command,
-                    r.forked_from);
+    return std::tie(r.pid, r.rank, r.start_unix_us, r.host, r.directory, r.command, r.forked_from,
+                    r.loaded_unix_us);
   } else if constexpr (std::same_as<T, Module>) {
     return std::tie(r.path, r.build_id);
   } else if constexpr (std::same_as<T, Code>) {
@@ -38,9 +38,9 @@ auto Fields(Record& r) {
   } else if constexpr (std::same_as<T, Symbol>) {
     return std::tie(r.function, r.file, r.line);
   } else if constexpr (std::same_as<T, AddressSymbols>) {
-    return std::tie(r.module, r.offset, r.symbols);
+    return std::tie(r.module, r.offset, r.symbols, r.missing);
   } else if constexpr (std::same_as<T, SourceLine>) {
-    return std::tie(r.file, r.line, r.text);
+    return std::tie(r.file, r.line, r.text, r.missing);
   } else if constexpr (std::same_as<T, Progress>) {
     return std::tie(r.ring, r.slot, r.lost_events);
   } else if constexpr (std::same_as<T, DeviceIdentity>) {

@@ -29,8 +29,9 @@ bool TraceReader::ReadHeader() {
   if (header.size() < format::kHeaderBytes) return false;
   const uint32_t version = LoadWord(&header[format::kMagic.size()]);
   if (version > format::kVersion) {
-    throw Error("{} has trace format {}, and this vramtrace reads up to format {}: upgrade it",
-                file_.path().native(), version, format::kVersion);
+    throw NewerFormat(
+        "{} has trace format {}, and this vramtrace reads up to format {}: upgrade it",
+        file_.path().native(), version, format::kVersion);
   }
   offset_ = header.size();
   return true;

@@ -5,10 +5,16 @@
 #include <memory>
 #include <optional>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "trace/records.h"
 
 namespace vramtrace {
+
+class NewerFormat : public Error {
+ public:
+  using Error::Error;
+};
 
 // Streams a trace, which may still be growing, cut short or damaged. It holds one chunk at a time.
 class TraceReader : private RecordSink {

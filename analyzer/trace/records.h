@@ -30,7 +30,8 @@ struct ProcessInfo {
   std::string host;
   std::string directory;
   std::string command;
-  int32_t forked_from = 0;  // The parent's pid, unless the process has called exec since.
+  int32_t forked_from = 0;     // The parent's pid, unless the process has called exec since.
+  int64_t loaded_unix_us = 0;  // When the program began, which is before it read any of its code.
 
   bool operator==(const ProcessInfo&) const = default;
 };
@@ -74,11 +75,22 @@ struct Symbol {
   bool operator==(const Symbol&) const = default;
 };
 
+// Why a line, or its text, is not known.
+enum class Missing : uint8_t {
+  kNothing = 0,
+  kNoDebugInfo = 1,
+  kUnreadable = 2,  // The file is gone, or is no regular file.
+  kOtherBuild = 3,  // The file's build id is not that of the code that ran.
+  kChanged = 4,     // The file has changed since the program began, and no build id vouches for it.
+  kNewerThanBuild = 5,
+};
+
 // The function at an address, then each that it was inlined into.
 struct AddressSymbols {
   uint64_t module = 0;
   uint64_t offset = 0;
   std::vector<Symbol> symbols;
+  Missing missing = Missing::kNothing;
 
   bool operator==(const AddressSymbols&) const = default;
 };
@@ -87,6 +99,7 @@ struct SourceLine {
   std::string file;
   uint32_t line = 0;
   std::string text;
+  Missing missing = Missing::kNothing;  // If so, this takes back any earlier text of the line.
 
   bool operator==(const SourceLine&) const = default;
 };
