@@ -1,5 +1,6 @@
 # The shim's sources and options for macOS. Paths are relative to preload/.
 target_sources(vramtrace_shim PRIVATE
+  base/side_stack_darwin.cc
   hooks/metal_darwin.cc
   hooks/process_darwin.cc
   loader/dyld_lookup.cc

@@ -1,5 +1,6 @@
 # The shim's sources and options for Linux. Paths are relative to preload/.
 target_sources(vramtrace_shim PRIVATE
+  base/side_stack_linux.cc
   hooks/dlsym.cc
   hooks/metal_linux.cc
   hooks/process_end.cc
@@ -30,7 +31,8 @@ set_target_properties(vramtrace_shim PROPERTIES
 target_compile_options(vramtrace_shim PRIVATE
   -fno-plt -ftls-model=initial-exec -fno-semantic-interposition -U_GLIBCXX_ASSERTIONS)
 # Link-time optimization does not see what top-level assembly refers to.
-set_source_files_properties(hooks/dlsym.cc PROPERTIES COMPILE_OPTIONS -fno-lto)
+set_source_files_properties(base/side_stack_linux.cc hooks/dlsym.cc
+  PROPERTIES COMPILE_OPTIONS -fno-lto)
 target_link_options(vramtrace_shim PRIVATE
   -static-libgcc $<$<CXX_COMPILER_ID:GNU>:-flto-partition=one>
   LINKER:--as-needed,-z,defs,-z,now,-z,nodelete,-Bsymbolic-functions

@@ -2,6 +2,8 @@
 
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -30,11 +32,25 @@ bool DropPages([[maybe_unused]] void* pages, [[maybe_unused]] size_t bytes) {
 #endif
 }
 
+namespace {
+
+// Writing there would raise SIGXFSZ.
+bool IsPastSizeLimit(int file) {
+  rlimit limit{};
+  struct stat status{};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && fstat(file, &status) == 0 &&
+         S_ISREG(status.st_mode) &&
+         static_cast<rlim_t>(std::max(status.st_size, lseek(file, 0, SEEK_CUR))) >= limit.rlim_cur;
+}
+
+}  // namespace
+
 void Warn(const char* format, ...) {
   // A full pipe would stall the program, and a broken one would kill it. macOS calls a device
   // invalid, as it cannot poll one.
   pollfd target{.fd = STDERR_FILENO, .events = POLLOUT, .revents = 0};
   if (poll(&target, 1, 0) != 1 || (target.revents != POLLOUT && target.revents != POLLNVAL)) return;
+  if (IsPastSizeLimit(STDERR_FILENO)) return;
 
   std::array<char, 1024> line = {"vramtrace: "};
   size_t length = std::strlen(line.data());
@@ -43,6 +59,8 @@ void Warn(const char* format, ...) {
   std::vsnprintf(&line[length], line.size() - length, format, arguments);
   va_end(arguments);
   length = std::strlen(line.data());
+  const auto is_control = [](uint8_t c) { return c < 0x20 || c == 0x7f; };
+  std::replace_if(line.data(), &line[length], is_control, '?');
   line[length++] = '\n';
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), length);
 }

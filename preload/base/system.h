@@ -41,7 +41,7 @@ inline uint64_t Microseconds(clockid_t clock) {
   return static_cast<uint64_t>(now.tv_sec) * 1'000'000 + static_cast<uint64_t>(now.tv_nsec) / 1000;
 }
 
-// Writes "vramtrace: ...\n" to standard error, past stdio's buffers.
+// Writes "vramtrace: ...\n" to standard error, past stdio's buffers and without control characters.
 [[gnu::format(printf, 1, 2)]] void Warn(const char* format, ...);
 
 }  // namespace vramtrace::shim

@@ -1,0 +1,115 @@
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "base/side_stack.h"
+#include "base/system.h"
+
+// Unwinders follow its frame pointer back to the thread's own stack.
+extern "C" void CallWithStack(void* argument, void (*function)(void*), char* top);
+
+#if defined(__x86_64__)
+asm(R"(
+  .pushsection .text
+  .type CallWithStack, @function
+CallWithStack:
+  .cfi_startproc
+  push %rbp
+  .cfi_adjust_cfa_offset 8
+  .cfi_offset %rbp, -16
+  mov %rsp, %rbp
+  .cfi_def_cfa_register %rbp
+  mov %rdx, %rsp
+  call *%rsi
+  leave
+  .cfi_def_cfa %rsp, 8
+  ret
+  .cfi_endproc
+  .size CallWithStack, . - CallWithStack
+  .popsection
+)");
+#else
+asm(R"(
+  .pushsection .text
+  .balign 4
+  .type CallWithStack, %function
+CallWithStack:
+  .cfi_startproc
+  stp x29, x30, [sp, #-16]!
+  .cfi_def_cfa_offset 16
+  .cfi_offset x29, -16
+  .cfi_offset x30, -8
+  mov x29, sp
+  .cfi_def_cfa_register x29
+  mov sp, x2
+  blr x1
+  mov sp, x29
+  ldp x29, x30, [sp], #16
+  .cfi_restore x29
+  .cfi_restore x30
+  .cfi_def_cfa sp, 0
+  ret
+  .cfi_endproc
+  .size CallWithStack, . - CallWithStack
+  .popsection
+)");
+#endif
+
+namespace vramtrace::shim {
+namespace {
+
+constexpr size_t kStackBytes = size_t{512} << 10;
+constexpr size_t kGuardBytes = size_t{64} << 10;
+
+// Work here is rare, and mostly under the SlowLock, so one stack is kept.
+constinit std::atomic<char*> g_spare = nullptr;
+constinit thread_local char* t_stack = nullptr;
+
+constexpr uint64_t Bit(int signal) { return uint64_t{1} << (signal - 1); }
+
+// A handler that asks for the alternate stack would start again at its top, over the frames of one
+// that called us from there. Faults cannot wait, and nor can the second of libc's own two signals,
+// by which setuid reaches every thread.
+constexpr uint64_t kHeldOff = ~(Bit(SIGSEGV) | Bit(SIGBUS) | Bit(SIGILL) | Bit(SIGFPE) |
+                                Bit(SIGTRAP) | Bit(SIGSYS) | Bit(__SIGRTMIN + 1));
+
+char* TakeStack() {
+  if (char* spare = g_spare.exchange(nullptr, std::memory_order_acquire)) return spare;
+  const KeepErrno keep_errno;
+  auto* stack = static_cast<char*>(MapZeroed(kStackBytes));
+  if (stack != nullptr) mprotect(stack, kGuardBytes, PROT_NONE);
+  return stack;
+}
+
+}  // namespace
+
+void CallOnSideStack(void (*function)(void*), void* argument) {
+  if (t_stack != nullptr) return function(argument);
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  // The kernel's signal set is one word, and libc's is sixteen.
+  uint64_t mask = 0;
+  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kHeldOff, &mask, sizeof(mask));
+  t_stack = TakeStack();
+  if (t_stack == nullptr) {
+    function(argument);
+  } else {
+    CallWithStack(argument, function, t_stack + kStackBytes);
+    if (char* other = g_spare.exchange(t_stack, std::memory_order_acq_rel)) {
+      munmap(other, kStackBytes);
+    }
+    t_stack = nullptr;
+  }
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof(mask));
+  pthread_setcancelstate(cancel_state, nullptr);
+}
+
+bool InSideStack(uintptr_t address) {
+  return t_stack != nullptr && address - reinterpret_cast<uintptr_t>(t_stack) <= kStackBytes;
+}
+
+}  // namespace vramtrace::shim
