@@ -10,11 +10,11 @@
 #include <set>
 
 #include "cli/collect_command.h"
+#include "cli/messages.h"
 #include "cli/run_command.h"
 #include "cli/view_command.h"
 #include "collect/child.h"
 #include "protocol/settings.h"
-#include "views/text.h"
 
 namespace vramtrace {
 namespace {
@@ -147,7 +147,7 @@ void HoldStandardStreams() {
 }
 
 int Fail(const std::exception& error, int status) {
-  spdlog::error("{}", Printable(error.what()));
+  spdlog::error("{}", error.what());
   return status;
 }
 
@@ -157,7 +157,7 @@ int Fail(const std::exception& error, int status) {
 int main(int argc, char** argv) try {
   vramtrace::HoldStandardStreams();
   spdlog::set_default_logger(spdlog::stderr_logger_mt("vramtrace"));
-  spdlog::set_pattern("vramtrace: %v");
+  spdlog::set_formatter(vramtrace::PrintableMessages("vramtrace: %v"));
   return vramtrace::Dispatch({argv + 1, argv + argc});
 } catch (const vramtrace::LaunchError& error) {
   return vramtrace::Fail(error, error.exit_status());
