@@ -19,6 +19,7 @@ add_library(vramtrace_analyzer STATIC
   collect/read_process.cc
   collect/ring_reader.cc
   collect/ring_records.cc
+  collect/seat.cc
   symbols/annotator.cc
   symbols/libraries.cc
   symbols/line_tool.cc
@@ -27,7 +28,7 @@ add_library(vramtrace_analyzer STATIC
   symbols/names.cc
   symbols/symbolizer.cc
   symbols/user_code.cc)
-foreach(folder replay system trace views)
+foreach(folder collect replay system trace views)
   add_subdirectory(${folder})
 endforeach()
 target_include_directories(vramtrace_analyzer PUBLIC .)
@@ -56,8 +57,11 @@ endif()
 
 add_executable(vramtrace
   cli/collect_command.cc
+  cli/collector_watch.cc
   cli/injection_${os}.cc
+  cli/job_run.cc
   cli/main.cc
+  cli/open_mpi.cc
   cli/run_command.cc
   cli/view_command.cc)
 target_link_libraries(vramtrace PRIVATE vramtrace_analyzer CLI11::CLI11)

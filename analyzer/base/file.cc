@@ -70,12 +70,14 @@ std::string File::ReadAt(uint64_t offset, size_t size) const {
 }
 
 void File::Write(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t count =
-        Uninterrupted([&] { return write(descriptor_, bytes.data(), bytes.size()); });
-    if (count < 0) throw SystemError("write", path_.native());
-    bytes.remove_prefix(static_cast<size_t>(count));
-  }
+  while (!bytes.empty()) bytes.remove_prefix(WriteSome(bytes));
+}
+
+size_t File::WriteSome(std::string_view bytes) const {
+  const ssize_t count =
+      Uninterrupted([&] { return write(descriptor_, bytes.data(), bytes.size()); });
+  if (count < 0) throw SystemError("write", path_.native());
+  return static_cast<size_t>(count);
 }
 
 void File::Truncate(uint64_t size) const {
@@ -95,6 +97,13 @@ bool File::TryLock(int kind) const {
   if (flock(descriptor_, kind | LOCK_NB) == 0) return true;
   if (errno == EWOULDBLOCK) return false;
   throw SystemError("lock", path_.native());
+}
+
+bool IsFileAt(int descriptor, const Path& path) {
+  struct stat held{};
+  struct stat named{};
+  return fstat(descriptor, &held) == 0 && stat(path.c_str(), &named) == 0 &&
+         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 bool ChangedSince(const Path& path, int64_t unix_us) {

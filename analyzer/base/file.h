@@ -37,6 +37,7 @@ class File {
   // Shorter than `size` only at the end of the file.
   std::string ReadAt(uint64_t offset, size_t size) const;
   void Write(std::string_view bytes) const;
+  size_t WriteSome(std::string_view bytes) const;
   void Truncate(uint64_t size) const;
 
   Mapping MapShared(size_t bytes, bool writable) const;
@@ -48,6 +49,9 @@ class File {
   Path path_;
   int descriptor_ = -1;
 };
+
+// Whether the descriptor is open on what that path leads to now.
+bool IsFileAt(int descriptor, const Path& path);
 
 // Whether the file was written after that moment, or cannot be examined.
 bool ChangedSince(const Path& path, int64_t unix_us);

@@ -2,23 +2,30 @@
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdio>
+#include <thread>
 
+#include "base/retry.h"
 #include "cli/collect_command.h"
+#include "cli/collector_watch.h"
 #include "cli/injection.h"
+#include "cli/job_run.h"
+#include "cli/open_mpi.h"
 #include "collect/child.h"
-#include "collect/collector.h"
 #include "protocol/mapped_path.h"
 #include "protocol/run_folder.h"
-#include "views/live_logs.h"
 #include "views/summary.h"
 
 namespace vramtrace {
 namespace {
 
 using protocol::Setting;
+
+constexpr std::chrono::milliseconds kTendingInterval(100);
+constexpr std::chrono::milliseconds kSettlingInterval(1);
 
 Path FindShim() {
   protocol::PathBuffer self{};
@@ -35,7 +42,8 @@ void NameRunTo(Injection& injection, const Path& run) {
       injection.variables.begin(),
       {fmt::format("{}={}", protocol::kOutVariable, run.parent_path().native()),
        fmt::format("{}={}", protocol::kRunVariable, run.native()),
-       fmt::format("{}=1", protocol::kLaunchedVariable)});
+       fmt::format("{}={}", protocol::kLaunchedVariable, protocol::ThisHost().data())});
+  unsetenv(protocol::kSeatVariable);
 }
 
 void CheckSettings() {
@@ -50,41 +58,61 @@ void CheckSettings() {
   }
 }
 
-Path CreateRun() {
-  const char* chosen = Setting(protocol::kOutVariable);
-  const Path out = chosen != nullptr ? chosen : protocol::kDefaultOut;
-  // Appending "" and taking the parent drops a trailing slash.
-  const Path absolute = (std::filesystem::absolute(out) / "").parent_path();
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
-  protocol::PathBuffer run{};
-  if (!protocol::NameRun(run, absolute.c_str(), now) || !protocol::CreateRunFolder(run)) {
-    throw SystemError("create a run in", out.native());
-  }
-  return run.data();
-}
-
-// Returns whether processes that the command left behind are still recording.
-bool Collect(const CollectorSeat& seat, Child& child) {
-  LiveLogs logs(UserCode::FromEnvironment());
-  Collector collector(seat, logs);
-  while (!collector.has_left()) {
-    const bool over = child.status().has_value();
-    if (over && collector.OnlyLiveProcessesRemain()) {
-      collector.Flush();
-      return true;
-    }
-    child.Wait(collector.Step(over));
-  }
-  return false;
-}
-
 void PrintSummary(const Path& run) {
-  const Path nearby = run.lexically_proximate(std::filesystem::current_path());
+  std::error_code no_directory;
+  const Path nearby = run.lexically_proximate(std::filesystem::current_path(no_directory));
   Selection selection;
   selection.user_code = UserCode::FromEnvironment();
   const Run found = FindRun(nearby.native().starts_with("..") ? run : nearby);
   std::fputs(FormatSummary(Analyze(found, selection)).c_str(), stderr);
+}
+
+// In a process of its own, which can crash, run out of memory or be interrupted without changing
+// the status that we exit with.
+void PrintSummaryApart(const Path& run) {
+  const pid_t printer = fork();
+  if (printer == 0) {
+    sigset_t ending;
+    sigemptyset(&ending);
+    for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaddset(&ending, number);
+    sigprocmask(SIG_UNBLOCK, &ending, nullptr);
+    try {
+      PrintSummary(run);
+    } catch (const std::exception& error) {
+      spdlog::warn("{}", error.what());
+    }
+    _exit(0);
+  }
+  int status = -1;
+  if (printer > 0) Uninterrupted([&] { return waitpid(printer, &status, 0); });
+  if (status != 0) spdlog::warn("no summary; get it with: vramtrace summary {}", run.native());
+}
+
+// Once the program is over, Ctrl-C is meant for us.
+bool IsInterrupted() {
+  sigset_t pending;
+  sigpending(&pending);
+  return sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGQUIT) == 1;
+}
+
+bool Pause() {
+  std::this_thread::sleep_for(kSettlingInterval);
+  return !IsInterrupted();
+}
+
+void Accompany(Child& child, const JobRun& run, CollectorWatch& watch, const Injection& injection) {
+  while (!child.status()) {
+    watch.Tend();
+    child.Wait(kTendingInterval);
+  }
+  watch.CallLast();
+  while (!watch.IsSettled(false) && Pause()) {
+  }
+  // Only now, so that the last launcher of a job finds every host's traces complete.
+  while (run.Leave() && !watch.IsSettled(true) && Pause()) {
+  }
+  CheckInjection(run.path(), injection);
+  if (!IsInterrupted() && run.ShouldSummarize(child.status() != 0)) PrintSummaryApart(run.path());
 }
 
 }  // namespace
@@ -92,18 +120,21 @@ void PrintSummary(const Path& run) {
 int RunCommand(const std::vector<std::string>& command) {
   CheckSettings();
   const Path shim = FindShim();
-  const Path run = CreateRun();
-  std::optional<CollectorSeat> seat;
+  const JobRun run(command);
+  CollectorWatch watch(run.path());
   std::optional<Child> child;
-  Injection injection;
+  Injection injection{command, {}};
   try {
-    seat = CollectorSeat::Take(run, false);
-    injection = Inject(shim, run, command);
-    NameRunTo(injection, run);
+    if (!run.path().empty()) {
+      watch.Begin();
+      injection = Inject(shim, run.path(), command);
+      NameRunTo(injection, run.path());
+      ReachOtherHosts(injection);
+    }
     child.emplace(injection.command, injection.variables);
   } catch (const Error&) {
-    if (seat) rmdir(seat->folder.path().c_str());
-    std::filesystem::remove_all(run);
+    watch.Cancel();
+    run.Discard();
     throw;
   }
   StayOffTheNetwork();
@@ -114,15 +145,10 @@ int RunCommand(const std::vector<std::string>& command) {
 
   // Whatever goes wrong here, the program runs to its end and its status is ours.
   try {
-    const bool more_to_collect = Collect(*seat, *child);
-    if (more_to_collect) CollectInBackground(*seat);
-    seat.reset();
-    CheckInjection(run, injection);
-    PrintSummary(run);
+    if (!run.path().empty()) Accompany(*child, run, watch, injection);
   } catch (const std::exception& error) {
     spdlog::warn("{}", error.what());
   }
-  seat.reset();
   return child->ExitAlike();
 }
 

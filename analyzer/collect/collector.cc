@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "protocol/run_folder.h"
+#include "protocol/ring_folder.h"
 #include "trace/run.h"
 
 namespace vramtrace {
@@ -18,6 +18,8 @@ using std::chrono::milliseconds;
 
 constexpr milliseconds kScanInterval(10);
 constexpr milliseconds kLongestPause(16);
+constexpr milliseconds kTouchInterval(500);
+constexpr milliseconds kRetryInterval(250);
 
 // A page that stays blank this long belongs to a process that was killed while creating it.
 constexpr std::chrono::seconds kPageSetUpTime(2);
@@ -28,18 +30,15 @@ bool IsFresh(const Path& page) {
   return !error && std::chrono::abs(std::chrono::file_clock::now() - written) < kPageSetUpTime;
 }
 
-}  // namespace
-
-CollectorSeat CollectorSeat::Take(const Path& run, bool inherited) {
-  protocol::RingFolder folder{};
-  if (!protocol::CreateRingFolder(folder, run.c_str())) {
-    throw SystemError("create", folder.path.data());
+// A process that was only held up finds its page gone once it has the lock, and makes another.
+void RemoveBlankPage(const Path& page) {
+  const std::optional<File> file = File::OpenIfThere(page, O_RDONLY);
+  if (file && file->TryLock(LOCK_SH) && !RingReader::Open(page, RingReader::kOnlooker)) {
+    unlink(page.c_str());
   }
-  File lock = inherited ? File(folder.path.data(), protocol::kCollectorLockDescriptor, nullptr)
-                        : File(folder.path.data(), O_RDONLY | O_DIRECTORY);
-  if (!lock.TryLock(LOCK_EX)) throw Error("{} already has a collector", run.native());
-  return {run, folder.link.data(), std::move(lock)};
 }
+
+}  // namespace
 
 bool Collector::Scan() {
   const auto began = std::chrono::steady_clock::now();
@@ -56,6 +55,8 @@ bool Collector::Scan() {
         by_start.emplace(start, std::pair(page, std::move(rings)));
       } else if (IsFresh(page)) {
         setting_up = true;
+      } else {
+        RemoveBlankPage(page);
       }
     } catch (const Error& error) {
       Abandon(page, error);
@@ -68,8 +69,7 @@ bool Collector::Scan() {
 void Collector::Adopt(const Path& page, std::unique_ptr<RingReader> rings) {
   Job job;
   job.trace = seat_.run / page.filename().replace_extension(protocol::kTraceSuffix);
-  // Later processes of a rank are its helpers, and get a log only if they use a GPU.
-  job.wants_log = ranks_seen_.insert(rings->process().rank).second;
+  job.wants_log = !helpers_.IsHelperUnlessItUsesGpu(rings->process());
   job.sampler = std::make_unique<ProcessSampler>(rings->process(), page);
   try {
     job.drain = std::make_unique<ProcessDrain>(std::move(rings), job.trace, symbolizer_);
@@ -84,8 +84,9 @@ void Collector::Abandon(const Path& page, const std::exception& cause) {
                page.stem().native(), cause.what());
   abandoned_.insert(page);
   try {
-    if (const auto rings = RingReader::Open(page, RingReader::kCollector))
-      rings->TellLogsAreWritten();
+    if (const auto rings = RingReader::Open(page, RingReader::kCollector)) {
+      rings->Tell(protocol::Collection::kFailed);
+    }
   } catch (const Error& error) {
     spdlog::debug("its exit will wait for the time limit: {}", error.what());
   }
@@ -106,22 +107,60 @@ bool Collector::Advance(Job& job) {
   return worked;
 }
 
+// A full disk may have room again, and until then the rings keep the events.
+bool Collector::AdvanceOrPutOff(Job& job) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < job.retry_at && !job.drain->rings().ProcessIsEnding()) return false;
+  try {
+    return Advance(job);
+  } catch (const Error& error) {
+    if (job.drain->rings().ProcessIsEnding()) throw;
+    if (job.retry_at == decltype(now)()) {
+      spdlog::warn("{}; events wait in {} until there is room", error.what(),
+                   seat_.folder.path().native());
+    }
+    job.retry_at = now + kRetryInterval;
+    return false;
+  }
+}
+
+// Forked workers do not wait for their traces, so their parent's exit does.
+bool Collector::MustWaitForChildren(const Job& job) {
+  if (job.drain->rings().ProcessIsGone()) return false;
+  Scan();
+  const int32_t pid = job.drain->rings().process().pid;
+  return std::any_of(jobs_.begin(), jobs_.end(), [pid](const auto& entry) {
+    const RingReader& rings = entry.second.drain->rings();
+    return rings.process().forked_from == pid && rings.ProcessIsGone();
+  });
+}
+
 milliseconds Collector::Step(bool last_call) {
-  if (std::chrono::steady_clock::now() >= next_scan_) Scan();
+  const auto now = std::chrono::steady_clock::now();
+  if (now >= next_touch_) {
+    futimens(seat_.folder.descriptor(), nullptr);
+    next_touch_ = now + kTouchInterval;
+  }
+  if (now >= next_scan_) Scan();
   bool worked = false;
+  bool behind = false;
   bool awaiting_logs = false;
   std::vector<std::unique_ptr<ProcessDrain>> done;
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
     auto& [page, job] = *entry;
     try {
-      worked = Advance(job) || worked;
+      if (AdvanceOrPutOff(job)) {
+        worked = true;
+        behind = behind || job.drain->is_behind();
+      }
     } catch (const Error& error) {
       Abandon(page, error);
       follower_.Finish(job.trace);
       entry = jobs_.erase(entry);
       continue;
     }
-    if (job.drain->finished() && follower_.Finish(job.trace)) {
+    if (job.drain->finished() && follower_.Finish(job.trace) && !MustWaitForChildren(job)) {
+      job.drain->rings().RemovePage();
       done.push_back(std::move(job.drain));
       entry = jobs_.erase(entry);
     } else {
@@ -131,46 +170,17 @@ milliseconds Collector::Step(bool last_call) {
   }
   if (last_call && jobs_.empty()) TryToLeave();
   // Last of all: whoever waits for the process may use the folder at once.
-  for (const auto& drain : done) drain->rings().TellLogsAreWritten();
+  for (const auto& drain : done) drain->rings().Tell(protocol::Collection::kDone);
 
   pause_ = std::clamp(2 * pause_, milliseconds(1), kLongestPause);
   if (worked || awaiting_logs) pause_ = milliseconds(1);
-  const bool behind = std::any_of(jobs_.begin(), jobs_.end(), [](const auto& entry) {
-    return entry.second.drain->is_behind();
-  });
   return behind || has_left_ ? milliseconds(0) : pause_;
 }
 
 void Collector::TryToLeave() {
-  const Path& folder = seat_.folder.path();
-  if (rmdir(folder.c_str()) == 0) {
-    if (seat_.link != folder) unlink(seat_.link.c_str());
-    has_left_ = true;
-  } else {
-    const bool setting_up = Scan();
-    has_left_ = !setting_up && jobs_.empty();
-  }
-}
-
-bool Collector::OnlyLiveProcessesRemain() {
-  const auto all_live = [this] {
-    return !jobs_.empty() && std::none_of(jobs_.begin(), jobs_.end(), [](const auto& entry) {
-      return entry.second.drain->finished() || entry.second.drain->rings().ProcessIsGone();
-    });
-  };
-  if (!all_live()) return false;
-  Scan();
-  return all_live();
-}
-
-void Collector::Flush() {
-  for (auto& [page, job] : jobs_) {
-    try {
-      job.drain->Flush();
-    } catch (const Error& error) {
-      Abandon(page, error);
-    }
-  }
+  has_left_ = !IsFileAt(seat_.folder.descriptor(), seat_.folder.path()) ||
+              protocol::RemoveRingFolder(seat_.folder.path().c_str(), seat_.link.c_str()) ||
+              (!Scan() && jobs_.empty());
 }
 
 }  // namespace vramtrace

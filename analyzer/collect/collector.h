@@ -5,7 +5,9 @@
 #include <memory>
 #include <set>
 
+#include "collect/helpers.h"
 #include "collect/process_drain.h"
+#include "collect/seat.h"
 #include "system/process_sampler.h"
 
 namespace vramtrace {
@@ -20,17 +22,8 @@ class TraceFollower {
   virtual bool Finish(const Path& trace) = 0;
 };
 
-// The ring folder of a run on this host, with the lock that elects its collector.
-struct CollectorSeat {
-  // Creates the folder if need be. With `inherited`, the shim has taken the lock for us.
-  static CollectorSeat Take(const Path& run, bool inherited);
-
-  Path run;
-  Path link;
-  File folder;
-};
-
-// Drains every process that records into a run on this host.
+// Drains every process that records into a ring folder. It touches the folder as it works, so that
+// those who wait can tell it from one that has stopped.
 class Collector {
  public:
   Collector(const CollectorSeat& seat, TraceFollower& follower)
@@ -42,12 +35,6 @@ class Collector {
 
   bool has_left() const { return has_left_; }
 
-  // Whether all that remains is processes that are still running.
-  bool OnlyLiveProcessesRemain();
-
-  // Before another collector takes over.
-  void Flush();
-
  private:
   struct Job {
     Path trace;
@@ -55,11 +42,14 @@ class Collector {
     std::unique_ptr<ProcessSampler> sampler;
     bool wants_log = false;
     bool followed = false;
+    std::chrono::steady_clock::time_point retry_at;  // After a write has failed.
   };
 
   bool Scan();  // Returns whether a process is still setting up its page.
   void Adopt(const Path& page, std::unique_ptr<RingReader> rings);
   bool Advance(Job& job);
+  bool AdvanceOrPutOff(Job& job);
+  bool MustWaitForChildren(const Job& job);
   void Abandon(const Path& page, const std::exception& cause);
   void TryToLeave();
 
@@ -69,8 +59,9 @@ class Collector {
   DeviceSampler device_sampler_;
   std::map<Path, Job> jobs_;  // By page.
   std::set<Path> abandoned_;
-  std::set<int32_t> ranks_seen_;
+  HelperFinder helpers_;
   std::chrono::steady_clock::time_point next_scan_;
+  std::chrono::steady_clock::time_point next_touch_;
   std::chrono::milliseconds pause_{0};
   bool has_left_ = false;
 };

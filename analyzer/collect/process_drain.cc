@@ -18,7 +18,7 @@ ProcessDrain::ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace,
   earlier.ReadAll(annotator_);
   if (earlier.damaged()) throw Error("{} is damaged", trace.native());
   if (earlier.ending()) {
-    rings_->RemoveFiles();
+    rings_->RemoveRings();
     finished_ = true;
     return;
   }
@@ -31,6 +31,7 @@ ProcessDrain::ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace,
 
 bool ProcessDrain::Step() {
   if (finished_) return false;
+  if (writer_->is_stuck()) Flush();
   // Looked at before reading, so that nothing written earlier can be missed.
   const bool exiting = rings_->state() == protocol::ProcessState::kAwaitingLogs;
   const bool gone = rings_->ProcessIsGone();
@@ -48,8 +49,9 @@ bool ProcessDrain::Step() {
 }
 
 void ProcessDrain::Flush() {
+  writer_->WriteRest();
   const Progress progress = rings_->progress();
-  if (finished_ || (writer_->pending_bytes() == 0 && progress == written_)) return;
+  if (writer_->pending_bytes() == 0 && progress == written_) return;
   writer_->OnFact(progress);
   writer_->Flush();
   rings_->Release();
@@ -62,7 +64,7 @@ void ProcessDrain::Finish() {
   Flush();
   writer_->OnFact(End{rings_->ending()});
   writer_->Flush();
-  rings_->RemoveFiles();
+  rings_->RemoveRings();
   finished_ = true;
 }
 

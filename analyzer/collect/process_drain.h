@@ -16,16 +16,14 @@ class ProcessDrain : private RecordSink {
  public:
   ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace, Symbolizer& symbolizer);
 
-  // Does a bounded amount of work. Returns whether there was any.
+  // Does a bounded amount of work. Returns whether there was any. If the trace cannot be written it
+  // throws, and can be called again.
   bool Step();
-
-  // Writes what has been read so far.
-  void Flush();
 
   // Puts a sample after the events that have been read so far.
   void Add(const Fact& sample) { OnFact(sample); }
 
-  // The trace has its end marker, and the rings are removed.
+  // The trace has its end marker, and the rings are removed. The page is not.
   bool finished() const { return finished_; }
   bool is_behind() const { return is_behind_; }  // The next Step should not wait.
   bool used_gpu() const { return used_gpu_; }
@@ -35,6 +33,7 @@ class ProcessDrain : private RecordSink {
  private:
   void OnEvent(const Event& event) override;
   void OnFact(const Fact& fact) override;
+  void Flush();
   void Finish();
 
   std::unique_ptr<RingReader> rings_;

@@ -1,7 +1,10 @@
 #include "collect/read_process.h"
 
+#include <algorithm>
+
 #include "collect/ring_reader.h"
-#include "protocol/run_folder.h"
+#include "collect/seat.h"
+#include "protocol/ring_folder.h"
 #include "symbols/annotator.h"
 #include "trace/reader.h"
 #include "trace/run.h"
@@ -41,14 +44,33 @@ class OnceEach : public RecordSink {
   uint64_t passed_on_ = 0;
 };
 
+Path FolderOf(const Path& trace) { return std::filesystem::absolute(trace).parent_path(); }
+
 std::unique_ptr<RingReader> FindRings(const Path& trace) {
-  for (const Path& entry : ListBySuffix(std::filesystem::absolute(trace).parent_path(), "")) {
-    if (!entry.filename().native().starts_with(protocol::kRingFolderPrefix)) continue;
-    const Path page = entry / trace.filename().replace_extension(protocol::kPageSuffix);
+  for (const RingFolder& folder : AllRingFolders(FolderOf(trace))) {
+    const Path page = folder.path / trace.filename().replace_extension(protocol::kPageSuffix);
     std::error_code error;
     if (std::filesystem::exists(page, error)) return RingReader::Open(page, RingReader::kOnlooker);
   }
   return nullptr;
+}
+
+bool HasRingsElsewhere(const Path& trace) {
+  const std::vector<RingFolder> folders = AllRingFolders(FolderOf(trace));
+  return std::any_of(folders.begin(), folders.end(), [](const RingFolder& folder) {
+    return access(folder.path.c_str(), F_OK) != 0;
+  });
+}
+
+// What a process that never got a page has left in its place.
+uint64_t LossWithoutPage(const Path& trace) {
+  const std::string prefix = trace.stem().native() + protocol::kLossInfix;
+  uint64_t lost = 0;
+  for (const Path& entry : ListBySuffix(FolderOf(trace), "")) {
+    const std::string name = entry.filename();
+    if (name.starts_with(prefix)) lost += std::strtoull(&name[prefix.size()], nullptr, 10);
+  }
+  return lost;
 }
 
 Outcome::State StateOf(Ending ending) {
@@ -65,6 +87,7 @@ Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink)
   Annotator annotator(symbolizer, sink);
   OnceEach records(annotator);
   Outcome outcome;
+  bool had_rings = false;
   // A collector may move records from the rings to the trace while we read, so go round until a
   // look at the rings leaves the trace as it was.
   do {
@@ -72,7 +95,8 @@ Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink)
     outcome = {reader.damaged() ? Outcome::kDamaged : Outcome::kCut, reader.progress().lost_events};
     if (const std::optional<Ending> ending = reader.ending()) outcome.state = StateOf(*ending);
     const auto rings = outcome.state == Outcome::kCut ? FindRings(trace) : nullptr;
-    if (rings == nullptr) continue;
+    had_rings = rings != nullptr;
+    if (!had_rings) continue;
 
     const uint64_t end_of_trace = records.position();
     const bool gone = rings->ProcessIsGone();
@@ -85,6 +109,10 @@ Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink)
     outcome = {Outcome::kRunning, rings->progress().lost_events};
     if (gone) outcome.state = rings->CaughtUp() ? StateOf(rings->ending()) : Outcome::kCut;
   } while (reader.ReadChunk(records));
+  if (outcome.state != Outcome::kCut || had_rings) return outcome;
+  const uint64_t lost = reader.has_process() ? 0 : LossWithoutPage(trace);
+  if (lost > 0) return {Outcome::kExited, lost};
+  if (HasRingsElsewhere(trace)) outcome.state = Outcome::kElsewhere;
   return outcome;
 }
 

@@ -9,7 +9,8 @@
 namespace vramtrace {
 
 struct Outcome {
-  enum State { kExited, kExecuted, kKilled, kRunning, kCut, kDamaged };
+  // kElsewhere: the trace has no end, and the run has rings that this host cannot reach.
+  enum State { kExited, kExecuted, kKilled, kRunning, kElsewhere, kCut, kDamaged };
 
   bool complete() const { return (state == kExited || state == kExecuted) && lost_events == 0; }
 

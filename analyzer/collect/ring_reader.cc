@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/os.h"
 #include "collect/ring_records.h"
-#include "protocol/run_folder.h"
+#include "protocol/ring_folder.h"
 #include "trace/run.h"
 
 namespace vramtrace {
@@ -48,6 +48,7 @@ std::unique_ptr<RingReader> RingReader::Open(const Path& page_path, Role role) {
     throw Error("{} is damaged, or was written by another version of libvramtrace.so",
                 page_path.native());
   }
+  reader->ring_bytes_ = bytes;
   return reader;
 }
 
@@ -57,10 +58,17 @@ ProcessInfo RingReader::process() const {
           page_->start_unix_us,
           Text(page_->host),
           Text(page_->directory),
-          Text(page_->command)};
+          Text(page_->command),
+          page_->forked_from,
+          page_->loaded_unix_us};
 }
 
 bool RingReader::ProcessIsGone() const { return page_file_.TryLock(LOCK_SH); }
+
+bool RingReader::ProcessIsEnding() const {
+  return state() == ProcessState::kExited || state() == ProcessState::kAwaitingLogs ||
+         ProcessIsGone();
+}
 
 Ending RingReader::ending() const {
   if (state() == ProcessState::kRunning) return Ending::kKilled;
@@ -81,11 +89,11 @@ Path RingReader::RingPath(uint64_t number) const {
 }
 
 std::optional<RingReader::RingFile> RingReader::OpenRing() const {
-  const size_t bytes = protocol::kRingHeaderBytes + page_->ring_bytes;
+  const size_t bytes = protocol::kRingHeaderBytes + ring_bytes_;
   const std::optional<File> file = File::OpenIfThere(RingPath(ring_number_), OpenFlags(role_));
   if (!file || file->Size() < bytes) return std::nullopt;
   Mapping mapping = file->MapShared(bytes, role_ == kCollector);
-  const Ring ring(mapping.get(), page_->ring_bytes);
+  const Ring ring(mapping.get(), ring_bytes_);
   // The process removes a first ring that it fails to map, and may try again under the same name.
   if (ring.reserved() == 0 && !ring.EndsAt(0)) return std::nullopt;
   return RingFile{file->path(), std::move(mapping), ring};
@@ -130,19 +138,20 @@ void RingReader::Release() {
     finished_->ring.Release(finished_->ring.reserved());
     // An idle thread of the process may keep the file mapped, so its blocks are freed first.
     os::FreeBlocks(static_cast<char*>(finished_->mapping.get()) + protocol::kRingHeaderBytes,
-                   page_->ring_bytes);
+                   ring_bytes_);
     unlink(finished_->path.c_str());
     finished_.reset();
   }
   page_->oldest_ring = ring_number_;
 }
 
-void RingReader::RemoveFiles() {
+void RingReader::RemoveRings() {
   const Path& page = page_file_.path();
   for (const Path& ring : ListBySuffix(page.parent_path(), protocol::kRingSuffix)) {
     if (ring.stem().stem() == page.stem()) unlink(ring.c_str());
   }
-  unlink(page.c_str());
 }
+
+void RingReader::RemovePage() { unlink(page_file_.path().c_str()); }
 
 }  // namespace vramtrace

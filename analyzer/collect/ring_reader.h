@@ -21,7 +21,9 @@ class RingReader {
 
   ProcessInfo process() const;
   protocol::ProcessState state() const { return page_->state; }
+  protocol::Collection collection() const { return page_->collection; }
   bool ProcessIsGone() const;
+  bool ProcessIsEnding() const;  // Or gone.
   Ending ending() const;
 
   Progress progress() const { return {ring_number_, slot_, page_->lost_events}; }
@@ -37,8 +39,11 @@ class RingReader {
   // For the collector, once all that has been read is in the trace.
   bool WantsRelease() const;
   void Release();
-  void RemoveFiles();
-  void TellLogsAreWritten() { page_->logs_written = 1; }
+  void RemoveRings();
+
+  // Last of all, so that another collector would still write the logs.
+  void RemovePage();
+  void Tell(protocol::Collection outcome) { page_->collection = outcome; }
 
  private:
   struct RingFile {
@@ -55,6 +60,7 @@ class RingReader {
   Role role_;
   Mapping page_mapping_;
   protocol::ProcessPage* page_;
+  uint64_t ring_bytes_ = 0;  // A copy, which has been checked.
   std::optional<RingFile> current_;
   std::optional<RingFile> finished_;
   uint64_t ring_number_ = 0;

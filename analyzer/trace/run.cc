@@ -6,13 +6,23 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "protocol/run_folder.h"
+#include "protocol/job.h"
 
 namespace vramtrace {
 namespace {
 
-bool IsNamedLikeRun(const Path& folder) {
-  return fnmatch("[0-9]*-*-*_*-*-*.*Z-pid[0-9]*", folder.filename().c_str(), 0) == 0;
+// Sorts by age, and is empty for anything but a run.
+std::string AgeKey(const Path& folder) {
+  if (fnmatch("[0-9]*-*-*_*-*-*.*Z-pid[0-9]*", folder.filename().c_str(), 0) == 0) {
+    return std::filesystem::is_directory(folder) ? folder.filename() : "";
+  }
+  const int64_t start =
+      protocol::ReadStart((folder / protocol::kSeatFolder / protocol::kJobStartName).c_str());
+  constexpr int64_t kYear9999Us = int64_t{253'370'764'800} * 1'000'000;
+  protocol::PathBuffer name{};
+  if (start <= 0 || start > kYear9999Us) return {};
+  protocol::NameRun(name, "", {.tv_sec = start / 1'000'000, .tv_nsec = start % 1'000'000 * 1000});
+  return protocol::FileName(name.data());
 }
 
 }  // namespace
@@ -34,15 +44,14 @@ Run FindRun(const Path& path) {
     return {path.has_parent_path() ? path.parent_path() : ".", {path}};
   }
   std::vector<Path> traces = ListBySuffix(path, protocol::kTraceSuffix);
-  if (!traces.empty() || IsNamedLikeRun(std::filesystem::canonical(path))) {
+  if (!traces.empty() || !AgeKey(std::filesystem::canonical(path)).empty()) {
     return {path, std::move(traces)};
   }
-  const std::vector<Path> entries = ListBySuffix(path, "");
-  const auto newest = std::find_if(entries.rbegin(), entries.rend(), [](const Path& entry) {
-    return IsNamedLikeRun(entry) && std::filesystem::is_directory(entry);
-  });
-  if (newest == entries.rend()) throw Error("{} holds no vramtrace run or trace", path.native());
-  return FindRun(*newest);
+  std::pair<std::string, Path> newest;
+  for (const Path& entry : ListBySuffix(path, ""))
+    newest = std::max(newest, {AgeKey(entry), entry});
+  if (newest.first.empty()) throw Error("{} holds no vramtrace run or trace", path.native());
+  return FindRun(newest.second);
 }
 
 }  // namespace vramtrace

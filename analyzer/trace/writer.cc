@@ -20,14 +20,18 @@ TraceWriter::TraceWriter(const Path& path, uint64_t valid_bytes)
   ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_checksumFlag, 1);
   file_.Truncate(valid_bytes);
   if (valid_bytes == 0) {
-    std::string header(format::kMagic);
-    header.resize(format::kHeaderBytes);
-    StoreWord(&header[format::kMagic.size()], format::kVersion);
-    file_.Write(header);
+    unwritten_ = format::kMagic;
+    unwritten_.resize(format::kHeaderBytes);
+    StoreWord(&unwritten_[format::kMagic.size()], format::kVersion);
   }
 }
 
+void TraceWriter::WriteRest() {
+  while (!unwritten_.empty()) unwritten_.erase(0, file_.WriteSome(unwritten_));
+}
+
 void TraceWriter::Flush() {
+  WriteRest();
   if (chunk_.size() == 0) return;
   const std::string records = chunk_.Take();
   const size_t bound = ZSTD_compressBound(records.size());
@@ -37,7 +41,8 @@ void TraceWriter::Flush() {
   if (ZSTD_isError(size) != 0) throw Error("cannot compress a trace: {}", ZSTD_getErrorName(size));
   StoreWord(framed.data(), size);
   framed.resize(format::kWordBytes + size);
-  file_.Write(framed);
+  unwritten_ = std::move(framed);
+  WriteRest();
 }
 
 }  // namespace vramtrace

@@ -20,12 +20,18 @@ class TraceWriter : public RecordSink {
 
   size_t pending_bytes() const { return chunk_.size(); }
 
-  // Once this returns, the records outlive this process.
+  // Once this returns, the records outlive this process. If it throws, as on a full disk, the trace
+  // is cut for now, and the next call goes on where this one stopped.
   void Flush();
+  bool is_stuck() const { return !unwritten_.empty(); }
+
+  // Does only that: it begins no chunk.
+  void WriteRest();
 
  private:
   File file_;
   ChunkEncoder chunk_;
+  std::string unwritten_;
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
 };
 

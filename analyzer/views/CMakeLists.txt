@@ -8,6 +8,7 @@ target_sources(vramtrace_analyzer PRIVATE
   log_entry.cc
   log_folder.cc
   notes.cc
+  ranks.cc
   split.cc
   summary.cc
   text.cc)

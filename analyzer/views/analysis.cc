@@ -3,23 +3,91 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
+#include <future>
 #include <set>
+#include <thread>
 #include <tuple>
 
 #include "base/error.h"
+#include "collect/helpers.h"
+#include "protocol/run_folder.h"
+#include "trace/reader.h"
+#include "views/text.h"
 
 namespace vramtrace {
 namespace {
+
+// Each has its own copy of the debug files that it needs.
+constexpr unsigned kMostThreads = 32;
+constexpr size_t kLongestRankList = 24;
+
+// "0-2, 7".
+std::string FormatRanges(const std::set<int32_t>& numbers) {
+  std::vector<std::string> ranges;
+  for (auto number = numbers.begin(); number != numbers.end();) {
+    const int32_t first = *number;
+    int32_t last = first;
+    while (++number != numbers.end() && *number - 1 == last) ++last;
+    ranges.push_back(std::to_string(first));
+    if (last > first) ranges.back() += fmt::format("{}{}", last - first > 1 ? "-" : ", ", last);
+  }
+  return fmt::format("{}", fmt::join(ranges, ", "));
+}
+
+// The names tell a rank's traces without reading the others.
+std::vector<Path> TracesToRead(const Run& run, const Selection& selection) {
+  if (!selection.rank) return run.traces;
+  const std::string prefix = fmt::format("{}{}-", protocol::kRankPrefix, *selection.rank);
+  std::vector<Path> traces = run.traces;
+  std::erase_if(traces, [&prefix](const Path& trace) {
+    return !trace.filename().native().starts_with(prefix);
+  });
+  return traces.empty() ? run.traces : traces;
+}
+
+// One bad file must not hide the other processes, nor what was read before it.
+void Read(ProcessAnalysis& process, const UserCode& user_code, Symbolizer& symbolizer) {
+  process.replay = std::make_unique<Replay>(user_code);
+  try {
+    process.outcome = ReadProcess(process.trace, symbolizer, *process.replay);
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const Error& error) {
+    process.outcome.state = Outcome::kDamaged;
+    process.failure = error.what();
+  }
+}
+
+void ReadInParallel(Analysis& analysis) {
+  std::vector<ProcessAnalysis>& processes = analysis.processes;
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    Symbolizer symbolizer;
+    for (size_t i = next++; i < processes.size(); i = next++) {
+      Read(processes[i], analysis.selection.user_code, symbolizer);
+    }
+  };
+  const size_t threads = std::min<size_t>(
+      std::min(std::thread::hardware_concurrency(), kMostThreads), processes.size());
+  std::vector<std::future<void>> others;
+  // Where no thread can be had, this policy does the work in get().
+  while (others.size() + 1 < threads) others.push_back(std::async(work));
+  work();
+  for (std::future<void>& other : others) other.get();
+}
 
 void Select(Analysis& analysis) {
   const Selection& selection = analysis.selection;
   std::set<std::string> devices;
   std::set<int32_t> ranks;
   std::set<int32_t> pids;
+  HelperFinder helpers;
   for (ProcessAnalysis& process : analysis.processes) {
     pids.insert(process.info().pid);
-    const bool first_of_rank = ranks.insert(process.info().rank).second;
-    process.is_helper = !first_of_rank && !process.used_gpu() && !selection.pid;
+    ranks.insert(process.info().rank);
+    process.is_helper =
+        helpers.IsHelperUnlessItUsesGpu(process.info()) && !process.used_gpu() && !selection.pid;
     for (const auto& [device, account] : process.replay->ledger().accounts()) {
       devices.insert(device.Name());
       if (selection.device.value_or(device) == device)
@@ -34,8 +102,8 @@ void Select(Analysis& analysis) {
   if (!analysis.processes.empty() || pids.empty()) return;
   ranks.erase(-1);
   throw Error("nothing in {} matches: it has the devices [{}], the ranks [{}] and the pids [{}]",
-              analysis.folder.native(), fmt::join(devices, ", "), fmt::join(ranks, ", "),
-              fmt::join(pids, ", "));
+              analysis.folder.native(), fmt::join(devices, ", "), FormatRanges(ranks),
+              FormatRanges(pids));
 }
 
 }  // namespace
@@ -47,28 +115,41 @@ bool ProcessAnalysis::used_gpu() const {
 
 Analysis Analyze(const Run& run, const Selection& selection) {
   Analysis analysis{run.folder, selection, {}};
-  Symbolizer symbolizer;
-  for (const Path& trace : run.traces) {
-    ProcessAnalysis& process = analysis.processes.emplace_back();
-    process.trace = trace;
-    process.replay = std::make_unique<Replay>(selection.user_code);
-    process.outcome = ReadProcess(trace, symbolizer, *process.replay);
+  for (const Path& trace : TracesToRead(run, selection))
+    analysis.processes.emplace_back().trace = trace;
+  ReadInParallel(analysis);
+  const auto is_unreadable = [](const ProcessAnalysis& process) {
+    return !process.failure.empty() && process.info().pid == 0;
+  };
+  const std::vector<ProcessAnalysis>& all = analysis.processes;
+  if (!all.empty() && std::all_of(all.begin(), all.end(), is_unreadable)) {
+    throw Error("{}", all.front().failure);
   }
   // A trace that was cut before its first record goes last.
   const auto order = [](const ProcessAnalysis& process) {
     return std::tuple(process.info().pid == 0, process.info().rank, process.info().start_unix_us);
   };
-  std::sort(analysis.processes.begin(), analysis.processes.end(),
-            [&order](const auto& a, const auto& b) { return order(a) < order(b); });
+  std::stable_sort(analysis.processes.begin(), analysis.processes.end(),
+                   [&order](const auto& a, const auto& b) { return order(a) < order(b); });
   Select(analysis);
   return analysis;
 }
 
 std::string ProcessLabel(const ProcessAnalysis& process) {
   const ProcessInfo& info = process.info();
-  if (info.pid == 0) return process.trace.filename();
+  if (info.pid == 0) return Printable(process.trace.filename().native());
   if (info.rank < 0) return fmt::format("pid {}", info.pid);
   return fmt::format("rank {}, pid {}", info.rank, info.pid);
+}
+
+std::string GroupLabel(const std::vector<const ProcessAnalysis*>& processes) {
+  std::set<int32_t> ranks;
+  for (const ProcessAnalysis* process : processes) {
+    if (process->info().rank >= 0 && !process->is_helper) ranks.insert(process->info().rank);
+  }
+  if (ranks.size() < processes.size()) return FormatCount(processes.size()) + " processes";
+  const std::string list = FormatRanges(ranks);
+  return list.size() <= kLongestRankList ? "ranks " + list : FormatCount(ranks.size(), "rank");
 }
 
 }  // namespace vramtrace

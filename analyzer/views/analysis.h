@@ -29,8 +29,8 @@ struct ProcessAnalysis {
   Outcome outcome;
   std::vector<std::pair<Device, const Account*>> accounts;  // Of the selected devices.
 
-  // A later process of its rank that used no GPU, such as a data loader's worker.
-  bool is_helper = false;
+  bool is_helper = false;  // See HelperFinder.
+  std::string failure;     // Why its files could not be read to the end, if one is not ours at all.
 };
 
 struct Analysis {
@@ -39,10 +39,14 @@ struct Analysis {
   std::vector<ProcessAnalysis> processes;  // By rank, then by start.
 };
 
-// Throws if the selection matches nothing in a run that has something.
+// Reads the traces in parallel. Throws if the selection matches nothing in a run that has
+// something.
 Analysis Analyze(const Run& run, const Selection& selection);
 
 // "pid 41", with the rank if there is one.
 std::string ProcessLabel(const ProcessAnalysis& process);
+
+// "ranks 0-2, 7" or, where that would be long or unclear, "200 processes".
+std::string GroupLabel(const std::vector<const ProcessAnalysis*>& processes);
 
 }  // namespace vramtrace

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "views/notes.h"
+#include "views/ranks.h"
 #include "views/text.h"
 
 namespace vramtrace {
@@ -20,17 +21,16 @@ Json Pid(const ProcessAnalysis& process) {
 Json NameOf(Device device) { return OrNull(device.is_known(), device.Name()); }
 
 // Every view says whether its figures are whole.
-std::string Dump(const Analysis& analysis, const char* key, Json rows) {
+std::string Dump(const Analysis& analysis, const Json& content) {
   bool complete = true;
   uint64_t lost = 0;
   for (const ProcessAnalysis& process : analysis.processes) {
     complete = complete && process.outcome.complete();
     lost += process.outcome.lost_events;
   }
-  const Json view = {{"complete", complete},
-                     {"lost_events", lost},
-                     {key, std::move(rows)},
-                     {"notes", Notes(analysis)}};
+  Json view = {{"complete", complete}, {"lost_events", lost}};
+  view.update(content);
+  view["notes"] = Notes(analysis);
   return view.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
@@ -113,6 +113,31 @@ Json Line(const ProcessAnalysis& process, Device device, const LineTotals& total
       {"offset", OrNull(native, fmt::format("{:#x}", site.offset))}};
 }
 
+Json Describe(const Contender& contender) {
+  const int32_t rank = contender.process->info().rank;
+  return {{"pid", Pid(*contender.process)},
+          {"rank", OrNull(rank >= 0, rank)},
+          {"device", NameOf(contender.device)},
+          {"peak_bytes", contender.peak()}};
+}
+
+Json Imbalance(const Analysis& analysis) {
+  const std::optional<Comparison> comparison = CompareRanks(analysis);
+  if (!comparison) return {};
+  Json lines = Json::array();
+  for (const auto& [site, bytes, typical_bytes] : comparison->excess) {
+    lines.push_back({{"file", OrNull(site->has_line(), site->symbol.file)},
+                     {"line", OrNull(site->has_line(), site->symbol.line)},
+                     {"function", OrNull(site->symbol.function)},
+                     {"source", OrNull(site->source)},
+                     {"heaviest_bytes", bytes},
+                     {"median_bytes", typical_bytes}});
+  }
+  return {{"heaviest", Describe(comparison->heaviest)},
+          {"median", Describe(comparison->typical)},
+          {"lines", std::move(lines)}};
+}
+
 }  // namespace
 
 std::string SummaryJson(const Analysis& analysis) {
@@ -125,6 +150,7 @@ std::string SummaryJson(const Analysis& analysis) {
          {"rank", OrNull(info.rank >= 0, info.rank)},
          {"host", OrNull(info.host)},
          {"command", OrNull(info.command)},
+         {"forked_from", OrNull(info.forked_from != 0, info.forked_from)},
          {"complete", process.outcome.complete()},
          {"failed_frees", odd.failed_frees},
          {"unknown_frees", odd.unknown_frees},
@@ -134,7 +160,7 @@ std::string SummaryJson(const Analysis& analysis) {
          {"split", Splits(process)},
          {"host_memory", HostMemory(process.replay->fullest_host())}});
   }
-  return Dump(analysis, "processes", std::move(processes));
+  return Dump(analysis, {{"processes", std::move(processes)}, {"imbalance", Imbalance(analysis)}});
 }
 
 std::string LinesJson(const Analysis& analysis) {
@@ -146,7 +172,7 @@ std::string LinesJson(const Analysis& analysis) {
       }
     }
   }
-  return Dump(analysis, "lines", std::move(lines));
+  return Dump(analysis, {{"lines", std::move(lines)}});
 }
 
 }  // namespace vramtrace

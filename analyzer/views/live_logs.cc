@@ -6,8 +6,10 @@
 #include <memory>
 #include <optional>
 
+#include "base/error.h"
 #include "trace/reader.h"
 #include "views/log.h"
+#include "views/text.h"
 
 namespace vramtrace {
 namespace {
@@ -24,6 +26,10 @@ constexpr std::chrono::seconds kLongestEntry(3);
 // A loop that is being folded shows its progress, ever more seldom.
 constexpr std::chrono::seconds kFirstFoldTime(2);
 constexpr std::chrono::seconds kLongestFoldTime(600);
+
+// A replay keeps every stack and shape, and a run that has ever-new ones must not take the
+// machine's memory with it. This many cost about 100 MiB.
+constexpr uint64_t kMostDefinitions = 1'000'000;
 
 class LogFile {
  public:
@@ -56,6 +62,12 @@ class LogFile {
     written_at_ = now;
   }
 
+  void EndWith(std::string_view remark) {
+    log_.Flush();
+    text_ += remark;
+    Write(true);
+  }
+
  private:
   Path path_;
   std::optional<File> file_;
@@ -69,7 +81,7 @@ class LogFile {
   std::chrono::seconds fold_time_ = kFirstFoldTime;
 };
 
-class FollowedTrace : private LedgerObserver {
+class FollowedTrace : private LedgerObserver, private RecordSink {
  public:
   FollowedTrace(const Path& trace, const UserCode& user_code)
       : trace_(trace), reader_(trace), replay_(user_code) {
@@ -78,12 +90,25 @@ class FollowedTrace : private LedgerObserver {
 
   // Handles one chunk. Returns whether there was one.
   bool Step(bool stopped_growing) {
-    const bool read = reader_.ReadChunk(replay_);
+    const bool read = reader_.ReadChunk(*this);
     for (auto& [device, file] : files_) file.Write(stopped_growing && !read);
-    return read;
+    if (definitions_ <= kMostDefinitions) return read;
+    for (auto& [device, file] : files_) {
+      file.EndWith(
+          "\n... too many distinct frames and shapes to follow; vramtrace log prints the rest.\n");
+    }
+    throw Error("the logs of {} end early, after {} distinct frames and shapes",
+                trace_.stem().native(), FormatCount(kMostDefinitions));
   }
 
  private:
+  void OnEvent(const Event& event) override { replay_.OnEvent(event); }
+
+  void OnFact(const Fact& fact) override {
+    if (std::holds_alternative<Frame>(fact) || std::holds_alternative<Shape>(fact)) ++definitions_;
+    replay_.OnFact(fact);
+  }
+
   void OnChange(const Change& change) override {
     const Device device = change.block.device;
     files_.try_emplace(device, trace_, replay_, device).first->second.OnChange(change);
@@ -93,6 +118,7 @@ class FollowedTrace : private LedgerObserver {
   TraceReader reader_;
   Replay replay_;
   std::map<Device, LogFile> files_;
+  uint64_t definitions_ = 0;
 };
 
 }  // namespace

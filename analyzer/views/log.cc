@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.h"
 #include "views/text.h"
 
 namespace vramtrace {
@@ -35,7 +36,11 @@ void PrintLogs(const Analysis& analysis, bool fold, const DeviceLog::Output& out
     Replay replay(selection.user_code);
     DeviceLog log(replay, device, selection.layer, fold, output);
     replay.set_observer(&log);
-    ReadProcess(process->trace, symbolizer, replay);
+    try {
+      ReadProcess(process->trace, symbolizer, replay);
+    } catch (const Error&) {
+      if (process->failure.empty()) throw;  // Otherwise a note tells of it.
+    }
     log.Flush();
   }
 }

@@ -1,8 +1,10 @@
 #include "views/notes.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "symbols/libraries.h"
 #include "views/text.h"
@@ -12,51 +14,83 @@ namespace {
 
 constexpr const char* kNothingSeen =
     "no allocation was seen. The program may have made none, or found no GPU; or the shim never "
-    "loaded, as in a program that is static or setuid, clears its environment, or is protected by "
-    "macOS";
+    "loaded, as in a program that is static or setuid, or is protected by macOS";
 
 // Smaller blocks of JAX's and TensorFlow's are single buffers, or the first steps of a growing
 // arena.
 constexpr uint64_t kSmallestArena = uint64_t{256} << 20;
 
-const char* Incompleteness(Outcome::State state) {
-  switch (state) {
-    case Outcome::kKilled:
-      return "was killed before it could exit; the figures run up to that moment";
-    case Outcome::kRunning:
-      return "is still running; these are the figures so far";
-    case Outcome::kCut:
-      return "has a trace that is cut short; the figures stop at the cut";
-    case Outcome::kDamaged:
-      return "has a damaged trace; the figures stop at the damage";
-    default:
-      return nullptr;
-  }
+// More processes than this with the same trouble get one note.
+constexpr size_t kMostAlike = 3;
+
+// What a note says of one process, and of many. `{}` is the count, if there is one.
+struct Trouble {
+  const char* of_one;
+  const char* of_many;
+  const char* counted;
+  uint64_t (*count)(const ProcessAnalysis&);
+};
+
+template <Outcome::State kState>
+uint64_t Is(const ProcessAnalysis& process) {
+  return process.outcome.state == kState ? 1 : 0;
 }
 
-void AddProcessNotes(const ProcessAnalysis& process, std::vector<std::string>& notes) {
-  const std::string label = ProcessLabel(process);
-  if (const char* why = Incompleteness(process.outcome.state)) notes.push_back(label + ' ' + why);
-  if (process.outcome.lost_events > 0) {
-    notes.push_back(fmt::format("{} lost {} for lack of room, so its figures are not exact", label,
-                                FormatCount(process.outcome.lost_events, "event")));
+const Oddities& OdditiesOf(const ProcessAnalysis& process) {
+  return process.replay->ledger().oddities();
+}
+
+constexpr std::array<Trouble, 9> kTroubles = {{
+    {" was killed before it could exit; the figures run up to that moment",
+     " were killed before they could exit; the figures run up to those moments", "",
+     Is<Outcome::kKilled>},
+    {" is still running; these are the figures so far",
+     " are still running; these are the figures so far", "", Is<Outcome::kRunning>},
+    {" is still running or was killed, and its last events wait on its own host; vramtrace "
+     "collect, "
+     "run there, fetches them",
+     " are still running or were killed, and their last events wait on their own hosts; vramtrace "
+     "collect, run there, fetches them",
+     "", Is<Outcome::kElsewhere>},
+    {" has a trace that is cut short; the figures stop at the cut",
+     " have traces that are cut short; the figures stop at the cuts", "", Is<Outcome::kCut>},
+    {" has a damaged trace; the figures stop at the damage",
+     " have damaged traces; the figures stop at the damage", "", Is<Outcome::kDamaged>},
+    {" lost {} for lack of room, so its figures are not exact",
+     " lost {} for lack of room, so their figures are not exact", "event",
+     [](const ProcessAnalysis& process) { return process.outcome.lost_events; }},
+    {": {} failed", ": {} failed", "free",
+     [](const ProcessAnalysis& process) { return OdditiesOf(process).failed_frees; }},
+    // A forked child frees what its parent allocated.
+    {" freed {} that it was not seen to allocate", " freed {} that they were not seen to allocate",
+     "block",
+     [](const ProcessAnalysis& process) {
+       const bool inherits = process.is_helper || process.info().forked_from != 0;
+       return inherits ? 0 : OdditiesOf(process).unknown_frees;
+     }},
+    {": {} went without a free being seen", ": {} went without a free being seen", "block",
+     [](const ProcessAnalysis& process) { return OdditiesOf(process).unseen_frees; }},
+}};
+
+void AddTroubleNotes(const Trouble& trouble, const Analysis& analysis,
+                     std::vector<std::string>& notes) {
+  const auto add = [&](const std::string& who, const char* what, uint64_t count) {
+    notes.push_back(who + fmt::format(fmt::runtime(what), FormatCount(count, trouble.counted)));
+  };
+  std::vector<const ProcessAnalysis*> troubled;
+  uint64_t total = 0;
+  for (const ProcessAnalysis& process : analysis.processes) {
+    if (trouble.count(process) > 0) troubled.push_back(&process);
+    total += trouble.count(process);
   }
-  const Oddities& odd = process.replay->ledger().oddities();
-  if (odd.failed_frees > 0) {
-    notes.push_back(fmt::format("{}: {} failed", label, FormatCount(odd.failed_frees, "free")));
-  }
-  // A forked child frees what its parent allocated.
-  if (odd.unknown_frees > 0 && !process.is_helper) {
-    notes.push_back(fmt::format("{} freed {} that it was not seen to allocate", label,
-                                FormatCount(odd.unknown_frees, "block")));
-  }
-  if (odd.unseen_frees > 0) {
-    notes.push_back(fmt::format("{}: {} went without a free being seen", label,
-                                FormatCount(odd.unseen_frees, "block")));
+  if (troubled.size() > kMostAlike) return add(GroupLabel(troubled), trouble.of_many, total);
+  for (const ProcessAnalysis* process : troubled) {
+    add(ProcessLabel(*process), trouble.of_one, trouble.count(*process));
   }
 }
 
 void AddCoverageNotes(const ProcessAnalysis& process, std::vector<std::string>& notes) {
+  if (!process.failure.empty()) notes.push_back(process.failure);
   const std::vector<std::string>& notices = process.replay->catalog().notices();
   notes.insert(notes.end(), notices.begin(), notices.end());
   for (const Site& site : process.replay->sites().all()) {
@@ -82,16 +116,30 @@ void AddCoverageNotes(const ProcessAnalysis& process, std::vector<std::string>& 
 std::vector<std::string> Notes(const Analysis& analysis) {
   if (analysis.processes.empty()) return {kNothingSeen};
   std::vector<std::string> all;
-  for (const ProcessAnalysis& process : analysis.processes) {
-    AddProcessNotes(process, all);
-    AddCoverageNotes(process, all);
-  }
+  for (const Trouble& trouble : kTroubles) AddTroubleNotes(trouble, analysis, all);
+  for (const ProcessAnalysis& process : analysis.processes) AddCoverageNotes(process, all);
   std::vector<std::string> notes;
+  absl::flat_hash_set<std::string> seen;
   for (std::string& note : all) {
-    if (std::find(notes.begin(), notes.end(), note) == notes.end())
-      notes.push_back(std::move(note));
+    if (seen.insert(note).second) notes.push_back(std::move(note));
   }
   return notes;
+}
+
+std::string FormatHelpers(const Analysis& analysis) {
+  uint64_t helpers = 0;
+  uint64_t peak = 0;
+  for (const ProcessAnalysis& process : analysis.processes) {
+    if (!process.is_helper) continue;
+    ++helpers;
+    for (const auto& [device, account] : process.accounts) {
+      peak = std::max(peak, (*account)[Layer::kInUse].totals().peak_bytes);
+    }
+  }
+  if (helpers == 0) return {};
+  return fmt::format("{} more {} only the CPU, and at most {}; --pid shows one\n",
+                     FormatCount(helpers), helpers == 1 ? "process used" : "processes used",
+                     FormatBytes(peak));
 }
 
 std::string FormatNotes(const Analysis& analysis) {

@@ -13,4 +13,7 @@ std::vector<std::string> Notes(const Analysis& analysis);
 // The same, as lines for a terminal.
 std::string FormatNotes(const Analysis& analysis);
 
+// The line that stands for the helpers, which a view leaves out. Empty if there are none.
+std::string FormatHelpers(const Analysis& analysis);
+
 }  // namespace vramtrace

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 
 #include "views/lines.h"
 #include "views/notes.h"
+#include "views/ranks.h"
 #include "views/split.h"
 #include "views/text.h"
 
@@ -20,9 +20,9 @@ std::string FormatFailure(const ProcessAnalysis& process, const Failure& failure
   const Block& request = failure.request;
   const Sites& sites = process.replay->sites();
   const std::string cause =
-      failure.status == 0
-          ? Printable(sites.names()[request.name]) + " was out of memory"
-          : fmt::format("{} returned error {}", sites.names()[request.name], failure.status);
+      failure.status == 0 ? Printable(sites.names()[request.name]) + " was out of memory"
+                          : fmt::format("{} returned error {}",
+                                        Printable(sites.names()[request.name]), failure.status);
   return fmt::format("  last failure: {} at {}; {}\n", FormatBytes(request.bytes),
                      FormatPlace(sites[request.site], process.info()), cause);
 }
@@ -78,25 +78,19 @@ std::string FormatProcess(const ProcessAnalysis& process, Layer layer) {
 
 std::string FormatSummary(const Analysis& analysis) {
   if (analysis.processes.empty()) return "vramtrace: " + Notes(analysis).front() + '\n';
+  const Layer layer = analysis.selection.layer;
   std::string text;
-  uint64_t helpers = 0;
-  uint64_t helpers_peak = 0;
-  for (const ProcessAnalysis& process : analysis.processes) {
-    if (!process.is_helper) {
-      text += FormatProcess(process, analysis.selection.layer);
-      continue;
-    }
-    ++helpers;
-    for (const auto& [device, account] : process.accounts) {
-      helpers_peak = std::max(helpers_peak, (*account)[Layer::kInUse].totals().peak_bytes);
+  if (const std::optional<Comparison> comparison = CompareRanks(analysis)) {
+    const ProcessAnalysis& heaviest = *comparison->heaviest.process;
+    text = FormatComparison(*comparison) + FormatProcess(heaviest, layer) +
+           fmt::format("that is the heaviest; {} shows another\n",
+                       heaviest.info().rank >= 0 ? "--rank" : "--pid");
+  } else {
+    for (const ProcessAnalysis& process : analysis.processes) {
+      if (!process.is_helper && process.info().pid != 0) text += FormatProcess(process, layer);
     }
   }
-  if (helpers > 0) {
-    text += fmt::format("{} more {} only the CPU, and at most {}; --pid shows one\n",
-                        FormatCount(helpers), helpers == 1 ? "process used" : "processes used",
-                        FormatBytes(helpers_peak));
-  }
-  return text + FormatNotes(analysis) +
+  return text + FormatHelpers(analysis) + FormatNotes(analysis) +
          fmt::format("run: {}\n", Printable(analysis.folder.native()));
 }
 

@@ -1,5 +1,21 @@
-// Shared mappings on a network file system stall, and other hosts see them stale.
+// What the file system under a path is like. Shared mappings on a network file system stall, and
+// other hosts see them stale.
 #pragma once
+
+#include <sys/statvfs.h>
+
+#include <cstdint>
+
+namespace vramtrace::protocol {
+
+// The largest number where there is no limit, or none is told.
+inline uint64_t FreeBytes(const char* path) {
+  struct statvfs info{};
+  if (statvfs(path, &info) != 0 || info.f_blocks == 0) return UINT64_MAX;
+  return uint64_t{info.f_bavail} * info.f_frsize;
+}
+
+}  // namespace vramtrace::protocol
 
 #ifdef __APPLE__
 #include <sys/mount.h>
@@ -18,7 +34,6 @@ inline bool IsOnNetworkFileSystem(const char* path) {
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 
 namespace vramtrace::protocol {
 

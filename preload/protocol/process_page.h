@@ -11,14 +11,23 @@
 namespace vramtrace::protocol {
 
 // "VRTPAGE" and the version of the page, ring and record layouts.
-inline constexpr uint64_t kProcessPageMagic = 0x02'45474150545256;
+inline constexpr uint64_t kProcessPageMagic = 0x03'45474150545256;
 
 enum class ProcessState : uint32_t {
   kRunning = 0,
   kExited = 1,
   kExecuting = 2,     // Goes back to kRunning if the exec fails.
-  kAwaitingLogs = 3,  // Exiting, and waiting for `logs_written`.
+  kAwaitingLogs = 3,  // Exiting, and waiting for `collection`.
 };
+
+enum class Collection : uint32_t {
+  kUnderWay = 0,
+  kDone = 1,    // The trace and the logs are complete.
+  kFailed = 2,  // The last events stay in the rings.
+};
+
+// How long the end of a program is put off for a collector that may have stopped.
+inline constexpr uint64_t kCollectorPatienceUs = 10'000'000;
 
 inline constexpr int32_t kNoRank = -1;
 
@@ -26,15 +35,17 @@ struct ProcessPage {
   std::atomic<uint64_t> magic;  // Stored last, with release.
   uint64_t ring_bytes;
   int64_t start_unix_us;
+  int64_t loaded_unix_us;
   int32_t pid;
   int32_t rank;
+  int32_t forked_from;
 
   // Written by the process.
   std::atomic<uint64_t> lost_events;
   std::atomic<ProcessState> state;
 
   // Written by the collector.
-  std::atomic<uint32_t> logs_written;
+  std::atomic<Collection> collection;
   std::atomic<uint64_t> oldest_ring;
 
   std::array<char, 80> host;

@@ -1,42 +1,37 @@
 // Where a run keeps its files. Both the shim and the launcher create runs, so this uses libc alone.
 //
-//   DIR/RUN/STEM.vrt                     a process's trace; STEM is "pid41", or "pid41-2" if taken
-//   DIR/RUN/rings-HOST/                  a folder, or a link to one on node-local storage
-//   DIR/RUN/rings-HOST/STEM.process      its ProcessPage
-//   DIR/RUN/rings-HOST/STEM.N.ring       its rings, numbered from 0
+//   DIR/RUN/STEM.vrt       a process's trace
+//   DIR/RUN/STEM.lost-N    empty: the process found no room for a page, and lost N events
 //
-// A host's collector holds an exclusive flock on the ring folder, and leaves only once it has
-// removed it. A process creates its page before it tries that lock, so it is never overlooked.
+// STEM is "pid41", or for a rank "rank3-HOST-pid41", with "-2" after it if that is taken.
 #pragma once
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
-#include <cinttypes>
 #include <climits>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
 #include <ctime>
 
-#include "protocol/file_system.h"
 #include "protocol/settings.h"
 
 namespace vramtrace::protocol {
 
 inline constexpr const char* kTraceSuffix = ".vrt";
-inline constexpr const char* kPageSuffix = ".process";
-inline constexpr const char* kRingSuffix = ".ring";
-inline constexpr const char* kRingFolderPrefix = "rings-";
+inline constexpr const char* kLossInfix = ".lost-";
+inline constexpr const char* kRankPrefix = "rank";
+
+// Not TMPDIR, which schedulers empty when a job ends, and which a reader would not know.
+inline constexpr const char* kTemporaryFolder = "/tmp";
 
 // On macOS the launcher puts this file in the run, and the shim removes it as it loads.
 inline constexpr const char* kNotLoadedName = "shim-not-loaded";
-
-// A collector that the shim starts inherits the locked ring folder under this descriptor.
-inline constexpr int kCollectorLockDescriptor = 3;
 
 using PathBuffer = std::array<char, PATH_MAX>;
 
@@ -51,8 +46,27 @@ using PathBuffer = std::array<char, PATH_MAX>;
   return false;
 }
 
-inline bool FormatRingPath(PathBuffer& path, const char* folder, const char* stem, uint64_t ring) {
-  return FormatPath(path, "%s/%s.%" PRIu64 "%s", folder, stem, ring, kRingSuffix);
+inline const char* FileName(const char* absolute_path) {
+  return std::strrchr(absolute_path, '/') + 1;
+}
+
+// Replaces all that is not plain ASCII for a file's name.
+inline void MakeFileName(char* text) {
+  for (; *text != '\0'; ++text) {
+    const char lower = static_cast<char>(*text | 0x20);
+    const bool plain = (lower >= 'a' && lower <= 'z') || (*text >= '0' && *text <= '9');
+    if (!plain && *text != '-' && *text != '.') *text = '_';
+  }
+}
+
+using HostName = std::array<char, 80>;
+
+// As it goes into the names of files.
+inline HostName ThisHost() {
+  HostName host{};
+  gethostname(host.data(), host.size() - 1);
+  MakeFileName(host.data());
+  return host;
 }
 
 // Names a new run under `out`. Names sort by age. The time is UTC, worked out by hand, because
@@ -82,36 +96,37 @@ inline bool CreateRunFolder(PathBuffer& run) {
   return mkdir(run.data(), 0700) == 0 || errno == EEXIST;
 }
 
-struct RingFolder {
-  PathBuffer path;
-  PathBuffer link;  // Inside the run. Equal to `path` if the rings are there too.
-};
-
-inline bool CreateRingFolder(RingFolder& folder, const char* run) {
-  utsname host{};
-  uname(&host);
-  if (!FormatPath(folder.link, "%s/%s%s", run, kRingFolderPrefix, host.nodename)) return false;
-  const char* elsewhere = Setting(kRingDirVariable);
-  if (elsewhere == nullptr && IsOnNetworkFileSystem(run)) elsewhere = "/tmp";
-  if (elsewhere == nullptr) {
-    folder.path = folder.link;
-    return mkdir(folder.path.data(), 0700) == 0 || errno == EEXIST;
-  }
-  if (!FormatPath(folder.path, "%s/vramtrace-%s-%s", elsewhere, std::strrchr(run, '/') + 1,
-                  host.nodename) ||
-      !CreateRunFolder(folder.path)) {
-    return false;
-  }
-  // Others can write beside it, so make sure that the folder is ours.
+// Others can write beside this folder, so it makes sure that it is ours.
+inline bool CreateFolderAmongOthers(PathBuffer& folder) {
   struct stat status{};
-  if (lstat(folder.path.data(), &status) != 0) return false;
-  if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid()) {
-    errno = EACCES;
-    return false;
-  }
-  // Only readers follow the link, so a file system without links is no reason to stop.
-  [[maybe_unused]] const int linked = symlink(folder.path.data(), folder.link.data());
-  return true;
+  if (!CreateRunFolder(folder) || lstat(folder.data(), &status) != 0) return false;
+  errno = EACCES;
+  return S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+}
+
+// Whether a folder is full or read-only, as opposed to mistyped.
+inline bool IsStorageFault(int cause) {
+  return cause == ENOSPC || cause == EDQUOT || cause == EROFS || cause == EACCES || cause == EPERM;
+}
+
+// Names the run that stands in for one that cannot be written, and creates the folder above it.
+inline bool NameSpareRun(PathBuffer& spare, const char* run) {
+  return FormatPath(spare, "%s/%s-%u", kTemporaryFolder, kDefaultOut, geteuid()) &&
+         CreateFolderAmongOthers(spare) &&
+         FormatPath(spare, "%s/%s-%u/%s", kTemporaryFolder, kDefaultOut, geteuid(), FileName(run));
+}
+
+// True for the first process of a run that has trouble with storage, so that there is one warning
+// and not hundreds. The mark is the folder's sticky bit, which takes no room.
+inline bool IsFirstToWarn(const char* run) {
+  const int folder = open(run, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return true;
+  struct stat status{};
+  const bool raced = flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  const bool first = !raced && fstat(folder, &status) == 0 && (status.st_mode & S_ISVTX) == 0;
+  if (first) fchmod(folder, status.st_mode | S_ISVTX);
+  close(folder);
+  return first;
 }
 
 }  // namespace vramtrace::protocol

@@ -13,10 +13,14 @@ inline constexpr const char* kMineVariable = "VRAMTRACE_MINE";
 inline constexpr const char* kRingDirVariable = "VRAMTRACE_RING_DIR";
 inline constexpr const char* kRingSizeVariable = "VRAMTRACE_RING_SIZE";
 inline constexpr const char* kMaxBacklogVariable = "VRAMTRACE_MAX_BACKLOG";
+inline constexpr const char* kDebugDirVariable = "VRAMTRACE_DEBUG_DIR";
+inline constexpr const char* kJobVariable = "VRAMTRACE_JOB";
+inline constexpr const char* kNoLogVariable = "VRAMTRACE_NO_LOG";
 
 // Set by vramtrace itself, for the processes that the program starts.
 inline constexpr const char* kRunVariable = "VRAMTRACE_RUN";
-inline constexpr const char* kLaunchedVariable = "VRAMTRACE_LAUNCHED";
+inline constexpr const char* kLaunchedVariable = "VRAMTRACE_LAUNCHED";  // The launcher's host.
+inline constexpr const char* kSeatVariable = "VRAMTRACE_SEAT";
 
 inline constexpr const char* kDefaultOut = "vramtrace-runs";
 inline constexpr uint64_t kDefaultRingBytes = uint64_t{4} << 20;
@@ -26,6 +30,11 @@ inline constexpr uint64_t kDefaultMaxBacklog = uint64_t{4} << 30;
 inline const char* Setting(const char* variable) {
   const char* value = std::getenv(variable);
   return value != nullptr && *value != '\0' ? value : nullptr;
+}
+
+inline bool IsSwitchedOn(const char* variable) {
+  const char* value = Setting(variable);
+  return value != nullptr && std::strcmp(value, "0") != 0;
 }
 
 // Reads "65536", "64K", "1.5 GiB" or "8 gb", in any locale; all units are binary. Returns 0 for

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "base/system.h"
 #include "protocol/mapped_path.h"
-#include "protocol/run_folder.h"
 #include "recorder/process_files.h"
 #include "recorder/spawn.h"
 
@@ -15,10 +15,19 @@ using protocol::FormatPath;
 using protocol::PathBuffer;
 
 // The collector gets these alone: a preload or a library path could break it.
-constexpr std::array kPassedOn = {"TZ", protocol::kMineVariable, protocol::kRingDirVariable};
+constexpr std::array kPassedOn = {"TZ",
+                                  "PATH",
+                                  protocol::kMineVariable,
+                                  protocol::kRingDirVariable,
+                                  protocol::kNoLogVariable,
+                                  protocol::kDebugDirVariable};
+
+constexpr uint64_t kRevivalIntervalUs = 1'000'000;
 
 PathBuffer g_command;
-std::array<PathBuffer, kPassedOn.size()> g_variables;
+std::array<char, 4 * PATH_MAX> g_variables;
+const char* g_search_path = "";
+uint64_t g_revive_at_us = 0;
 std::array<char*, kPassedOn.size() + 1> g_environment;
 
 bool TryCommand(const char* folder, size_t length, const char* rest) {
@@ -33,7 +42,7 @@ bool FindCommand() {
                  "../bin/vramtrace")) {
     return true;
   }
-  for (const char* path = protocol::Setting("PATH"); path != nullptr && *path != '\0';) {
+  for (const char* path = g_search_path; *path != '\0';) {
     const size_t length = std::strcspn(path, ":");
     if (*path == '/' && TryCommand(path, length, "vramtrace")) return true;
     path += length + (path[length] == ':' ? 1 : 0);
@@ -43,22 +52,27 @@ bool FindCommand() {
 
 }  // namespace
 
-void PrepareCollector() {
-  if (g_command[0] != '\0') return;  // Inherited through fork.
-  if (!FindCommand()) g_command[0] = '\0';
+void KeepCollectorSettings() {
   size_t count = 0;
+  char* next = g_variables.data();
   for (const char* name : kPassedOn) {
     const char* value = protocol::Setting(name);
-    if (value != nullptr && FormatPath(g_variables[count], "%s=%s", name, value)) {
-      g_environment[count] = g_variables[count].data();
-      ++count;
-    }
+    const auto room = static_cast<size_t>(g_variables.end() - next);
+    if (value == nullptr || std::strlen(name) + std::strlen(value) + 2 > room) continue;
+    if (SameText(name, "PATH")) g_search_path = next + std::strlen("PATH=");
+    g_environment[count++] = next;
+    next += std::snprintf(next, room, "%s=%s", name, value) + 1;
   }
+}
+
+void PrepareCollector() {
+  // A forked child has it already.
+  if (g_command[0] == '\0' && !FindCommand()) g_command[0] = '\0';
   PrepareSpawn();
 }
 
 Collector EnsureCollector() {
-  const int lock = open(RingFolderPath(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  const int lock = open(RingFolder().path.data(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (lock < 0) return Collector::kUnavailable;
   Collector result = Collector::kAlreadyRunning;
   if (flock(lock, LOCK_EX | LOCK_NB) == 0) {
@@ -67,6 +81,13 @@ Collector EnsureCollector() {
   }
   close(lock);
   return result;
+}
+
+void ReviveCollector() {
+  const uint64_t now = Microseconds(CLOCK_MONOTONIC);
+  if (now < g_revive_at_us || AdoptsOrphans()) return;
+  g_revive_at_us = now + kRevivalIntervalUs;
+  EnsureCollector();
 }
 
 }  // namespace vramtrace::shim

@@ -1,9 +1,12 @@
-// Starts the host's collector for a program that has no launcher.
+// Starts the host's collector where no launcher has.
 #pragma once
 
 namespace vramtrace::shim {
 
-// Finds the vramtrace command, and keeps the variables that it will need. Needs the SlowLock.
+// Keeps the variables that a collector needs, before the program can change them.
+void KeepCollectorSettings();
+
+// Finds the vramtrace command, once the process has its page. Needs the SlowLock.
 void PrepareCollector();
 
 enum class Collector { kAlreadyRunning, kStarted, kUnavailable };
@@ -11,5 +14,9 @@ enum class Collector { kAlreadyRunning, kStarted, kUnavailable };
 // Starts one unless another holds the lock. The program's wait() never sees it, no SIGCHLD comes of
 // it, and it holds none of the program's descriptors. Async-signal-safe.
 Collector EnsureCollector();
+
+// For a running program: replaces a collector that has died, once a second at most, unless the new
+// one would become the program's child. Needs the SlowLock.
+void ReviveCollector();
 
 }  // namespace vramtrace::shim

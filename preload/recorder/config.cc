@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/system.h"
 #include "loader/real_function.h"
 #include "protocol/ring.h"
 #include "protocol/settings.h"
@@ -50,6 +51,31 @@ bool IsDirectlyUnder(const char* path, const char* folder) {
   return std::strncmp(path, folder, length) == 0 && std::strrchr(path, '/') == path + length;
 }
 
+void PassOn(const protocol::Ticket& ticket) {
+  static Variable storage;
+  std::array<char, 2 * sizeof(ticket.job) + 24> text{};
+  if (ticket.job[0] != '\0') {
+    std::snprintf(text.data(), text.size(), "%s/%s/%" PRId64, ticket.job.data(), ticket.seat.data(),
+                  ticket.start_unix_us);
+  }
+  if (text[0] != '\0' || Setting(protocol::kSeatVariable) != nullptr) {
+    storage.Set(protocol::kSeatVariable, "", text.data());
+  }
+}
+
+protocol::Ticket InheritedTicket() {
+  protocol::Ticket ticket{};
+  const char* text = Setting(protocol::kSeatVariable);
+  for (protocol::Ticket::Name* name : {&ticket.job, &ticket.seat}) {
+    const char* end = text != nullptr ? std::strchr(text, '/') : nullptr;
+    if (end == nullptr) return {};
+    std::snprintf(name->data(), name->size(), "%.*s", static_cast<int>(end - text), text);
+    text = end + 1;
+  }
+  ticket.start_unix_us = std::strtoll(text, nullptr, 10);
+  return ticket;
+}
+
 void ChooseRun() {
   static Variable out_storage;
   static Variable run_storage;
@@ -58,7 +84,9 @@ void ChooseRun() {
   if (inherited != nullptr && *inherited == '/' &&
       (out == nullptr || IsDirectlyUnder(inherited, out))) {
     FormatPath(g_config.run, "%s", inherited);
-    g_config.launched = Setting(protocol::kLaunchedVariable) != nullptr;
+    g_config.ticket = InheritedTicket();
+    const char* host = Setting(protocol::kLaunchedVariable);
+    g_config.launched = host != nullptr && std::strcmp(host, protocol::ThisHost().data()) == 0;
     return;
   }
   out = MakeAbsolute(out_storage, protocol::kOutVariable,
@@ -70,6 +98,13 @@ void ChooseRun() {
     return;
   }
   run_storage.Set(protocol::kRunVariable, "", g_config.run.data());
+  g_config.ticket = protocol::TicketFromLauncher(now);
+  PassOn(g_config.ticket);
+  // An outer launcher does not wait for this run.
+  static Variable launched_storage;
+  if (Setting(protocol::kLaunchedVariable) != nullptr) {
+    launched_storage.Set(protocol::kLaunchedVariable, "", "");
+  }
 }
 
 uint64_t SizeSetting(const char* variable, uint64_t fallback) {
@@ -85,13 +120,18 @@ uint64_t SizeSetting(const char* variable, uint64_t fallback) {
 void LoadConfig() {
   static Variable ring_dir_storage;
   ChooseRun();
-  MakeAbsolute(ring_dir_storage, protocol::kRingDirVariable, Setting(protocol::kRingDirVariable));
+  static PathBuffer ring_dir;
+  const char* chosen = MakeAbsolute(ring_dir_storage, protocol::kRingDirVariable,
+                                    Setting(protocol::kRingDirVariable));
+  // Copied, since programs write over their environment to set their title.
+  if (chosen != nullptr && FormatPath(ring_dir, "%s", chosen)) g_config.ring_dir = ring_dir.data();
+  g_config.loaded_unix_us = static_cast<int64_t>(Microseconds(CLOCK_REALTIME));
+  g_config.rank = protocol::Rank();
   g_config.ring_bytes = std::bit_ceil(
       std::clamp(SizeSetting(protocol::kRingSizeVariable, protocol::kDefaultRingBytes),
                  protocol::kMinRingBytes, protocol::kMaxRingBytes));
   g_config.max_backlog = SizeSetting(protocol::kMaxBacklogVariable, protocol::kDefaultMaxBacklog);
-  const char* native = Setting(protocol::kNativeVariable);
-  g_config.native_stacks = native != nullptr && std::strcmp(native, "0") != 0;
+  g_config.native_stacks = protocol::IsSwitchedOn(protocol::kNativeVariable);
 }
 
 }  // namespace vramtrace::shim

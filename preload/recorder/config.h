@@ -4,16 +4,20 @@
 
 #include <cstdint>
 
-#include "protocol/run_folder.h"
+#include "protocol/job.h"
 
 namespace vramtrace::shim {
 
 struct Config {
   protocol::PathBuffer run;  // Absolute. Empty if it has no usable name.
+  protocol::Ticket ticket;
+  const char* ring_dir;  // Absolute, or null.
+  int32_t rank;
+  int64_t loaded_unix_us;
   uint64_t ring_bytes;
   uint64_t max_backlog;
   bool native_stacks;
-  bool launched;
+  bool launched;  // By a launcher on this host.
 
   // Why a setting was ignored, or null. It is told only if the process comes to record.
   const char* bad_size_variable;

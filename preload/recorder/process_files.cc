@@ -10,7 +10,6 @@
 
 #include "base/system.h"
 #include "protocol/ring.h"
-#include "protocol/run_folder.h"
 #include "recorder/config.h"
 #include "recorder/os.h"
 
@@ -20,25 +19,34 @@ namespace {
 using protocol::FormatPath;
 using protocol::ProcessPage;
 
+// A place is roomy if this many rings fit.
+constexpr uint64_t kRingsOfRoom = 4;
+
+protocol::PathBuffer g_run;
 protocol::RingFolder g_folder;
 protocol::PathBuffer g_path;
-std::array<char, 32> g_stem;
+std::array<char, 128> g_stem;
+
+// Going beyond it raises SIGXFSZ.
+uint64_t FileSizeLimit() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}
 
 // Blocks are reserved up front: on a full disk, writing to a hole would raise SIGBUS.
 bool Reserve(int file, size_t bytes) {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
-    errno = EFBIG;  // Trying would raise SIGXFSZ.
-    return false;
-  }
-  return os::Preallocate(file, bytes);
+  errno = EFBIG;
+  return bytes <= FileSizeLimit() && os::Preallocate(file, bytes);
 }
 
 bool Lock(int file) {
   while (flock(file, LOCK_EX) != 0) {
     if (errno != EINTR) return false;
   }
-  return os::KeepLock(file);
+  // A collector removes a page that stays blank and unlocked.
+  struct stat status{};
+  errno = ENOENT;
+  return fstat(file, &status) == 0 && status.st_nlink > 0 && os::KeepLock(file);
 }
 
 enum class Locking { kNone, kForLife };
@@ -62,34 +70,59 @@ void* CreateMappedFile(size_t bytes, Locking locking) {
   return mapping;
 }
 
-// The empty trace holds the name against an exec, a reused id and other hosts.
-bool ClaimStem() {
-  for (int attempt = 1;; ++attempt) {
-    if (attempt == 1) {
-      std::snprintf(g_stem.data(), g_stem.size(), "pid%d", getpid());
-    } else {
-      std::snprintf(g_stem.data(), g_stem.size(), "pid%d-%d", getpid(), attempt);
-    }
-    if (!FormatPath(g_path, "%s/%s%s", config().run.data(), g_stem.data(),
-                    protocol::kTraceSuffix)) {
-      return false;
-    }
-    const int file = open(g_path.data(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file >= 0) return close(file) == 0;
-    if (errno != EEXIST) return false;
-  }
+bool CreateEmptyFile(const char* suffix) {
+  if (!FormatPath(g_path, "%s/%s%s", g_run.data(), g_stem.data(), suffix)) return false;
+  const int file = open(g_path.data(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  return file >= 0 && close(file) == 0;
 }
 
+// A program may set its own rank, or clear the one that it was given.
 int32_t Rank() {
-  for (const char* variable :
-       {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    const char* text = protocol::Setting(variable);
-    if (text == nullptr) continue;
-    char* end = nullptr;
-    const int64_t rank = std::strtoll(text, &end, 10);
-    if (*end == '\0' && rank >= 0 && rank <= INT32_MAX) return static_cast<int32_t>(rank);
+  const int32_t rank = protocol::Rank();
+  return rank != protocol::kNoRank ? rank : config().rank;
+}
+
+// The empty trace holds the name against an exec, a reused id and other hosts.
+bool ClaimStem() {
+  protocol::HostName host = protocol::ThisHost();
+  host[std::strcspn(host.data(), ".")] = '\0';
+  size_t length = 0;
+  const auto put = [&length](const char* format, auto... values) {
+    return static_cast<size_t>(
+        std::snprintf(&g_stem[length], g_stem.size() - length, format, values...));
+  };
+  if (Rank() >= 0) length += put("%s%d-%s-", protocol::kRankPrefix, Rank(), host.data());
+  length += put("pid%d", getpid());
+  for (int attempt = 2; !CreateEmptyFile(protocol::kTraceSuffix); ++attempt) {
+    if (errno != EEXIST) {
+      ForgetStem();
+      return false;
+    }
+    put("-%d", attempt);
   }
-  return protocol::kNoRank;
+  return true;
+}
+
+bool JoinRun() {
+  const auto enter = [] {
+    return protocol::EnterRun(g_run, config().ticket, g_path) && ClaimStem();
+  };
+  g_run = config().run;
+  errno = ENOENT;
+  if (g_run[0] == '\0') return false;
+  if (enter()) return true;
+  const int cause = errno;
+  if (!protocol::IsStorageFault(cause) || !protocol::NameSpareRun(g_run, config().run.data()) ||
+      !enter()) {
+    g_run = config().run;
+    errno = cause;
+    return false;
+  }
+  if (ShouldWarn()) {
+    Warn("cannot write to %s: %s; recording in %s instead", config().run.data(),
+         std::strerror(cause), g_run.data());
+  }
+  return true;
 }
 
 void ReadCommand(ProcessPage& page) {
@@ -98,8 +131,8 @@ void ReadCommand(ProcessPage& page) {
 }
 
 void Describe(ProcessPage& page) {
-  page.ring_bytes = config().ring_bytes;
   page.start_unix_us = static_cast<int64_t>(Microseconds(CLOCK_REALTIME));
+  page.loaded_unix_us = config().loaded_unix_us;
   page.pid = getpid();
   page.rank = Rank();
   gethostname(page.host.data(), page.host.size() - 1);
@@ -108,35 +141,106 @@ void Describe(ProcessPage& page) {
   page.magic.store(protocol::kProcessPageMagic, std::memory_order_release);
 }
 
-}  // namespace
+// The largest ring up to the chosen size that is not larger than `room`, or else the smallest.
+uint64_t RingBytesWithin(uint64_t room) {
+  uint64_t bytes = config().ring_bytes;
+  while (bytes > protocol::kMinRingBytes && protocol::kRingHeaderBytes + bytes > room) bytes /= 2;
+  return bytes;
+}
 
-ProcessPage* CreateProcessPage() {
-  g_path = config().run;
-  errno = ENOENT;
-  if (g_path[0] == '\0' || !protocol::CreateRunFolder(g_path) || !ClaimStem()) return nullptr;
+// Unless a collector has it.
+void RemoveUnusedFolder() {
+  const KeepErrno cause;
+  const int lock = open(g_folder.path.data(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (lock < 0) return;
+  if (flock(lock, LOCK_EX | LOCK_NB) == 0) {
+    protocol::RemoveRingFolder(g_folder.path.data(), g_folder.link.data());
+  }
+  close(lock);
+}
+
+enum class Room { kAmple, kAny };
+
+ProcessPage* CreatePageInFolder(Room room) {
+  if (!protocol::CreateRingFolder(g_folder)) return nullptr;
+  const uint64_t wanted = RingBytesWithin(FileSizeLimit());
+  const uint64_t fitting =
+      RingBytesWithin(protocol::FreeBytes(g_folder.path.data()) / kRingsOfRoom);
+  errno = ENOSPC;
+  if ((room == Room::kAmple && fitting < wanted) ||
+      !FormatPath(g_path, "%s/%s%s", g_folder.path.data(), g_stem.data(), protocol::kPageSuffix)) {
+    return nullptr;
+  }
+  auto* page = static_cast<ProcessPage*>(CreateMappedFile(sizeof(ProcessPage), Locking::kForLife));
+  if (page != nullptr) page->ring_bytes = std::min(wanted, fitting);
+  return page;
+}
+
+ProcessPage* CreatePage(Room room) {
   // A collector that has run out of work removes the ring folder, perhaps at this very moment.
   constexpr int kAttempts = 8;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    if (protocol::CreateRingFolder(g_folder, config().run.data()) &&
-        FormatPath(g_path, "%s/%s%s", RingFolderPath(), g_stem.data(), protocol::kPageSuffix)) {
-      void* mapping = CreateMappedFile(sizeof(ProcessPage), Locking::kForLife);
-      if (auto* page = static_cast<ProcessPage*>(mapping)) {
-        Describe(*page);
-        return page;
-      }
-    }
+    if (ProcessPage* page = CreatePageInFolder(room)) return page;
     if (errno != ENOENT) break;
   }
+  RemoveUnusedFolder();
   return nullptr;
 }
 
-void* CreateRingFile(uint64_t number) {
-  if (!protocol::FormatRingPath(g_path, RingFolderPath(), g_stem.data(), number)) return nullptr;
-  return CreateMappedFile(RingFileBytes(), Locking::kNone);
+ProcessPage* CreatePageInBestPlace() {
+  static protocol::PathBuffer best;
+  int cause = 0;
+  for (const Room room : {Room::kAmple, Room::kAny}) {
+    for (const protocol::RingPlace place : protocol::kRingPlaces) {
+      if (!protocol::NameRingFolder(g_folder, place, g_run.data(), config().ring_dir)) continue;
+      if (ProcessPage* page = CreatePage(room)) {
+        if (cause != 0 && std::strcmp(best.data(), g_folder.path.data()) != 0 && ShouldWarn()) {
+          Warn("cannot keep events in %s: %s; they wait in %s instead", best.data(),
+               std::strerror(cause), g_folder.path.data());
+        }
+        return page;
+      }
+      if (cause != 0) continue;
+      cause = errno;
+      best = g_folder.path;
+    }
+  }
+  if (cause != 0) errno = cause;
+  return nullptr;
 }
 
-size_t RingFileBytes() { return protocol::kRingHeaderBytes + config().ring_bytes; }
+}  // namespace
 
-const char* RingFolderPath() { return g_folder.path.data(); }
+ProcessPage* CreateProcessPage(int32_t forked_from) {
+  if (g_stem[0] == '\0' && !JoinRun()) return nullptr;
+  ProcessPage* page = CreatePageInBestPlace();
+  if (page == nullptr) return nullptr;
+  page->forked_from = forked_from;
+  Describe(*page);
+  return page;
+}
+
+void* CreateRingFile(const ProcessPage& page, uint64_t number) {
+  if (!protocol::FormatRingPath(g_path, g_folder.path.data(), g_stem.data(), number))
+    return nullptr;
+  return CreateMappedFile(protocol::kRingHeaderBytes + page.ring_bytes, Locking::kNone);
+}
+
+void NoteLostEvents(uint64_t count) {
+  std::array<char, 32> suffix{};
+  std::snprintf(suffix.data(), suffix.size(), "%s%" PRIu64, protocol::kLossInfix, count);
+  if (g_stem[0] != '\0') CreateEmptyFile(suffix.data());
+}
+
+void ForgetStem() { g_stem[0] = '\0'; }
+
+const char* RunPath() { return g_run.data(); }
+
+const protocol::RingFolder& RingFolder() { return g_folder; }
+
+bool ShouldWarn() {
+  const KeepErrno cause;
+  return protocol::IsFirstToWarn(g_run.data());
+}
 
 }  // namespace vramtrace::shim

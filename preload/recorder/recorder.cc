@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "protocol/process_page.h"
 #include "recorder/collector_process.h"
@@ -24,15 +25,20 @@ constinit std::atomic<uint64_t> g_process_epoch = 1;
 
 namespace {
 
+using protocol::Collection;
 using protocol::ProcessPage;
 using protocol::ProcessState;
 
-constexpr uint64_t kExitWaitUs = 10'000'000;
-
 constinit std::atomic<ProcessPage*> g_page = nullptr;
-constinit std::atomic<bool> g_cannot_record = false;
+constinit std::atomic<bool> g_used_gpu = false;
 uint64_t g_start_us = 0;
 pid_t g_pid = 0;
+pid_t g_forked_from = 0;
+
+// While no page can be had, it is tried again now and then, and events are counted here.
+constinit std::atomic<uint64_t> g_retry_at_us = 0;
+constinit std::atomic<uint64_t> g_lost_without_page = 0;
+
 constinit thread_local bool t_recording = false;
 
 // A child of _Fork or of a raw clone runs none of fork's handlers, and has none of our mappings. It
@@ -52,27 +58,35 @@ ProcessPage* MappedPage() {
 }
 
 void ResetInChild() {
+  if (g_page != nullptr) g_forked_from = g_pid;
   g_page = nullptr;
+  g_used_gpu = false;
+  g_retry_at_us = 0;
+  g_lost_without_page = 0;
   ++g_process_epoch;
+  ForgetStem();
   ForgetRings();
   Definitions::ForgetAll();
   SlowLock::Release();
 }
 
 [[gnu::noinline]] bool Start() {
-  if (g_cannot_record) return false;
   Initialize();
   const SlowLock lock;
-  if (g_page != nullptr || g_cannot_record) return MappedPage() != nullptr;
-  ProcessPage* page = MarkMappings() ? CreateProcessPage() : nullptr;
+  if (g_page != nullptr) return MappedPage() != nullptr;
+  g_pid = getpid();
+  ProcessPage* page = MarkMappings() ? CreateProcessPage(g_forked_from) : nullptr;
   if (page == nullptr) {
-    Warn("not recording: cannot write to %s: %s",
-         config().run[0] != '\0' ? config().run.data() : "the output folder", std::strerror(errno));
-    g_cannot_record = true;
+    if (g_retry_at_us == 0 && ShouldWarn()) {
+      Warn("not recording: cannot write to %s: %s",
+           *RunPath() != '\0' ? RunPath() : "the output folder", std::strerror(errno));
+    }
+    g_retry_at_us = Microseconds(CLOCK_MONOTONIC) + kRetryAfterUs;
     return false;
   }
   g_start_us = Microseconds(CLOCK_MONOTONIC);
-  g_pid = page->pid;
+  g_retry_at_us = 0;
+  page->lost_events = g_lost_without_page.exchange(0);
   g_page.store(page, std::memory_order_release);
   if (const char* variable = config().bad_size_variable) {
     Warn("ignoring %s: it is not a size such as 64K or 4GiB", variable);
@@ -80,7 +94,7 @@ void ResetInChild() {
   PrepareCollector();
   if (!AdoptsOrphans() && EnsureCollector() == Collector::kUnavailable) {
     Warn("cannot start the vramtrace command, so no log is written; get it with: vramtrace log %s",
-         config().run.data());
+         RunPath());
   }
   return true;
 }
@@ -92,22 +106,51 @@ ProcessPage* OwnPage() {
 }
 
 void AwaitLogs(ProcessPage& page) {
+  constexpr int kPausesPerLook = 500;
   page.state = ProcessState::kAwaitingLogs;
-  const uint64_t deadline = Microseconds(CLOCK_MONOTONIC) + kExitWaitUs;
-  while (page.logs_written == 0 && Microseconds(CLOCK_MONOTONIC) < deadline) {
+  const uint64_t deadline = Microseconds(CLOCK_MONOTONIC) + protocol::kCollectorPatienceUs;
+  for (int pauses = 1;
+       page.collection == Collection::kUnderWay && Microseconds(CLOCK_MONOTONIC) < deadline;
+       ++pauses) {
     const timespec pause{.tv_sec = 0, .tv_nsec = 1'000'000};
     nanosleep(&pause, nullptr);
+    if (pauses % kPausesPerLook == 0) OnSideStack(EnsureCollector);  // It may have died meanwhile.
   }
+  if (page.collection != Collection::kFailed) return;
+  OnSideStack([] {
+    if (!ShouldWarn()) return;
+    Warn("cannot finish the trace in %s; every view reads its last events from %s", RunPath(),
+         RingFolder().path.data());
+  });
+}
+
+// A launcher waits for the logs itself. A data loader's worker has none, and its parent waits for
+// its trace.
+bool SomeoneElseWaits() {
+  return config().launched || (!g_used_gpu && g_forked_from != 0 && g_forked_from == getppid());
+}
+
+void NoteLossWithoutPage() {
+  if (g_lost_without_page == 0 || getpid() != g_pid) return;
+  const KeepErrno keep_errno;
+  const SlowLock lock;
+  OnSideStack([] { NoteLostEvents(g_lost_without_page.exchange(0)); });
 }
 
 }  // namespace
+
+void WatchForks() {
+  static constinit std::atomic<bool> watching = false;
+  if (!watching.exchange(true)) pthread_atfork(SlowLock::Acquire, SlowLock::Release, ResetInChild);
+}
 
 [[gnu::constructor]] void Initialize() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   const KeepErrno keep_errno;
   pthread_once(&once, [] {
     LoadConfig();
-    pthread_atfork(SlowLock::Acquire, SlowLock::Release, ResetInChild);
+    KeepCollectorSettings();
+    WatchForks();
     os::MarkExitLast();
     os::GreetLauncher();
   });
@@ -121,8 +164,11 @@ Recording::Recording(Mode mode) {
   }
   t_recording = true;
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  active_ = page != nullptr || (mode == kStartIfNeeded && Start());
+  active_ =
+      page != nullptr || (mode == kStartIfNeeded &&
+                          Microseconds(CLOCK_MONOTONIC) >= g_retry_at_us && OnSideStack(Start));
   t_recording = active_;
+  if (!active_ && g_retry_at_us != 0) ++g_lost_without_page;
 }
 
 Recording::~Recording() {
@@ -133,6 +179,10 @@ Recording::~Recording() {
 void Recording::Publish(protocol::Event& event) const {
   ProcessPage* page = g_page.load(std::memory_order_relaxed);
   if (!active_ || page == nullptr) return;
+  if (event.device_kind != protocol::DeviceKind::kCpu &&
+      !g_used_gpu.load(std::memory_order_relaxed)) {
+    g_used_gpu = true;
+  }
   event.time_us = Microseconds(CLOCK_MONOTONIC) - g_start_us;
   if (!WriteEvent(*page, event)) ++page->lost_events;
 }
@@ -150,7 +200,7 @@ void Notice::Give(const char* format, ...) {
   if (given_in_ == g_process_epoch) return;
   va_list arguments;
   va_start(arguments, format);
-  std::vsnprintf(text.data(), text.size(), format, arguments);
+  OnSideStack([&] { return std::vsnprintf(text.data(), text.size(), format, arguments); });
   va_end(arguments);
   if (PublishRecord(protocol::RecordKind::kNotice, text.data(), std::strlen(text.data()))) {
     given_in_ = g_process_epoch.load();
@@ -159,13 +209,13 @@ void Notice::Give(const char* format, ...) {
 
 void MarkExit() {
   ProcessPage* page = OwnPage();
-  if (page == nullptr || page->state == ProcessState::kAwaitingLogs) return;
+  if (page == nullptr) return NoteLossWithoutPage();
+  if (page->state == ProcessState::kAwaitingLogs) return;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
   page->state = ProcessState::kExited;
-  // The launcher waits for the logs itself.
-  const Collector collector = EnsureCollector();
+  const Collector collector = OnSideStack(EnsureCollector);
   if (collector == Collector::kStarted ||
-      (collector == Collector::kAlreadyRunning && !config().launched)) {
+      (collector == Collector::kAlreadyRunning && !SomeoneElseWaits())) {
     AwaitLogs(*page);
   }
 }
@@ -173,6 +223,8 @@ void MarkExit() {
 void MarkExec(bool executing) {
   if (ProcessPage* page = OwnPage()) {
     page->state = executing ? ProcessState::kExecuting : ProcessState::kRunning;
+  } else if (executing) {
+    NoteLossWithoutPage();
   }
 }
 

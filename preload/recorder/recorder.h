@@ -14,6 +14,10 @@ namespace vramtrace::shim {
 // Reads the settings, once. Other constructors run before this one, and call it if they need it.
 void Initialize();
 
+// Registers fork's handlers, once, and uses no heap. They must come before any other library's, so
+// that the SlowLock is taken last.
+void WatchForks();
+
 // A hook's permission to record. It restores errno, and is refused to a signal handler that
 // interrupts another Recording on its thread.
 class Recording {

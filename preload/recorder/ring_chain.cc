@@ -5,8 +5,10 @@
 #include <cstring>
 
 #include "base/per_thread.h"
+#include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "base/system.h"
+#include "recorder/collector_process.h"
 #include "recorder/config.h"
 #include "recorder/os.h"
 #include "recorder/process_files.h"
@@ -18,13 +20,14 @@ using protocol::ProcessPage;
 using protocol::RecordKind;
 using protocol::Ring;
 
-constexpr uint64_t kRetryAfterUs = 100'000;
-
 // Each thread keeps a counted reference to the ring that it last wrote, and finds out that there is
 // a newer one from the seal. A ring is unmapped with its last reference, so the fast path needs no
 // further protection. The count is only touched under the SlowLock.
 struct RingFile {
+  Ring ring() const { return {mapping, slot_bytes}; }
+
   void* mapping;
+  uint64_t slot_bytes;
   uint64_t references;
 };
 
@@ -39,7 +42,7 @@ constinit Chain g_chain{};
 
 void Unreference(RingFile* file) {
   if (file == nullptr || --file->references > 0) return;
-  munmap(file->mapping, RingFileBytes());
+  munmap(file->mapping, protocol::kRingHeaderBytes + file->slot_bytes);
   munmap(file, sizeof(RingFile));
 }
 
@@ -56,13 +59,19 @@ struct Writer {
 
 RingFile* CreateNextRing(const ProcessPage& page) {
   const uint64_t waiting = g_chain.next_number - page.oldest_ring.load(std::memory_order_relaxed);
-  if (waiting > 0 && (waiting + 1) * config().ring_bytes > config().max_backlog) {
-    errno = 0;
+  const uint64_t backlog = (waiting + 1) * page.ring_bytes;
+  errno = 0;
+  if (waiting > 0 && backlog > config().max_backlog) return nullptr;
+  // Rings take about half of a disk's room at most. The program and the trace need the rest.
+  if (waiting > 0 && backlog > protocol::FreeBytes(RingFolder().path.data())) {
+    errno = ENOSPC;
     return nullptr;
   }
   auto* file = static_cast<RingFile*>(MapZeroed(sizeof(RingFile)));
   if (file == nullptr) return nullptr;
-  *file = {.mapping = CreateRingFile(g_chain.next_number), .references = 1};
+  *file = {.mapping = CreateRingFile(page, g_chain.next_number),
+           .slot_bytes = page.ring_bytes,
+           .references = 1};
   if (file->mapping != nullptr) return file;
   const KeepErrno cause;
   munmap(file, sizeof(RingFile));
@@ -74,17 +83,18 @@ RingFile* CreateNextRing(const ProcessPage& page) {
 bool Grow(const ProcessPage& page) {
   // The collector is closing the trace, and would never see another file.
   if (page.state.load() == protocol::ProcessState::kAwaitingLogs) return false;
+  if (g_chain.newest != nullptr) ReviveCollector();
   RingFile* next = CreateNextRing(page);
   if (next == nullptr) {
-    if (!g_chain.warned) {
-      Warn("losing events: no room for another ring in %s: %s", RingFolderPath(),
+    if (!g_chain.warned && ShouldWarn()) {
+      Warn("losing events: no room for another ring in %s: %s", RingFolder().path.data(),
            errno == 0 ? "VRAMTRACE_MAX_BACKLOG is reached" : std::strerror(errno));
     }
     g_chain.warned = true;
     g_chain.retry_at_us = Microseconds(CLOCK_MONOTONIC) + kRetryAfterUs;
     return false;
   }
-  if (g_chain.newest != nullptr) Ring(g_chain.newest->mapping, config().ring_bytes).Seal();
+  if (g_chain.newest != nullptr) g_chain.newest->ring().Seal();
   Unreference(g_chain.newest);
   g_chain.newest = next;
   ++g_chain.next_number;
@@ -99,13 +109,16 @@ bool Grow(const ProcessPage& page) {
       Unreference(writer.file);
       writer.file = g_chain.newest;
       ++writer.file->references;
-      writer.ring = Ring(writer.file->mapping, config().ring_bytes);
+      writer.ring = writer.file->ring();
     }
     if (writer.file != nullptr &&
         writer.ring.Write(kind, data, size) == Ring::WriteResult::kWritten) {
       return true;
     }
-    if (Microseconds(CLOCK_MONOTONIC) < g_chain.retry_at_us || !Grow(page)) return false;
+    if (Microseconds(CLOCK_MONOTONIC) < g_chain.retry_at_us ||
+        !OnSideStack([&page] { return Grow(page); })) {
+      return false;
+    }
   }
 }
 

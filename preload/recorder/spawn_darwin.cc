@@ -8,8 +8,6 @@
 #include <array>
 #include <csignal>
 
-#include "protocol/run_folder.h"
-#include "recorder/config.h"
 #include "recorder/process_files.h"
 #include "recorder/spawn.h"
 
@@ -29,7 +27,7 @@ bool Prepare() {
     }
   }
   // The number of our own descriptor is not known yet, so the child takes the lock afresh.
-  return posix_spawn_file_actions_addopen(&g_files, kLock, RingFolderPath(),
+  return posix_spawn_file_actions_addopen(&g_files, kLock, RingFolder().path.data(),
                                           O_RDONLY | O_EXLOCK | O_NONBLOCK, 0) == 0 &&
          posix_spawnattr_init(&g_attributes) == 0 &&
          posix_spawnattr_setflags(&g_attributes,
@@ -38,12 +36,12 @@ bool Prepare() {
 
 }  // namespace
 
-void PrepareSpawn() { g_prepared = g_prepared || Prepare(); }
+void PrepareSpawn() { g_prepared = Prepare(); }
 
 Collector SpawnCollector(const char* command, char* const* environment, int lock) {
   if (!g_prepared) return Collector::kUnavailable;
   const std::array<const char*, 6> arguments = {"/bin/sh", "-c", R"("$0" collect "$1" &)", command,
-                                                config().run.data()};
+                                                RunPath()};
   // If SIGCHLD is blocked while its child is reaped, the kernel withdraws it.
   sigset_t all;
   sigset_t before;

@@ -10,8 +10,7 @@
 #include <csignal>
 
 #include "base/system.h"
-#include "protocol/run_folder.h"
-#include "recorder/config.h"
+#include "recorder/process_files.h"
 #include "recorder/spawn.h"
 
 namespace vramtrace::shim {
@@ -47,7 +46,7 @@ int BecomeCollector(void* argument) {
     syscall(SYS_close, descriptor);
     syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
   }
-  const std::array<const char*, 4> arguments = {spawn.command, "collect", config().run.data()};
+  const std::array<const char*, 4> arguments = {spawn.command, "collect", RunPath()};
   syscall(SYS_execve, spawn.command, arguments.data(), spawn.environment);
   spawn.failed = true;
   return 0;

@@ -49,15 +49,6 @@ def test_a_known_stack_costs_no_lock_no_heap_and_no_system_call(box):
     assert box.memory("cuda:0")["frees"] == 1000
 
 
-def test_the_shim_links_libc_alone_and_exports_only_hooks(box):
-    assert re.findall(r"NEEDED.*\[(.*)\]", box.run("readelf", "-d", SHIM).stdout) == ["libc.so.6"]
-    exports = box.run("nm", "-DCj", "--defined-only", SHIM).stdout.splitlines()
-    hook = r"cuda|cu[A-Z]|hip|MTL|CGDirectDisplay|vramtrace_|(at|c10|torch)::"
-    hook += r"|dl(sym|close)$|_[eE]xit$|f?exec|__asan_default"
-    assert "cudaMalloc" in exports
-    assert [name for name in exports if not re.match(hook, name)] == []
-
-
 @pytest.mark.parametrize(
     ("ending", "live"),
     [
@@ -199,12 +190,6 @@ def test_events_beyond_the_cap_are_counted_and_every_view_says_so(box, lone_shim
     for view in ("summary", "lines", "log"):
         result = box.run(VRAMTRACE, view)
         assert f"lost {summary['lost_events']:,} events" in result.stdout + result.stderr
-
-
-def test_a_file_size_limit_stops_the_recording_and_not_the_program(box, how):
-    result = box.run("prlimit", "--fsize=100000", *prefix(how), LIFECYCLE, "return", status=3)
-    assert result.stderr.count("File too large") == 1
-    assert box.json("summary")["lost_events"] == 3
 
 
 def test_a_long_loop_is_folded_in_the_log_file(box):

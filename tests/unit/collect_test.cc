@@ -65,6 +65,7 @@ class CollectTest : public InFolder {
 
   static void DrainToEnd(ProcessDrain& drain) {
     while (!drain.finished()) drain.Step();
+    drain.rings().RemovePage();
   }
 
   // A reader must get every event once, in order.

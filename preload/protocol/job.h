@@ -1,0 +1,184 @@
+// How the ranks of a job that were started apart, perhaps on many hosts, come to share a run.
+//
+// Each works out the job's name from its launcher's variables, and takes a seat in the first run of
+// that name in which its seat is free. An id that comes round again, or a second command in one
+// Slurm step, so gets a run of its own. Seats are links, which can be made atomically on NFS too:
+//
+//   DIR/job-NAME[-N]/.job/started      to the start of the first rank, in Unix microseconds
+//   DIR/job-NAME[-N]/.job/seat-...     to the start of the rank that took it
+#pragma once
+
+#include <cinttypes>
+#include <initializer_list>
+
+#include "protocol/process_page.h"
+#include "protocol/run_folder.h"
+
+namespace vramtrace::protocol {
+
+inline constexpr const char* kSeatFolder = ".job";
+inline constexpr const char* kJobStartName = "started";
+inline constexpr const char* kSeatPrefix = "seat";
+
+// A rank that starts this long after the first belongs to a later job with the same id.
+inline constexpr int64_t kLongestGatheringUs = int64_t{15} * 60 * 1'000'000;
+
+// The innermost launcher's comes first.
+inline constexpr std::array kRankVariables = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                              "PMI_RANK", "SLURM_PROCID"};
+
+// -1 unless the variable holds such a number.
+inline int32_t CountSetting(const char* variable) {
+  const char* text = Setting(variable);
+  if (text == nullptr) return -1;
+  char* end = nullptr;
+  const int64_t count = std::strtoll(text, &end, 10);
+  return *end == '\0' && count >= 0 && count <= INT32_MAX ? static_cast<int32_t>(count) : -1;
+}
+
+inline int32_t Rank() {
+  for (const char* variable : kRankVariables) {
+    // A batch script has SLURM_PROCID=0, and is no rank.
+    const bool stray = variable == kRankVariables.back() && Setting("SLURM_JOB_ID") != nullptr &&
+                       Setting("SLURM_STEP_ID") == nullptr;
+    if (const int32_t rank = CountSetting(variable); rank >= 0 && !stray) return rank;
+  }
+  return kNoRank;
+}
+
+class JobDigest {
+ public:
+  // Reads `text` up to `stop`, if that is in it.
+  void Add(const char* text, const char* stop = nullptr) {
+    for (; text != nullptr && text != stop && *text != '\0'; ++text) AddByte(*text);
+    AddByte('\0');
+  }
+
+  void AddSettings(std::initializer_list<const char*> variables) {
+    for (const char* variable : variables) Add(Setting(variable));
+  }
+
+  uint32_t value() const { return value_; }
+
+ private:
+  void AddByte(char byte) { value_ = (value_ ^ static_cast<uint8_t>(byte)) * 16777619; }
+
+  uint32_t value_ = 2166136261;  // FNV-1a.
+};
+
+// A rank's claim to a place in its job's run. All the processes that it starts share it.
+struct Ticket {
+  using Name = std::array<char, 128>;
+
+  Name job;  // Empty outside a job.
+  Name seat;
+  int64_t start_unix_us;
+};
+
+// `label` is for people. Any launcher that is nested in the job's own still tells runs apart.
+inline void NameJob(Ticket::Name& job, const char* label, JobDigest digest) {
+  digest.AddSettings({"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "TORCHELASTIC_RUN_ID",
+                      "TORCHELASTIC_RESTART_COUNT"});
+  // A torchrun agent has a random folder, which names the job if there is no other agent.
+  const char* file = Setting("TORCHELASTIC_ERROR_FILE");
+  if (file != nullptr && CountSetting("GROUP_WORLD_SIZE") == 1) {
+    digest.Add(file, std::strstr(file, "/attempt_"));
+  }
+  std::snprintf(job.data(), job.size(), "job-%.64s-%08" PRIx32, label, digest.value());
+  MakeFileName(job.data());
+}
+
+// Open MPI goes before Slurm, under which the ranks on mpirun's own host are in no step.
+inline void FindJob(Ticket::Name& job) {
+  JobDigest digest;
+  if (const char* name = Setting(kJobVariable)) {
+    digest.Add(name);
+    NameJob(job, name, digest);
+  } else if (Setting("PMIX_NAMESPACE") != nullptr && CountSetting("OMPI_COMM_WORLD_SIZE") > 1) {
+    digest.AddSettings({"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"});
+    NameJob(job, "mpi", digest);
+  } else if (CountSetting("SLURM_STEP_NUM_TASKS") > 1) {
+    digest.AddSettings({"SLURM_CLUSTER_NAME", "SLURM_RESTART_COUNT"});
+    std::array<char, 32> label{};
+    std::snprintf(label.data(), label.size(), "slurm%d.%d", CountSetting("SLURM_JOB_ID"),
+                  CountSetting("SLURM_STEP_ID"));
+    NameJob(job, label.data(), digest);
+  } else if (Setting("PMIX_NAMESPACE") != nullptr && Setting("OMPI_COMM_WORLD_SIZE") == nullptr &&
+             Setting("SLURM_STEP_ID") == nullptr) {
+    digest.AddSettings({"PMIX_NAMESPACE"});
+    NameJob(job, "pmix", digest);
+  } else if (Setting("MASTER_ADDR") != nullptr && CountSetting("RANK") >= 0 &&
+             CountSetting("WORLD_SIZE") > 1) {
+    digest.AddSettings({"MASTER_ADDR", "MASTER_PORT"});
+    NameJob(job, "torch", digest);
+  }
+}
+
+// Under nested launchers, only all the ranks together tell one process from another.
+inline void NameSeat(Ticket::Name& seat) {
+  size_t length = 0;
+  const auto append = [&](const char* format, auto value) {
+    length +=
+        static_cast<size_t>(std::snprintf(&seat[length], seat.size() - length, format, value));
+  };
+  append("%s", kSeatPrefix);
+  if (Rank() == kNoRank) return append("-%s", ThisHost().data());
+  for (const char* variable : kRankVariables) {
+    if (CountSetting(variable) >= 0) append("-%d", CountSetting(variable));
+  }
+}
+
+inline Ticket TicketFromLauncher(const timespec& now) {
+  Ticket ticket{};
+  FindJob(ticket.job);
+  if (ticket.job[0] != '\0') NameSeat(ticket.seat);
+  ticket.start_unix_us = int64_t{now.tv_sec} * 1'000'000 + now.tv_nsec / 1000;
+  return ticket;
+}
+
+// The number that a link holds, or 0.
+inline int64_t ReadStart(const char* link) {
+  std::array<char, 24> text{};
+  return readlink(link, text.data(), text.size() - 1) > 0 ? std::strtoll(text.data(), nullptr, 10)
+                                                          : 0;
+}
+
+// Returns the start of whoever was the first to ask, or 0 if no link can be made.
+inline int64_t ClaimLink(const char* link, int64_t start_unix_us) {
+  std::array<char, 24> text{};
+  std::snprintf(text.data(), text.size(), "%" PRId64, start_unix_us);
+  if (symlink(text.data(), link) == 0) return start_unix_us;
+  return errno == EEXIST ? ReadStart(link) : 0;
+}
+
+// Creates `run`, or with a ticket replaces it by its job's run in the same folder. Where seats
+// cannot be had, the rank keeps its own run.
+inline bool EnterRun(PathBuffer& run, const Ticket& ticket, PathBuffer& scratch) {
+  const int out_length = static_cast<int>(FileName(run.data()) - run.data());
+  for (int round = 1; ticket.job[0] != '\0'; ++round) {
+    std::array<char, 16> suffix{};
+    if (round > 1) std::snprintf(suffix.data(), suffix.size(), "-%d", round);
+    const auto name = [&](const char* folder, const char* file) {
+      return FormatPath(scratch, "%.*s%s%s%s%s%s%s", out_length, run.data(), ticket.job.data(),
+                        suffix.data(), *folder != '\0' ? "/" : "", folder, *file != '\0' ? "/" : "",
+                        file);
+    };
+    const auto claim = [&](const char* file) {
+      return name(kSeatFolder, file) ? ClaimLink(scratch.data(), ticket.start_unix_us) : 0;
+    };
+    if (!name("", "") || !CreateRunFolder(scratch)) break;
+    // In a folder that a team shares, it may be someone else's.
+    if (access(scratch.data(), R_OK | X_OK) != 0) continue;
+    if (!name(kSeatFolder, "") || !CreateRunFolder(scratch)) break;
+    const int64_t started = claim(kJobStartName);
+    if (started == 0) break;
+    if (std::abs(ticket.start_unix_us - started) > kLongestGatheringUs) continue;
+    const int64_t holder = claim(ticket.seat.data());
+    if (holder == 0) break;
+    if (holder == ticket.start_unix_us)
+      return name("", "") && FormatPath(run, "%s", scratch.data());
+  }
+  return CreateRunFolder(run);
+}
+
+}  // namespace vramtrace::protocol

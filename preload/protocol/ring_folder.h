@@ -1,0 +1,84 @@
+// Where a host keeps the rings of a run. A process takes the first of these places that works:
+//
+//   CHOSEN/vramtrace-RUN-INODE-HOST/     under VRAMTRACE_RING_DIR
+//   DIR/RUN/rings-HOST/                  unless that is on a network file system
+//   /tmp/vramtrace-RUN-INODE-HOST/
+//   /dev/shm/vramtrace-RUN-INODE-HOST/
+//
+// The run has a link, rings-HOST.PLACE, to a folder that is not in it. Each folder holds:
+//
+//   STEM.process                         a process's page
+//   STEM.N.ring                          its rings, numbered from 0
+//
+// A folder's collector holds an exclusive flock on it, and removes it as it leaves. A process
+// creates its page before it tries that lock, so it is never overlooked.
+#pragma once
+
+#include <cinttypes>
+
+#include "protocol/file_system.h"
+#include "protocol/run_folder.h"
+
+namespace vramtrace::protocol {
+
+inline constexpr const char* kPageSuffix = ".process";
+inline constexpr const char* kRingSuffix = ".ring";
+inline constexpr const char* kRingFolderPrefix = "rings-";
+
+// A collector inherits the locked folder under this descriptor.
+inline constexpr int kCollectorLockDescriptor = 3;
+
+enum class RingPlace { kChosen, kRun, kTemporary, kMemory };
+inline constexpr std::array kRingPlaces = {RingPlace::kChosen, RingPlace::kRun,
+                                           RingPlace::kTemporary, RingPlace::kMemory};
+
+struct RingFolder {
+  PathBuffer path;
+  PathBuffer link;  // Equal to `path` if that is in the run.
+};
+
+inline bool FormatRingPath(PathBuffer& path, const char* folder, const char* stem, uint64_t ring) {
+  return FormatPath(path, "%s/%s.%" PRIu64 "%s", folder, stem, ring, kRingSuffix);
+}
+
+// False if the place is not on offer. `chosen` may be null.
+inline bool NameRingFolder(RingFolder& folder, RingPlace place, const char* run,
+                           const char* chosen) {
+  const HostName host = ThisHost();
+  if (place == RingPlace::kRun) {
+    return !IsOnNetworkFileSystem(run) &&
+           FormatPath(folder.path, "%s/%s%s", run, kRingFolderPrefix, host.data()) &&
+           FormatPath(folder.link, "%s", folder.path.data());
+  }
+  const char* parent = place == RingPlace::kTemporary ? kTemporaryFolder : "/dev/shm";
+  if (place == RingPlace::kChosen) parent = chosen;
+  // The inode tells apart the runs that one job has in different folders.
+  struct stat status{};
+  return parent != nullptr && stat(run, &status) == 0 &&
+         FormatPath(folder.path, "%s/vramtrace-%s-%" PRIx64 "-%s", parent, FileName(run),
+                    static_cast<uint64_t>(status.st_ino), host.data()) &&
+         FormatPath(folder.link, "%s/%s%s.%d", run, kRingFolderPrefix, host.data(),
+                    static_cast<int>(place));
+}
+
+inline bool CreateRingFolder(RingFolder& folder) {
+  if (std::strcmp(folder.path.data(), folder.link.data()) == 0) {
+    return mkdir(folder.path.data(), 0700) == 0 || errno == EEXIST;
+  }
+  if (!CreateFolderAmongOthers(folder.path)) return false;
+  // Readers on this host find the folder without the link, for which there may be no room.
+  [[maybe_unused]] const int linked = symlink(folder.path.data(), folder.link.data());
+  return true;
+}
+
+// Needs the folder's lock. Fails unless the folder is empty.
+inline bool RemoveRingFolder(const char* path, const char* link) {
+  if (rmdir(path) != 0) return false;
+  // A new process may have made the folder again, and found the old link in its way.
+  if (std::strcmp(path, link) != 0 && unlink(link) == 0 && access(path, F_OK) == 0) {
+    [[maybe_unused]] const int linked = symlink(path, link);
+  }
+  return true;
+}
+
+}  // namespace vramtrace::protocol
