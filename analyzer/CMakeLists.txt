@@ -19,16 +19,8 @@ add_library(vramtrace_analyzer STATIC
   collect/read_process.cc
   collect/ring_reader.cc
   collect/ring_records.cc
-  collect/seat.cc
-  symbols/annotator.cc
-  symbols/libraries.cc
-  symbols/line_tool.cc
-  symbols/mach_o_file.cc
-  symbols/mach_o_symbols.cc
-  symbols/names.cc
-  symbols/symbolizer.cc
-  symbols/user_code.cc)
-foreach(folder collect replay system trace views)
+  collect/seat.cc)
+foreach(folder collect replay symbols system trace views)
   add_subdirectory(${folder})
 endforeach()
 target_include_directories(vramtrace_analyzer PUBLIC .)
@@ -41,9 +33,6 @@ if(APPLE)
   set(os darwin)
 else()
   set(os linux)
-  pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
-  target_sources(vramtrace_analyzer PRIVATE symbols/debug_info.cc symbols/elf_symbols.cc)
-  target_link_libraries(vramtrace_analyzer PUBLIC PkgConfig::libdw)
 endif()
 target_sources(vramtrace_analyzer PRIVATE base/os_${os}.cc collect/signals_${os}.cc)
 
