@@ -59,8 +59,7 @@ bool AllHaveLeft(const std::vector<Path>& seats) {
 }  // namespace
 
 JobRun::JobRun(const Words& command) {
-  const char* chosen = protocol::Setting(protocol::kOutVariable);
-  const Path out = chosen != nullptr ? chosen : protocol::kDefaultOut;
+  const Path out = FolderOfRuns();
   // Appending "" and taking the parent drops a trailing slash.
   const Path absolute = (std::filesystem::absolute(out) / "").parent_path();
   timespec now{};

@@ -15,6 +15,7 @@
 #include "cli/view_command.h"
 #include "collect/child.h"
 #include "protocol/settings.h"
+#include "trace/run.h"
 
 namespace vramtrace {
 namespace {
@@ -29,6 +30,7 @@ constexpr const char* kOverview = R"(vramtrace: which line took, and gave back, 
   vramtrace summary [RUN]                     each device's peak, and the lines that hold it
   vramtrace lines [RUN]                       every line that allocated
   vramtrace log [RUN]                         the per-line +/- log
+  vramtrace collect [RUN]                     finish the traces and logs that a crash left
 
 RUN is a run's folder, a trace, or a folder of runs (default: the newest in vramtrace-runs).
 Each command has its own --help.
@@ -79,9 +81,17 @@ int Trace(Words words) {
   add("--ring-size", "SIZE", protocol::kRingSizeVariable, "The size of one ring; default 4MiB");
   add("--max-backlog", "SIZE", protocol::kMaxBacklogVariable,
       "Drop events beyond this much in rings; default 4GiB");
-  app.add_flag_callback(
-      "--native", [&settings] { settings[protocol::kNativeVariable] = "1"; },
-      fmt::format("Native stacks for tensors too [{}=1]", protocol::kNativeVariable));
+  add("--job", "NAME", protocol::kJobVariable,
+      "Share a run with the other ranks or hosts that give this name");
+  add("--debug-dir", "DIR", protocol::kDebugDirVariable, "Look for separate debug files here too");
+  const auto add_switch = [&](const char* name, const char* variable, const char* help) {
+    app.add_flag_callback(
+        name, [&settings, variable] { settings[variable] = "1"; },
+        fmt::format("{} [{}=1]", help, variable));
+  };
+  add_switch("--native", protocol::kNativeVariable, "Native stacks for tensors too");
+  add_switch("--no-log", protocol::kNoLogVariable,
+             "Write traces alone; vramtrace log prints the logs");
   Words mine;
   AddMine(app, mine);
 
@@ -117,6 +127,14 @@ int View(const std::string& view, const Words& words) {
   return 0;
 }
 
+int Collect(const Words& words) {
+  CLI::App app("Move the events that a crash left in rings into their traces, and write the logs.",
+               "vramtrace collect");
+  std::string run;
+  app.add_option("RUN", run, "A run, or a folder of runs")->type_name("");
+  return Parse(app, words) ? CollectCommand(run.empty() ? FolderOfRuns() : Path(run)) : 0;
+}
+
 int Dispatch(const Words& words) {
   if (words.empty()) throw Error("no command to trace (see vramtrace --help)");
   const std::string& first = words.front();
@@ -126,7 +144,7 @@ int Dispatch(const Words& words) {
     return 0;
   }
   if (first == "summary" || first == "lines" || first == "log") return View(first, rest);
-  if (first == "collect" && rest.size() == 1) return CollectCommand(rest.front());
+  if (first == "collect") return Collect(rest);
   // Tracing a program by one of these names would stop working when the view arrives.
   const std::set<std::string> reserved = {"live",   "leaks", "stats", "report",
                                           "export", "top",   "diff",  "info"};

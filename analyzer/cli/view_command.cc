@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "cli/collect_command.h"
-#include "protocol/settings.h"
 #include "views/json.h"
 #include "views/lines.h"
 #include "views/log.h"
@@ -33,8 +32,7 @@ Selection Select(const ViewRequest& request) {
 }
 
 Run FindRequestedRun(const std::string& path) {
-  const char* out = protocol::Setting(protocol::kOutVariable);
-  if (path.empty()) return FindRun(out != nullptr ? out : protocol::kDefaultOut);
+  if (path.empty()) return FindRun(FolderOfRuns());
   Run run = FindRun(path);
   // In a run, an empty trace is one that no collector has written yet.
   if (run.traces.size() == 1 && run.traces.front() == path && std::filesystem::is_empty(path) &&

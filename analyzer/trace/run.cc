@@ -38,6 +38,11 @@ std::vector<Path> ListBySuffix(const Path& folder, std::string_view suffix) {
   return found;
 }
 
+Path FolderOfRuns() {
+  const char* chosen = protocol::Setting(protocol::kOutVariable);
+  return chosen != nullptr ? chosen : protocol::kDefaultOut;
+}
+
 Run FindRun(const Path& path) {
   const File readable(path, O_RDONLY);
   if (!std::filesystem::is_directory(path)) {

@@ -11,6 +11,9 @@ struct Run {
   std::vector<Path> traces;  // Empty if no process allocated.
 };
 
+// $VRAMTRACE_OUT, or the default.
+Path FolderOfRuns();
+
 // `path` is a run's folder, one trace, or a folder of runs, meaning the newest.
 Run FindRun(const Path& path);
 

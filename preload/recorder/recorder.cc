@@ -158,17 +158,13 @@ void WatchForks() {
 
 Recording::Recording(Mode mode) {
   ProcessPage* page = MappedPage();
-  if (t_recording) {
-    if (page != nullptr) ++page->lost_events;
-    return;
-  }
+  if (t_recording) return;
   t_recording = true;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   active_ =
       page != nullptr || (mode == kStartIfNeeded &&
                           Microseconds(CLOCK_MONOTONIC) >= g_retry_at_us && OnSideStack(Start));
   t_recording = active_;
-  if (!active_ && g_retry_at_us != 0) ++g_lost_without_page;
 }
 
 Recording::~Recording() {
@@ -185,6 +181,14 @@ void Recording::Publish(protocol::Event& event) const {
   }
   event.time_us = Microseconds(CLOCK_MONOTONIC) - g_start_us;
   if (!WriteEvent(*page, event)) ++page->lost_events;
+}
+
+void Recording::CountLostEvent() {
+  if (ProcessPage* page = MappedPage()) {
+    if (t_recording) ++page->lost_events;
+  } else if (g_retry_at_us != 0) {
+    ++g_lost_without_page;
+  }
 }
 
 bool PublishRecord(protocol::RecordKind kind, const void* data, size_t size) {

@@ -34,6 +34,9 @@ class Recording {
   // Adds the time and the thread. An event that cannot be written is counted as lost.
   void Publish(protocol::Event& event) const;
 
+  // For a hook that had an event, and was refused.
+  static void CountLostEvent();
+
  private:
   KeepErrno keep_errno_;
   bool active_ = false;

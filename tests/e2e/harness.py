@@ -1,6 +1,7 @@
 """Runs programs under vramtrace, and reads what it leaves."""
 
 import collections
+import contextlib
 import json
 import os
 import re
@@ -82,7 +83,7 @@ class Sandbox:
         self.env = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("VRAMTRACE_", "LD_", "PYTORCH_")) and name != "RANK"
+            if not name.startswith(("VRAMTRACE_", "LD_", "PYTORCH_", "SLURM_")) and name != "RANK"
         }
         self.env["LD_LIBRARY_PATH"] = str(SIMGPU)
         self.env["PYTHONDONTWRITEBYTECODE"] = "1"
@@ -110,6 +111,12 @@ class Sandbox:
     def trace(self, *command, how="launcher", **options):
         return self.run(*prefix(how), *command, **options)
 
+    @staticmethod
+    def burst(program, pairs):
+        """Has a running `bursts`, or the like, allocate and free that many blocks."""
+        print(pairs, file=program.stdin, flush=True)
+        assert program.stdout.readline() == "done\n"
+
     def use_clients(self):
         """Puts the third-party libraries where installed ones lie."""
         (self.folder / "site-packages").symlink_to(prerequisite("CLIENTS"))
@@ -126,6 +133,17 @@ class Sandbox:
 
     def files(self, pattern):
         return sorted(self.folder.glob(f"vramtrace-runs/*/{pattern}"))
+
+    def collectors(self):
+        """The pids of the collectors of this sandbox's runs, which hold their rings' folder."""
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                folder = os.readlink(process / "fd/3")
+                ours = folder.startswith(f"{self.folder}/") and "/rings-" in folder
+                if ours and os.readlink(process / "cwd") == "/":
+                    found.append(int(process.name))
+        return found
 
     def memory(self, device, layer="in_use"):
         rows = self.json("summary")["processes"][0]["memory"]

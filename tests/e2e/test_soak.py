@@ -1,0 +1,44 @@
+"""The shim's and the collector's memory stay flat under ever-new shapes and stacks.
+
+SOAK_EVENTS=100000000 scripts/test -k soak -s prints the figures of the long form. That has the
+logs written too, whose memory grows until they stop at their cap.
+"""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from harness import MIB, PROGRAMS, SOURCES, eventually, prefix, torch_python
+
+EVENTS = int(os.environ.get("SOAK_EVENTS", 4_000_000))
+ROUNDS = 10
+
+
+def private_bytes(pid):
+    return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) << 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["native", "tensors"])
+def test_memory_stays_flat_in_a_soak(box, kind):
+    command = [PROGRAMS / "bursts", 100]
+    if kind == "tensors":
+        command = [*torch_python("NEWEST_TORCH"), SOURCES / "jobs/soak.py"]
+    env = {"VRAMTRACE_NO_LOG": "0" if "SOAK_EVENTS" in os.environ else "1"}
+    samples = {"program": [], "collector": []}
+    with box.start(*prefix("preload"), *command, env=env) as program:
+        for _ in range(ROUNDS):
+            box.burst(program, EVENTS // 2 // ROUNDS)
+            [collector] = eventually(box.collectors)
+            samples["program"].append(private_bytes(program.pid))
+            samples["collector"].append(private_bytes(collector))
+        program.communicate()
+    assert program.returncode == 0
+    for who, sizes in samples.items():
+        print(f"\n{kind}, {who}, MiB:", *(f"{size / MIB:.1f}" for size in sizes))
+        assert max(sizes[ROUNDS // 2 :]) <= max(sizes[: ROUNDS // 2]) + 2 * MIB
+    eventually(lambda: not box.collectors())
+    summary = box.json("summary", "--device", "cuda:0")
+    [memory] = [row for row in summary["processes"][0]["memory"] if row["layer"] == "in_use"]
+    assert (summary["complete"], memory["allocations"] + memory["frees"]) == (True, EVENTS)
