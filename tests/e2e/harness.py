@@ -83,10 +83,10 @@ class Sandbox:
         self.env = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("VRAMTRACE_", "LD_", "PYTORCH_", "SLURM_")) and name != "RANK"
+            if not name.startswith(("VRAMTRACE_", "LD_", "PYTORCH_", "SLURM_", "PYTHONDONTWRITE")) and name != "RANK"
         }
         self.env["LD_LIBRARY_PATH"] = str(SIMGPU)
-        self.env["PYTHONDONTWRITEBYTECODE"] = "1"
+        self.env["PYTHONPYCACHEPREFIX"] = str(BUILD / "pycache")
 
     def start(self, *command, env=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
