@@ -1,12 +1,19 @@
 # The shim's sources and options for Linux. Paths are relative to preload/.
 target_sources(vramtrace_shim PRIVATE
   base/side_stack_linux.cc
+  hooks/deep_binding.cc
+  hooks/dlopen.cc
   hooks/dlsym.cc
+  hooks/exec.cc
+  hooks/fork.cc
   hooks/metal_linux.cc
   hooks/process_end.cc
   hooks/sanitizer.cc
+  hooks/shell.cc
   loader/elf_module.cc
+  loader/forked_loader.cc
   loader/real_function.cc
+  recorder/child_environment.cc
   recorder/os_linux.cc
   recorder/spawn_linux.cc
   stacks/libunwind.cc
@@ -31,7 +38,7 @@ set_target_properties(vramtrace_shim PROPERTIES
 target_compile_options(vramtrace_shim PRIVATE
   -fno-plt -ftls-model=initial-exec -fno-semantic-interposition -U_GLIBCXX_ASSERTIONS)
 # Link-time optimization does not see what top-level assembly refers to.
-set_source_files_properties(base/side_stack_linux.cc hooks/dlsym.cc
+set_source_files_properties(base/side_stack_linux.cc hooks/dlopen.cc hooks/dlsym.cc
   PROPERTIES COMPILE_OPTIONS -fno-lto)
 target_link_options(vramtrace_shim PRIVATE
   -static-libgcc $<$<CXX_COMPILER_ID:GNU>:-flto-partition=one>

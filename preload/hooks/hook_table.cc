@@ -14,4 +14,17 @@ const HookRow* FindHook(const char* symbol) {
   return nullptr;
 }
 
+bool IsTorchHook(const char* symbol) {
+  return symbol[0] == '_' && symbol[1] == 'Z' && ShimTables().Definition(symbol) != nullptr;
+}
+
+bool DefinesGpuFunction(const DynamicTables& module) {
+  for (const HookTable table : {kCudaDriverHooks, kCudaRuntimeHooks, kHipHooks}) {
+    for (const HookRow* row : table) {
+      if (module.Definition(row->symbol) != nullptr) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace vramtrace::shim

@@ -55,4 +55,9 @@ extern constinit const HookTable kHipHooks;
 // Null unless `symbol` is hooked. Calls nothing in libc.
 const HookRow* FindHook(const char* symbol);
 
+bool IsTorchHook(const char* symbol);
+
+class DynamicTables;
+bool DefinesGpuFunction(const DynamicTables& module);
+
 }  // namespace vramtrace::shim

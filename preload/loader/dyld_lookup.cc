@@ -19,6 +19,9 @@ void* LookUp(void* scope, const char* name) {
 
 constinit std::atomic<uint64_t> g_unload_count = 0;
 
+// dyld tells of an unload before it frees the addresses.
+void CountUnloads() {}
+
 void* NextInLibc(const char* name) { return LookUp(RTLD_NEXT, name); }
 
 void* AnyDefinition(const char* name) { return LookUp(RTLD_DEFAULT, name); }

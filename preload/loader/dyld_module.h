@@ -35,9 +35,6 @@ class DyldModule {
 
 using LoadedModule = DyldModule;
 
-// Look-ups take dyld's lock, whose holder may be waiting for the SlowLock. So nothing guards them.
-struct LookupGuard {};
-
 // Starts the list. The first call enters dyld, so it must not come under the SlowLock.
 void WatchModules();
 

@@ -130,10 +130,10 @@ const char* DynamicTables::ImportedVersion(const char* name) const {
   return DefinedVersion(number);
 }
 
-bool DynamicTables::Needs(const DynamicTables& library) const {
-  if (dynamic_ == nullptr || library.soname_ == nullptr) return false;
+bool DynamicTables::Needs(const char* name) const {
+  if (dynamic_ == nullptr || name == nullptr) return false;
   for (const auto* entry = dynamic_; entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == DT_NEEDED && SameText(strings_ + entry->d_un.d_val, library.soname_)) {
+    if (entry->d_tag == DT_NEEDED && SameText(strings_ + entry->d_un.d_val, name)) {
       return true;
     }
   }
@@ -185,6 +185,23 @@ std::span<const std::byte> ElfModule::build_id() const {
     }
   }
   return {};
+}
+
+std::span<std::byte> ElfModule::writable_data() const {
+  std::span<std::byte> last;
+  for (const ElfW(Phdr) & segment : segments_) {
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0) {
+      last = {reinterpret_cast<std::byte*>(bias_ + segment.p_vaddr), segment.p_memsz};
+    }
+  }
+  return last;
+}
+
+bool ElfModule::AnyConstants(bool (*holds)(std::string_view segment)) const {
+  return std::any_of(segments_.begin(), segments_.end(), [&](const ElfW(Phdr) & segment) {
+    return segment.p_type == PT_LOAD && (segment.p_flags & (PF_R | PF_W)) == PF_R &&
+           holds({reinterpret_cast<const char*>(bias_ + segment.p_vaddr), segment.p_filesz});
+  });
 }
 
 bool InShim(const void* address) {

@@ -7,12 +7,22 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 
-#include "base/slow_lock.h"
 #include "base/system.h"
 #include "protocol/run_folder.h"
 
+// The loader is always there. A strong reference would list it among our dependencies.
+#pragma weak _r_debug
+
 namespace vramtrace::shim {
+
+// A symbol that a module reaches through a relocation.
+struct Import {
+  const char* name;
+  void** slot;
+  bool is_call;  // Through the PLT, and so perhaps not bound yet.
+};
 
 // A module's dynamic section. Calls nothing in libc.
 class DynamicTables {
@@ -25,15 +35,16 @@ class DynamicTables {
   // The version that the module asks for when it imports `name`, or null.
   const char* ImportedVersion(const char* name) const;
 
-  bool Needs(const DynamicTables& library) const;
+  bool Needs(const DynamicTables& library) const { return Needs(library.soname_); }
+  bool Needs(const char* name) const;
 
-  // Calls `visit(name, slot)` for each symbol that the module reaches through a relocation.
   template <typename Visit>
   void ForEachImport(Visit visit) const {
     for (const auto table : {relocations_, plt_relocations_}) {
       for (const ElfW(Rela) & relocation : table) {
-        visit(strings_ + symbols_[ELF64_R_SYM(relocation.r_info)].st_name,
-              reinterpret_cast<void**>(bias_ + relocation.r_offset));
+        visit(Import{strings_ + symbols_[ELF64_R_SYM(relocation.r_info)].st_name,
+                     reinterpret_cast<void**>(bias_ + relocation.r_offset),
+                     table.data() == plt_relocations_.data()});
       }
     }
   }
@@ -70,6 +81,8 @@ class ElfModule {
   bool Contains(const void* address) const { return InSegment(PT_LOAD, address); }
   DynamicTables tables() const;
   std::span<const std::byte> build_id() const;
+  std::span<std::byte> writable_data() const;
+  bool AnyConstants(bool (*holds)(std::string_view segment)) const;
 
   // Replaces a pointer that the loader has filled in, even if it has since been made read-only.
   bool Repoint(void** slot, void* target) const;
@@ -84,8 +97,10 @@ class ElfModule {
 
 using LoadedModule = ElfModule;
 
-// Held around look-ups, it keeps a fork from leaving the loader's lock taken in the child.
-using LookupGuard = SlowLock;
+// dl_iterate_phdr, less the module that a fork may have caught between its unmapping and its
+// removal from the list.
+using ModuleCallback = int(dl_phdr_info*, size_t, void*);
+int IterateModules(ModuleCallback* callback, void* data);
 
 // Visits modules in load order until `visit` returns true. None is unloaded meanwhile.
 template <typename Visit>
@@ -93,7 +108,7 @@ bool FindModule(Visit visit) {
   const auto step = [](dl_phdr_info* info, size_t, void* data) -> int {
     return (*static_cast<Visit*>(data))(ElfModule(*info));
   };
-  return dl_iterate_phdr(step, &visit) != 0;
+  return IterateModules(step, &visit) != 0;
 }
 
 template <typename Visit>

@@ -1,4 +1,4 @@
-// What both loaders tell of their modules: LoadedModule, VisitModuleAt, InShim and LookupGuard.
+// What both loaders tell of their modules: LoadedModule, VisitModuleAt and InShim.
 #pragma once
 
 #ifdef __APPLE__

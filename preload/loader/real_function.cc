@@ -3,22 +3,23 @@
 #include <dlfcn.h>
 
 #include "base/intern_table.h"
+#include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "base/system.h"
 #include "loader/elf_module.h"
 
-// The loader is always there. A strong reference would list it among our dependencies.
-#pragma weak _r_debug
-
 namespace vramtrace::shim {
 
 constinit LibcFunction<void*(void*, const char*)> g_real_dlsym("dlsym");
+constinit LibcFunction<void*(void*, const char*, const char*)> g_real_dlvsym("dlvsym");
+constinit LibcFunction<void*(const char*, int)> g_real_dlopen("dlopen");
+constinit LibcFunction<int(void*)> g_real_dlclose("dlclose");
 constinit std::atomic<uint64_t> g_unload_count = 0;
 
 namespace {
 
 constinit InternTable g_answers(12);
-constinit LibcFunction<int(void*)> g_real_dlclose("dlclose");
+constinit std::atomic<uint64_t> g_unloads_counted = 0;
 
 // What the loader would find in the global scope, if that is a match for `version`.
 void* GlobalDefinition(const char* name, const char* version) {
@@ -70,17 +71,22 @@ void* FindBeside(const char* name, const void* function) {
   return found != nullptr ? found : AnyDefinition(name);
 }
 
+Key KeyOf(const char* name, const void* address) {
+  return {reinterpret_cast<uintptr_t>(name), reinterpret_cast<uintptr_t>(address)};
+}
+
 // Failure is not cached: the library may be loaded later.
-void* Cached(void* (*find)(const char*, const void*), const char* name, const void* address) {
-  const Key key{reinterpret_cast<uintptr_t>(name), reinterpret_cast<uintptr_t>(address)};
-  if (const uint64_t known = g_answers.Find(key)) return reinterpret_cast<void*>(known);
+[[gnu::noinline]] void* FindAndRemember(void* (*find)(const char*, const void*), const char* name,
+                                        const void* address) {
   const KeepErrno keep_errno;
-  void* found = find(name, address);
-  if (found != nullptr) {
-    const SlowLock lock;
-    g_answers.Set(key, reinterpret_cast<uintptr_t>(found));
-  }
-  return found;
+  return OnSideStack([&] {
+    void* found = find(name, address);
+    if (found != nullptr) {
+      const SlowLock lock;
+      g_answers.Set(KeyOf(name, address), reinterpret_cast<uintptr_t>(found));
+    }
+    return found;
+  });
 }
 
 }  // namespace
@@ -99,10 +105,20 @@ void* NextInLibc(const char* name) {
   return nullptr;
 }
 
-void* RealFunction(const char* name, const void* caller) { return Cached(Bind, name, caller); }
+void* CachedAnswer(void* (*find)(const char*, const void*), const char* name, const void* address) {
+  CatchUpWithUnloads();
+  if (const uint64_t known = g_answers.Find(KeyOf(name, address))) {
+    return reinterpret_cast<void*>(known);
+  }
+  return FindAndRemember(find, name, address);
+}
+
+void* RealFunction(const char* name, const void* caller) {
+  return CachedAnswer(Bind, name, caller);
+}
 
 void* FunctionBeside(const char* name, const void* function) {
-  return Cached(FindBeside, name, function);
+  return CachedAnswer(FindBeside, name, function);
 }
 
 void* AnyDefinition(const char* name) {
@@ -114,26 +130,20 @@ void* AnyDefinition(const char* name) {
   return found;
 }
 
-VRAMTRACE_EXPORT int dlclose(void* handle) noexcept {
-  const auto unloaded_so_far = [] {
-    uint64_t count = 0;
-    dl_iterate_phdr(
-        [](dl_phdr_info* info, size_t, void* data) {
-          *static_cast<uint64_t*>(data) = info->dlpi_subs;
-          return 1;
-        },
-        &count);
-    return count;
-  };
-  const uint64_t before = unloaded_so_far();
-  const int result = g_real_dlclose.get()(handle);
-  if (unloaded_so_far() != before) {
-    const KeepErrno keep_errno;
-    const SlowLock lock;
-    g_answers.Clear();
-    g_unload_count.fetch_add(1, std::memory_order_release);
-  }
-  return result;
+[[gnu::noinline]] void CountUnloads() {
+  uint64_t unloads = 0;
+  IterateModules(
+      [](dl_phdr_info* info, size_t, void* data) {
+        *static_cast<uint64_t*>(data) = info->dlpi_subs;
+        return 1;
+      },
+      &unloads);
+  if (unloads == g_unloads_counted.load(std::memory_order_acquire)) return;
+  const KeepErrno keep_errno;
+  const SlowLock lock;
+  g_answers.Clear();
+  g_unload_count.fetch_add(1, std::memory_order_release);
+  g_unloads_counted.store(unloads, std::memory_order_release);
 }
 
 }  // namespace vramtrace::shim

@@ -27,6 +27,9 @@ class LibcFunction {
 };
 
 extern constinit LibcFunction<void*(void*, const char*)> g_real_dlsym;
+extern constinit LibcFunction<void*(void*, const char*, const char*)> g_real_dlvsym;
+extern constinit LibcFunction<void*(const char*, int)> g_real_dlopen;
+extern constinit LibcFunction<int(void*)> g_real_dlclose;
 
 // What the code at `caller` would have bound `name` to, or null. Two versions of a runtime can
 // share a process, so the answer depends on the caller. `name` must be a literal: answers are
@@ -36,11 +39,23 @@ void* RealFunction(const char* name, const void* caller);
 // `name` in the library of `function` if it is there, else in any, or null. Cached likewise.
 void* FunctionBeside(const char* name, const void* function);
 
+// Remembers what `find` answers for an address, unless that is null, until a library is unloaded.
+void* CachedAnswer(void* (*find)(const char*, const void*), const char* name, const void* address);
+
 // The first definition outside the shim, in any module and any scope. Not cached. On macOS this is
 // dlsym, so it sees the global scope alone, and must not come under the SlowLock.
 void* AnyDefinition(const char* name);
 
 // Changes after each dlclose, when addresses may have come to mean other code.
 extern constinit std::atomic<uint64_t> g_unload_count;
+
+// Another thread can load and run new code at a freed address before dlclose has returned. So
+// while one is under way, whoever relies on addresses looks for unloads first.
+inline constinit std::atomic<int> g_closes_under_way = 0;
+void CountUnloads();
+
+inline void CatchUpWithUnloads() {
+  if (g_closes_under_way.load(std::memory_order_acquire) != 0) CountUnloads();
+}
 
 }  // namespace vramtrace::shim

@@ -7,9 +7,11 @@
 #include <atomic>
 #include <climits>
 
+#include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "base/system.h"
 #include "loader/elf_module.h"
+#include "loader/forked_loader.h"
 #include "loader/real_function.h"
 #include "stacks/unwinder.h"
 
@@ -59,14 +61,15 @@ void* StandInFor(const char* name) {
   if (SameText(name, "read")) return reinterpret_cast<void*>(GuardedRead);
   if (SameText(name, "write")) return reinterpret_cast<void*>(GuardedWrite);
   if (SameText(name, "syscall")) return reinterpret_cast<void*>(GuardedSyscall);
+  if (SameText(name, "dl_iterate_phdr")) return reinterpret_cast<void*>(IterateModules);
   return nullptr;
 }
 
 bool Tame(const ElfModule& library) {
   bool tamed = true;
-  library.tables().ForEachImport([&](const char* name, void** slot) {
-    void* stand_in = StandInFor(name);
-    if (stand_in != nullptr && !library.Repoint(slot, stand_in)) tamed = false;
+  library.tables().ForEachImport([&](const Import& import) {
+    void* stand_in = StandInFor(import.name);
+    if (stand_in != nullptr && !library.Repoint(import.slot, stand_in)) tamed = false;
   });
   return tamed;
 }
@@ -88,6 +91,23 @@ bool Bind(void* library, Libunwind& functions) {
          find(functions.address_space, VRAMTRACE_SYMBOL(unw_local_addr_space));
 }
 
+void Load() {
+  const KeepErrno keep_errno;
+  Libunwind functions{};
+  void* library = OpenPrivately("libunwind.so.8");
+  bool usable = library != nullptr && Bind(library, functions);
+  if (!usable) dlerror();
+
+  const SlowLock lock;
+  if (g_state != State::kUntried) return;
+  if (usable) {
+    VisitModuleAt(reinterpret_cast<void*>(functions.step),
+                  [&](const ElfModule& module) { usable = Tame(module); });
+  }
+  g_libunwind = functions;
+  g_state = usable ? State::kLoaded : State::kMissing;
+}
+
 }  // namespace
 
 bool IsReadable(uintptr_t address) {
@@ -97,24 +117,7 @@ bool IsReadable(uintptr_t address) {
 }
 
 const Libunwind* LoadLibunwind() {
-  if (const State state = g_state.load(std::memory_order_acquire); state != State::kUntried) {
-    return state == State::kLoaded ? &g_libunwind : nullptr;
-  }
-  const KeepErrno keep_errno;
-  Libunwind functions{};
-  void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-  bool usable = library != nullptr && Bind(library, functions);
-  if (!usable) dlerror();
-
-  const SlowLock lock;
-  if (g_state == State::kUntried) {
-    if (usable) {
-      VisitModuleAt(reinterpret_cast<void*>(functions.step),
-                    [&](const ElfModule& module) { usable = Tame(module); });
-    }
-    g_libunwind = functions;
-    g_state = usable ? State::kLoaded : State::kMissing;
-  }
+  if (g_state.load(std::memory_order_acquire) == State::kUntried) OnSideStack(Load);
   return g_state == State::kLoaded ? &g_libunwind : nullptr;
 }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/per_thread.h"
+#include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "loader/module.h"
 #include "loader/real_function.h"
@@ -28,6 +29,8 @@ Key Identify(const LoadedModule& module) {
   Key key{module.bias(), 0};
   for (const char* c = module.name(); *c != '\0'; ++c) key.Absorb(static_cast<uint8_t>(*c));
   for (const std::byte byte : module.build_id()) key.Absorb(static_cast<uint8_t>(byte));
+  // Without a build id, nothing tells it from what was there before an unload.
+  if (module.build_id().empty()) key.Absorb(g_unload_count.load(std::memory_order_acquire));
   return key;
 }
 
@@ -60,8 +63,7 @@ uint32_t InternStack(std::span<const uintptr_t> addresses) {
   return stack;
 }
 
-[[gnu::noinline]] uint32_t UnwindAndRemember(const void* anchor, const void* caller,
-                                             StackCache& cache) {
+uint32_t UnwindAndRemember(const void* anchor, const void* caller, StackCache& cache) {
   static Unwound unwound;
   const bool can_unwind = LoadUnwinder();
   const SlowLock lock;
@@ -79,11 +81,17 @@ uint32_t InternStack(std::span<const uintptr_t> addresses) {
   return stack;
 }
 
+[[gnu::noinline]] uint32_t CaptureNewStack(const void* anchor, const void* caller,
+                                           StackCache& cache) {
+  return OnSideStack([&] { return UnwindAndRemember(anchor, caller, cache); });
+}
+
 }  // namespace
 
 [[gnu::noinline]] uint32_t CaptureNativeStack(const void* caller) {
   ThreadCache* cache = PerThread<ThreadCache>::Get();
   if (cache == nullptr) return 0;
+  CatchUpWithUnloads();
   const uint64_t epoch = g_process_epoch.load(std::memory_order_relaxed) +
                          g_unload_count.load(std::memory_order_acquire);
   if (cache->epoch != epoch) {
@@ -92,7 +100,7 @@ uint32_t InternStack(std::span<const uintptr_t> addresses) {
   }
   const void* anchor = __builtin_frame_address(0);
   uint32_t stack = cache->stacks.Find(anchor);
-  if (stack == 0) stack = UnwindAndRemember(anchor, caller, cache->stacks);
+  if (stack == 0) stack = CaptureNewStack(anchor, caller, cache->stacks);
   // A tail call would give up the frame that the anchor names.
   asm volatile("" : "+r"(stack));
   return stack;

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/side_stack.h"
 #include "base/slow_lock.h"
-#include "loader/module.h"
 #include "loader/real_function.h"
 
 namespace vramtrace::shim {
@@ -53,7 +53,6 @@ bool Search(Candidate& candidate) {
 }
 
 [[gnu::noinline]] void SearchAgain(uint64_t now) {
-  [[maybe_unused]] const LookupGuard guard;
   Candidate candidate{};
   const bool found = Search(candidate);
   const SlowLock lock;
@@ -72,7 +71,8 @@ bool Search(Candidate& candidate) {
 
 const PythonRuntime* FindPython() {
   const uint64_t now = g_unload_count.load(std::memory_order_relaxed) + 1;
-  if (g_searched_at.load(std::memory_order_acquire) != now) SearchAgain(now);
+  if (g_searched_at.load(std::memory_order_acquire) != now)
+    OnSideStack([now] { SearchAgain(now); });
   return g_found.load(std::memory_order_acquire) ? &g_runtime : nullptr;
 }
 

@@ -1,3 +1,4 @@
+#include "base/side_stack.h"
 #include "loader/real_function.h"
 #include "stacks/call_frames.h"
 #include "stacks/libunwind.h"
@@ -55,7 +56,7 @@ void Unwind(const void* anchor, Unwound& result) {
       const Registers caller = ReadRegisters(*libunwind, cursor);
       // On aarch64, libunwind gives a frame again when it cannot read its table.
       if (caller.ip == 0 || (caller.ip == frame.ip && caller.sp == frame.sp)) break;
-      if (caller.sp > anchor_address || result.depth > 0) {
+      if ((caller.sp > anchor_address && !InSideStack(caller.sp)) || result.depth > 0) {
         ordinary = ordinary && AddWords(anchor_address, frame, caller, result);
         result.addresses[result.depth++] = caller.ip - 1;
       }

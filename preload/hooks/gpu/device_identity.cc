@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "hooks/gpu/queries.h"
 #include "loader/elf_module.h"
@@ -25,10 +26,10 @@ void WriteUuid(Call call, int index, Text& text) {
   std::array<uint8_t, 16> uuid{};
   if (!Ask<GetUuid>(call, "cuDeviceGetUuid", uuid.data(), index)) return;
   text = {"GPU"};
+  size_t length = std::strlen(text.data());
   for (size_t i = 0; i < uuid.size(); ++i) {
-    const size_t length = std::strlen(text.data());
-    const bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
-    std::snprintf(&text[length], text.size() - length, "%s%02x", starts_group ? "-" : "", uuid[i]);
+    if (i == 0 || (i >= 4 && i <= 10 && i % 2 == 0)) text[length++] = '-';
+    for (const int digit : {uuid[i] >> 4, uuid[i] & 15}) text[length++] = "0123456789abcdef"[digit];
   }
 }
 
@@ -53,7 +54,8 @@ void WriteUuid(Call call, int index, Text& text) {
   VisitModuleAt(driver, [&path](const ElfModule& module) { path = module.name(); });
   record.head = {IsHip(call) ? protocol::DeviceKind::kHip : protocol::DeviceKind::kCuda,
                  static_cast<uint8_t>(std::strlen(id.data())), index};
-  std::snprintf(record.text.data(), record.text.size(), "%s%s", id.data(), path);
+  OnSideStack(
+      [&] { std::snprintf(record.text.data(), record.text.size(), "%s%s", id.data(), path); });
   PublishRecord(protocol::RecordKind::kDevice, &record,
                 sizeof(record.head) + std::strlen(record.text.data()));
 }

@@ -6,6 +6,7 @@
 #include "hooks/gpu/contexts.h"
 #include "hooks/gpu/device_identity.h"
 #include "hooks/shape_hint.h"
+#include "loader/elf_module.h"
 #include "protocol/settings.h"
 
 namespace vramtrace::shim::gpu {
@@ -29,7 +30,28 @@ bool TorchCacheIsOff() {
   return answer.load(std::memory_order_relaxed) == 1;
 }
 
+constinit bool g_yes = true;
+constinit bool g_no = false;
+
+// A vendor's library, or an interposer behind us, defines what we hook. One ahead of us is a
+// client.
+void* DefinesHookedFunction(const char* /*question*/, const void* code) {
+  bool past_shim = false;
+  bool defines = false;
+  FindModule([&](const ElfModule& module) {
+    past_shim = past_shim || module.Contains(&g_yes);
+    if (!module.Contains(code)) return false;
+    defines = past_shim && DefinesGpuFunction(module.tables());
+    return true;
+  });
+  return defines ? &g_yes : &g_no;
+}
+
 }  // namespace
+
+bool DriverCall::IsGpuLibrary(const void* code) {
+  return CachedAnswer(DefinesHookedFunction, "is a GPU library", code) == &g_yes;
+}
 
 bool HasPlans() { return g_has_plans.load(std::memory_order_relaxed); }
 

@@ -1,5 +1,6 @@
-// Records a call that takes memory from a device or gives it back. Only the outermost such call on
-// a thread counts, so one that passes through a runtime and then the driver is recorded once.
+// Records a call that takes memory from a device or gives it back. One that a GPU library makes
+// while it serves another does not count, so a call that passes through a runtime and then the
+// driver is recorded once.
 #pragma once
 
 #include <cstdint>
@@ -38,8 +39,11 @@ struct Request {
 
 class DriverCall {
  public:
-  explicit DriverCall(Call call) : call_(call), outermost_(t_depth_++ == 0) {}
-  ~DriverCall() { --t_depth_; }
+  explicit DriverCall(Call call)
+      : call_(call), outermost_(t_open_calls_++ == 0 || !IsGpuLibrary(call.caller)) {}
+  ~DriverCall() {
+    if (t_open_calls_ > 0) --t_open_calls_;
+  }
   DriverCall(const DriverCall&) = delete;
   DriverCall& operator=(const DriverCall&) = delete;
 
@@ -87,7 +91,11 @@ class DriverCall {
   void Record(uint64_t address, const Request& request) const;
   int16_t current_device() const;
 
-  static inline constinit thread_local int t_depth_ = 0;
+  static bool IsGpuLibrary(const void* code);
+
+  // Too high for good once an exception, a longjmp or a cancellation has left a hook, and for a
+  // while if a coroutine yields in one. So it never decides alone that a call is nested.
+  static inline constinit thread_local uint64_t t_open_calls_ = 0;
 
   Call call_;
   bool outermost_;

@@ -1,0 +1,293 @@
+#include "recorder/child_environment.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+#include "base/side_stack.h"
+#include "base/system.h"
+#include "loader/elf_module.h"
+#include "protocol/elf_executable.h"
+#include "protocol/settings.h"
+#include "recorder/recorder.h"
+
+namespace vramtrace::shim {
+namespace {
+
+using protocol::FormatPath;
+using protocol::kLibraryPathVariable;
+using protocol::kPreloadVariable;
+using protocol::Obstacle;
+using protocol::PathBuffer;
+using Text = std::string_view;
+
+constexpr Text kOwnPrefix = "VRAMTRACE_";
+constexpr Text kUndoPrefix = "VRAMTRACE_UNDO_";
+constexpr Text kSkipVariable = "VRAMTRACE_SKIP";
+
+// What this process passes on. It is set before main, and never changes.
+struct Legacy {
+  PathBuffer shim;  // Absolute. Empty if there is nothing to pass on.
+  Text file_name;
+
+  // LD_PRELOAD splits on spaces, so such a shim goes by its name, with its folder on the path.
+  Text preload;
+  Text library_folder;
+
+  Text settings;  // Entries, each with its null.
+};
+
+constinit Legacy g_legacy{};
+
+// string_view's own substr would link libstdc++.
+Text Head(Text text, size_t length) { return {text.data(), std::min(length, text.size())}; }
+bool StartsWith(Text text, Text start) { return Head(text, start.size()) == start; }
+Text NameOf(Text entry) { return Head(entry, entry.find('=')); }
+
+Text FileName(Text path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path;
+}
+
+template <typename Visit>
+void ForEachWord(Text list, Text separators, Visit visit) {
+  while (!list.empty()) {
+    const Text word = Head(list, list.find_first_of(separators));
+    if (!word.empty()) visit(word);
+    list.remove_prefix(std::min(word.size() + 1, list.size()));
+  }
+}
+
+constexpr Text kNull("\0", 1);
+constexpr Text kPreloadSeparators = ": ";
+
+// The last entry of that name, which is the one that the loader obeys, or null.
+const char* FindEntry(Strings environment, Text name) {
+  const char* found = nullptr;
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    if (NameOf(*environment) == name) found = *environment;
+  }
+  return found;
+}
+
+Text ValueOf(Strings environment, Text name) {
+  const char* entry = FindEntry(environment, name);
+  return entry != nullptr && entry[name.size()] == '=' ? entry + name.size() + 1 : "";
+}
+
+bool HasWord(Text list, Text separators, Text wanted) {
+  bool found = false;
+  ForEachWord(list, separators, [&](Text word) { found = found || word == wanted; });
+  return found;
+}
+
+// How the environment's preloads name a shim; empty if they do not.
+Text ShimIn(Strings environment) {
+  Text shim;
+  ForEachWord(ValueOf(environment, kPreloadVariable), kPreloadSeparators, [&shim](Text word) {
+    if (FileName(word) == g_legacy.file_name) shim = word;
+  });
+  return shim;
+}
+
+void RememberShim() {
+  const char* name = "";
+  VisitModuleAt(&g_legacy, [&name](const ElfModule& module) { name = module.name(); });
+  g_legacy.file_name = FileName(name);
+  // A shim that the program has opened, or linked, was not meant for its children.
+  const bool preloaded = !ShimIn(environ).empty();
+  PathBuffer& shim = g_legacy.shim;
+  const bool found = preloaded && (*name == '/' ? FormatPath(shim, "%s", name)
+                                                : realpath(name, shim.data()) != nullptr);
+  if (!found || std::strchr(shim.data(), ':') != nullptr) {
+    shim[0] = '\0';
+    return;
+  }
+  const Text path = shim.data();
+  g_legacy.preload = path;
+  if (path.find(' ') == Text::npos) return;
+  g_legacy.preload = FileName(path);
+  g_legacy.library_folder = Head(path, path.rfind('/'));
+}
+
+// The program may overwrite the strings, to change its title.
+void RememberSettings() {
+  const auto for_each_setting = [](auto visit) {
+    for (Strings entry = environ; *entry != nullptr; ++entry) {
+      if (StartsWith(*entry, kOwnPrefix) && !StartsWith(*entry, kUndoPrefix)) visit(*entry);
+    }
+  };
+  size_t bytes = 0;
+  for_each_setting([&bytes](Text entry) { bytes += entry.size() + 1; });
+  auto* copy = static_cast<char*>(MapZeroed(bytes));
+  if (copy == nullptr) return;
+  g_legacy.settings = {copy, bytes};
+  for_each_setting([&copy](const char* entry) { copy = stpcpy(copy, entry) + 1; });
+}
+
+// In place, since main has its own pointer to the array, and bash its own unsetenv.
+void UndoParentsChanges() {
+  char** end = environ;
+  while (*end != nullptr) ++end;
+  for (;;) {
+    char** undo =
+        std::find_if(environ, end, [](Text entry) { return StartsWith(entry, kUndoPrefix); });
+    if (undo == end) return;
+    const Text name = NameOf(*undo + kUndoPrefix.size());
+    char* original = *undo + std::min(kUndoPrefix.size() + name.size() + 1, std::strlen(*undo));
+    *undo = nullptr;
+    for (char** entry = environ; entry != end; ++entry) {
+      if (*entry != nullptr && NameOf(*entry) == name)
+        *entry = *original != '\0' ? original : nullptr;
+    }
+    char** kept_end = std::remove(environ, end, nullptr);
+    std::fill(kept_end, end, nullptr);
+    end = kept_end;
+  }
+}
+
+[[gnu::constructor]] void Inherit() {
+  Initialize();
+  if (environ == nullptr) return;
+  const KeepErrno keep_errno;
+  RememberShim();
+  RememberSettings();
+  UndoParentsChanges();
+}
+
+bool Locate(const Program& program, PathBuffer& path) {
+  if (program.on_path) return protocol::FindProgram(program.name, path);
+  const bool named = program.folder < 0 || *program.name == '/'
+                         ? FormatPath(path, "%s", program.name)
+                         : FormatPath(path, "/proc/self/fd/%d%s%s", program.folder,
+                                      *program.name == '\0' ? "" : "/", program.name);
+  return named && access(path.data(), X_OK) == 0;
+}
+
+// Scripts run ldconfig, sudo and the like all the time, so only a likely loss is worth a warning.
+Obstacle Examine(const Program& program) {
+  PathBuffer path;
+  if (program.name == nullptr || !Locate(program, path)) return Obstacle::kNone;
+  const protocol::ElfExecutable executable(path);
+  const Obstacle obstacle = executable.obstacle();
+  if (obstacle != Obstacle::kNone && executable.MayUseGpu()) {
+    Warn("%s %s, so it is not traced", path.data(), protocol::Describe(obstacle));
+  }
+  return obstacle;
+}
+
+// What does not fit is only counted.
+class ChangeWriter {
+ public:
+  ChangeWriter(Strings given, std::span<char> room) : given_(given), room_(room) {}
+
+  size_t bytes() const { return bytes_; }
+
+  void AddShim() {
+    const Text preloads = ValueOf(given_, kPreloadVariable);
+    if (!HasWord(preloads, kPreloadSeparators, g_legacy.preload)) {
+      PrepareUndo(kPreloadVariable);
+      SetPreloads(g_legacy.preload);
+    }
+    const Text folder = g_legacy.library_folder;
+    const Text folders = ValueOf(given_, kLibraryPathVariable);
+    if (!folder.empty() && !HasWord(folders, ":;", folder)) {
+      PrepareUndo(kLibraryPathVariable);
+      Append({kLibraryPathVariable, "=", folder, folders.empty() ? "" : ":", folders, kNull});
+    }
+    if (FindEntry(given_, protocol::kRunVariable) != nullptr) return;
+    ForEachWord(g_legacy.settings, kNull, [this](Text entry) {
+      if (FindEntry(given_, NameOf(entry)) != nullptr) return;
+      PrepareUndo(NameOf(entry));
+      Append({entry, kNull});
+    });
+  }
+
+  // The shim keeps its place in the list, or else comes first. With no `shim`, it is taken out.
+  void SetPreloads(Text shim) {
+    Append({kPreloadVariable});
+    Text separator = "=";
+    const auto add = [&](Text word) {
+      if (!word.empty()) Append({std::exchange(separator, ":"), word});
+    };
+    if (ShimIn(given_).empty()) add(shim);
+    ForEachWord(ValueOf(given_, kPreloadVariable), kPreloadSeparators,
+                [&](Text word) { add(FileName(word) == g_legacy.file_name ? shim : word); });
+    Append({kNull});
+  }
+
+ private:
+  void PrepareUndo(Text name) {
+    const char* original = FindEntry(given_, name);
+    Append({kUndoPrefix, name, "=", original != nullptr ? original : "", kNull});
+  }
+
+  void Append(std::initializer_list<Text> parts) {
+    for (const Text part : parts) {
+      if (bytes_ + part.size() <= room_.size()) std::copy(part.begin(), part.end(), &room_[bytes_]);
+      bytes_ += part.size();
+    }
+  }
+
+  Strings given_;
+  std::span<char> room_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace
+
+ChildEnvironment::ChildEnvironment(const Program& program, Strings given) : given_(given) {
+  if (g_legacy.shim[0] == '\0') return;
+  const KeepErrno keep_errno;
+  change_ = OnSideStack([&] { return Choose(program); });
+  bytes_ = WriteChanges({});
+}
+
+ChildEnvironment::Change ChildEnvironment::Choose(const Program& program) const {
+  const Text shim = ShimIn(given_);
+  const Change removal = shim.empty() ? Change::kNone : Change::kRemoveShim;
+  const Text skip = ValueOf(given_, kSkipVariable);
+  if (!skip.empty() && skip != "0") return removal;
+  // Whoever names another copy, for a container or another processor, knows better.
+  if (StartsWith(shim, "/") && shim != g_legacy.shim.data()) return Change::kNone;
+  const Obstacle obstacle = Examine(program);
+  if (protocol::IsForeign(obstacle) || access(g_legacy.shim.data(), R_OK) != 0) return removal;
+  // Nothing would take the changes out of such a program's sight.
+  return obstacle == Obstacle::kNone ? Change::kAddShim : Change::kNone;
+}
+
+size_t ChildEnvironment::WriteChanges(std::span<char> room) const {
+  ChangeWriter writer(given_, room);
+  if (change_ == Change::kAddShim) writer.AddShim();
+  if (change_ == Change::kRemoveShim) writer.SetPreloads("");
+  return writer.bytes();
+}
+
+size_t ChildEnvironment::CountEntries(std::span<char> changes) const {
+  auto count = static_cast<size_t>(std::count(changes.begin(), changes.end(), '\0'));
+  for (Strings entry = given_; entry != nullptr && *entry != nullptr; ++entry) ++count;
+  return count;
+}
+
+void ChildEnvironment::Apply(std::span<char> changes, char** entries) const {
+  char** end = entries;
+  for (Strings entry = given_; entry != nullptr && *entry != nullptr; ++entry) *end++ = *entry;
+  ForEachWord({changes.data(), changes.size()}, kNull, [&](Text change) {
+    const auto has_name = [name = NameOf(change)](Text entry) { return NameOf(entry) == name; };
+    auto* entry = const_cast<char*>(change.data());
+    if (NameOf(change) == change) {
+      end = std::remove_if(entries, end, has_name);
+    } else if (std::any_of(entries, end, has_name)) {
+      std::replace_if(entries, end, has_name, entry);
+    } else {
+      *end++ = entry;
+    }
+  });
+  *end = nullptr;
+}
+
+}  // namespace vramtrace::shim
