@@ -1,1 +1,1 @@
-# Sources of collect/.
+target_sources(vramtrace_analyzer PRIVATE signal_witness.cc)

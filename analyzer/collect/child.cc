@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "base/argument_list.h"
 #include "base/retry.h"
@@ -25,6 +27,56 @@ std::string Explain(const std::string& command, int cause) {
   return "its interpreter is missing";
 }
 
+// Slurm and systemd signal a job's processes one after another.
+constexpr std::chrono::milliseconds kTimeToSignalAll(30);
+constexpr std::chrono::milliseconds kNoWait(0);
+
+// Those below it merge while they are pending.
+constexpr int kFirstQueuedSignal = 32;
+
+// All but our own faults.
+sigset_t SignalsToRelay() {
+  sigset_t signals;
+  sigfillset(&signals);
+  for (const int number : {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS}) {
+    sigdelset(&signals, number);
+  }
+  return signals;
+}
+
+bool Stops(int number) { return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU; }
+
+bool IsPending(int number) {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, number) == 1;
+}
+
+// A stop and a SIGCONT each discard the other, in the witness too.
+bool IsSuperseded(int number) {
+  if (Stops(number)) return IsPending(SIGCONT);
+  return number == SIGCONT && (IsPending(SIGTSTP) || IsPending(SIGTTIN) || IsPending(SIGTTOU));
+}
+
+bool HasTheTerminal() {
+  const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (terminal < 0) return false;
+  const bool in_foreground = tcgetpgrp(terminal) == getpgrp();
+  close(terminal);
+  return in_foreground;
+}
+
+void RaiseUnhandled(int number) {
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+// Lets a pending signal have its effect.
+void Suffer(int number) {
+  const sigset_t only = SignalSet({number});
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  pthread_sigmask(SIG_BLOCK, &only, nullptr);
+}
+
 }  // namespace
 
 LaunchError::LaunchError(const std::string& command, int cause)
@@ -34,15 +86,15 @@ LaunchError::LaunchError(const std::string& command, int cause)
 Child::Child(const std::vector<std::string>& command,
              const std::vector<std::string>& more_environment) {
   const std::vector<char*> arguments = Pointers(command);
-  std::array<int, 2> failure{};
-  if (pipe(failure.data()) != 0) throw SystemError("start", command.front());
-  for (const int end : failure) fcntl(end, F_SETFD, FD_CLOEXEC);
+  // The program starts when it is told to, and answers if it cannot.
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
+    throw SystemError("start", command.front());
+  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
+  const int ours = ends[0];
+  const int theirs = ends[1];
 
-  sigemptyset(&awaited_);
-  for (const int number :
-       {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGXFSZ}) {
-    sigaddset(&awaited_, number);
-  }
+  awaited_ = SignalsToRelay();
   sigset_t mask_before;
   sigprocmask(SIG_BLOCK, &awaited_, &mask_before);
   // If SIGCHLD were ignored, the program's status would be thrown away.
@@ -50,19 +102,24 @@ Child::Child(const std::vector<std::string>& command,
 
   pid_ = fork();
   if (pid_ < 0) throw SystemError("start", command.front());
+  int cause = 0;
   if (pid_ == 0) {
+    close(ours);
+    Uninterrupted([&] { return read(theirs, &cause, 1); });
     for (const std::string& variable : more_environment)
       putenv(const_cast<char*>(variable.c_str()));
     std::signal(SIGCHLD, child_handler_before);
     sigprocmask(SIG_SETMASK, &mask_before, nullptr);
     execvp(arguments.front(), arguments.data());
-    [[maybe_unused]] const ssize_t written = write(failure[1], &errno, sizeof(errno));
+    [[maybe_unused]] const ssize_t written = write(theirs, &errno, sizeof(errno));
     _exit(kNotFoundStatus);
   }
-  close(failure[1]);
-  int cause = 0;
-  const bool failed = Uninterrupted([&] { return read(failure[0], &cause, sizeof(cause)); }) > 0;
-  close(failure[0]);
+  close(theirs);
+  // It must not have had a signal that the program has not, nor miss one that the program handles.
+  witness_.emplace();
+  shutdown(ours, SHUT_WR);
+  const bool failed = Uninterrupted([&] { return read(ours, &cause, sizeof(cause)); }) > 0;
+  close(ours);
   if (failed) {
     waitpid(pid_, nullptr, 0);
     throw LaunchError(command.front(), cause);
@@ -70,19 +127,57 @@ Child::Child(const std::vector<std::string>& command,
 }
 
 void Child::Wait(std::chrono::milliseconds pause) {
-  const timespec timeout{.tv_sec = pause.count() / 1000,
-                         .tv_nsec = pause.count() % 1000 * 1'000'000};
-  const std::optional<TakenSignal> taken = TakeSignal(awaited_, timeout);
-  if (status_) return;
-  if (!taken || taken->number == SIGCHLD) {
-    int status = 0;
-    if (waitpid(pid_, &status, WNOHANG) == pid_) status_ = status;
-    return;
+  const std::optional<TakenSignal> taken = TakeSignal(awaited_, pause);
+  if (taken && taken->number != SIGCHLD && !status_) Relay(*taken);
+  Reap();
+  // Whoever stops the program alone may continue it alone, and then nobody would wake us. But a
+  // shell must get its terminal back.
+  if (stopped_by_ != 0 && (asked_to_stop_ || HasTheTerminal())) {
+    StopAlike(Stops(stopped_by_) ? stopped_by_ : SIGTSTP);
   }
-  // The terminal signals the program itself, though a hang-up goes to the session's leader alone.
-  const auto [number, sender, from_terminal] = *taken;
-  const bool has_it = from_terminal && (number != SIGHUP || getsid(0) != getpid());
-  if (!has_it && sender != pid_ && sender != getpid()) kill(pid_, number);
+}
+
+// As a container's first process, we are given every orphan.
+void Child::Reap() {
+  const bool adopts = getpid() == 1;
+  int status = 0;
+  for (pid_t changed = 0;
+       (adopts || !status_) &&
+       (changed = waitpid(adopts ? -1 : pid_, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+    if (changed != pid_ || status_) continue;
+    stopped_by_ = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+    if (WIFCONTINUED(status)) asked_to_stop_ = false;
+    if (WIFEXITED(status) || WIFSIGNALED(status)) status_ = status;
+  }
+  if (status_) witness_.reset();
+}
+
+void Child::Relay(const TakenSignal& signal) {
+  const auto [number, sender, value] = signal;
+  if (Stops(number) || number == SIGCONT) asked_to_stop_ = Stops(number);
+  const bool merges = number < kFirstQueuedSignal;
+  const bool to_group = witness_->HasHad(signal, merges ? kTimeToSignalAll : kNoWait);
+  // Two that merged in the witness may not have in us. `timeout` signals us and then the group.
+  while (to_group && merges && TakeSignal(SignalSet({number}), kNoWait)) {
+    witness_->HasHad(signal, kNoWait);
+  }
+  // A program that has made a group of its own would, without us, have been leading this one.
+  const bool has_it = to_group && getpgid(pid_) == getpgrp();
+  const bool about_us = sender == pid_ || sender == getpid() || (number == SIGXCPU && sender == 0);
+  if (!has_it && !about_us && !IsSuperseded(number)) PassOn(signal, pid_);
+}
+
+// The signal is blocked, so a SIGCONT that comes after the last look still discards it.
+void Child::StopAlike(int number) {
+  if (IsPending(SIGCONT)) return;
+  RaiseUnhandled(number);
+  Reap();
+  if (std::exchange(stopped_by_, 0) != 0) {
+    Suffer(number);
+  } else {
+    TakeSignal(SignalSet({number}), kNoWait);
+  }
+  asked_to_stop_ = false;
 }
 
 int Child::ExitAlike() {
@@ -92,12 +187,8 @@ int Child::ExitAlike() {
   const int number = WTERMSIG(status);
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
-  std::signal(number, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, number);
-  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
-  std::raise(number);
+  RaiseUnhandled(number);
+  Suffer(number);
   return 128 + number;  // PID 1 cannot signal itself.
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "collect/signal_witness.h"
 
 namespace vramtrace {
 
@@ -28,7 +29,8 @@ class Child {
  public:
   Child(const std::vector<std::string>& command, const std::vector<std::string>& more_environment);
 
-  // Sleeps for up to `pause`, and passes on the signals that were meant for the program.
+  // Sleeps for up to `pause`. Passes on a signal unless the program has had it too, and stops while
+  // the program is stopped by job control.
   void Wait(std::chrono::milliseconds pause);
 
   // As waitpid gives it; empty while the program runs.
@@ -38,9 +40,16 @@ class Child {
   int ExitAlike();
 
  private:
+  void Reap();
+  void Relay(const TakenSignal& signal);
+  void StopAlike(int number);
+
   pid_t pid_ = 0;
   sigset_t awaited_{};
   std::optional<int> status_;
+  std::optional<SignalWitness> witness_;
+  int stopped_by_ = 0;
+  bool asked_to_stop_ = false;
 };
 
 }  // namespace vramtrace

@@ -2,8 +2,9 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <csignal>
-#include <ctime>
+#include <initializer_list>
 #include <optional>
 
 namespace vramtrace {
@@ -11,10 +12,23 @@ namespace vramtrace {
 struct TakenSignal {
   int number;
   pid_t sender;
-  bool from_terminal;
+  std::optional<sigval> value = std::nullopt;  // If it came from sigqueue.
 };
 
+inline sigset_t SignalSet(std::initializer_list<int> numbers) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : numbers) sigaddset(&set, number);
+  return set;
+}
+
 // Waits for one of these signals, which every thread must have blocked. It can miss a SIGCHLD.
-std::optional<TakenSignal> TakeSignal(const sigset_t& signals, const timespec& timeout);
+std::optional<TakenSignal> TakeSignal(const sigset_t& signals, std::chrono::milliseconds timeout);
+
+void PassOn(const TakenSignal& signal, pid_t process);
+
+// Keeps this process from being found, by pkill and the like, under the name that it was forked
+// with.
+void Rename(const char* name);
 
 }  // namespace vramtrace

@@ -1,10 +1,14 @@
 // macOS has no sigtimedwait, and only a handler learns who sent a signal.
-#include <fcntl.h>
 #include <sys/select.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+#include <crt_externs.h>
+#endif
+
 #include <array>
 #include <atomic>
+#include <cstring>
 
 #include "collect/signals.h"
 
@@ -20,20 +24,11 @@ void Catch(int number, siginfo_t* info, void* /*context*/) {
   g_caught[static_cast<size_t>(number)] = info->si_pid + 1;
 }
 
-// The kernel does not mark a key's signal. It names the terminal's own program as the sender.
-bool IsFromTerminal(int number, pid_t sender) {
-  if (number != SIGINT && number != SIGQUIT && number != SIGHUP) return false;
-  const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (terminal < 0) return false;
-  const bool in_foreground = tcgetpgrp(terminal) == getpgrp();
-  close(terminal);
-  return in_foreground && (sender == 0 || getsid(sender) != getsid(0));
-}
-
-std::optional<TakenSignal> TakeCaught() {
+std::optional<TakenSignal> TakeCaught(const sigset_t& signals) {
   for (int number = 1; number < kSignals; ++number) {
+    if (sigismember(&signals, number) != 1) continue;
     if (const pid_t caught = g_caught[static_cast<size_t>(number)].exchange(0)) {
-      return TakenSignal{number, caught - 1, IsFromTerminal(number, caught - 1)};
+      return TakenSignal{number, caught - 1};
     }
   }
   return std::nullopt;
@@ -42,8 +37,8 @@ std::optional<TakenSignal> TakeCaught() {
 }  // namespace
 
 // The handlers go again afterwards, or a collector that is forked from us could not be ended.
-std::optional<TakenSignal> TakeSignal(const sigset_t& signals, const timespec& timeout) {
-  if (const std::optional<TakenSignal> earlier = TakeCaught()) return earlier;
+std::optional<TakenSignal> TakeSignal(const sigset_t& signals, std::chrono::milliseconds timeout) {
+  if (const std::optional<TakenSignal> earlier = TakeCaught(signals)) return earlier;
   struct sigaction catching{};
   catching.sa_sigaction = Catch;
   catching.sa_flags = SA_SIGINFO;
@@ -55,13 +50,25 @@ std::optional<TakenSignal> TakeSignal(const sigset_t& signals, const timespec& t
     sigaction(number, &catching, &before[static_cast<size_t>(number)]);
     sigdelset(&mask, number);
   }
-  pselect(0, nullptr, nullptr, nullptr, &timeout, &mask);
+  const timespec wait{.tv_sec = timeout.count() / 1000,
+                      .tv_nsec = timeout.count() % 1000 * 1'000'000};
+  pselect(0, nullptr, nullptr, nullptr, &wait, &mask);
   for (int number = 1; number < kSignals; ++number) {
     if (sigismember(&signals, number) == 1) {
       sigaction(number, &before[static_cast<size_t>(number)], nullptr);
     }
   }
-  return TakeCaught();
+  return TakeCaught(signals);
+}
+
+void PassOn(const TakenSignal& signal, pid_t process) { kill(process, signal.number); }
+
+// The kernel's name for a process cannot be changed here, but pkill goes by the arguments.
+void Rename([[maybe_unused]] const char* name) {
+#ifdef __APPLE__
+  for (char** word = *_NSGetArgv(); *word != nullptr; ++word)
+    std::memset(*word, 0, std::strlen(*word));
+#endif
 }
 
 }  // namespace vramtrace
