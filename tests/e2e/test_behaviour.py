@@ -1,0 +1,89 @@
+"""Forks, threads, side doors and small stacks: the program behaves as it does without us."""
+
+import json
+import re
+
+import pytest
+from behaviour import assert_allocations_are, assert_unharmed, run_alike
+from harness import PROGRAMS, SHIM, SOURCES, eventually, line_of, torch_python
+
+SMALL_RING = {"VRAMTRACE_RING_SIZE": "16K"}
+
+
+def test_the_shim_links_libc_alone_and_exports_only_hooks(box):
+    assert re.findall(r"NEEDED.*\[(.*)\]", box.run("readelf", "-d", SHIM).stdout) == ["libc.so.6"]
+    exports = box.run("nm", "-DCj", "--defined-only", SHIM).stdout.splitlines()
+    hook = r"cuda|cu[A-Z]|hip|MTL|CGDirectDisplay|vramtrace_|(at|c10|torch)::"
+    hook += r"|(dl(m?open|v?sym|close)|_[eE]xit|posix_spawnp?|system|popen)$"
+    hook += r"|f?exec|__register_atfork|__asan_default"
+    assert "cudaMalloc" in exports
+    assert [name for name in exports if not re.match(hook, name)] == []
+
+
+@pytest.mark.parametrize("doing", ["allocating", "walking", "unloading"])
+def test_a_child_that_is_forked_among_busy_threads_has_whole_stacks(box, how, doing):
+    command = PROGRAMS / "forks_among_threads", doing, PROGRAMS / "libloaded_without_gpu.so"
+    output = box.trace(*command, how=how).stdout
+    assert sorted(output.splitlines()) == sorted(box.run(*command).stdout.splitlines())
+    assert_allocations_are(box, output)
+
+
+def test_a_library_may_allocate_under_a_lock_that_its_fork_handler_takes(box, how):
+    assert_unharmed(box, how, PROGRAMS / "locks_around_fork")
+
+
+def test_a_daemon_is_recorded(box, how):
+    output = run_alike(box, how, PROGRAMS / "daemonises")
+    eventually(lambda: box.json("summary")["complete"])
+    assert_allocations_are(box, output)
+
+
+def test_a_pipeline_and_a_substitution_end_with_their_programs(box, how):
+    program = PROGRAMS / "outside_main"
+    script = f'{program} | tee copy | sort; echo "$({program})"; yes | head -1; exit 4'
+    assert_unharmed(box, how, "bash", "-c", script, status=4)
+
+
+def test_constructors_destructors_and_exit_handlers_are_recorded(box, how):
+    assert_unharmed(box, how, PROGRAMS / "outside_main")
+
+
+@pytest.mark.parametrize("door", ["throw", "longjmp", "cancel", "yield"])
+def test_a_thread_that_leaves_a_hook_by_a_side_door_is_still_recorded(box, how, door):
+    assert_unharmed(box, how, PROGRAMS / "leaves_hook", door)
+    assert box.memory("cuda:0")["frees"] == (2 if door == "yield" else 1)
+
+
+def test_a_pending_cancellation_waits_for_the_programs_own_point(box, how):
+    (box.folder / "no-program").touch(0o755)
+    output = run_alike(box, how, PROGRAMS / "pending_cancel", "./no-program", env=SMALL_RING)
+    assert "cancelled at stage 2" in output
+    assert_allocations_are(box, output)
+
+
+@pytest.mark.parametrize("where", ["thread", "coroutine", "handler"])
+def test_the_shim_needs_little_of_a_small_stack(box, how, where):
+    # The simulated GPU would need more than the shim to bind its functions.
+    env = SMALL_RING | {"LD_BIND_NOW": "1"}
+    plain = box.run(PROGRAMS / "small_stacks", where, env=env)
+    traced = box.trace(PROGRAMS / "small_stacks", where, how=how, env=env)
+    assert traced.stdout == plain.stdout
+    assert_allocations_are(box, traced.stdout)
+    assert int(traced.stderr.split()[0]) - int(plain.stderr) < 2048
+
+
+@pytest.mark.parametrize("wheel", ["NEWEST_TORCH", "OLDER_TORCH"])
+def test_torch_keeps_its_own_recorders_and_an_error_leaves_no_shape_behind(box, how, wheel):
+    script = SOURCES / "behaviour/torch_recorders.py"
+    command = *torch_python(wheel), script
+    theirs = json.loads(box.trace(*command, how=how).stdout)
+    assert theirs == json.loads(box.run(*command).stdout)
+    lines = [line_of(script, f"# {label}") for label in ("bare", "first", "second")]
+    assert theirs["recorded"] == [[4096, lines[1]], [16384, lines[2]]]
+    assert theirs["profiled"] == [4096, 16384, -4096]
+    added = [c for c in box.changes() if c["kind"] == "+" and c["api"] == "PyTorch"]
+    assert [(c["line"], c["bytes"], c["shape"]) for c in added if c["line"] in lines] == [
+        (lines[0], 2048, None),
+        (lines[1], 4096, [1024]),
+        (lines[2], 16384, [4096]),
+    ]
