@@ -1,5 +1,6 @@
-// What the file system under a path is like. Shared mappings on a network file system stall, and
-// other hosts see them stale.
+// What the file system under a path is like. Rings do not belong on two kinds. On a network file
+// system, shared mappings stall, and other hosts see them stale. On one that copies on write, even
+// reserved blocks are written anew, so a full disk would raise SIGBUS in the program.
 #pragma once
 
 #include <sys/statvfs.h>
@@ -22,7 +23,8 @@ inline uint64_t FreeBytes(const char* path) {
 
 namespace vramtrace::protocol {
 
-inline bool IsOnNetworkFileSystem(const char* path) {
+// APFS copies on write too, but there is nothing else to turn to.
+inline bool IsUnfitForRings(const char* path) {
   struct statfs info{};
   return statfs(path, &info) == 0 && (info.f_flags & MNT_LOCAL) == 0;
 }
@@ -37,8 +39,8 @@ inline bool IsOnNetworkFileSystem(const char* path) {
 
 namespace vramtrace::protocol {
 
-inline bool IsOnNetworkFileSystem(const char* path) {
-  constexpr std::array<uint32_t, 11> kTypes = {
+inline bool IsUnfitForRings(const char* path) {
+  constexpr std::array<uint32_t, 15> kTypes = {
       0x6969,      // NFS
       0x0bd00bd0,  // Lustre
       0x47504653,  // GPFS
@@ -50,6 +52,10 @@ inline bool IsOnNetworkFileSystem(const char* path) {
       0xfe534d42,  // SMB2
       0x01021997,  // 9p, which includes Windows drives under WSL 2
       0x65735546,  // FUSE
+      0x9123683e,  // btrfs
+      0x2fc12fc1,  // ZFS
+      0xca451a4e,  // bcachefs
+      0x3434,      // NILFS
   };
   struct statfs info{};
   return statfs(path, &info) == 0 && std::find(kTypes.begin(), kTypes.end(),

@@ -1,8 +1,8 @@
 // Where a host keeps the rings of a run. A process takes the first of these places that works:
 //
 //   CHOSEN/vramtrace-RUN-INODE-HOST/     under VRAMTRACE_RING_DIR
-//   DIR/RUN/rings-HOST/                  unless that is on a network file system
-//   /tmp/vramtrace-RUN-INODE-HOST/
+//   DIR/RUN/rings-HOST/                  unless its file system is unfit
+//   /tmp/vramtrace-RUN-INODE-HOST/       likewise
 //   /dev/shm/vramtrace-RUN-INODE-HOST/
 //
 // The run has a link, rings-HOST.PLACE, to a folder that is not in it. Each folder holds:
@@ -46,11 +46,12 @@ inline bool NameRingFolder(RingFolder& folder, RingPlace place, const char* run,
                            const char* chosen) {
   const HostName host = ThisHost();
   if (place == RingPlace::kRun) {
-    return !IsOnNetworkFileSystem(run) &&
+    return !IsUnfitForRings(run) &&
            FormatPath(folder.path, "%s/%s%s", run, kRingFolderPrefix, host.data()) &&
            FormatPath(folder.link, "%s", folder.path.data());
   }
   const char* parent = place == RingPlace::kTemporary ? kTemporaryFolder : "/dev/shm";
+  if (place == RingPlace::kTemporary && IsUnfitForRings(parent)) return false;
   if (place == RingPlace::kChosen) parent = chosen;
   // The inode tells apart the runs that one job has in different folders.
   struct stat status{};

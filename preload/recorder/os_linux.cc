@@ -1,4 +1,6 @@
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,6 +14,11 @@
 namespace vramtrace::shim::os {
 
 bool Preallocate(int file, size_t bytes) {
+  // btrfs may be under a container's overlay, or have been chosen. This makes it write in place.
+  if (int flags = 0; ioctl(file, FS_IOC_GETFLAGS, &flags) == 0) {
+    flags |= FS_NOCOW_FL;
+    ioctl(file, FS_IOC_SETFLAGS, &flags);
+  }
   do {
     errno = posix_fallocate(file, 0, static_cast<off_t>(bytes));
   } while (errno == EINTR);

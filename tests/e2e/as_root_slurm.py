@@ -1,4 +1,4 @@
-"""Real Slurm, on two hosts of our own. scripts/slurm-check runs it; CI does not."""
+"""Real Slurm, on two hosts of our own. scripts/root-check runs it; CI does not."""
 
 import contextlib
 import signal
