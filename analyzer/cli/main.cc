@@ -90,6 +90,8 @@ int Trace(Words words) {
         fmt::format("{} [{}=1]", help, variable));
   };
   add_switch("--native", protocol::kNativeVariable, "Native stacks for tensors too");
+  add_switch("--ops", protocol::kOpsVariable,
+             "PyTorch's operators, and the forward line of backward blocks");
   add_switch("--no-log", protocol::kNoLogVariable,
              "Write traces alone; vramtrace log prints the logs");
   Words mine;

@@ -53,8 +53,10 @@ void CheckSettings() {
       throw Error("{} is '{}', which is not a size such as 64K or 4GiB", variable, text);
     }
   }
-  if (const char* folder = Setting(protocol::kRingDirVariable)) {
-    setenv(protocol::kRingDirVariable, std::filesystem::absolute(folder).c_str(), 1);
+  for (const char* variable : {protocol::kRingDirVariable, protocol::kDebugDirVariable}) {
+    if (const char* folder = Setting(variable)) {
+      setenv(variable, std::filesystem::absolute(folder).c_str(), 1);
+    }
   }
 }
 

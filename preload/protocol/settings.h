@@ -9,6 +9,7 @@ namespace vramtrace::protocol {
 
 inline constexpr const char* kOutVariable = "VRAMTRACE_OUT";
 inline constexpr const char* kNativeVariable = "VRAMTRACE_NATIVE";
+inline constexpr const char* kOpsVariable = "VRAMTRACE_OPS";
 inline constexpr const char* kMineVariable = "VRAMTRACE_MINE";
 inline constexpr const char* kRingDirVariable = "VRAMTRACE_RING_DIR";
 inline constexpr const char* kRingSizeVariable = "VRAMTRACE_RING_SIZE";

@@ -131,6 +131,7 @@ void LoadConfig() {
       std::clamp(SizeSetting(protocol::kRingSizeVariable, protocol::kDefaultRingBytes),
                  protocol::kMinRingBytes, protocol::kMaxRingBytes));
   g_config.max_backlog = SizeSetting(protocol::kMaxBacklogVariable, protocol::kDefaultMaxBacklog);
+  g_config.operators = protocol::IsSwitchedOn(protocol::kOpsVariable);
   g_config.native_stacks = protocol::IsSwitchedOn(protocol::kNativeVariable);
 }
 

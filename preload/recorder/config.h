@@ -17,6 +17,7 @@ struct Config {
   uint64_t ring_bytes;
   uint64_t max_backlog;
   bool native_stacks;
+  bool operators;
   bool launched;  // By a launcher on this host.
 
   // Why a setting was ignored, or null. It is told only if the process comes to record.
