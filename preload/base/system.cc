@@ -1,5 +1,6 @@
 #include "base/system.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -11,6 +12,8 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 namespace vramtrace::shim {
 
@@ -43,9 +46,21 @@ bool IsPastSizeLimit(int file) {
          static_cast<rlim_t>(std::max(status.st_size, lseek(file, 0, SEEK_CUR))) >= limit.rlim_cur;
 }
 
-}  // namespace
+using FileId = std::pair<dev_t, ino_t>;
 
-void Warn(const char* format, ...) {
+FileId IdOfStandardError() {
+  struct stat status{};
+  return fstat(STDERR_FILENO, &status) == 0 ? FileId(status.st_dev, status.st_ino) : FileId();
+}
+
+constinit std::optional<FileId> g_first_standard_error;
+
+[[gnu::constructor]] void NoteStandardError() {
+  const KeepErrno keep_errno;
+  g_first_standard_error = IdOfStandardError();
+}
+
+[[gnu::format(printf, 1, 0)]] void WriteWarning(const char* format, va_list arguments) {
   // A full pipe would stall the program, and a broken one would kill it. macOS calls a device
   // invalid, as it cannot poll one.
   pollfd target{.fd = STDERR_FILENO, .events = POLLOUT, .revents = 0};
@@ -54,15 +69,30 @@ void Warn(const char* format, ...) {
 
   std::array<char, 1024> line = {"vramtrace: "};
   size_t length = std::strlen(line.data());
-  va_list arguments;
-  va_start(arguments, format);
   std::vsnprintf(&line[length], line.size() - length, format, arguments);
-  va_end(arguments);
   length = std::strlen(line.data());
   const auto is_control = [](uint8_t c) { return c < 0x20 || c == 0x7f; };
   std::replace_if(line.data(), &line[length], is_control, '?');
   line[length++] = '\n';
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), length);
+}
+
+}  // namespace
+
+void Warn(const char* format, ...) {
+  if (g_first_standard_error && g_first_standard_error != IdOfStandardError()) return;
+  va_list arguments;
+  va_start(arguments, format);
+  WriteWarning(format, arguments);
+  va_end(arguments);
+}
+
+void WarnBeforeExec(const char* format, ...) {
+  if (fcntl(STDERR_FILENO, F_GETFD) != 0) return;
+  va_list arguments;
+  va_start(arguments, format);
+  WriteWarning(format, arguments);
+  va_end(arguments);
 }
 
 }  // namespace vramtrace::shim

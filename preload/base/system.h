@@ -42,6 +42,10 @@ inline uint64_t Microseconds(clockid_t clock) {
 }
 
 // Writes "vramtrace: ...\n" to standard error, past stdio's buffers and without control characters.
+// It is silent once that descriptor is another file, which may be one of the program's own.
 [[gnu::format(printf, 1, 2)]] void Warn(const char* format, ...);
+
+// The same, to whatever the next program will have as its standard error.
+[[gnu::format(printf, 1, 2)]] void WarnBeforeExec(const char* format, ...);
 
 }  // namespace vramtrace::shim

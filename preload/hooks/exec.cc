@@ -34,7 +34,8 @@ int StartTraced(const Program& program, Strings given, Start start) {
 }
 
 template <typename Real>
-int Exec(const Program& program, Strings given, Real real) {
+int Exec(Program program, Strings given, Real real) {
+  program.by_exec = true;
   errno = StartTraced(program, given, [&real](Strings environment) {
     MarkExec(true);
     real(environment);

@@ -63,7 +63,7 @@ void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
                          event.action == Action::kAllocateFailed ||
                          event.action == Action::kPlanAllocate;
   const Recording recording(allocates ? Recording::kStartIfNeeded : Recording::kIfStarted);
-  if (!recording) return;
+  if (!recording) return Recording::CountLostEvent();
 
   // The native stack goes first: unwinding is what notices a Python that was loaded late.
   const bool wanted = stacks != Stacks::kNone;

@@ -5,7 +5,7 @@
 namespace vramtrace::shim {
 
 ShapeHint* ShapeHint::OfThisThread() { return PerThread<ShapeHint>::Get(); }
-const ShapeHint* ShapeHint::IfThisThreadHasOne() { return PerThread<ShapeHint>::GetIfCreated(); }
+ShapeHint* ShapeHint::IfThisThreadHasOne() { return PerThread<ShapeHint>::GetIfCreated(); }
 
 void ShapeHint::SizeComputed(torch::IntArrayRef sizes, torch::IntArrayRef strides,
                              size_t item_bytes, size_t storage_bytes) {

@@ -12,12 +12,11 @@
 
 namespace vramtrace::shim {
 
-// It holds copies, never pointers, and serves one allocation at most, so it does no harm when an
-// exception leaves it set.
+// It holds copies, never pointers, and serves one allocation at most.
 class ShapeHint {
  public:
   static ShapeHint* OfThisThread();
-  static const ShapeHint* IfThisThreadHasOne();
+  static ShapeHint* IfThisThreadHasOne();
 
   // Around a call that creates or resizes a tensor of this dtype.
   void Open(int32_t dtype) {

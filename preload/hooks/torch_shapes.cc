@@ -1,4 +1,6 @@
 // The functions in which PyTorch knows a new tensor's shape and dtype.
+#include <unwind.h>
+
 #include "hooks/record_event.h"
 #include "hooks/shape_hint.h"
 #include "hooks/torch_abi.h"
@@ -7,10 +9,20 @@
 namespace vramtrace::shim::torch {
 namespace {
 
+// The shim has no C++ runtime, so an exception runs none of its destructors. But the unwinder tells
+// each frame's personality routine that it is passing.
+extern "C" [[gnu::used]] _Unwind_Reason_Code LeaveTensorScope(int /*version*/,
+                                                              _Unwind_Action actions) {
+  ShapeHint* hint = ShapeHint::IfThisThreadHasOne();
+  if ((actions & _UA_CLEANUP_PHASE) != 0 && hint != nullptr) hint->Close();
+  return _URC_CONTINUE_UNWIND;
+}
+
 class TensorScope {
  public:
-  explicit TensorScope(int32_t dtype) : hint_(ShapeHint::OfThisThread()) {
-    LoadUnwinder();  // The allocator's mutex is not held yet.
+  [[gnu::always_inline]] explicit TensorScope(int32_t dtype) : hint_(ShapeHint::OfThisThread()) {
+    asm(".cfi_personality 0x1b, LeaveTensorScope");  // 0x1b: by a 32-bit offset.
+    LoadUnwinder();                                  // The allocator's mutex is not held yet.
     if (hint_ != nullptr) hint_->Open(dtype);
   }
   ~TensorScope() {

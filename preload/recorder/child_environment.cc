@@ -175,7 +175,8 @@ Obstacle Examine(const Program& program) {
   const protocol::ElfExecutable executable(path);
   const Obstacle obstacle = executable.obstacle();
   if (obstacle != Obstacle::kNone && executable.MayUseGpu()) {
-    Warn("%s %s, so it is not traced", path.data(), protocol::Describe(obstacle));
+    auto* warn = program.by_exec ? WarnBeforeExec : Warn;
+    warn("%s %s, so it is not traced", path.data(), protocol::Describe(obstacle));
   }
   return obstacle;
 }

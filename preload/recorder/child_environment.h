@@ -19,6 +19,7 @@ struct Program {
   const char* name;
   bool on_path = false;  // A name without a slash is looked up, as by execvp.
   int folder = -1;       // If set, the name is relative to this descriptor, or is empty for it.
+  bool by_exec = false;
 };
 
 // It is async-signal-safe, and changes nothing that a child of vfork shares with its parent.

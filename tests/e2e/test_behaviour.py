@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import pytest
 from behaviour import assert_allocations_are, assert_unharmed, run_alike
@@ -36,6 +37,17 @@ def test_a_daemon_is_recorded(box, how):
     output = run_alike(box, how, PROGRAMS / "daemonises")
     eventually(lambda: box.json("summary")["complete"])
     assert_allocations_are(box, output)
+
+
+def test_a_warning_stays_out_of_a_file_that_has_taken_standard_errors_number(box):
+    script = (
+        "import ctypes as c, os, sys; os.close(2 if sys.argv[1:] else 0); own = open('own', 'w');"
+        "c.CDLL('libcudart.so.12').cudaMalloc(c.byref(c.c_void_p()), 3)"
+    )
+    options = {"how": "preload", "env": {"VRAMTRACE_OUT": "/proc/runs"}}
+    assert "not recording" in box.trace(sys.executable, "-c", script, **options).stderr
+    box.trace(sys.executable, "-c", script, "close-it", **options)
+    assert (box.folder / "own").read_text() == ""
 
 
 def test_a_pipeline_and_a_substitution_end_with_their_programs(box, how):

@@ -124,6 +124,11 @@ def test_a_static_tool_in_a_script_causes_no_noise_and_its_children_are_traced(b
     assert shims == []
 
 
+def test_the_warning_goes_where_the_programs_errors_go(box):
+    assert box.trace("sh", "-c", f"{STATIC} 2>errors", how="preload", status=3).stderr == ""
+    assert "is statically linked" in (box.folder / "errors").read_text()
+
+
 def test_a_script_is_judged_by_its_interpreter(box, run_both_ways):
     script = box.folder / "script"
     script.write_text(f"#! {STATIC} /bin/true\n")

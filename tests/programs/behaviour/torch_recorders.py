@@ -7,9 +7,10 @@ import sys
 import torch
 
 kept = torch.empty(64, device="cuda")
+view = kept[:2]
 with contextlib.suppress(RuntimeError):
     torch.empty(-1, dtype=torch.float64, device="cuda")
-kept.as_strided((4, 2), (2, 1))
+view.set_(kept.untyped_storage(), 4, (4, 2))
 bare = torch.UntypedStorage(2048, device="cuda")  # bare
 
 torch.cuda.memory._record_memory_history(stacks="all")
