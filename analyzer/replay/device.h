@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,9 +11,14 @@
 namespace vramtrace {
 
 struct Device {
+  // Each device has an account, a log and a pass over the trace, so there must not be too many.
+  static constexpr int16_t kMaxIndex = 255;
+  static constexpr DeviceKind kUnknownKind{protocol::kDeviceKindNames.size()};
+
   // Pinned and managed memory each count as one device, whichever GPU they were taken through.
   static Device Of(const Event& event) {
-    Device device{event.device_kind, event.device_index};
+    Device device{std::min(event.device_kind, kUnknownKind), event.device_index};
+    if (device.index < 0 || device.index > kMaxIndex) device.index = protocol::kUnknownDevice;
     if (!device.is_gpu()) device.index = 0;
     return device;
   }

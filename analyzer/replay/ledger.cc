@@ -8,6 +8,10 @@ namespace {
 // PyTorch hands out a whole free block if splitting it would leave no more than this.
 constexpr uint64_t kLargestRounding = (uint64_t{1} << 20) + 512;
 
+// Plans that are appended to each other in turn would double without end.
+constexpr uint64_t kCopiesOfEachStep = 16;
+constexpr uint64_t kSpareSteps = 1024;
+
 bool CanHoldPool(const Block& block) {
   return block.role == Role::kDirect && block.api != Api::kMetal &&
          (block.memory == Memory::kLinear || block.memory == Memory::kStreamOrdered);
@@ -42,14 +46,13 @@ void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape)
     case Action::kRetain:
       return virtual_memory_.Retain(cause);
     case Action::kPlanAllocate:
-      return plans_[event.object].push_back({event.address, Block::Of(event, origin, shape)});
+      return Plan(event.object, {event.address, Block::Of(event, origin, shape)});
     case Action::kPlanFree:
-      return plans_[event.object].push_back({event.address, std::nullopt});
+      return Plan(event.object, {event.address, std::nullopt});
     case Action::kAppendPlan:
       return AppendPlan(event);
     case Action::kClearPlan:
-      plans_.erase(event.object);
-      return;
+      return ClearPlan(event.object);
     case Action::kLaunch:
       return Launch(cause);
     case Action::kSample:
@@ -118,9 +121,9 @@ void Ledger::Remove(Blocks& space, Blocks::iterator entry, const Cause& cause) {
   if (block.memory != Memory::kOverlay) return;
   for (const auto& [address, bytes] : overlays_.Remove(block.address)) {
     const auto heir = space.find(address);
-    if (heir == space.end() || heir->second.bytes == bytes) continue;
+    if (heir == space.end()) continue;
     Block grown = heir->second;
-    grown.bytes = grown.own_bytes = bytes;
+    grown.own_bytes = grown.bytes += bytes;
     accounts_.Amend(heir->second, grown, cause);
   }
 }
@@ -239,10 +242,25 @@ void Ledger::MakeSegment(Block& block, const Cause& cause) {
   accounts_.Amend(block, segment, cause);
 }
 
+void Ledger::Plan(uint64_t graph, const PlanStep& step) {
+  plans_[graph].push_back(step);
+  ++steps_recorded_;
+  ++steps_held_;
+}
+
+void Ledger::ClearPlan(uint64_t graph) {
+  if (const auto plan = plans_.extract(graph)) steps_held_ -= plan.mapped().size();
+}
+
 void Ledger::AppendPlan(const Event& event) {
   const auto source = plans_.find(event.address);
   if (source == plans_.end() || event.address == event.object) return;
+  if (steps_held_ + source->second.size() > kCopiesOfEachStep * steps_recorded_ + kSpareSteps) {
+    ++oddities_.plans_dropped;
+    return;
+  }
   const std::vector<PlanStep> steps = source->second;
+  steps_held_ += steps.size();
   std::vector<PlanStep>& plan = plans_[event.object];
   plan.insert(plan.end(), steps.begin(), steps.end());
 }

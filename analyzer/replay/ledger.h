@@ -19,7 +19,8 @@ namespace vramtrace {
 struct Oddities {
   uint64_t unknown_frees = 0;
   uint64_t failed_frees = 0;
-  uint64_t unseen_frees = 0;  // A live block's address was handed out again.
+  uint64_t unseen_frees = 0;   // A live block's address was handed out again.
+  uint64_t plans_dropped = 0;  // Copies of a graph's plan that were beyond the limit.
 };
 
 class Ledger {
@@ -68,6 +69,8 @@ class Ledger {
   void AdoptSegmentAround(uint64_t address, const Cause& cause);
   void Map(const Cause& cause);
   void MakeSegment(Block& block, const Cause& cause);
+  void Plan(uint64_t graph, const PlanStep& step);
+  void ClearPlan(uint64_t graph);
   void AppendPlan(const Event& event);
   void Launch(const Cause& cause);
 
@@ -78,6 +81,8 @@ class Ledger {
   VirtualMemory virtual_memory_{accounts_};
   Overlays overlays_;
   absl::flat_hash_map<uint64_t, std::vector<PlanStep>> plans_;
+  uint64_t steps_recorded_ = 0;
+  uint64_t steps_held_ = 0;
   absl::flat_hash_map<uint32_t, Undo> undos_;  // By thread.
   Oddities oddities_;
 };

@@ -1,47 +1,63 @@
 #include "replay/overlays.h"
 
 #include <algorithm>
+#include <map>
 
 namespace vramtrace {
+namespace {
+
+// The parts of a range that no block has claimed.
+class Unclaimed {
+ public:
+  Unclaimed(uint64_t begin, uint64_t end) : begins_{{end, begin}} {}
+
+  // Returns how many of those bytes were still to be had.
+  uint64_t Claim(uint64_t begin, uint64_t end) {
+    uint64_t claimed = 0;
+    for (auto part = begins_.upper_bound(begin); part != begins_.end() && part->second < end;) {
+      const auto [part_end, part_begin] = *part;
+      claimed += std::min(end, part_end) - std::max(begin, part_begin);
+      part = begins_.erase(part);
+      if (part_begin < begin) begins_.emplace(begin, part_begin);
+      if (end < part_end) begins_.emplace(part_end, end);
+    }
+    return claimed;
+  }
+
+ private:
+  std::map<uint64_t, uint64_t> begins_;  // By end.
+};
+
+}  // namespace
 
 uint64_t Overlays::Add(const Event& event) {
-  lies_in_[event.address] = event.object;
+  const Range own{event.address, event.offset,
+                  event.offset + std::min(event.bytes, UINT64_MAX - event.offset)};
   std::vector<Range>& ranges = ranges_[event.object];
-  ranges.push_back({event.address, event.offset, event.offset + event.bytes});
-  return Uncovered(ranges, ranges.size() - 1);
+  Unclaimed bytes(own.begin, own.end);
+  for (const Range& older : ranges) bytes.Claim(older.begin, older.end);
+  lies_in_[event.address] = event.object;
+  ranges.push_back(own);
+  return bytes.Claim(own.begin, own.end);
 }
 
 std::vector<std::pair<uint64_t, uint64_t>> Overlays::Remove(uint64_t address) {
   const auto place = lies_in_.extract(address);
   if (place.empty()) return {};
   std::vector<Range>& ranges = ranges_[place.mapped()];
-  auto later = std::find_if(ranges.begin(), ranges.end(),
-                            [address](const Range& range) { return range.address == address; });
-  const Range gone = *later;
+  const auto gone = std::find_if(ranges.begin(), ranges.end(), [address](const Range& range) {
+    return range.address == address;
+  });
+  Unclaimed bytes(gone->begin, gone->end);
+  for (auto older = ranges.begin(); older != gone; ++older) bytes.Claim(older->begin, older->end);
   std::vector<std::pair<uint64_t, uint64_t>> heirs;
-  for (later = ranges.erase(later); later != ranges.end(); ++later) {
-    if (!later->Meets(gone)) continue;
-    heirs.emplace_back(later->address,
-                       Uncovered(ranges, static_cast<size_t>(later - ranges.begin())));
+  for (auto later = ranges.erase(gone); later != ranges.end(); ++later) {
+    if (const uint64_t share = bytes.Claim(later->begin, later->end)) {
+      heirs.emplace_back(later->address, share);
+    }
   }
   if (ranges.empty()) ranges_.erase(place.mapped());
   return heirs;
-}
-
-uint64_t Overlays::Uncovered(const std::vector<Range>& ranges, size_t index) {
-  const Range& own = ranges[index];
-  std::vector<std::pair<uint64_t, uint64_t>> older;
-  for (size_t i = 0; i < index; ++i) {
-    if (ranges[i].Meets(own)) older.emplace_back(ranges[i].begin, ranges[i].end);
-  }
-  std::sort(older.begin(), older.end());
-  uint64_t bytes = 0;
-  uint64_t at = own.begin;
-  for (const auto& [begin, end] : older) {
-    if (begin > at) bytes += begin - at;
-    at = std::max(at, end);
-  }
-  return bytes + own.end - std::min(at, own.end);
 }
 
 }  // namespace vramtrace

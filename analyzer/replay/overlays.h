@@ -17,19 +17,15 @@ class Overlays {
   // Returns the bytes that count for the event's block.
   uint64_t Add(const Event& event);
 
-  // Returns the other blocks that take over some of its bytes, each with its new total.
+  // Returns the other blocks that take over some of its bytes, each with how many.
   std::vector<std::pair<uint64_t, uint64_t>> Remove(uint64_t address);
 
  private:
   struct Range {
-    bool Meets(const Range& other) const { return begin < other.end && other.begin < end; }
-
     uint64_t address;
     uint64_t begin;
     uint64_t end;
   };
-
-  static uint64_t Uncovered(const std::vector<Range>& ranges, size_t index);
 
   absl::flat_hash_map<uint64_t, std::vector<Range>> ranges_;  // By what they lie in; oldest first.
   absl::flat_hash_map<uint64_t, uint64_t> lies_in_;

@@ -1,9 +1,12 @@
 #include "trace/codec.h"
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <tuple>
 #include <type_traits>
+
+#include "trace/format.h"
 
 namespace vramtrace {
 namespace {
@@ -12,7 +15,6 @@ constexpr uint64_t kEventTag = 1;
 constexpr uint64_t kFirstFactTag = 2;
 constexpr size_t kMaxVarintBytes = 10;
 constexpr size_t kOptionalEventFields = 7;
-constexpr uint64_t kMaxListLength = 4096;
 
 // The fields of each record, in file order. New ones go at the end.
 template <typename Record>
@@ -65,16 +67,26 @@ uint64_t ZigZag(uint64_t value) { return value << 1 ^ (0 - (value >> 63)); }
 uint64_t UnZigZag(uint64_t value) { return value >> 1 ^ (0 - (value & 1)); }
 
 template <Number T>
-char* PutNumber(char* out, T number) {
-  uint64_t value = 0;
+uint64_t AsStored(T number) {
   if constexpr (std::is_signed_v<T>) {
-    value = ZigZag(static_cast<uint64_t>(int64_t{number}));
+    return ZigZag(static_cast<uint64_t>(int64_t{number}));
   } else {
-    value = static_cast<uint64_t>(number);
+    return static_cast<uint64_t>(number);
   }
+}
+
+template <Number T>
+char* PutNumber(char* out, T number) {
+  uint64_t value = AsStored(number);
   for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
   *out++ = static_cast<char>(value);
   return out;
+}
+
+void PutSized(std::string& out, std::string_view bytes) {
+  std::array<char, kMaxVarintBytes> size{};
+  out.append(size.data(), PutNumber(size.data(), bytes.size()));
+  out += bytes;
 }
 
 template <typename T>
@@ -83,15 +95,15 @@ void Put(std::string& out, const T& value) {
     std::array<char, kMaxVarintBytes> bytes{};
     out.append(bytes.data(), PutNumber(bytes.data(), value));
   } else if constexpr (std::same_as<T, std::string>) {
-    Put(out, value.size());
-    out += value;
+    PutSized(out, std::string_view(value).substr(0, format::kMaxStringBytes));
   } else if constexpr (List<T>) {
-    Put(out, value.size());
-    for (const auto& item : value) Put(out, item);
+    const size_t length = std::min(value.size(), format::kMaxListLength);
+    Put(out, length);
+    for (size_t i = 0; i < length; ++i) Put(out, value[i]);
   } else {
     std::string body;
     std::apply([&body](const auto&... field) { (Put(body, field), ...); }, Fields(value));
-    Put(out, body);
+    PutSized(out, body);
   }
 }
 
@@ -107,21 +119,21 @@ class Parser {
       uint64_t raw = 0;
       if (!GetVarint(raw)) return false;
       value = static_cast<T>(std::is_signed_v<T> ? UnZigZag(raw) : raw);
-      return true;
+      return AsStored(value) == raw;
     } else if constexpr (List<T>) {
       uint64_t length = 0;
-      if (!GetVarint(length) || length > kMaxListLength) return false;
+      if (!GetVarint(length) || length > std::min(format::kMaxListLength, rest_.size()))
+        return false;
       value.resize(length);
       for (auto& item : value) {
         if (!Get(item)) return false;
       }
       return true;
     } else {
-      uint64_t size = 0;
-      if (!GetVarint(size) || size > rest_.size()) return false;
-      Parser body(rest_.substr(0, size));
-      rest_.remove_prefix(size);
+      Parser body("");
+      if (!GetSized(body.rest_)) return false;
       if constexpr (std::same_as<T, std::string>) {
+        if (body.rest_.size() > format::kMaxStringBytes) return false;
         value = body.rest_;
         return true;
       } else {
@@ -132,13 +144,21 @@ class Parser {
     }
   }
 
+  bool GetSized(std::string_view& bytes) {
+    uint64_t size = 0;
+    if (!GetVarint(size) || size > rest_.size()) return false;
+    bytes = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return true;
+  }
+
  private:
   bool GetVarint(uint64_t& value) {
     for (int shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
       const auto byte = static_cast<uint8_t>(rest_.front());
       rest_.remove_prefix(1);
       value |= uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) return true;
+      if (byte < 0x80) return shift < 63 || byte <= 1;
     }
     return false;
   }
@@ -149,8 +169,8 @@ class Parser {
 template <size_t kIndex = 0>
 bool DecodeFact(uint64_t tag, Parser& parser, RecordSink& sink) {
   if constexpr (kIndex == std::variant_size_v<Fact>) {
-    std::string unknown;
-    return parser.Get(unknown);
+    std::string_view unknown;
+    return parser.GetSized(unknown);
   } else {
     if (tag != kFirstFactTag + kIndex) return DecodeFact<kIndex + 1>(tag, parser, sink);
     Fact fact(std::in_place_index<kIndex>);

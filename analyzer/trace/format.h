@@ -17,4 +17,8 @@ inline constexpr size_t kHeaderBytes = kMagic.size() + kWordBytes;
 // For a chunk both before and after compression.
 inline constexpr size_t kMaxChunkBytes = size_t{64} << 20;
 
+// Within a record. The writer cuts what is longer, and the reader takes it for damage.
+inline constexpr size_t kMaxStringBytes = size_t{16} << 10;
+inline constexpr size_t kMaxListLength = 4096;
+
 }  // namespace vramtrace::format

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "trace/codec.h"
 #include "trace/format.h"
@@ -15,6 +17,24 @@ uint32_t LoadWord(const char* in) {
     value |= uint32_t{static_cast<uint8_t>(in[i])} << (8 * i);
   }
   return value;
+}
+
+// The size of the zstd frame that the bytes begin with, or 0 if they hold no whole one.
+size_t WholeFrameBytes(std::string_view bytes) {
+  const size_t size = ZSTD_findFrameCompressedSize(bytes.data(), bytes.size());
+  return ZSTD_isError(size) != 0 ? 0 : size;
+}
+
+bool IsOneCheckedFrame(std::string_view bytes) {
+  constexpr char kChecksumFlag = 4;
+  return !bytes.empty() && WholeFrameBytes(bytes) == bytes.size() &&
+         LoadWord(bytes.data()) == ZSTD_MAGICNUMBER &&
+         (bytes[format::kWordBytes] & kChecksumFlag) != 0;
+}
+
+// A frame's header can claim any size, but each block of its content takes 4 bytes or more.
+size_t MostContentOf(std::string_view frame) {
+  return std::min(frame.size() / 4 * ZSTD_BLOCKSIZE_MAX, format::kMaxChunkBytes);
 }
 
 }  // namespace
@@ -33,13 +53,15 @@ bool TraceReader::ReadHeader() {
         "{} has trace format {}, and this vramtrace reads up to format {}: upgrade it",
         file_.path().native(), version, format::kVersion);
   }
+  damaged_ = version == 0;
   offset_ = header.size();
-  return true;
+  return !damaged_;
 }
 
 bool TraceReader::Decode(const std::string& frame) {
+  if (!IsOneCheckedFrame(frame)) return false;
   const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > format::kMaxChunkBytes) return false;  // zstd's error values are larger still.
+  if (size > MostContentOf(frame)) return false;  // zstd's error values are larger still.
   std::string records(size, '\0');
   return ZSTD_decompressDCtx(zstd_.get(), records.data(), records.size(), frame.data(),
                              frame.size()) == size &&
@@ -52,10 +74,18 @@ bool TraceReader::ReadChunk(RecordSink& sink) {
   if (word.size() < format::kWordBytes) return false;
   const uint32_t size = LoadWord(word.data());
   damaged_ = size > format::kMaxChunkBytes;
-  if (damaged_ || offset_ + word.size() + size > file_.Size()) return false;
+  if (damaged_) return false;
+  const uint64_t start = offset_ + word.size();
+  const std::string frame =
+      file_.ReadAt(start, std::min<uint64_t>(size, std::max(file_.Size(), start) - start));
+  if (frame.size() < size) {
+    // If the frame is whole, the file is not cut: its size is what is wrong.
+    damaged_ = WholeFrameBytes(frame) != 0;
+    return false;
+  }
   sink_ = &sink;
-  damaged_ = !Decode(file_.ReadAt(offset_ + word.size(), size));
-  if (!damaged_) offset_ += word.size() + size;
+  damaged_ = !Decode(frame);
+  if (!damaged_) offset_ = start + size;
   return !damaged_;
 }
 

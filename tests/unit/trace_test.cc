@@ -1,13 +1,13 @@
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include <random>
 
-#include "replay/replay.h"
+#include "collect/read_process.h"
 #include "support.h"
 #include "trace/format.h"
 #include "trace/reader.h"
 #include "trace/writer.h"
-#include "views/device_log.h"
 
 namespace vramtrace {
 namespace {
@@ -16,14 +16,15 @@ using testing::ElementsAre;
 using namespace std::string_view_literals;
 
 std::vector<Fact> OneFactOfEachKind() {
-  return {ProcessInfo{41, -1, 1'700'000'000'000'000, "node", "/project", "python a.py"},
+  return {ProcessInfo{41, -1, 1'700'000'000'000'000, "node", "/project", "python a.py", 40,
+                      1'600'000'000'000'000},
           Module{"/lib/a.so", std::string("\0\xff", 2)},
           Code{"größe.py", "<module>"},
           Frame{0, FrameKind::kPython, 1, 12},
           Shape{24, 4, -1, {2, 3}, {1, 2}},
           Notice{"something"},
-          AddressSymbols{1, UINT64_MAX, {{"f", "/a.cc", 3}, {"", "", 0}}},
-          SourceLine{"/a.cc", 3, "f();"},
+          AddressSymbols{1, UINT64_MAX, {{"f", "/a.cc", 3}, {"", "", 0}}, Missing::kOtherBuild},
+          SourceLine{"/a.cc", 3, "f();", Missing::kChanged},
           Progress{2, 100, 7},
           Name{"cuMemCreate"},
           DeviceIdentity{DeviceKind::kHip, 3, "0000:03:00.0", "/lib/libamdhip64.so.6"},
@@ -55,21 +56,32 @@ class TraceTest : public InFolder {
       event.offset = sometimes();
       written.OnEvent(event);
       writer.OnEvent(event);
-      if (i % 10 == 0) writer.Flush();
+      if (i % 10 != 0) continue;
+      writer.Flush();
+      chunk_ends.push_back(std::filesystem::file_size(path));
     }
     for (const Fact& fact : written.facts = OneFactOfEachKind()) writer.OnFact(fact);
     writer.Flush();
     bytes = ReadFile(path);
   }
 
-  void ExpectWholeChunksOnly(const Collected& read) const {
-    ASSERT_EQ(read.events.size() % 10, 0);
-    ASSERT_TRUE(std::equal(read.events.begin(), read.events.end(), written.events.begin()));
+  // The events of the chunks that lie wholly before that byte.
+  std::vector<Event> EventsBefore(size_t offset) const {
+    const auto chunks = std::count_if(chunk_ends.begin(), chunk_ends.end(),
+                                      [offset](size_t end) { return end <= offset; });
+    return {written.events.begin(), written.events.begin() + 10 * chunks};
+  }
+
+  Outcome Read(std::string_view contents, Collected& read) const {
+    WriteFile(path, contents);
+    Symbolizer symbolizer;
+    return ReadProcess(path, symbolizer, read);
   }
 
   Path path = folder() / "a.vrt";
   Collected written;
   std::string bytes;
+  std::vector<size_t> chunk_ends;  // Of those with events.
 };
 
 TEST_F(TraceTest, ReadsBackEveryFieldOfEveryRecord) {
@@ -91,23 +103,66 @@ TEST_F(TraceTest, CanBeFollowedAsItGrowsByteByByte) {
     std::ofstream(path, std::ios::app) << byte;
     reader.ReadAll(read);
     ASSERT_FALSE(reader.damaged());
-    ExpectWholeChunksOnly(read);
+    ASSERT_EQ(read.events, EventsBefore(std::filesystem::file_size(path)));
   }
   EXPECT_EQ(read.events, written.events);
   EXPECT_TRUE(reader.ending());
 }
 
-TEST_F(TraceTest, ADamagedByteNeverYieldsAWrongRecord) {
+TEST_F(TraceTest, CutAtAnyByteItOpensUpToTheCutAndSaysSo) {
+  for (size_t size = 0; size < bytes.size(); ++size) {
+    Collected read;
+    ASSERT_EQ(Read(bytes.substr(0, size), read).state, Outcome::kCut) << size;
+    ASSERT_EQ(read.events, EventsBefore(size)) << size;
+  }
+}
+
+TEST_F(TraceTest, DamagedAtAnyByteItOpensUpToTheDamageAndSaysSo) {
   for (size_t i = format::kHeaderBytes; i < bytes.size(); ++i) {
     std::string damaged = bytes;
     damaged[i] = static_cast<char>(~damaged[i]);
-    WriteFile(path, damaged);
     Collected read;
-    TraceReader reader(path);
-    reader.ReadAll(read);
-    ExpectWholeChunksOnly(read);
-    ASSERT_FALSE(reader.ending()) << "at byte " << i;
+    ASSERT_EQ(Read(damaged, read).state, Outcome::kDamaged) << i;
+    ASSERT_EQ(read.events, EventsBefore(i)) << i;
+    ASSERT_TRUE(read.facts.empty()) << i;
   }
+}
+
+TEST_F(TraceTest, ADamagedHeaderIsRefusedByName) {
+  for (size_t i = 0; i < format::kHeaderBytes; ++i) {
+    std::string damaged = bytes;
+    damaged[i] = static_cast<char>(~damaged[i]);
+    Collected read;
+    EXPECT_THAT([&] { Read(damaged, read); },
+                testing::ThrowsMessage<Error>(
+                    testing::HasSubstr(i < format::kMagic.size() ? "a.vrt is not a vramtrace trace"
+                                                                 : "a.vrt has trace format")));
+  }
+}
+
+TEST_F(TraceTest, AChunkWithoutAChecksumIsDamage) {
+  // A frame with one raw block, which holds an End record.
+  const auto chunk = "\x0c\0\0\0\x28\xb5\x2f\xfd\x20\x03\x19\0\0\x0b\x01\x01"sv;
+  Collected read;
+  EXPECT_EQ(Read(bytes.substr(0, format::kHeaderBytes).append(chunk), read).state,
+            Outcome::kDamaged);
+}
+
+TEST_F(TraceTest, ATinyFileThatClaimsTheLargestChunkTakesNoMemory) {
+  // A frame with one empty block and a checksum, whose header says 64 MiB.
+  const auto chunk = "\x10\0\0\0\x28\xb5\x2f\xfd\xa4\0\0\0\x04\x01\0\0\x99\xe9\xd8\x51"sv;
+  const auto exit_with_mebibytes_taken = [&] {
+    rusage before{};
+    rusage after{};
+    Collected read;
+    getrusage(RUSAGE_SELF, &before);
+    Read(bytes.substr(0, format::kHeaderBytes).append(chunk), read);
+    getrusage(RUSAGE_SELF, &after);
+    _exit(static_cast<int>((after.ru_maxrss - before.ru_maxrss) / 1024));
+  };
+  EXPECT_EXIT(
+      exit_with_mebibytes_taken(),
+      [](int status) { return WIFEXITED(status) && WEXITSTATUS(status) < 32; }, "");
 }
 
 TEST(Codec, SkipsKindsAndFieldsOfALaterRelease) {
@@ -128,30 +183,33 @@ TEST(Codec, RefusesLengthsBeyondItsInput) {
   EXPECT_TRUE(read.facts.empty());
 }
 
-// The sanitizers are the judge of this one.
-TEST(Codec, ScrambledRecordsAreRefusedOrReplayedSafely) {
+TEST(Codec, RefusesANumberThatDoesNotFitItsField) {
+  Collected read;
+  EXPECT_TRUE(DecodeChunk("\x0b\x02\xff\x01", read));
+  EXPECT_FALSE(DecodeChunk("\x0b\x02\x81\x02", read));  // 257 would pass for "exited".
+  EXPECT_TRUE(DecodeChunk("\x0a\x0a\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01", read));
+  EXPECT_FALSE(DecodeChunk("\x0a\x0a\xff\xff\xff\xff\xff\xff\xff\xff\xff\x02", read));
+}
+
+TEST(Codec, RefusesAStringOrAListBeyondItsLimit) {
+  Collected read;
+  EXPECT_TRUE(DecodeChunk("\x07\x83\x80\x01\x80\x80\x01" + std::string(16384, 'x'), read));
+  EXPECT_FALSE(DecodeChunk("\x07\x84\x80\x01\x81\x80\x01" + std::string(16385, 'x'), read));
+  EXPECT_TRUE(DecodeChunk("\x06\x85\x20\1\1\1\x80\x20" + std::string(4096, '\1'), read));
+  EXPECT_FALSE(DecodeChunk("\x06\x86\x20\1\1\1\x81\x20" + std::string(4097, '\1'), read));
+}
+
+TEST(Codec, WritesNothingThatItWouldRefuse) {
+  const auto symbols = [](size_t extra) {
+    AddressSymbols record{1, 2, std::vector<Symbol>(format::kMaxListLength + extra)};
+    record.symbols[0].function.assign(format::kMaxStringBytes + extra, 'f');
+    return Fact(record);
+  };
   ChunkEncoder encoder;
-  for (const Fact& fact : OneFactOfEachKind()) encoder.Add(fact);
-  for (const Action action : {Action::kAllocate, Action::kFree, Action::kFreeFailed}) {
-    Event event = GpuEvent(action, 64, 24, Api::kTorch);
-    event.python_stack = event.shape = 1;
-    encoder.Add(event);
-  }
-  const std::string valid = encoder.Take();
-  std::mt19937 random(2);
-  int refused = 0;
-  int logged = 0;
-  for (int round = 0; round < 5000; ++round) {
-    std::string scrambled = valid;
-    for (int i = 0; i < 3; ++i) scrambled[random() % valid.size()] = static_cast<char>(random());
-    Replay replay{UserCode()};
-    DeviceLog log(replay, {DeviceKind::kCuda, 0}, Layer::kInUse, true, [&](auto) { ++logged; });
-    replay.set_observer(&log);
-    refused += DecodeChunk(scrambled, replay) ? 0 : 1;
-    log.Flush();
-  }
-  EXPECT_GT(refused, 100);
-  EXPECT_GT(logged, 100);
+  encoder.Add(symbols(1));
+  Collected read;
+  ASSERT_TRUE(DecodeChunk(encoder.Take(), read));
+  EXPECT_THAT(read.facts, ElementsAre(symbols(0)));
 }
 
 }  // namespace
