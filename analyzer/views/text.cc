@@ -4,42 +4,11 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <bit>
 #include <ctime>
 
+#include "protocol/printable.h"
+
 namespace vramtrace {
-namespace {
-
-struct Character {
-  char32_t code = 0;
-  size_t bytes = 1;
-};
-
-// A byte that begins no well-formed UTF-8 sequence reads as NUL.
-Character FirstCharacter(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text.front());
-  const size_t bytes = std::countl_one(lead);
-  if (bytes == 0) return {lead};
-  if (bytes == 1 || bytes > std::min<size_t>(4, text.size())) return {};
-  char32_t code = lead & 0x7f >> bytes;
-  for (const char next : text.substr(1, bytes - 1)) {
-    if ((next & 0xc0) != 0x80) return {};
-    code = code << 6 | (next & 0x3f);
-  }
-  constexpr std::array<char32_t, 5> kLowest = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < kLowest[bytes] || code > 0x10ffff || surrogate ? Character{}
-                                                               : Character{code, bytes};
-}
-
-bool IsControl(char32_t code) {
-  if (code < 0xa0) return code < ' ' || code > '~';
-  // Unicode's marks and overrides of direction, and its separators of lines.
-  return code == 0x61c || code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
-
-}  // namespace
 
 std::string FormatBytes(uint64_t bytes) {
   constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
@@ -68,16 +37,8 @@ std::string FormatTime(int64_t unix_us, const char* format) {
 }
 
 std::string Printable(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    const Character next = FirstCharacter(text);
-    if (IsControl(next.code)) {
-      result += next.code == '\t' || next.code == '\n' ? ' ' : '?';
-    } else {
-      result += text.substr(0, next.bytes);
-    }
-    text.remove_prefix(next.bytes);
-  }
+  std::string result(text);
+  result.resize(protocol::MakePrintable(result));
   return result;
 }
 

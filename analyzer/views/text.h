@@ -18,8 +18,6 @@ std::string FormatCount(uint64_t count, std::string_view noun);  // "1 free", "2
 std::string FormatTime(int64_t unix_us, const char* format);
 
 // Names and source text come from outside, and must not steer the terminal or break a line.
-// Tabs and newlines become spaces. Other controls, marks of direction, and bytes that are not UTF-8
-// become question marks.
 std::string Printable(std::string_view text);
 
 // The file as seen from the process's directory if it is under it, or else "module+0x1a2b".
