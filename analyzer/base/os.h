@@ -9,6 +9,7 @@
 namespace vramtrace::os {
 
 timespec WrittenAt(const struct stat& status);
+timespec ChangedAt(const struct stat& status);  // Renaming counts too, and it cannot be set back.
 
 void CloseFrom(int first_descriptor);
 

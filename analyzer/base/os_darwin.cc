@@ -5,6 +5,7 @@
 namespace vramtrace::os {
 
 timespec WrittenAt(const struct stat& status) { return status.st_mtimespec; }
+timespec ChangedAt(const struct stat& status) { return status.st_ctimespec; }
 
 void CloseFrom(int first_descriptor) {
   for (int descriptor = first_descriptor, end = getdtablesize(); descriptor < end; ++descriptor) {

@@ -8,6 +8,7 @@
 namespace vramtrace::os {
 
 timespec WrittenAt(const struct stat& status) { return status.st_mtim; }
+timespec ChangedAt(const struct stat& status) { return status.st_ctim; }
 
 void CloseFrom(int first_descriptor) { closefrom(first_descriptor); }
 

@@ -20,9 +20,9 @@ void Catalog::Add(const Fact& fact) {
   } else if (const auto* shape = std::get_if<Shape>(&fact)) {
     shapes_.push_back(*shape);
   } else if (const auto* address = std::get_if<AddressSymbols>(&fact)) {
-    symbols_[{address->module, address->offset}] = address->symbols;
+    symbols_[{address->module, address->offset}] = *address;
   } else if (const auto* source = std::get_if<SourceLine>(&fact)) {
-    source_lines_[{source->file, source->line}] = source->text;
+    source_lines_[{source->file, source->line}] = *source;
   }
 }
 
@@ -46,27 +46,34 @@ std::string Catalog::NameOf(const Event& event) const {
 
 std::vector<StackEntry> Catalog::Stack(uint32_t id) const {
   std::vector<StackEntry> stack;
-  for (; id - 1 < frames_.size(); id = frames_[id - 1].caller) {
+  for (; id - 1 < frames_.size() && stack.size() < kMaxStackEntries; id = frames_[id - 1].caller) {
     const Frame& frame = frames_[id - 1];
     const uint64_t owner = frame.owner - 1;
     if (frame.kind == FrameKind::kPython) {
-      if (owner >= codes_.size()) continue;
-      const Code& code = codes_[owner];
-      stack.push_back({{code.function, code.file, static_cast<uint32_t>(frame.position)}, "", 0});
+      StackEntry& entry = stack.emplace_back();
+      if (owner < codes_.size()) {
+        entry.symbol = {codes_[owner].function, codes_[owner].file,
+                        static_cast<uint32_t>(frame.position)};
+      }
       continue;
     }
     const std::string module = owner < modules_.size() ? modules_[owner] : "";
     const auto known = symbols_.find({frame.owner, frame.position});
-    for (const Symbol& symbol : known != symbols_.end() ? known->second : std::vector<Symbol>(1)) {
-      stack.push_back({symbol, module, frame.position});
+    if (known == symbols_.end() || known->second.symbols.empty()) {
+      stack.push_back({{}, module, frame.position});
+      continue;
+    }
+    for (const Symbol& symbol : known->second.symbols) {
+      if (stack.size() == kMaxStackEntries) break;
+      stack.push_back({symbol, module, frame.position, known->second.missing});
     }
   }
   return stack;
 }
 
-std::string Catalog::SourceText(const std::string& file, uint32_t line) const {
+const SourceLine* Catalog::FindSource(const std::string& file, uint32_t line) const {
   const auto found = source_lines_.find({file, line});
-  return found != source_lines_.end() ? found->second : "";
+  return found != source_lines_.end() ? &found->second : nullptr;
 }
 
 }  // namespace vramtrace

@@ -17,11 +17,15 @@ struct StackEntry {
   Symbol symbol;
   std::string module;
   uint64_t offset = 0;
+  Missing missing = Missing::kNothing;  // Why the module gave no symbols.
 };
 
 // The facts of one trace, by id. An id that names nothing reads as "unknown".
 class Catalog {
  public:
+  // Twice the deepest stack that the shim records. Further entries, the outermost, are left out.
+  static constexpr size_t kMaxStackEntries = 2048;
+
   void Add(const Fact& fact);
 
   const ProcessInfo& process() const { return process_; }
@@ -37,8 +41,8 @@ class Catalog {
   // Innermost first, with inlined calls as entries of their own.
   std::vector<StackEntry> Stack(uint32_t id) const;
 
-  // Empty if the text is not in the trace.
-  std::string SourceText(const std::string& file, uint32_t line) const;
+  // Null if the trace says nothing of the line's text.
+  const SourceLine* FindSource(const std::string& file, uint32_t line) const;
 
  private:
   ProcessInfo process_;
@@ -48,8 +52,8 @@ class Catalog {
   std::vector<Code> codes_;
   std::vector<Frame> frames_;
   std::vector<Shape> shapes_;
-  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, std::vector<Symbol>> symbols_;
-  absl::flat_hash_map<std::pair<std::string, uint32_t>, std::string> source_lines_;
+  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, AddressSymbols> symbols_;
+  absl::flat_hash_map<std::pair<std::string, uint32_t>, SourceLine> source_lines_;
 };
 
 }  // namespace vramtrace

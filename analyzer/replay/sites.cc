@@ -74,6 +74,13 @@ SiteId Sites::Choose(const std::vector<StackEntry>& native, const std::vector<St
     return IsPythonInterpreter(entry.module, entry.symbol.function);
   });
   const auto native_line = std::find_if(native.begin(), native.end(), is_users_line);
+  // The call will count for a line further out, or for none. Many of Python's extensions pass for
+  // the user's and have no lines, which is not worth a word.
+  for (auto entry = native.begin(); entry < std::min(native_line, interpreter); ++entry) {
+    const bool lacks_lines =
+        python.empty() && native_line != native.end() && entry->module != native_line->module;
+    if (is_users(*entry) && (entry->missing != Missing::kNothing || lacks_lines)) NoteGap(*entry);
+  }
   if (native_line < interpreter) return Intern(*native_line);
   for (const StackEntry& entry : python) {
     if (entry.has_line() &&
@@ -85,7 +92,10 @@ SiteId Sites::Choose(const std::vector<StackEntry>& native, const std::vector<St
   if (!python.empty()) return Intern(python.front());
 
   const auto users = std::find_if(native.begin(), native.end(), is_users);
-  if (users != native.end()) return Intern(*users, true);
+  if (users != native.end()) {
+    NoteGap(*users);
+    return Intern(*users);
+  }
   const auto named = std::find_if(native.begin(), native.end(), [](const StackEntry& entry) {
     return !entry.symbol.function.empty();
   });
@@ -93,13 +103,23 @@ SiteId Sites::Choose(const std::vector<StackEntry>& native, const std::vector<St
   return Intern(native.empty() ? StackEntry{} : native.front());
 }
 
-SiteId Sites::Intern(const StackEntry& entry, bool lacks_debug_info) {
-  std::pair<std::string, uint64_t> key(entry.symbol.file, entry.symbol.line);
-  if (!entry.has_line() && !entry.module.empty()) key = {entry.module, entry.offset};
+void Sites::NoteGap(const StackEntry& entry) {
+  gaps_.insert({entry.module, std::max(entry.missing, Missing::kNoDebugInfo)});
+}
+
+SiteId Sites::Intern(const StackEntry& entry) {
+  const Symbol& symbol = entry.symbol;
+  std::pair<std::string, uint64_t> key(symbol.file, symbol.line);
+  // Two builds can have one path, and different functions at one address.
+  if (!entry.has_line() && !entry.module.empty()) {
+    key = {entry.module + '\0' + symbol.function, entry.offset};
+  }
   const auto [id, is_new] = ids_.try_emplace(key, static_cast<SiteId>(sites_.size()));
-  if (is_new) {
-    sites_.push_back(
-        {entry, catalog_.SourceText(entry.symbol.file, entry.symbol.line), lacks_debug_info});
+  if (is_new) sites_.push_back({entry, ""});
+  // A line loses its text if it runs again after its file has been edited and loaded anew.
+  if (const SourceLine* source = catalog_.FindSource(symbol.file, symbol.line)) {
+    sites_[id->second].source = source->text;
+    if (source->missing != Missing::kNothing) gaps_.insert({symbol.file, source->missing, true});
   }
   return id->second;
 }

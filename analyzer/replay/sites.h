@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <deque>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -18,7 +19,15 @@ using SiteId = uint32_t;
 // A line of source or, where there is none, an address in a module.
 struct Site : StackEntry {
   std::string source;
-  bool lacks_debug_info = false;  // It is the user's code, and -g would give it a line.
+};
+
+// A module that would have given an event its line, or a source file that would have given text.
+struct Gap {
+  auto operator<=>(const Gap&) const = default;
+
+  std::string path;
+  Missing cause = Missing::kNothing;
+  bool is_source = false;
 };
 
 struct Origin {
@@ -49,18 +58,21 @@ class Sites {
   const Site& operator[](SiteId id) const { return sites_[id]; }
   const std::deque<Site>& all() const { return sites_; }
   const Names& names() const { return names_; }
+  const std::set<Gap>& gaps() const { return gaps_; }
 
  private:
   Origin Resolve(const Event& event);
   void SkipPool(std::vector<StackEntry>& native, bool has_python) const;
   bool IsUsers(const StackEntry& entry) const;
   SiteId Choose(const std::vector<StackEntry>& native, const std::vector<StackEntry>& python);
-  SiteId Intern(const StackEntry& entry, bool lacks_debug_info = false);
+  void NoteGap(const StackEntry& entry);
+  SiteId Intern(const StackEntry& entry);
 
   const Catalog& catalog_;
   UserCode user_code_;
   std::deque<Site> sites_;
   Names names_;
+  std::set<Gap> gaps_;
   absl::flat_hash_map<std::pair<std::string, uint64_t>, SiteId> ids_;
   absl::flat_hash_map<std::pair<uint64_t, uint32_t>, Origin> origins_;
 };

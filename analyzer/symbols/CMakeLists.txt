@@ -1,15 +1,17 @@
 target_sources(vramtrace_analyzer PRIVATE
   annotator.cc
+  file_version.cc
   libraries.cc
   line_tool.cc
   mach_o_file.cc
   mach_o_symbols.cc
   names.cc
+  source_text.cc
   symbolizer.cc
   user_code.cc)
 
 if(NOT APPLE)
-  pkg_check_modules(elf_readers REQUIRED IMPORTED_TARGET GLOBAL libdw)
-  target_sources(vramtrace_analyzer PRIVATE debug_info.cc elf_symbols.cc)
+  pkg_check_modules(elf_readers REQUIRED IMPORTED_TARGET GLOBAL libdw libelf zlib)
+  target_sources(vramtrace_analyzer PRIVATE debug_info.cc elf_file.cc elf_symbols.cc)
   target_link_libraries(vramtrace_analyzer PUBLIC PkgConfig::elf_readers)
 endif()

@@ -1,39 +1,12 @@
 #include "symbols/annotator.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/strip.h>
-
-#include <fstream>
-
-#include "base/file.h"
-
 namespace vramtrace {
 namespace {
 
-constexpr uintmax_t kMaxSourceBytes = 16 << 20;
-constexpr size_t kMaxLineBytes = 200;
-constexpr size_t kMaxCachedSources = 256;
-
-std::string Shorten(absl::string_view line) {
-  line = absl::StripAsciiWhitespace(absl::StripPrefix(line, "\xef\xbb\xbf"));
-  if (line.size() <= kMaxLineBytes) return std::string(line);
-  size_t end = kMaxLineBytes;
-  while (end > 0 && (line[end] & 0xc0) == 0x80) --end;  // Keeps UTF-8 characters whole.
-  return std::string(line.substr(0, end)) + "...";
-}
-
-// A file that was edited after the process began may no longer have the lines that ran.
-std::vector<std::string> ReadSource(const std::string& file, int64_t start_unix_us) {
-  std::error_code error;
-  if (!file.starts_with('/') || std::filesystem::file_size(file, error) > kMaxSourceBytes ||
-      ChangedSince(file, start_unix_us)) {
-    return {};
-  }
-  std::vector<std::string> lines;
-  std::ifstream stream(file);
-  for (std::string line; std::getline(stream, line);) lines.push_back(Shorten(line));
-  return lines;
-}
+// A program can make new code without end, and the collector must not grow with it. So this many of
+// the first code objects are kept, which tend to last, and as many of the newest. The sets start
+// afresh at this size, which only repeats some records.
+constexpr uint64_t kRemembered = 1 << 15;
 
 }  // namespace
 
@@ -43,7 +16,10 @@ void Annotator::OnFact(const Fact& fact) {
   } else if (const auto* module = std::get_if<Module>(&fact)) {
     modules_.push_back(*module);
   } else if (const auto* code = std::get_if<Code>(&fact)) {
-    code_files_.push_back(AbsoluteSourcePath(code->file, process_.directory));
+    code_files_[++code_count_] = AbsoluteSourcePath(code->file, process_.directory);
+    if (code_count_ > 2 * kRemembered) code_files_.erase(code_count_ - kRemembered);
+  } else if (const auto* source = std::get_if<SourceLine>(&fact)) {
+    Remember(*source);
   } else if (const auto* frame = std::get_if<Frame>(&fact); frame != nullptr && annotating_) {
     Annotate(*frame);
   }
@@ -51,29 +27,42 @@ void Annotator::OnFact(const Fact& fact) {
 }
 
 void Annotator::Annotate(const Frame& frame) {
-  const uint64_t index = frame.owner - 1;
-  if (frame.kind == FrameKind::kPython) {
-    if (index < code_files_.size()) {
-      AddSourceLine(code_files_[index], static_cast<uint32_t>(frame.position));
-    }
-    return;
+  const bool python = frame.kind == FrameKind::kPython;
+  if (python ? !code_files_.contains(frame.owner) : frame.owner - 1 >= modules_.size()) return;
+  if (positions_done_.size() >= kRemembered) positions_done_.clear();
+  if (!positions_done_.emplace(python, frame.owner, frame.position).second) return;
+  if (python)
+    return AddSourceLine(code_files_[frame.owner], static_cast<uint32_t>(frame.position),
+                         INT64_MAX);
+
+  Resolved found =
+      symbolizer_.LookUp(modules_[frame.owner - 1], frame.position, process_.loaded_unix_us);
+  for (const Symbol& symbol : found.symbols)
+    AddSourceLine(symbol.file, symbol.line, found.built_us);
+  // Earlier releases drop a frame whose list is empty.
+  if (found.missing != Missing::kNothing) found.symbols.emplace_back();
+  if (!found.symbols.empty()) {
+    next_.OnFact(
+        AddressSymbols{frame.owner, frame.position, std::move(found.symbols), found.missing});
   }
-  if (index >= modules_.size() || !addresses_done_.emplace(frame.owner, frame.position).second) {
-    return;
-  }
-  std::vector<Symbol> symbols =
-      symbolizer_.LookUp(modules_[index], frame.position, process_.start_unix_us);
-  for (const Symbol& symbol : symbols) AddSourceLine(symbol.file, symbol.line);
-  if (!symbols.empty())
-    next_.OnFact(AddressSymbols{frame.owner, frame.position, std::move(symbols)});
 }
 
-void Annotator::AddSourceLine(const std::string& file, uint32_t line) {
-  if (line == 0 || !lines_done_.emplace(file, line).second) return;
-  if (sources_.size() >= kMaxCachedSources) sources_.clear();
-  const auto [source, is_new] = sources_.try_emplace(file);
-  if (is_new) source->second = ReadSource(file, process_.start_unix_us);
-  if (line <= source->second.size()) next_.OnFact(SourceLine{file, line, source->second[line - 1]});
+// The file is looked at again for each piece of code, which may come from an edited one.
+void Annotator::AddSourceLine(const std::string& file, uint32_t line, int64_t built_us) {
+  if (line == 0) return;
+  std::optional<SourceLine> source = sources_.Find(file, line, process_.loaded_unix_us, built_us);
+  if (const auto given = lines_given_.find({file, line}); given != lines_given_.end()) {
+    if (!source) source = {file, line, "", Missing::kChanged};
+    if (given->second != Missing::kNothing || source->missing == Missing::kNothing) return;
+  }
+  if (!source) return;
+  Remember(*source);
+  next_.OnFact(*source);
+}
+
+void Annotator::Remember(const SourceLine& source) {
+  if (lines_given_.size() >= kRemembered) lines_given_.clear();
+  lines_given_[{source.file, source.line}] = source.missing;
 }
 
 }  // namespace vramtrace

@@ -4,9 +4,11 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "symbols/source_text.h"
 #include "symbols/symbolizer.h"
 #include "trace/records.h"
 
@@ -26,17 +28,19 @@ class Annotator : public RecordSink {
 
  private:
   void Annotate(const Frame& frame);
-  void AddSourceLine(const std::string& file, uint32_t line);
+  void AddSourceLine(const std::string& file, uint32_t line, int64_t built_us);
+  void Remember(const SourceLine& source);
 
   Symbolizer& symbolizer_;
   RecordSink& next_;
   bool annotating_ = false;
   ProcessInfo process_;
   std::vector<Module> modules_;
-  std::vector<std::string> code_files_;
-  absl::flat_hash_set<std::pair<uint64_t, uint64_t>> addresses_done_;
-  absl::flat_hash_set<std::pair<std::string, uint32_t>> lines_done_;
-  absl::flat_hash_map<std::string, std::vector<std::string>> sources_;
+  uint64_t code_count_ = 0;
+  absl::flat_hash_map<uint64_t, std::string> code_files_;
+  absl::flat_hash_set<std::tuple<bool, uint64_t, uint64_t>> positions_done_;
+  absl::flat_hash_map<std::pair<std::string, uint32_t>, Missing> lines_given_;
+  SourceText sources_;
 };
 
 }  // namespace vramtrace

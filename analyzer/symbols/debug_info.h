@@ -17,6 +17,8 @@ class DebugInfo {
  public:
   explicit DebugInfo(Dwarf* dwarf);
 
+  bool empty() const { return units_.empty(); }
+
   // Innermost first; empty if the address has no line.
   std::vector<Symbol> LookUp(uint64_t address);
 

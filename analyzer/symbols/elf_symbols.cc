@@ -1,43 +1,62 @@
-#include <elfutils/libdwfl.h>
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
 
 #include <optional>
 
-#include "base/file.h"
+#include "protocol/settings.h"
 #include "symbols/debug_info.h"
+#include "symbols/elf_file.h"
 #include "symbols/module_symbols.h"
 #include "symbols/names.h"
-#include "symbols/range_index.h"
 
 namespace vramtrace {
 namespace {
 
+std::vector<Path> DebugFolders() {
+  std::vector<Path> folders;
+  if (const char* named = protocol::Setting(protocol::kDebugDirVariable)) {
+    for (const auto folder : absl::StrSplit(named, ':', absl::SkipEmpty())) {
+      std::error_code error;
+      folders.push_back(std::filesystem::absolute(std::string(folder), error));
+    }
+  }
+  folders.emplace_back("/usr/lib/debug");
+  return folders;
+}
+
+// Where GDB looks, and at the top of each debug folder. `name` is the debug file's.
+std::vector<Path> DebugFilePlaces(const Module& loaded, const Path& name) {
+  std::string id;
+  for (const char byte : loaded.build_id) id += fmt::format("{:02x}", static_cast<uint8_t>(byte));
+  const Path beside = Path(loaded.path).parent_path();
+  std::vector<Path> places = {beside / name, beside / ".debug" / name};
+  for (const Path& folder : DebugFolders()) {
+    if (!id.empty())
+      places.push_back(folder / ".build-id" / id.substr(0, 2) / (id.substr(2) + ".debug"));
+    places.push_back(folder / beside.relative_path() / name);
+    places.push_back(folder / name);
+  }
+  return places;
+}
+
 class ElfSymbols : public ModuleSymbols {
  public:
-  explicit ElfSymbols(const Module& loaded) {
-    std::error_code error;
-    if (dwfl_ == nullptr || !std::filesystem::is_regular_file(loaded.path, error)) return;
-    // At base 0, addresses are the file's own virtual addresses.
-    Dwfl_Module* module = dwfl_report_elf(dwfl_.get(), "", loaded.path.c_str(), -1, 0, true);
-    dwfl_report_end(dwfl_.get(), nullptr, nullptr);
-    if (module == nullptr || BuildId(module) != loaded.build_id) return;
-
-    // dwfl_module_addrname scans every symbol for each address, and libtorch has half a million.
-    for (int i = 1, count = dwfl_module_getsymtab(module); i < count; ++i) {
-      GElf_Sym symbol;
-      GElf_Addr address = 0;
-      const char* name =
-          dwfl_module_getsym_info(module, i, &symbol, &address, nullptr, nullptr, nullptr);
-      if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC) {
-        functions_.Add(address, address + symbol.st_size, name);
-      }
-    }
+  explicit ElfSymbols(const Module& loaded) : own_(ElfFile::Open(loaded.path, loaded.build_id)) {
+    if (own_ == nullptr || !ReadLines(*own_)) FindDebugFile(loaded);
+    const auto read = [this](const std::unique_ptr<ElfFile>& file, uint32_t table) {
+      return file != nullptr && file->ReadFunctions(table, functions_);
+    };
+    if (!read(own_, SHT_SYMTAB) && !read(debug_, SHT_SYMTAB)) read(own_, SHT_DYNSYM);
     functions_.Sort();
-    if (Dwarf* dwarf = dwfl_module_getdwarf(module, &dwarf_bias_)) debug_info_.emplace(dwarf);
+    if (own_ != nullptr) own_->Close();
+    if (debug_ != nullptr) debug_->Close();
   }
+
+  bool found() const { return own_ != nullptr || debug_ != nullptr; }
 
   std::vector<Symbol> LookUp(uint64_t offset) override {
     std::vector<Symbol> symbols;
-    if (debug_info_) symbols = debug_info_->LookUp(offset - dwarf_bias_);
+    if (lines_) symbols = lines_->LookUp(offset);
     if (const char* const* name = functions_.Find(offset)) {
       if (symbols.empty()) symbols.emplace_back();
       // DWARF has only the bare name of a function with internal linkage.
@@ -49,28 +68,37 @@ class ElfSymbols : public ModuleSymbols {
   }
 
  private:
-  static std::string BuildId(Dwfl_Module* module) {
-    const unsigned char* bytes = nullptr;
-    GElf_Addr address = 0;
-    const int size = dwfl_module_build_id(module, &bytes, &address);
-    return size > 0 ? std::string(bytes, bytes + size) : "";
+  bool ReadLines(ElfFile& file) {
+    Dwarf* dwarf = file.ReadDwarf();
+    if (dwarf != nullptr && lines_.emplace(dwarf).empty()) lines_.reset();
+    return lines_.has_value();
   }
 
-  static constexpr Dwfl_Callbacks kCallbacks = {.find_elf = dwfl_build_id_find_elf,
-                                                .find_debuginfo = dwfl_standard_find_debuginfo,
-                                                .section_address = dwfl_offline_section_address,
-                                                .debuginfo_path = nullptr};
+  // A build id vouches for a debug file even if the module is gone. Without one, only the checksum
+  // in the module's link does.
+  void FindDebugFile(const Module& loaded) {
+    const auto link = own_ != nullptr ? own_->debug_link() : std::nullopt;
+    const Path name = Path(link ? link->name : loaded.path + ".debug").filename();
+    for (const Path& place : DebugFilePlaces(loaded, name)) {
+      std::unique_ptr<ElfFile> file = ElfFile::Open(place, loaded.build_id);
+      if (file == nullptr) continue;
+      if (loaded.build_id.empty() && !(link && link->checksum == file->Checksum())) continue;
+      debug_ = std::move(file);
+      if (ReadLines(*debug_)) return;
+    }
+  }
 
-  std::unique_ptr<Dwfl, decltype(&dwfl_end)> dwfl_{dwfl_begin(&kCallbacks), dwfl_end};
+  std::unique_ptr<ElfFile> own_;
+  std::unique_ptr<ElfFile> debug_;
   RangeIndex<const char*> functions_;
-  std::optional<DebugInfo> debug_info_;
-  Dwarf_Addr dwarf_bias_ = 0;
+  std::optional<DebugInfo> lines_;
 };
 
 }  // namespace
 
 std::unique_ptr<ModuleSymbols> OpenElf(const Module& loaded) {
-  return std::make_unique<ElfSymbols>(loaded);
+  auto symbols = std::make_unique<ElfSymbols>(loaded);
+  return symbols->found() ? std::move(symbols) : nullptr;
 }
 
 }  // namespace vramtrace

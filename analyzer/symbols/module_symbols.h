@@ -17,8 +17,8 @@ class ModuleSymbols {
   virtual std::vector<Symbol> LookUp(uint64_t address) = 0;
 };
 
-// Each gives nothing for a file that is not the one that was loaded. The first is Linux's alone,
-// and the second returns null for a file of another format.
+// Each returns null unless it finds a file of its format with that build id. The first is Linux's
+// alone.
 std::unique_ptr<ModuleSymbols> OpenElf(const Module& loaded);
 std::unique_ptr<ModuleSymbols> OpenMachO(const Module& loaded);
 

@@ -21,6 +21,8 @@ class RangeIndex {
                      [](const Range& a, const Range& b) { return a.begin > b.begin; });
   }
 
+  bool empty() const { return ranges_.empty(); }
+
   const Value* Find(uint64_t address) const {
     const auto range = std::partition_point(
         ranges_.begin(), ranges_.end(), [address](const Range& r) { return r.begin > address; });

@@ -3,15 +3,23 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "symbols/file_version.h"
 #include "trace/records.h"
 
 namespace vramtrace {
 
 class ModuleSymbols;
+
+struct Resolved {
+  std::vector<Symbol> symbols;          // Innermost first.
+  Missing missing = Missing::kNothing;  // Why there are none, if the module's file is the cause.
+  int64_t built_us = INT64_MAX;
+};
 
 // Turns addresses into functions and lines. The processes of a run share one, and its open modules.
 class Symbolizer {
@@ -19,12 +27,20 @@ class Symbolizer {
   Symbolizer();
   ~Symbolizer();
 
-  // Innermost first. Empty if nothing is known, or if the file is not the one that was loaded: its
-  // build id differs or, without one, it was written after `in_use_at_us`.
-  std::vector<Symbol> LookUp(const Module& module, uint64_t offset, int64_t in_use_at_us);
+  // Reads only a file that is sure to be the one that ran: it has the same build id or, without
+  // one, has not changed since the program began at `loaded_us`.
+  Resolved LookUp(const Module& module, uint64_t offset, int64_t loaded_us);
 
  private:
-  std::map<std::pair<std::string, std::string>, std::unique_ptr<ModuleSymbols>> modules_;
+  struct Opened {
+    std::unique_ptr<ModuleSymbols> symbols;
+    Missing missing = Missing::kNothing;
+    int64_t built_us = INT64_MAX;
+  };
+
+  static Opened Open(const Module& module, const std::optional<FileVersion>& version);
+
+  std::map<std::pair<std::string, std::string>, Opened> modules_;  // By path and build.
 };
 
 }  // namespace vramtrace

@@ -45,6 +45,7 @@ std::string FormatLineTable(const ProcessAnalysis& process, const Tally& tally, 
 std::string FormatLines(const Analysis& analysis) {
   std::string text;
   for (const ProcessAnalysis& process : analysis.processes) {
+    if (process.is_helper) continue;
     for (const auto& [device, account] : process.accounts) {
       const Tally& tally = (*account)[analysis.selection.layer];
       if (tally.totals().allocations == 0) continue;
@@ -53,7 +54,7 @@ std::string FormatLines(const Analysis& analysis) {
                           FormatLineTable(process, tally, SIZE_MAX));
     }
   }
-  return text + FormatNotes(analysis);
+  return text + FormatHelpers(analysis) + FormatNotes(analysis);
 }
 
 }  // namespace vramtrace

@@ -40,7 +40,7 @@ const Oddities& OdditiesOf(const ProcessAnalysis& process) {
   return process.replay->ledger().oddities();
 }
 
-constexpr std::array<Trouble, 9> kTroubles = {{
+constexpr std::array<Trouble, 10> kTroubles = {{
     {" was killed before it could exit; the figures run up to that moment",
      " were killed before they could exit; the figures run up to those moments", "",
      Is<Outcome::kKilled>},
@@ -70,6 +70,9 @@ constexpr std::array<Trouble, 9> kTroubles = {{
      }},
     {": {} went without a free being seen", ": {} went without a free being seen", "block",
      [](const ProcessAnalysis& process) { return OdditiesOf(process).unseen_frees; }},
+    {": {} of graphs went beyond the limit on plans, so its figures are not exact",
+     ": {} of graphs went beyond the limit on plans, so their figures are not exact", "duplicate",
+     [](const ProcessAnalysis& process) { return OdditiesOf(process).plans_dropped; }},
 }};
 
 void AddTroubleNotes(const Trouble& trouble, const Analysis& analysis,
@@ -89,15 +92,36 @@ void AddTroubleNotes(const Trouble& trouble, const Analysis& analysis,
   }
 }
 
+const char* WhyNoLines(Missing cause) {
+  switch (cause) {
+    case Missing::kUnreadable:
+      return "was deleted, or could not be read";
+    case Missing::kOtherBuild:
+      return "was replaced by another build";
+    default:
+      return "has no build id, and changed after the program began";
+  }
+}
+
+std::string ExplainGap(const Gap& gap) {
+  if (gap.is_source) {
+    return fmt::format("{} {}, so the text of some lines is left out", gap.path,
+                       gap.cause == Missing::kNewerThanBuild
+                           ? "is newer than the code built from it"
+                           : "changed after the program began");
+  }
+  if (gap.cause == Missing::kNoDebugInfo) {
+    return fmt::format("{} has no line information; build it with -g to get file:line", gap.path);
+  }
+  return fmt::format("{} {}, so its calls are shown at their callers' lines or by address",
+                     gap.path, WhyNoLines(gap.cause));
+}
+
 void AddCoverageNotes(const ProcessAnalysis& process, std::vector<std::string>& notes) {
   if (!process.failure.empty()) notes.push_back(process.failure);
   const std::vector<std::string>& notices = process.replay->catalog().notices();
   notes.insert(notes.end(), notices.begin(), notices.end());
-  for (const Site& site : process.replay->sites().all()) {
-    if (!site.lacks_debug_info) continue;
-    notes.push_back(
-        fmt::format("{} has no line information; build it with -g to get file:line", site.module));
-  }
+  for (const Gap& gap : process.replay->sites().gaps()) notes.push_back(ExplainGap(gap));
   for (const auto& [device, account] : process.accounts) {
     const std::optional<Block>& arena = account->largest_arena;
     if (!arena || arena->bytes < kSmallestArena) continue;

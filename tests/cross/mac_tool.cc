@@ -27,7 +27,8 @@ int Main(const std::vector<std::string>& words) {
   Symbolizer symbolizer;
   const Module module{words.at(1), absl::HexStringToBytes(words.at(2))};
   for (auto address = words.begin() + 3; address != words.end(); ++address) {
-    for (const Symbol& symbol : symbolizer.LookUp(module, std::stoull(*address, nullptr, 16), 0)) {
+    for (const Symbol& symbol :
+         symbolizer.LookUp(module, std::stoull(*address, nullptr, 16), 0).symbols) {
       fmt::print("{} {}:{}\n", symbol.function, symbol.file, symbol.line);
     }
   }
