@@ -6,14 +6,18 @@ target_link_libraries(hip_abi_test PRIVATE vramtrace_protocol hip_headers GTest:
 
 set(preload ${PROJECT_SOURCE_DIR}/preload)
 add_executable(unit_tests
+  annotator_test.cc
   collect_test.cc
+  fuzz_test.cc
   interning_test.cc
   ledger_test.cc
+  limits_test.cc
   log_test.cc
   monitor_test.cc
   ring_test.cc
   settings_test.cc
   sites_test.cc
+  text_test.cc
   trace_test.cc
   vendor_abi_test.cc
   $<TARGET_OBJECTS:hip_abi_test>
@@ -24,5 +28,5 @@ add_executable(unit_tests
 target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA13_ROOT}/include)
 # Not every toolkit has NVML's header.
 target_compile_options(unit_tests PRIVATE -idirafter${CUDA12_ROOT}/include)
-target_link_libraries(unit_tests PRIVATE vramtrace_analyzer GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE fuzz_targets vramtrace_analyzer GTest::gmock_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

@@ -1,0 +1,16 @@
+add_library(fuzz_targets STATIC checks.cc ring_target.cc seeds.cc trace_targets.cc)
+target_include_directories(fuzz_targets PUBLIC .)
+target_compile_definitions(fuzz_targets PRIVATE STORED_TRACES="${PROJECT_SOURCE_DIR}/tests/traces")
+target_link_libraries(fuzz_targets PUBLIC vramtrace_analyzer)
+
+# In every build, so that it is linted. Only Clang can link it.
+add_library(libfuzzer_entry OBJECT libfuzzer_entry.cc)
+target_link_libraries(libfuzzer_entry PUBLIC fuzz_targets)
+
+if(VRAMTRACE_FUZZ)
+  # The checks are not what the fuzzer should explore.
+  target_compile_options(vramtrace_analyzer PRIVATE -fsanitize=fuzzer-no-link)
+  add_executable(fuzz)
+  target_link_libraries(fuzz PRIVATE libfuzzer_entry -fsanitize=fuzzer)
+  set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

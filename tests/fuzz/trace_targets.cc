@@ -1,0 +1,61 @@
+#include <zstd.h>
+
+#include "checks.h"
+#include "targets.h"
+#include "trace/codec.h"
+#include "trace/format.h"
+
+namespace vramtrace::fuzz {
+namespace {
+
+std::string Word(size_t value) {
+  std::string bytes;
+  for (size_t i = 0; i < format::kWordBytes; ++i) bytes += static_cast<char>(value >> (8 * i));
+  return bytes;
+}
+
+std::string Header() { return std::string(format::kMagic) + Word(format::kVersion); }
+
+// The writer takes only records that are well formed.
+std::string Chunk(std::string_view body) {
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_checksumFlag, 1);
+  std::string frame(ZSTD_compressBound(body.size()), '\0');
+  frame.resize(ZSTD_compress2(zstd.get(), frame.data(), frame.size(), body.data(), body.size()));
+  return Word(frame.size()) + frame;
+}
+
+}  // namespace
+
+void RunFile(std::string_view input) {
+  const Scratch run;
+  run.Put("pid7.vrt", input);
+  CheckViews(run.path(), input.size());
+}
+
+void RunRecords(std::string_view input) {
+  const Scratch run;
+  run.Put("pid7.vrt", Header() + Chunk(input));
+  // Beside another rank, the summary compares them.
+  if (input.size() / 4 % 4 == 0) {
+    const Event event{.bytes = 1, .device_index = 0, .device_kind = DeviceKind::kCuda};
+    run.Put("pid8.vrt", FileInput({ProcessInfo{8, 0, 0, "", "", ""}, event}));
+  }
+  Require(CheckViews(run.path(), input.size()).has_value(), "a trace with a whole header opens");
+}
+
+std::string RecordsInput(const std::vector<Record>& records) {
+  ChunkEncoder encoder;
+  for (const Record& record : records) {
+    std::visit([&encoder](const auto& either) { encoder.Add(either); }, record);
+  }
+  return encoder.Take();
+}
+
+std::string FileInput(const std::vector<Record>& records) {
+  const auto middle = records.begin() + std::ssize(records) / 2;
+  return Header() + Chunk(RecordsInput({records.begin(), middle})) +
+         Chunk(RecordsInput({middle, records.end()}));
+}
+
+}  // namespace vramtrace::fuzz

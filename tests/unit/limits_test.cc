@@ -1,0 +1,104 @@
+// What a trace says cannot make the replay's time or memory run away.
+#include <gmock/gmock.h>
+
+#include "replay/replay.h"
+#include "support.h"
+
+namespace vramtrace {
+namespace {
+
+constexpr Device kGpu{DeviceKind::kCuda, 0};
+
+class LimitsTest : public testing::Test {
+ protected:
+  void Graph(Action action, uint64_t graph, uint64_t address = 0) {
+    Event event = GpuEvent(action, address, 10);
+    event.object = graph;
+    replay.OnEvent(event);
+  }
+
+  void Overlay(uint64_t address, uint64_t offset, uint64_t bytes) {
+    Event event = GpuEvent(Action::kAllocate, address, bytes, Api::kMetal);
+    event.memory = Memory::kOverlay;
+    event.offset = offset;
+    replay.OnEvent(event);
+  }
+
+  const Totals& totals() const {
+    return replay.ledger().accounts().at(kGpu)[Layer::kInUse].totals();
+  }
+
+  Replay replay{UserCode()};
+};
+
+TEST_F(LimitsTest, PlansThatAreAppendedToEachOtherStopDoubling) {
+  Graph(Action::kPlanAllocate, 1, 0x100);
+  Graph(Action::kPlanFree, 1, 0x100);
+  for (int round = 0; round < 12; ++round) {
+    Graph(Action::kAppendPlan, 2, 1);
+    Graph(Action::kAppendPlan, 1, 2);
+  }
+  Graph(Action::kLaunch, 1);
+  EXPECT_GT(replay.ledger().oddities().plans_dropped, 0);
+  EXPECT_LT(totals().allocations, 1024);
+}
+
+TEST_F(LimitsTest, AGraphCanBeInstantiatedAnyNumberOfTimes) {
+  Graph(Action::kPlanAllocate, 1, 0x100);
+  for (int round = 0; round < 5000; ++round) {
+    Graph(Action::kAppendPlan, 2, 1);
+    Graph(Action::kLaunch, 2);
+    Graph(Action::kClearPlan, 2);
+  }
+  EXPECT_EQ(totals().allocations, 5000);
+}
+
+TEST_F(LimitsTest, AStackEndsAtItsLimitAndKeepsItsInnermostFrames) {
+  replay.OnFact(AddressSymbols{0, 1, std::vector<Symbol>(3000)});
+  replay.OnFact(Code{"/a.py", "f"});
+  replay.OnFact(Frame{0, FrameKind::kNative, 0, 1});
+  for (uint32_t id = 2; id <= 5000; ++id) replay.OnFact(Frame{id - 1, FrameKind::kPython, 1, id});
+  for (const uint32_t id : {1, 2, 5000}) {
+    EXPECT_EQ(replay.catalog().Stack(id).size(), Catalog::kMaxStackEntries);
+  }
+  EXPECT_EQ(replay.catalog().Stack(5000).front().symbol.line, 5000);
+}
+
+TEST_F(LimitsTest, AFrameCannotBeItsOwnAncestor) {
+  replay.OnFact(Frame{2, FrameKind::kNative, 9, 1});
+  replay.OnFact(Frame{1, FrameKind::kPython, 9, 1});
+  replay.OnFact(Frame{3, FrameKind::kNative, 9, 1});
+  EXPECT_EQ(replay.catalog().Stack(2).size(), 2);
+  EXPECT_EQ(replay.catalog().Stack(3).size(), 1);
+  EXPECT_TRUE(replay.catalog().Stack(4).empty());
+}
+
+TEST_F(LimitsTest, DevicesOutOfRangeShareAnAccountAndStillCount) {
+  Event event = GpuEvent(Action::kAllocate, 0, 1);
+  for (const int16_t index : {INT16_MIN, -2, -1, 255, 256, INT16_MAX}) {
+    event.device_index = index;
+    ++event.address;
+    replay.OnEvent(event);
+  }
+  for (const uint8_t kind : {6, 7, 255}) {
+    event.device_kind = DeviceKind{kind};
+    ++event.address;
+    replay.OnEvent(event);
+  }
+  std::vector<std::pair<std::string, uint64_t>> live;
+  for (const auto& [device, account] : replay.ledger().accounts()) {
+    live.emplace_back(device.Name(), account[Layer::kInUse].totals().live_bytes);
+  }
+  using testing::Pair;
+  EXPECT_THAT(live,
+              testing::ElementsAre(Pair("cuda:?", 5), Pair("cuda:255", 1), Pair("unknown", 3)));
+}
+
+TEST_F(LimitsTest, AnOverlayEndsWithTheAddressSpace) {
+  Overlay(1, UINT64_MAX - 10, 100);
+  Overlay(2, 0, 100);
+  EXPECT_EQ(totals().live_bytes, 10 + 100);
+}
+
+}  // namespace
+}  // namespace vramtrace
