@@ -44,7 +44,9 @@ bool IsVendorLibrary(std::string_view module) {
        "libcufft",      "libcurand",     "libcusolver",      "libcusparse", "libnccl",
        "libamdhip64",   "libc10.",       "libc10_",          "libtorch.",   "libtorch_cpu.",
        "libtorch_cuda", "libtorch_hip.", "libtorch_python.", "libc.so",     "libstdc++",
-       "libgomp",       "libffi",        "ld-linux",         "libobjc.",    "libmlx."});
+       "libgomp",       "libffi",        "ld-linux",         "libobjc.",    "libmlx.",
+       "libMetal.",     "libnvinfer",    "libnvshmem",       "librccl",     "librocblas",
+       "libhipblas",    "librocfft",     "libMIOpen"});
 }
 
 }  // namespace
