@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/os.h"
 #include "base/retry.h"
 
 namespace vramtrace {
@@ -104,13 +103,6 @@ bool IsFileAt(int descriptor, const Path& path) {
   struct stat named{};
   return fstat(descriptor, &held) == 0 && stat(path.c_str(), &named) == 0 &&
          held.st_dev == named.st_dev && held.st_ino == named.st_ino;
-}
-
-bool ChangedSince(const Path& path, int64_t unix_us) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return true;
-  const timespec written = os::WrittenAt(status);
-  return written.tv_sec * 1'000'000 + written.tv_nsec / 1000 > unix_us;
 }
 
 }  // namespace vramtrace

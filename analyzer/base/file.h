@@ -53,7 +53,4 @@ class File {
 // Whether the descriptor is open on what that path leads to now.
 bool IsFileAt(int descriptor, const Path& path);
 
-// Whether the file was written after that moment, or cannot be examined.
-bool ChangedSince(const Path& path, int64_t unix_us);
-
 }  // namespace vramtrace

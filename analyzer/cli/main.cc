@@ -30,6 +30,10 @@ constexpr const char* kOverview = R"(vramtrace: which line took, and gave back, 
   vramtrace summary [RUN]                     each device's peak, and the lines that hold it
   vramtrace lines [RUN]                       every line that allocated
   vramtrace log [RUN]                         the per-line +/- log
+  vramtrace live [--at peak|oom] [RUN]        the blocks that are alive; why it ran out of memory
+  vramtrace leaks [RUN]                       what grows with each step, or is never freed
+  vramtrace stats [RUN]                       the allocator's counters, fragmentation and advice
+  vramtrace diff [BEFORE AFTER]               what changed between two runs
   vramtrace collect [RUN]                     finish the traces and logs that a crash left
 
 RUN is a run's folder, a trace, or a folder of runs (default: the newest in vramtrace-runs).
@@ -111,22 +115,51 @@ int View(const std::string& view, const Words& words) {
   ViewRequest request;
   request.view = view;
   CLI::App app("", "vramtrace " + view);
-  app.add_option("RUN", request.run, "A run, a trace, or a folder of runs")->type_name("");
+  if (view == "diff") {
+    app.add_option("BEFORE", request.run, "A run or a trace; default: the one before the newest")
+        ->type_name("");
+    app.add_option("AFTER", request.later_run, "Default: the newest")->type_name("");
+  } else {
+    app.add_option("RUN", request.run, "A run, a trace, or a folder of runs")->type_name("");
+  }
   app.add_option("--device", request.device,
                  "Only this device: cuda:0, hip:1, metal:0, pinned, managed, cpu")
       ->type_name("NAME");
   app.add_option("--rank", request.rank, "Only this rank");
   app.add_option("--pid", request.pid, "Only this process");
-  app.add_option("--layer", request.layer, "in_use (the default), driver, framework or imported")
-      ->type_name("NAME");
+  if (view != "leaks" && view != "stats") {
+    app.add_option("--layer", request.layer, "in_use (the default), driver, framework or imported")
+        ->type_name("NAME");
+  }
+  // CLI11 would take an empty value for none, and a budget from an unset variable would then pass.
+  const auto add_text = [&app](const char* name, const char* type,
+                               std::optional<std::string>& value, const char* help) {
+    app.add_option_function<std::string>(
+           name, [&value](const std::string& text) { value = text; }, help)
+        ->type_name(type);
+  };
+  if (view == "live" || view == "stats") {
+    add_text("--at", "MOMENT", request.at,
+             "peak, end (the default), oom, 90s, or the log's 14:05:09.120");
+  }
+  if (view == "live")
+    add_text("--by", "WHAT", request.by, "Sum the blocks by line, shape or stack");
+  if (view == "summary")
+    add_text("--fail-over", "SIZE", request.fail_over,
+             "Exit 1 if the peak is over this, or the run is incomplete");
+  if (view == "diff")
+    add_text("--fail-over", "LIMIT", request.fail_over,
+             "Exit 1 if the peak grew by more than 5% or 100MiB, say, or a run is incomplete");
+  if (view == "live" || view == "leaks" || view == "diff")
+    app.add_flag("--all", request.all, "Print every row, not one screen");
   AddMine(app, request.mine);
   if (view == "log") {
     app.add_flag("--no-fold", request.no_fold, "Print every iteration of a loop");
+    add_text("--min-size", "SIZE", request.min_size, "Leave out the rows of smaller blocks");
   } else {
     app.add_flag("--json", request.json, "Print JSON, with sizes in bytes");
   }
-  if (Parse(app, words)) ViewCommand(request);
-  return 0;
+  return Parse(app, words) ? ViewCommand(request) : 0;
 }
 
 int Collect(const Words& words) {
@@ -145,11 +178,11 @@ int Dispatch(const Words& words) {
     fmt::print("{}", first == "--version" ? "vramtrace " VRAMTRACE_VERSION "\n" : kOverview);
     return 0;
   }
-  if (first == "summary" || first == "lines" || first == "log") return View(first, rest);
+  const std::set<std::string> views = {"summary", "lines", "log", "live", "leaks", "stats", "diff"};
+  if (views.contains(first)) return View(first, rest);
   if (first == "collect") return Collect(rest);
   // Tracing a program by one of these names would stop working when the view arrives.
-  const std::set<std::string> reserved = {"live",   "leaks", "stats", "report",
-                                          "export", "top",   "diff",  "info"};
+  const std::set<std::string> reserved = {"report", "export", "top", "info"};
   if (reserved.contains(first)) {
     throw Error(
         "this version has no '{0}' view; to trace a program of that name: vramtrace run {0}",

@@ -18,6 +18,7 @@
 #include "protocol/mapped_path.h"
 #include "protocol/run_folder.h"
 #include "views/summary.h"
+#include "views/terminal.h"
 
 namespace vramtrace {
 namespace {
@@ -66,7 +67,7 @@ void PrintSummary(const Path& run) {
   Selection selection;
   selection.user_code = UserCode::FromEnvironment();
   const Run found = FindRun(nearby.native().starts_with("..") ? run : nearby);
-  std::fputs(FormatSummary(Analyze(found, selection)).c_str(), stderr);
+  std::fputs(Colour(FormatSummary(Analyze(found, selection)), stderr).c_str(), stderr);
 }
 
 // In a process of its own, which can crash, run out of memory or be interrupted without changing

@@ -4,11 +4,14 @@
 
 #include "base/error.h"
 #include "cli/collect_command.h"
+#include "views/budget.h"
 #include "views/json.h"
+#include "views/leaks.h"
 #include "views/lines.h"
 #include "views/log.h"
 #include "views/notes.h"
 #include "views/summary.h"
+#include "views/terminal.h"
 #include "views/text.h"
 
 namespace vramtrace {
@@ -48,22 +51,99 @@ void Print(std::string_view text) {
   }
 }
 
+void Flush() {
+  if (std::fflush(stdout) != 0) throw SystemError("write to", "standard output");
+}
+
+std::optional<GroupBy> ParseGrouping(const std::optional<std::string>& name) {
+  if (!name) return std::nullopt;
+  if (name == "line") return GroupBy::kLine;
+  if (name == "shape") return GroupBy::kShape;
+  if (name == "stack") return GroupBy::kStack;
+  throw Error("--by is '{}', but must be line, shape or stack", *name);
+}
+
+uint64_t ParseMinSize(const std::optional<std::string>& text) {
+  const std::optional<uint64_t> bytes = text ? ParseBytes(*text) : 0;
+  if (!bytes)
+    throw Error("--min-size is '{}', which is not a size such as 1KiB", text.value_or(""));
+  return *bytes;
+}
+
+// With one argument, that is a folder of runs, or else the run to set against the newest.
+std::pair<Run, Run> FindRunsToCompare(const ViewRequest& request) {
+  if (!request.later_run.empty())
+    return {FindRequestedRun(request.run), FindRequestedRun(request.later_run)};
+  Run named = FindRequestedRun(request.run);
+  const Path folder = request.run.empty() ? FolderOfRuns() : Path(request.run);
+  const std::vector<Path> runs = ListRuns(folder);
+  if (runs.empty() && !request.run.empty()) return {std::move(named), FindRequestedRun("")};
+  if (runs.size() < 2) throw Error("{} has only one run, and diff needs two", folder.native());
+  return {FindRun(runs[runs.size() - 2]), std::move(named)};
+}
+
+// What a view prints, and why it fails its budget if it does.
+struct Answer {
+  std::string text;
+  std::optional<std::string> failure;
+};
+
+Answer Compare(const ViewRequest& request, const Selection& selection,
+               const std::optional<Budget>& budget) {
+  const auto [earlier, later] = FindRunsToCompare(request);
+  const Analysis before = Analyze(earlier, selection);
+  const Analysis after = Analyze(later, selection);
+  const Diff diff(before, after);
+  return {
+      request.json ? DiffJson(diff, before, after) : FormatDiff(diff, before, after, request.all),
+      budget ? budget->Check(before, after) : std::nullopt};
+}
+
+// Options are read first, so that a mistyped one does not cost the wait for a long trace.
+Answer Ask(const ViewRequest& request) {
+  const Selection selection = Select(request);
+  const std::string& view = request.view;
+  const bool json = request.json;
+  std::optional<Budget> budget;
+  if (request.fail_over) budget = Budget::Parse(*request.fail_over, view == "diff");
+  std::optional<Moment> moment;
+  if (request.at) moment = Moment::Parse(*request.at);
+  const LiveOptions live{moment.value_or(Moment()), ParseGrouping(request.by), request.all};
+  const LogOptions log{.fold = !request.no_fold, .min_bytes = ParseMinSize(request.min_size)};
+  if (view == "diff") return Compare(request, selection, budget);
+
+  const Analysis analysis = Analyze(FindRequestedRun(request.run), selection);
+  Answer answer{"", budget ? budget->Check(analysis) : std::nullopt};
+  if (view == "summary") {
+    answer.text = json ? SummaryJson(analysis) : FormatSummary(analysis);
+  } else if (view == "lines") {
+    answer.text = json ? LinesJson(analysis) : FormatLines(analysis);
+  } else if (view == "live") {
+    answer.text = json ? LiveJson(analysis, live) : FormatLive(analysis, live);
+  } else if (view == "leaks") {
+    answer.text = json ? LeaksJson(analysis) : FormatLeaks(analysis, request.all);
+  } else if (view == "stats") {
+    const Stats stats(analysis, moment);
+    answer.text = json ? StatsJson(stats, analysis) : FormatStats(stats, analysis);
+  } else {
+    PrintLogs(analysis, log, Print);
+    Flush();
+    // Off standard output, which is for MemTracker's layout alone.
+    std::fputs(Colour(FormatNotes(analysis), stderr).c_str(), stderr);
+  }
+  return answer;
+}
+
 }  // namespace
 
-void ViewCommand(const ViewRequest& request) {
+int ViewCommand(const ViewRequest& request) {
   StayOffTheNetwork();
-  const Selection selection = Select(request);
-  const Analysis analysis = Analyze(FindRequestedRun(request.run), selection);
-  if (request.view == "summary") {
-    Print(request.json ? SummaryJson(analysis) : FormatSummary(analysis));
-  } else if (request.view == "lines") {
-    Print(request.json ? LinesJson(analysis) : FormatLines(analysis));
-  } else {
-    PrintLogs(analysis, !request.no_fold, Print);
-  }
-  if (std::fflush(stdout) != 0) throw SystemError("write to", "standard output");
-  // Off standard output, which is for MemTracker's layout alone.
-  if (request.view == "log") std::fputs(FormatNotes(analysis).c_str(), stderr);
+  const Answer answer = Ask(request);
+  Print(request.json ? answer.text : Colour(answer.text, stdout));
+  Flush();
+  if (!answer.failure) return 0;
+  std::fputs(Colour("FAIL: " + *answer.failure + '\n', stderr).c_str(), stderr);
+  return 1;
 }
 
 }  // namespace vramtrace

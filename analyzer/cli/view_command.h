@@ -10,15 +10,22 @@ namespace vramtrace {
 struct ViewRequest {
   std::string view;
   std::string run;
+  std::string later_run;  // For diff.
   std::string device;
   std::string layer = "in_use";
   std::optional<int> rank;
   std::optional<int> pid;
   std::vector<std::string> mine;
+  std::optional<std::string> at;
+  std::optional<std::string> by;
+  std::optional<std::string> fail_over;
+  std::optional<std::string> min_size;
+  bool all = false;
   bool json = false;
   bool no_fold = false;
 };
 
-void ViewCommand(const ViewRequest& request);
+// Returns the exit status.
+int ViewCommand(const ViewRequest& request);
 
 }  // namespace vramtrace

@@ -82,7 +82,8 @@ Outcome::State StateOf(Ending ending) {
 
 bool HasRings(const Path& trace) { return FindRings(trace) != nullptr; }
 
-Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink) {
+Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink,
+                    const std::function<void(uint64_t)>& on_bytes_read) {
   TraceReader reader(trace);
   Annotator annotator(symbolizer, sink);
   OnceEach records(annotator);
@@ -91,7 +92,10 @@ Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink)
   // A collector may move records from the rings to the trace while we read, so go round until a
   // look at the rings leaves the trace as it was.
   do {
-    reader.ReadAll(records);
+    for (uint64_t before = reader.valid_bytes(); reader.ReadChunk(records);
+         before = reader.valid_bytes()) {
+      if (on_bytes_read) on_bytes_read(reader.valid_bytes() - before);
+    }
     outcome = {reader.damaged() ? Outcome::kDamaged : Outcome::kCut, reader.progress().lost_events};
     if (const std::optional<Ending> ending = reader.ending()) outcome.state = StateOf(*ending);
     const auto rings = outcome.state == Outcome::kCut ? FindRings(trace) : nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "base/file.h"
 #include "symbols/symbolizer.h"
@@ -20,7 +21,8 @@ struct Outcome {
 
 // Delivers all that a process has recorded: its trace, and then what is still in its rings. Changes
 // no file, and may run while the process and the collector do.
-Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink);
+Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink,
+                    const std::function<void(uint64_t)>& on_bytes_read = {});
 
 bool HasRings(const Path& trace);
 

@@ -8,6 +8,13 @@ namespace {
 constexpr uint32_t kRolesInUse = static_cast<uint32_t>(Role::kSegment);
 constexpr size_t kMaxFreeingThreads = 16;
 
+// The same in CUDA's runtime and driver, and in HIP.
+constexpr int kVendorsOutOfMemory = 2;
+
+bool IsSameRequest(const Block& a, const Block& b) {
+  return a.device == b.device && a.site == b.site && a.bytes == b.bytes;
+}
+
 uint32_t HolderOf(const Block& block) {
   uint32_t name = 0;
   if (block.role == Role::kDirect) name = block.library;
@@ -49,7 +56,9 @@ void Accounts::Post(Change::Kind kind, const Block& block, const Cause& cause) {
   }
   // A Metal heap that is full is routine: the program goes on to another, or to the device.
   if (kind == Change::kFailed && IsInUse(block.role) && block.api != Api::kMetalHeap) {
-    account.last_failure = {block, cause.event.status};
+    NoteFailure(account, {block, cause.event.status}, cause.event.thread);
+  } else if (kind == Change::kAdded && retry_) {
+    ForgiveIfRetried(account, block, cause.event.thread);
   }
   if (kind == Change::kRemoved && block.In(Layer::kDriver)) {
     SeeThread(cause.event.thread);
@@ -58,6 +67,33 @@ void Accounts::Post(Change::Kind kind, const Block& block, const Cause& cause) {
     freeing_.push_back(cause.event.thread);
   }
   Tell(kind, block, account, cause);
+}
+
+void Accounts::NoteFailure(Account& account, const Failure& failure, uint32_t thread) {
+  const Block& request = failure.request;
+  const bool for_memory = failure.status == 0 || failure.status == kVendorsOutOfMemory;
+  // If the retry fails too, the two are one out-of-memory.
+  const bool is_retry =
+      retry_ && retry_->thread == thread && IsSameRequest(retry_->request, request);
+  retry_.reset();
+  if (for_memory && !is_retry && request.memory == Memory::kStreamOrdered &&
+      request.role != Role::kDirect) {
+    retry_ = {thread, request, account.last_failure, account.last_out_of_memory};
+  }
+  account.last_failure = failure;
+  if (!for_memory) return;
+  account.last_out_of_memory = failure;
+  if (!is_retry) ++account.out_of_memory;
+}
+
+void Accounts::ForgiveIfRetried(Account& account, const Block& block, uint32_t thread) {
+  if (!retry_ || retry_->thread != thread) return;
+  if (IsSameRequest(retry_->request, block)) {
+    account.last_failure = retry_->failure_before;
+    account.last_out_of_memory = retry_->out_of_memory_before;
+    --account.out_of_memory;
+  }
+  retry_.reset();
 }
 
 void Accounts::Amend(Block& block, const Block& amended, const Cause& cause) {
@@ -71,7 +107,7 @@ void Accounts::Amend(Block& block, const Block& amended, const Cause& cause) {
 
 void Accounts::Move(Account& account, const Block& block, bool in) {
   const auto move = [&](Tally& tally, uint32_t key) {
-    in ? tally.Grow(key, block.bytes) : tally.Shrink(key, block.bytes);
+    in ? tally.Grow(key, block.bytes, block.born_us, block.shape) : tally.Shrink(key, block.bytes);
   };
   const uint64_t peak_before = account[Layer::kInUse].totals().peak_bytes;
   for (const Layer layer : kLayers) {

@@ -42,6 +42,10 @@ struct Account {
 
   // Not counting a segment's: the framework may retry with success, or else reports its own.
   std::optional<Failure> last_failure;
+
+  // The failures that were for lack of memory, and that PyTorch did not retry with success.
+  uint64_t out_of_memory = 0;
+  std::optional<Failure> last_out_of_memory;
 };
 
 // The event that is being applied, and its line: for a free, the line that frees.
@@ -86,11 +90,22 @@ class Accounts {
   const std::map<Device, Account>& all() const { return accounts_; }
 
  private:
+  // With the async back end, PyTorch's own retry is a second call for the very tensor.
+  struct Retry {
+    uint32_t thread;
+    Block request;
+    std::optional<Failure> failure_before;
+    std::optional<Failure> out_of_memory_before;
+  };
+
+  void NoteFailure(Account& account, const Failure& failure, uint32_t thread);
+  void ForgiveIfRetried(Account& account, const Block& block, uint32_t thread);
   void Move(Account& account, const Block& block, bool in);
   void Tell(Change::Kind kind, const Block& block, const Account& account, const Cause& cause);
 
   std::map<Device, Account> accounts_;
   std::vector<uint32_t> freeing_;  // Threads whose last event gave memory back to a driver.
+  std::optional<Retry> retry_;
   LedgerObserver* observer_ = nullptr;
 };
 

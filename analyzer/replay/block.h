@@ -41,7 +41,10 @@ struct Block {
   uint64_t bytes = 0;      // As rounded by the allocator.
   uint64_t own_bytes = 0;  // As a tensor's shape has it, else the same.
   uint64_t stream = 0;
+  uint64_t born_us = 0;
   SiteId site = 0;
+  uint32_t native_stack = 0;
+  uint32_t python_stack = 0;
   uint32_t shape = 0;
   uint32_t context = 0;
   uint32_t extra_opens = 0;

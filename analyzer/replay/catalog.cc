@@ -1,5 +1,7 @@
 #include "replay/catalog.h"
 
+#include "protocol/operator_frames.h"
+
 namespace vramtrace {
 
 void Catalog::Add(const Fact& fact) {
@@ -66,6 +68,21 @@ std::vector<StackEntry> Catalog::Stack(uint32_t id) const {
     for (const Symbol& symbol : known->second.symbols) {
       if (stack.size() == kMaxStackEntries) break;
       stack.push_back({symbol, module, frame.position, known->second.missing});
+    }
+  }
+  return stack;
+}
+
+PythonFrames Catalog::PythonStack(uint32_t id) const {
+  PythonFrames stack;
+  for (StackEntry& entry : Stack(id)) {
+    if (entry.symbol.file == protocol::kOperatorFile) {
+      stack.operator_name = entry.symbol.function;
+    } else if (entry.symbol.file == protocol::kForwardMarkerFile) {
+      stack.node = entry.symbol.function;
+      stack.forward = std::exchange(stack.frames, {});
+    } else {
+      stack.frames.push_back(std::move(entry));
     }
   }
   return stack;

@@ -20,6 +20,14 @@ struct StackEntry {
   Missing missing = Missing::kNothing;  // Why the module gave no symbols.
 };
 
+// A Python stack, apart from what --ops adds to it. Frames are innermost first.
+struct PythonFrames {
+  std::vector<StackEntry> frames;
+  std::string operator_name;
+  std::string node;                 // Of autograd, in the backward pass.
+  std::vector<StackEntry> forward;  // Where that node was made.
+};
+
 // The facts of one trace, by id. An id that names nothing reads as "unknown".
 class Catalog {
  public:
@@ -40,6 +48,8 @@ class Catalog {
 
   // Innermost first, with inlined calls as entries of their own.
   std::vector<StackEntry> Stack(uint32_t id) const;
+
+  PythonFrames PythonStack(uint32_t id) const;
 
   // Null if the trace says nothing of the line's text.
   const SourceLine* FindSource(const std::string& file, uint32_t line) const;

@@ -6,9 +6,11 @@
 namespace vramtrace {
 
 void Footprint::Add(const DeviceSample& sample, const Moment& moment) {
+  latest_ = sample;
+  if (sample.reach < SampleReach::kProcess) latest_->process_bytes = moment.reserved;
   if (!fullest_ ||
       std::tie(sample.reach, sample.used_bytes) > std::tie(fullest_->reach, fullest_->used_bytes)) {
-    fullest_ = sample;
+    fullest_ = latest_;
   }
   if (sample.reach < SampleReach::kProcess) return;
   // Samples are not in step with calls. None was under way if nothing has changed since the sample

@@ -32,7 +32,9 @@ class Footprint {
   // From the best sample that is nearest the peak: the first after it, or else the last before.
   const std::optional<Remainder>& remainder() const { return remainder_; }
 
-  // The sample in which the whole device was fullest.
+  // The last sample, and the one in which the whole device was fullest. Where the driver has no
+  // figure for the process, `process_bytes` is what the trace explains.
+  const std::optional<DeviceSample>& latest() const { return latest_; }
   const std::optional<DeviceSample>& fullest() const { return fullest_; }
 
  private:
@@ -41,6 +43,7 @@ class Footprint {
   bool was_settled_ = false;
   uint64_t peak_when_sampled_ = 0;
   std::optional<uint64_t> lowest_;
+  std::optional<DeviceSample> latest_;
   std::optional<DeviceSample> fullest_;
 };
 

@@ -283,6 +283,7 @@ void Ledger::Launch(const Cause& cause) {
     if (step.allocates) {
       Block block = *step.allocates;
       block.stream = cause.event.stream;
+      block.born_us = cause.event.time_us;
       Add(block, cause);
     } else if (!free(step.address)) {
       ++oddities_.unknown_frees;

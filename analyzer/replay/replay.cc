@@ -22,9 +22,21 @@ void Replay::OnFact(const Fact& fact) {
     if (!fullest_host_ || host->resident_bytes > fullest_host_->resident_bytes) {
       fullest_host_ = *host;
     }
+    if (!in_teardown_) Keep(*host);
   } else {
     catalog_.Add(fact);
   }
+}
+
+void Replay::Keep(const HostSample& sample) {
+  constexpr size_t kMostSamples = 512;
+  if (host_samples_seen_++ % host_sample_stride_ != 0) return;
+  if (host_samples_.size() == kMostSamples) {
+    for (size_t i = 0; i < kMostSamples / 2; ++i) host_samples_[i] = host_samples_[2 * i];
+    host_samples_.resize(kMostSamples / 2);
+    host_sample_stride_ *= 2;
+  }
+  host_samples_.push_back(sample);
 }
 
 void Replay::Apply(const Event& event) {

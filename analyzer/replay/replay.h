@@ -28,13 +28,20 @@ class Replay : public RecordSink {
   const Ledger& ledger() const { return ledger_; }
   const std::optional<HostSample>& fullest_host() const { return fullest_host_; }
 
+  // Some hundreds at most, evenly taken from all that came before the end.
+  const std::vector<HostSample>& host_samples() const { return host_samples_; }
+
  private:
+  void Keep(const HostSample& sample);
   void Apply(const Event& event);
 
   Catalog catalog_;
   Sites sites_;
   Ledger ledger_;
   std::optional<HostSample> fullest_host_;
+  std::vector<HostSample> host_samples_;
+  uint64_t host_samples_seen_ = 0;
+  uint64_t host_sample_stride_ = 1;
   bool in_teardown_ = false;
   std::vector<Event> held_;  // They count only if the program goes on after its Python has ended.
 };

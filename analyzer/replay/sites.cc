@@ -39,7 +39,7 @@ Origin Sites::Resolve(const Event& event) {
     return !ForwardsAllocations(entry.module);
   });
   if (caller != native.end()) origin.library = names_.Intern(LibraryName(caller->module));
-  const std::vector<StackEntry> python = catalog_.Stack(event.python_stack);
+  const std::vector<StackEntry> python = catalog_.PythonStack(event.python_stack).frames;
   if (event.api == Api::kPool) SkipPool(native, !python.empty());
   origin.site = Choose(native, python);
   return origin;
@@ -57,6 +57,20 @@ void Sites::SkipPool(std::vector<StackEntry>& native, bool has_python) const {
     ++rest;
   }
   native.erase(native.begin(), rest);
+}
+
+const StackEntry* Sites::UsersPythonLine(const std::vector<StackEntry>& python) const {
+  const auto found = std::find_if(python.begin(), python.end(), [&](const StackEntry& entry) {
+    return entry.has_line() &&
+           user_code_.HasPythonFile(entry.symbol.file, python.back().symbol.file);
+  });
+  return found != python.end() ? &*found : nullptr;
+}
+
+std::optional<Site> Sites::ForwardLine(const PythonFrames& stack) const {
+  if (stack.forward.empty()) return std::nullopt;
+  const StackEntry* users = UsersPythonLine(stack.forward);
+  return Site{users != nullptr ? *users : stack.forward.front(), ""};
 }
 
 bool Sites::IsUsers(const StackEntry& entry) const {
@@ -82,12 +96,7 @@ SiteId Sites::Choose(const std::vector<StackEntry>& native, const std::vector<St
     if (is_users(*entry) && (entry->missing != Missing::kNothing || lacks_lines)) NoteGap(*entry);
   }
   if (native_line < interpreter) return Intern(*native_line);
-  for (const StackEntry& entry : python) {
-    if (entry.has_line() &&
-        user_code_.HasPythonFile(entry.symbol.file, python.back().symbol.file)) {
-      return Intern(entry);
-    }
-  }
+  if (const StackEntry* entry = UsersPythonLine(python)) return Intern(*entry);
   if (native_line != native.end()) return Intern(*native_line);
   if (!python.empty()) return Intern(python.front());
 

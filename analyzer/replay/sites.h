@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <deque>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -55,6 +56,9 @@ class Sites {
     return entry->second;
   }
 
+  // The line of the forward pass that a block of the backward pass belongs to.
+  std::optional<Site> ForwardLine(const PythonFrames& stack) const;
+
   const Site& operator[](SiteId id) const { return sites_[id]; }
   const std::deque<Site>& all() const { return sites_; }
   const Names& names() const { return names_; }
@@ -63,6 +67,7 @@ class Sites {
  private:
   Origin Resolve(const Event& event);
   void SkipPool(std::vector<StackEntry>& native, bool has_python) const;
+  const StackEntry* UsersPythonLine(const std::vector<StackEntry>& python) const;
   bool IsUsers(const StackEntry& entry) const;
   SiteId Choose(const std::vector<StackEntry>& native, const std::vector<StackEntry>& python);
   void NoteGap(const StackEntry& entry);

@@ -7,7 +7,7 @@ namespace vramtrace {
 
 LineTotals& Tally::Change(SiteId site) {
   if (site >= lines_.size()) lines_.resize(site + 1);
-  Line& line = lines_[site];
+  Entry& line = lines_[site];
   // Peaks only rise, so a peak's height names it.
   if (line.copied_at_peak != totals_.peak_bytes) {
     line.copied_at_peak = totals_.peak_bytes;
@@ -18,8 +18,19 @@ LineTotals& Tally::Change(SiteId site) {
   return line.totals;
 }
 
-void Tally::Grow(SiteId site, uint64_t bytes) {
-  Change(site).live_bytes += bytes;
+void Tally::Grow(SiteId site, uint64_t bytes, uint64_t time_us, uint32_t shape) {
+  LineTotals& line = Change(site);
+  line.live_bytes += bytes;
+  ++line.live_blocks;
+  if (line.live_bytes > line.high_bytes) {
+    line.high_bytes = line.live_bytes;
+    line.high_us = time_us;
+  }
+  // A tensor says more than a workspace does, however large.
+  if (std::pair(shape != 0, bytes) > std::pair(line.largest_shape != 0, line.largest_bytes)) {
+    line.largest_bytes = bytes;
+    line.largest_shape = shape;
+  }
   totals_.live_bytes += bytes;
   if (totals_.live_bytes > totals_.peak_bytes) {
     totals_.peak_bytes = totals_.live_bytes;
@@ -28,7 +39,9 @@ void Tally::Grow(SiteId site, uint64_t bytes) {
 }
 
 void Tally::Shrink(SiteId site, uint64_t bytes) {
-  Change(site).live_bytes -= bytes;
+  LineTotals& line = Change(site);
+  line.live_bytes -= bytes;
+  --line.live_blocks;
   totals_.live_bytes -= bytes;
 }
 
@@ -41,7 +54,7 @@ void Tally::CountAllocation(SiteId site, uint64_t bytes) {
 
 std::vector<LineTotals> Tally::Lines() const {
   std::vector<LineTotals> result;
-  for (const Line& line : lines_) {
+  for (const Entry& line : lines_) {
     if (!line.used) continue;
     result.push_back(line.totals);
     if (line.copied_at_peak != totals_.peak_bytes)

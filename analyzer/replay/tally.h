@@ -14,6 +14,11 @@ struct LineTotals {
   uint64_t allocated_bytes = 0;
   uint64_t at_peak_bytes = 0;
   uint64_t live_bytes = 0;
+  uint64_t live_blocks = 0;
+  uint64_t high_bytes = 0;  // The line's own high-water mark, and when it was set.
+  uint64_t high_us = 0;
+  uint64_t largest_bytes = 0;
+  uint32_t largest_shape = 0;
 };
 
 struct Totals {
@@ -28,7 +33,7 @@ struct Totals {
 // The sums for one layer of one device. Each operation takes constant time.
 class Tally {
  public:
-  void Grow(SiteId site, uint64_t bytes);
+  void Grow(SiteId site, uint64_t bytes, uint64_t time_us = 0, uint32_t shape = 0);
   void Shrink(SiteId site, uint64_t bytes);
 
   // These count calls, and move no live bytes.
@@ -40,12 +45,15 @@ class Tally {
   const Totals& totals() const { return totals_; }
   bool used() const { return totals_.allocations + totals_.failed > 0; }
 
+  // One that has held a block. Its `at_peak_bytes` is not up to date.
+  const LineTotals& Line(SiteId site) const { return lines_.at(site).totals; }
+
   // The lines that allocated, heaviest at the peak first.
   std::vector<LineTotals> Lines() const;
 
  private:
   // A line's share of a peak is copied only when the line next changes.
-  struct Line {
+  struct Entry {
     LineTotals totals;
     uint64_t copied_at_peak = 0;
     bool used = false;
@@ -54,7 +62,7 @@ class Tally {
   LineTotals& Change(SiteId site);
 
   Totals totals_;
-  std::vector<Line> lines_;
+  std::vector<Entry> lines_;
 };
 
 }  // namespace vramtrace

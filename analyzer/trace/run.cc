@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "protocol/job.h"
@@ -52,11 +53,19 @@ Run FindRun(const Path& path) {
   if (!traces.empty() || !AgeKey(std::filesystem::canonical(path)).empty()) {
     return {path, std::move(traces)};
   }
-  std::pair<std::string, Path> newest;
-  for (const Path& entry : ListBySuffix(path, ""))
-    newest = std::max(newest, {AgeKey(entry), entry});
-  if (newest.first.empty()) throw Error("{} holds no vramtrace run or trace", path.native());
-  return FindRun(newest.second);
+  const std::vector<Path> runs = ListRuns(path);
+  if (runs.empty()) throw Error("{} holds no vramtrace run or trace", path.native());
+  return FindRun(runs.back());
+}
+
+std::vector<Path> ListRuns(const Path& folder) {
+  std::multimap<std::string, Path> by_age;
+  for (const Path& entry : ListBySuffix(folder, "")) by_age.emplace(AgeKey(entry), entry);
+  by_age.erase("");
+  std::vector<Path> runs;
+  runs.reserve(by_age.size());
+  for (const auto& [age, run] : by_age) runs.push_back(run);
+  return runs;
 }
 
 }  // namespace vramtrace

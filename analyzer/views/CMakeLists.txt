@@ -1,14 +1,25 @@
 target_sources(vramtrace_analyzer PRIVATE
   analysis.cc
+  budget.cc
   device_log.cc
+  diff.cc
   json.cc
+  json_answers.cc
+  json_parts.cc
+  leaks.cc
   lines.cc
+  live.cc
   live_logs.cc
   log.cc
   log_entry.cc
   log_folder.cc
+  moment.cc
   notes.cc
+  out_of_memory.cc
   ranks.cc
+  snapshot.cc
   split.cc
+  stats.cc
   summary.cc
+  terminal.cc
   text.cc)

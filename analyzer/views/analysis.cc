@@ -13,6 +13,7 @@
 #include "collect/helpers.h"
 #include "protocol/run_folder.h"
 #include "trace/reader.h"
+#include "views/terminal.h"
 #include "views/text.h"
 
 namespace vramtrace {
@@ -47,10 +48,13 @@ std::vector<Path> TracesToRead(const Run& run, const Selection& selection) {
 }
 
 // One bad file must not hide the other processes, nor what was read before it.
-void Read(ProcessAnalysis& process, const UserCode& user_code, Symbolizer& symbolizer) {
+void Read(ProcessAnalysis& process, const UserCode& user_code, Symbolizer& symbolizer,
+          ProgressLine& progress) {
   process.replay = std::make_unique<Replay>(user_code);
+  process.watch = std::make_unique<Watch>();
+  process.replay->set_observer(process.watch.get());
   try {
-    process.outcome = ReadProcess(process.trace, symbolizer, *process.replay);
+    process.outcome = ReadProcess(process.trace, symbolizer, *process.replay, progress.Callback());
   } catch (const NewerFormat&) {
     throw;
   } catch (const Error& error) {
@@ -59,13 +63,15 @@ void Read(ProcessAnalysis& process, const UserCode& user_code, Symbolizer& symbo
   }
 }
 
-void ReadInParallel(Analysis& analysis) {
+void ReadInParallel(const std::vector<Path>& traces, Analysis& analysis) {
   std::vector<ProcessAnalysis>& processes = analysis.processes;
+  for (const Path& trace : traces) processes.emplace_back().trace = trace;
+  ProgressLine progress(traces);
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     Symbolizer symbolizer;
     for (size_t i = next++; i < processes.size(); i = next++) {
-      Read(processes[i], analysis.selection.user_code, symbolizer);
+      Read(processes[i], analysis.selection.user_code, symbolizer, progress);
     }
   };
   const size_t threads = std::min<size_t>(
@@ -115,9 +121,7 @@ bool ProcessAnalysis::used_gpu() const {
 
 Analysis Analyze(const Run& run, const Selection& selection) {
   Analysis analysis{run.folder, selection, {}};
-  for (const Path& trace : TracesToRead(run, selection))
-    analysis.processes.emplace_back().trace = trace;
-  ReadInParallel(analysis);
+  ReadInParallel(TracesToRead(run, selection), analysis);
   const auto is_unreadable = [](const ProcessAnalysis& process) {
     return !process.failure.empty() && process.info().pid == 0;
   };
@@ -132,6 +136,10 @@ Analysis Analyze(const Run& run, const Selection& selection) {
   std::stable_sort(analysis.processes.begin(), analysis.processes.end(),
                    [&order](const auto& a, const auto& b) { return order(a) < order(b); });
   Select(analysis);
+  for (const ProcessAnalysis& process : analysis.processes) {
+    analysis.complete = analysis.complete && process.outcome.complete();
+    analysis.lost_events += process.outcome.lost_events;
+  }
   return analysis;
 }
 

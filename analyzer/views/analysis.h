@@ -9,6 +9,7 @@
 #include "collect/read_process.h"
 #include "replay/replay.h"
 #include "trace/run.h"
+#include "views/watch.h"
 
 namespace vramtrace {
 
@@ -26,6 +27,7 @@ struct ProcessAnalysis {
 
   Path trace;
   std::unique_ptr<Replay> replay;
+  std::unique_ptr<Watch> watch;
   Outcome outcome;
   std::vector<std::pair<Device, const Account*>> accounts;  // Of the selected devices.
 
@@ -37,6 +39,8 @@ struct Analysis {
   Path folder;
   Selection selection;
   std::vector<ProcessAnalysis> processes;  // By rank, then by start.
+  bool complete = true;
+  uint64_t lost_events = 0;
 };
 
 // Reads the traces in parallel. Throws if the selection matches nothing in a run that has

@@ -9,23 +9,24 @@ constexpr size_t kRowsSearchedInOrder = 8;
 
 }  // namespace
 
-DeviceLog::DeviceLog(const Replay& replay, Device device, Layer layer, bool fold, Output output)
+DeviceLog::DeviceLog(const Replay& replay, Device device, LogOptions options, Output output)
     : replay_(replay),
       device_(device),
-      layer_(layer),
-      fold_(fold),
+      options_(options),
       output_(std::move(output)),
       folder_([this](const LogEntry& entry) { Print(entry); },
               [this](const Fold& repeats) { output_(FormatFold(repeats)); }) {}
 
 void DeviceLog::OnChange(const Change& change) {
   const Block& block = change.block;
+  const Layer layer = options_.layer;
   // What is imported is shown beside what is in use, though it is in no total.
-  const bool shown = block.In(layer_) || (layer_ == Layer::kInUse && block.In(Layer::kImported));
+  const bool shown = block.In(layer) || (layer == Layer::kInUse && block.In(Layer::kImported));
   if (block.device != device_ || !shown) return;
+  const bool failed = change.kind == Change::kFailed;
+  if (block.own_bytes < options_.min_bytes && !failed) return;
   if (change.site != entry_.site) CloseEntry();
 
-  const bool failed = change.kind == Change::kFailed;
   const RowKind kind{block.own_bytes,
                      block.role == Role::kTensor ? 0 : block.stream,
                      block.shape,
@@ -46,7 +47,7 @@ void DeviceLog::OnChange(const Change& change) {
   entry_.tensor_bytes = change.account.tensor_bytes;
   entry_.in_use_bytes = change.account[Layer::kInUse].totals().live_bytes;
   entry_.reserved_bytes = change.account[Layer::kDriver].totals().live_bytes;
-  level_ = change.account[layer_].totals().live_bytes;
+  level_ = change.account[layer].totals().live_bytes;
   // A free that fails is no temporary.
   if (change.kind == Change::kAdded && change.event.action != Action::kFreeFailed)
     highest_level_ = std::max(highest_level_, level_);
@@ -61,7 +62,7 @@ void DeviceLog::CloseEntry() {
   if (!row_indexes_.empty()) row_indexes_.clear();
   level_before_ = level_;
   highest_level_ = 0;
-  if (fold_) {
+  if (options_.fold) {
     folder_.Add(std::move(entry));
   } else {
     Print(entry);

@@ -10,12 +10,18 @@
 
 namespace vramtrace {
 
+struct LogOptions {
+  Layer layer = Layer::kInUse;
+  bool fold = true;
+  uint64_t min_bytes = 0;  // Smaller blocks get no row, and still count in the totals.
+};
+
 // The log of one device: nets each run of changes at one line into an entry.
 class DeviceLog : public LedgerObserver {
  public:
   using Output = std::function<void(std::string_view)>;
 
-  DeviceLog(const Replay& replay, Device device, Layer layer, bool fold, Output output);
+  DeviceLog(const Replay& replay, Device device, LogOptions options, Output output);
   DeviceLog(const DeviceLog&) = delete;
   DeviceLog& operator=(const DeviceLog&) = delete;
 
@@ -36,8 +42,7 @@ class DeviceLog : public LedgerObserver {
 
   const Replay& replay_;
   Device device_;
-  Layer layer_;
-  bool fold_;
+  LogOptions options_;
   Output output_;
   LogFolder folder_;
   bool has_header_ = false;

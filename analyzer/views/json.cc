@@ -2,37 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
-#include "views/notes.h"
+#include "views/json_parts.h"
 #include "views/ranks.h"
 #include "views/text.h"
 
 namespace vramtrace {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-Json OrNull(bool known, Json value) { return known ? std::move(value) : Json(); }
-Json OrNull(const std::string& text) { return OrNull(!text.empty(), text); }
-Json Pid(const ProcessAnalysis& process) {
-  return OrNull(process.info().pid != 0, process.info().pid);
-}
-Json NameOf(Device device) { return OrNull(device.is_known(), device.Name()); }
-
-// Every view says whether its figures are whole.
-std::string Dump(const Analysis& analysis, const Json& content) {
-  bool complete = true;
-  uint64_t lost = 0;
-  for (const ProcessAnalysis& process : analysis.processes) {
-    complete = complete && process.outcome.complete();
-    lost += process.outcome.lost_events;
-  }
-  Json view = {{"complete", complete}, {"lost_events", lost}};
-  view.update(content);
-  view["notes"] = Notes(analysis);
-  return view.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
-}
+using namespace json;  // NOLINT(google-build-using-namespace)
 
 Json MemoryRows(const ProcessAnalysis& process, std::initializer_list<Layer> layers) {
   Json rows = Json::array();
@@ -108,6 +85,7 @@ Json Line(const ProcessAnalysis& process, Device device, const LineTotals& total
       {"allocated_bytes", totals.allocated_bytes},
       {"at_peak_bytes", totals.at_peak_bytes},
       {"live_bytes", totals.live_bytes},
+      {"high_water_bytes", totals.high_bytes},
       {"source", OrNull(site.source)},
       {"module", OrNull(site.module)},
       {"offset", OrNull(native, fmt::format("{:#x}", site.offset))}};
@@ -126,12 +104,8 @@ Json Imbalance(const Analysis& analysis) {
   if (!comparison) return {};
   Json lines = Json::array();
   for (const auto& [site, bytes, typical_bytes] : comparison->excess) {
-    lines.push_back({{"file", OrNull(site->has_line(), site->symbol.file)},
-                     {"line", OrNull(site->has_line(), site->symbol.line)},
-                     {"function", OrNull(site->symbol.function)},
-                     {"source", OrNull(site->source)},
-                     {"heaviest_bytes", bytes},
-                     {"median_bytes", typical_bytes}});
+    lines.push_back(
+        With(Place(*site), {{"heaviest_bytes", bytes}, {"median_bytes", typical_bytes}}));
   }
   return {{"heaviest", Describe(comparison->heaviest)},
           {"median", Describe(comparison->typical)},
@@ -142,7 +116,10 @@ Json Imbalance(const Analysis& analysis) {
 
 std::string SummaryJson(const Analysis& analysis) {
   Json processes = Json::array();
+  Json ran_out = Json::array();
   for (const ProcessAnalysis& process : analysis.processes) {
+    for (const Snapshot& snapshot : SnapshotsAtOutOfMemory(analysis, process))
+      ran_out.push_back(Verdict(OutOfMemory(snapshot)));
     const ProcessInfo& info = process.info();
     const Oddities& odd = process.replay->ledger().oddities();
     processes.push_back(
@@ -160,7 +137,9 @@ std::string SummaryJson(const Analysis& analysis) {
          {"split", Splits(process)},
          {"host_memory", HostMemory(process.replay->fullest_host())}});
   }
-  return Dump(analysis, {{"processes", std::move(processes)}, {"imbalance", Imbalance(analysis)}});
+  return Dump(analysis, {{"processes", std::move(processes)},
+                         {"imbalance", Imbalance(analysis)},
+                         {"out_of_memory", std::move(ran_out)}});
 }
 
 std::string LinesJson(const Analysis& analysis) {

@@ -35,8 +35,7 @@ class LogFile {
  public:
   LogFile(const Path& trace, const Replay& replay, Device device)
       : path_(trace.parent_path() / LogFileName(trace, replay.process(), device)),
-        log_(replay, device, Layer::kInUse, true,
-             [this](std::string_view text) { text_ += text; }) {}
+        log_(replay, device, {}, [this](std::string_view text) { text_ += text; }) {}
 
   void OnChange(const Change& change) {
     log_.OnChange(change);
@@ -49,8 +48,14 @@ class LogFile {
     const bool quiet = now - changed_at_ >= kQuietTime;
     if (quiet || entries_closed_ != log_.entries_closed()) closed_at_ = now;
     entries_closed_ = log_.entries_closed();
-    if (everything || quiet) log_.Flush();
-    if (now - closed_at_ >= kLongestEntry) log_.CloseEntry();
+    if (quiet || now - closed_at_ >= kLongestEntry) log_.CloseEntry();
+    // A pause may be the loop's end, or only part of a slow step. Each takes a longer one to
+    // believe.
+    if (everything || now - changed_at_ >= fold_pause_) {
+      const size_t before = text_.size();
+      log_.Flush();
+      if (text_.size() != before) fold_pause_ = std::min(2 * fold_pause_, kLongestFoldTime);
+    }
     if (text_.empty() && now - written_at_ >= fold_time_) {
       log_.FlushFold();
       if (!text_.empty()) fold_time_ = std::min(2 * fold_time_, kLongestFoldTime);
@@ -78,6 +83,7 @@ class LogFile {
   uint64_t entries_closed_ = 0;
   Clock::time_point closed_at_ = Clock::now();
   Clock::time_point written_at_ = Clock::now();
+  std::chrono::seconds fold_pause_ = kQuietTime;
   std::chrono::seconds fold_time_ = kFirstFoldTime;
 };
 

@@ -15,8 +15,9 @@ std::string LogFileName(const Path& trace, const ProcessInfo& process, Device de
                      name);
 }
 
-void PrintLogs(const Analysis& analysis, bool fold, const DeviceLog::Output& output) {
+void PrintLogs(const Analysis& analysis, LogOptions options, const DeviceLog::Output& output) {
   const Selection& selection = analysis.selection;
+  options.layer = selection.layer;
   std::vector<std::pair<const ProcessAnalysis*, Device>> logs;
   for (const ProcessAnalysis& process : analysis.processes) {
     for (const auto& [device, account] : process.accounts) {
@@ -34,7 +35,7 @@ void PrintLogs(const Analysis& analysis, bool fold, const DeviceLog::Output& out
                          Printable(LogFileName(process->trace, process->info(), device))));
     }
     Replay replay(selection.user_code);
-    DeviceLog log(replay, device, selection.layer, fold, output);
+    DeviceLog log(replay, device, options, output);
     replay.set_observer(&log);
     try {
       ReadProcess(process->trace, symbolizer, replay);

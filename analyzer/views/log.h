@@ -12,6 +12,6 @@ namespace vramtrace {
 std::string LogFileName(const Path& trace, const ProcessInfo& process, Device device);
 
 // The log of each selected process and device in turn, each under its name if there are several.
-void PrintLogs(const Analysis& analysis, bool fold, const DeviceLog::Output& output);
+void PrintLogs(const Analysis& analysis, LogOptions options, const DeviceLog::Output& output);
 
 }  // namespace vramtrace

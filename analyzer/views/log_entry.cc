@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "views/text.h"
@@ -91,10 +92,10 @@ std::string FormatLogEntry(const LogEntry& entry, const Replay& replay, Device d
 
 std::string FormatFold(const Fold& fold) {
   std::string change = "no net change";
-  if (fold.in_use_after > fold.in_use_before) {
-    change = "net +" + FormatBytes(fold.in_use_after - fold.in_use_before);
-  } else if (fold.in_use_after < fold.in_use_before) {
-    change = "net -" + FormatBytes(fold.in_use_before - fold.in_use_after);
+  if (fold.in_use_after != fold.in_use_before) {
+    const auto [low, high] = std::minmax(fold.in_use_before, fold.in_use_after);
+    change = fmt::format("net {0}{1}, {0}{2} each time", fold.in_use_after == high ? '+' : '-',
+                         FormatBytes(high - low), FormatBytes((high - low) / fold.repeats));
   }
   return fmt::format("... the last {} {} {} ({}) ...\n\n", FormatCount(fold.period),
                      fold.period == 1 ? "entry repeats" : "entries repeat",

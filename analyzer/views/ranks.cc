@@ -19,14 +19,17 @@ constexpr size_t kExcessShown = 3;
 using Rows = std::vector<std::vector<std::string>>;
 using Group = std::vector<const Contender*>;
 
+auto Weight(const Contender& contender) {
+  const Device device = contender.device;
+  return std::tuple(device.is_gpu() && device.is_known(), device.kind == DeviceKind::kCpu,
+                    contender.peak());
+}
+
 std::optional<Contender> ContenderOf(const ProcessAnalysis& process, Layer layer) {
   std::optional<Contender> best;
   for (const auto& [device, account] : process.accounts) {
     const Contender next{&process, device, account, layer};
-    if (!best ||
-        std::pair(device.is_gpu(), next.peak()) > std::pair(best->device.is_gpu(), best->peak())) {
-      best = next;
-    }
+    if (!best || Weight(next) > Weight(*best)) best = next;
   }
   return best;
 }
@@ -162,6 +165,15 @@ std::string FormatExcess(const Comparison& comparison) {
 }
 
 }  // namespace
+
+std::optional<Contender> Heaviest(const Analysis& analysis) {
+  std::optional<Contender> best;
+  for (const ProcessAnalysis& process : analysis.processes) {
+    const std::optional<Contender> next = ContenderOf(process, analysis.selection.layer);
+    if (next && (!best || Weight(*next) > Weight(*best))) best = next;
+  }
+  return best;
+}
 
 std::optional<Comparison> CompareRanks(const Analysis& analysis) {
   const std::vector<Contender> contenders = Contenders(analysis);

@@ -9,7 +9,7 @@
 
 namespace vramtrace {
 
-// A process, on its fullest GPU or else its fullest device.
+// A process, on its fullest GPU or else the CPU.
 struct Contender {
   const Tally& tally() const { return (*account)[layer]; }
   uint64_t peak() const { return tally().totals().peak_bytes; }
@@ -33,6 +33,9 @@ struct Comparison {
   Contender typical;           // The median.
   std::vector<Excess> excess;  // The lines that hold more in the heaviest, worst first.
 };
+
+// The heaviest GPU of any process, or else the heaviest CPU.
+std::optional<Contender> Heaviest(const Analysis& analysis);
 
 // Empty unless there are several ranks, or more main processes than a screen holds.
 std::optional<Comparison> CompareRanks(const Analysis& analysis);

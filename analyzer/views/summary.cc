@@ -1,11 +1,16 @@
 #include "views/summary.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
+#include <set>
 
+#include "views/leaks.h"
 #include "views/lines.h"
 #include "views/notes.h"
+#include "views/out_of_memory.h"
 #include "views/ranks.h"
 #include "views/split.h"
 #include "views/text.h"
@@ -14,6 +19,7 @@ namespace vramtrace {
 namespace {
 
 constexpr size_t kLinesShown = 5;
+constexpr size_t kSuspectsShown = 3;
 constexpr size_t kCommandWidth = 80;
 
 std::string FormatFailure(const ProcessAnalysis& process, const Failure& failure) {
@@ -42,7 +48,9 @@ std::string FormatDevice(const ProcessAnalysis& process, Device device, const Ac
                       FormatCount(totals.frees, "free"));
   if (totals.failed > 0) text += fmt::format(", {} failed", FormatCount(totals.failed));
   text += fmt::format("; {} at the end\n", FormatBytes(totals.live_bytes));
-  if (account.last_failure) text += FormatFailure(process, *account.last_failure);
+  if (account.last_failure && account[layer].totals().failed > account.out_of_memory) {
+    text += FormatFailure(process, *account.last_failure);
+  }
   const Totals& imported = account[Layer::kImported].totals();
   if (imported.allocations > 0 && layer != Layer::kImported) {
     text += fmt::format("  not counted: up to {} imported, at {}; --layer imported shows it\n",
@@ -56,11 +64,45 @@ std::string FormatDevice(const ProcessAnalysis& process, Device device, const Ac
   return text;
 }
 
-std::string FormatProcess(const ProcessAnalysis& process, Layer layer) {
+// Adds the views that would tell more to `next`.
+std::string FormatVerdicts(const Analysis& analysis, const ProcessAnalysis& process,
+                           std::set<std::string>& next) {
+  std::string text;
+  for (const Snapshot& snapshot : SnapshotsAtOutOfMemory(analysis, process)) {
+    text += '\n' + FormatOutOfMemory(OutOfMemory(snapshot), kSuspectsShown);
+    next.insert({"live --at oom", "stats"});
+  }
+  const Leaks leaks = FindLeaks(analysis, process);
+  const std::string growth = FormatGrowth(leaks, kSuspectsShown);
+  if (!growth.empty() || !leaks.lines.empty()) next.insert("leaks");
+  return growth.empty() ? text : text + '\n' + growth;
+}
+
+std::string FormatNext(std::set<std::string> views) {
+  if (!views.contains("live --at oom")) views.insert("live --at peak");
+  views.insert("log");
+  return fmt::format("next: vramtrace {}\n", fmt::join(views, " | "));
+}
+
+// A rank that ran out of memory is the one to look at, though another may have held more.
+const ProcessAnalysis& Foremost(const Comparison& comparison) {
+  const auto weight = [](const Contender& contender) {
+    return std::pair(contender.account->out_of_memory > 0, contender.peak());
+  };
+  return *std::max_element(
+              comparison.contenders.begin(), comparison.contenders.end(),
+              [&weight](const Contender& a, const Contender& b) { return weight(a) < weight(b); })
+              ->process;
+}
+
+std::string FormatProcess(const Analysis& analysis, const ProcessAnalysis& process,
+                          std::set<std::string>& next) {
+  const Layer layer = analysis.selection.layer;
   std::string command = Printable(process.info().command);
   if (command.size() > kCommandWidth) command.resize(command.rfind(' ', kCommandWidth) + 1);
   if (command.size() < process.info().command.size()) command += "...";
   std::string text = fmt::format("vramtrace: {} ({})\n", command, ProcessLabel(process));
+  text += FormatVerdicts(analysis, process, next);
   for (const auto& [device, account] : process.accounts) {
     if (!(*account)[layer].used() && device.kind == DeviceKind::kCpu) continue;
     // Beside a GPU, the CPU's lines are seldom the question.
@@ -78,19 +120,19 @@ std::string FormatProcess(const ProcessAnalysis& process, Layer layer) {
 
 std::string FormatSummary(const Analysis& analysis) {
   if (analysis.processes.empty()) return "vramtrace: " + Notes(analysis).front() + '\n';
-  const Layer layer = analysis.selection.layer;
   std::string text;
+  std::set<std::string> next;
   if (const std::optional<Comparison> comparison = CompareRanks(analysis)) {
-    const ProcessAnalysis& heaviest = *comparison->heaviest.process;
-    text = FormatComparison(*comparison) + FormatProcess(heaviest, layer) +
-           fmt::format("that is the heaviest; {} shows another\n",
-                       heaviest.info().rank >= 0 ? "--rank" : "--pid");
+    const ProcessAnalysis& foremost = Foremost(*comparison);
+    text = FormatComparison(*comparison) + FormatProcess(analysis, foremost, next) +
+           fmt::format("{} shows another\n", foremost.info().rank >= 0 ? "--rank" : "--pid");
   } else {
     for (const ProcessAnalysis& process : analysis.processes) {
-      if (!process.is_helper && process.info().pid != 0) text += FormatProcess(process, layer);
+      if (!process.is_helper && process.info().pid != 0)
+        text += FormatProcess(analysis, process, next);
     }
   }
-  return text + FormatHelpers(analysis) + FormatNotes(analysis) +
+  return text + FormatHelpers(analysis) + FormatNotes(analysis) + FormatNext(next) +
          fmt::format("run: {}\n", Printable(analysis.folder.native()));
 }
 

@@ -2,7 +2,9 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 
@@ -26,6 +28,20 @@ std::string FormatCount(uint64_t count) {
 
 std::string FormatCount(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", FormatCount(count), noun, count == 1 ? "" : "s");
+}
+
+std::string FormatDuration(uint64_t microseconds) {
+  const double seconds = static_cast<double>(microseconds) / 1e6;
+  if (seconds < 1) return fmt::format("{} ms", microseconds / 1000);
+  if (seconds < 600) return fmt::format("{:.1f} s", seconds);
+  return seconds < 7200 ? fmt::format("{:.0f} min", seconds / 60)
+                        : fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string FormatLeftOut(uint64_t count, std::string_view noun) {
+  if (count == 0) return {};
+  return fmt::format("  {}; --all shows {}\n", FormatCount(count, fmt::format("more {}", noun)),
+                     count == 1 ? "it" : "them");
 }
 
 std::string FormatTime(int64_t unix_us, const char* format) {
@@ -86,16 +102,29 @@ std::string_view DtypeName(int32_t dtype) {
   return static_cast<size_t>(dtype) < kNames.size() ? kNames[static_cast<size_t>(dtype)] : "";
 }
 
+std::string FormatShape(const Shape* shape) {
+  if (shape == nullptr) return {};
+  std::string type(DtypeName(shape->dtype));
+  if (type.empty())
+    type = shape->item_bytes <= 1 ? "bytes" : fmt::format("{}-byte", shape->item_bytes);
+  return fmt::format("{}[{}]", type, fmt::join(shape->sizes, ", "));
+}
+
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_t numeric) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
+  for (size_t i = 0; i < widths.size() && rows.size() > 1; ++i) {
+    const auto lacks_it = [i](const auto& row) { return i >= row.size() || row[i].empty(); };
+    if (std::all_of(rows.begin() + 1, rows.end(), lacks_it)) widths[i] = 0;
+  }
   std::string table;
   for (const auto& row : rows) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
+      if (widths[i] == 0) continue;
       const std::string padding(widths[i] - row[i].size(), ' ');
       line += "  " + (i < numeric ? padding + row[i] : row[i] + padding);
     }

@@ -13,6 +13,10 @@ namespace vramtrace {
 std::string FormatBytes(uint64_t bytes);                         // "512 B", "1.50 GiB"
 std::string FormatCount(uint64_t count);                         // "1,234"
 std::string FormatCount(uint64_t count, std::string_view noun);  // "1 free", "2 frees"
+std::string FormatDuration(uint64_t microseconds);               // "12 ms", "3.5 s", "2.0 h"
+
+// "  3 more lines; --all shows them", or nothing.
+std::string FormatLeftOut(uint64_t count, std::string_view noun);
 
 // strftime's `format`, in local time.
 std::string FormatTime(int64_t unix_us, const char* format);
@@ -34,7 +38,11 @@ std::string_view SourceName(Role role, NameId name, const Sites& sites);
 // "float32", or empty for a dtype that is unknown.
 std::string_view DtypeName(int32_t dtype);
 
-// Columns are aligned: the first `numeric` to the right, the others to the left.
+// "float32[8, 64]". Empty for null.
+std::string FormatShape(const Shape* shape);
+
+// The first row has the headings. Columns are aligned: the first `numeric` to the right, the others
+// to the left. One that has only a heading is left out.
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_t numeric);
 
 }  // namespace vramtrace

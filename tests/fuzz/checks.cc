@@ -5,13 +5,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "views/json.h"
+#include "views/leaks.h"
 #include "views/lines.h"
 #include "views/log.h"
 #include "views/summary.h"
+#include "views/text.h"
 
 namespace vramtrace::fuzz {
 namespace {
@@ -45,6 +48,34 @@ void CheckSums(const Tally& tally) {
   }
   Require(live == tally.totals().live_bytes && at_peak == tally.totals().peak_bytes,
           "the lines add up to the totals");
+}
+
+void AskQuestions(const Analysis& analysis, size_t choice, std::string& text,
+                  std::vector<std::string>& objects) {
+  const Diff diff(analysis, analysis);
+  Require(diff.lines.empty(), "a run does not differ from itself");
+  text += FormatDiff(diff, analysis, analysis, true) + FormatLeaks(analysis, true);
+  objects.insert(objects.end(), {DiffJson(diff, analysis, analysis), LeaksJson(analysis)});
+
+  constexpr std::array kMoments = {Moment::kEnd, Moment::kPeak, Moment::kOutOfMemory};
+  constexpr std::array<std::optional<GroupBy>, 5> kGroupings = {
+      std::nullopt, std::nullopt, GroupBy::kLine, GroupBy::kShape, GroupBy::kStack};
+  const LiveOptions live{{.kind = kMoments[choice % kMoments.size()]},
+                         kGroupings[choice % kGroupings.size()]};
+  for (const Snapshot& snapshot : TakeSnapshots(analysis, Moment(), true)) {
+    uint64_t bytes = 0;
+    for (const Block& block : snapshot.blocks) bytes += block.In(Layer::kInUse) ? block.bytes : 0;
+    Require(bytes == (*snapshot.account)[Layer::kInUse].totals().live_bytes, "live blocks add up");
+  }
+  try {
+    text += FormatLive(analysis, live);
+    objects.push_back(LiveJson(analysis, live));
+    const Stats stats(analysis, live.moment);
+    text += FormatStats(stats, analysis);
+    objects.push_back(StatsJson(stats, analysis));
+  } catch (const Error& error) {
+    text += Printable(error.what());  // There is no such moment, or no device.
+  }
 }
 
 }  // namespace
@@ -85,12 +116,14 @@ std::optional<std::string> CheckViews(const Path& run, size_t choice) {
     }
   }
   std::string text = FormatSummary(*analysis) + FormatLines(*analysis);
-  for (const std::string& json : {SummaryJson(*analysis), LinesJson(*analysis)}) {
+  std::vector<std::string> objects = {SummaryJson(*analysis), LinesJson(*analysis)};
+  AskQuestions(*analysis, choice, text, objects);
+  for (const std::string& json : objects) {
     Require(nlohmann::json::accept(json), "JSON parses");
     text += json;
   }
   for (const bool fold : {true, false}) {
-    PrintLogs(*analysis, fold, [&text](std::string_view more) { text += more; });
+    PrintLogs(*analysis, {.fold = fold}, [&text](std::string_view more) { text += more; });
   }
   CheckText(text);
   return text;

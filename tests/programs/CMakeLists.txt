@@ -14,7 +14,7 @@ function(test_program name source)
   target_link_libraries(${name} PRIVATE ${ARGN} ${CMAKE_DL_LIBS} Threads::Threads)
 endfunction()
 
-foreach(folder behaviour jobs modules)
+foreach(folder behaviour faults jobs modules)
   add_subdirectory(${folder})
 endforeach()
 

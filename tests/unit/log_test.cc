@@ -35,9 +35,8 @@ class LogTest : public testing::Test {
 
   Replay replay{UserCode()};
   std::string text;
-  DeviceLog log{replay, {DeviceKind::kCuda, 0}, Layer::kInUse, true, [this](std::string_view more) {
-                  text += more;
-                }};
+  DeviceLog log{
+      replay, {DeviceKind::kCuda, 0}, {}, [this](std::string_view more) { text += more; }};
 };
 
 TEST_F(LogTest, HasMemTrackersLayout) {

@@ -1,0 +1,63 @@
+// The counters of PyTorch's caching allocator, worked out from one device's blocks and segments.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "replay/accounts.h"
+#include "replay/segment_map.h"
+
+namespace vramtrace {
+
+struct Counter {
+  void Change(int64_t amount);
+
+  uint64_t current = 0;
+  uint64_t peak = 0;
+  uint64_t allocated = 0;
+  uint64_t freed = 0;
+};
+
+struct PoolCounters {
+  void Change(bool small, int64_t amount) {
+    all.Change(amount);
+    (small ? small_pool : large_pool).Change(amount);
+  }
+
+  std::array<std::pair<const char*, const Counter*>, 3> ByName() const {
+    return {{{"all", &all}, {"small_pool", &small_pool}, {"large_pool", &large_pool}}};
+  }
+
+  Counter all;
+  Counter small_pool;
+  Counter large_pool;
+};
+
+class AllocatorStats : public LedgerObserver {
+ public:
+  // With `of_direct_blocks`, for a program that has no allocator, each is a segment of its own.
+  explicit AllocatorStats(bool of_direct_blocks) : of_direct_blocks_(of_direct_blocks) {}
+
+  void OnChange(const Change& change) override;
+
+  PoolCounters allocation;
+  PoolCounters allocated_bytes;
+  PoolCounters segment;
+  PoolCounters reserved_bytes;
+  PoolCounters inactive_split;
+  PoolCounters inactive_split_bytes;
+  uint64_t retries = 0;
+  uint64_t out_of_memory = 0;
+
+  // Expandable segments and the driver's pools have no segments and no splits that can be counted.
+  bool has_plain_segments = true;
+
+ private:
+  void OnFailure(const Change& change);
+
+  bool of_direct_blocks_;
+  SegmentMap map_;
+  bool retrying_ = false;
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "replay/accounts.h"
+
+namespace vramtrace {
+
+// The blocks that the changes it is given leave alive, of every role.
+class LiveSet : public LedgerObserver {
+ public:
+  void OnChange(const Change& change) override;
+
+  // Largest first, then oldest first.
+  std::vector<Block> Blocks() const;
+
+ private:
+  // A segment and its first block have one address, and the driver's handles can come round again.
+  std::unordered_multimap<uint64_t, Block> by_address_;
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,44 @@
+// What changed between two runs, line by line, wherever the lines have moved?
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "views/ranks.h"
+
+namespace vramtrace {
+
+struct DiffLine {
+  struct Side {
+    const Site* site;
+    const ProcessInfo* process;
+    uint64_t bytes;  // The line's own high-water mark.
+    const Shape* largest;
+  };
+
+  const Side& latest() const {
+    return after ? *after : *before;
+  }  // NOLINT(bugprone-unchecked-optional-access)
+
+  std::optional<Side> before;
+  std::optional<Side> after;
+};
+
+struct Diff {
+  // Both analyses must outlive it.
+  Diff(const Analysis& before, const Analysis& after);
+
+  uint64_t peak_before() const { return before ? before->peak() : 0; }
+  uint64_t peak_after() const { return after ? after->peak() : 0; }
+
+  std::optional<Contender> before;
+  std::optional<Contender> after;
+  std::vector<DiffLine> lines;  // Those that changed, the likeliest cause first.
+  size_t unchanged = 0;
+  size_t moved = 0;  // Of all that both runs have.
+};
+
+std::string FormatDiff(const Diff& diff, const Analysis& before, const Analysis& after, bool all);
+
+}  // namespace vramtrace

@@ -1,0 +1,131 @@
+#include "views/moment.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include <cmath>
+#include <ctime>
+#include <map>
+#include <regex>
+
+#include "base/error.h"
+#include "views/terminal.h"
+
+namespace vramtrace {
+namespace {
+
+constexpr uint64_t kSecondUs = 1'000'000;
+constexpr uint64_t kDayUs = 86400 * kSecondUs;
+
+uint64_t Microseconds(const std::string& number, double unit_seconds) {
+  return static_cast<uint64_t>(std::llround(std::stod(number) * unit_seconds * kSecondUs));
+}
+
+// The first such time of day from the process's start on. The log cuts times to the millisecond.
+uint64_t SinceStart(uint64_t clock_us, const ProcessInfo& process) {
+  const time_t seconds = process.start_unix_us / static_cast<int64_t>(kSecondUs);
+  tm local{};
+  localtime_r(&seconds, &local);
+  const uint64_t start_us =
+      static_cast<uint64_t>((local.tm_hour * 60 + local.tm_min) * 60 + local.tm_sec) * kSecondUs +
+      static_cast<uint64_t>(process.start_unix_us) % kSecondUs;
+  return (clock_us + 999 + kDayUs - start_us) % kDayUs;
+}
+
+class Repeater : public LedgerObserver {
+ public:
+  Repeater(const ProcessAnalysis& process, const std::function<void(const Change&)>& observe)
+      : left_(process.watch->changes()),
+        sites_(process.replay->sites().all().size()),
+        observe_(observe) {}
+
+  void OnChange(const Change& change) override {
+    // Were a binary rebuilt in between, lines could be numbered otherwise.
+    if (left_ == 0 || std::max(change.site, change.block.site) >= sites_) return;
+    --left_;
+    observe_(change);
+  }
+
+ private:
+  uint64_t left_;
+  size_t sites_;
+  const std::function<void(const Change&)>& observe_;
+};
+
+}  // namespace
+
+Moment Moment::Parse(const std::string& text) {
+  const std::string plain = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  const std::map<std::string, Kind> named = {{"end", kEnd}, {"peak", kPeak}, {"oom", kOutOfMemory}};
+  if (named.contains(plain)) return {named.at(plain), 0, plain};
+
+  const std::map<std::string, double> units = {{"", 1},   {"s", 1},    {"ms", 0.001},
+                                               {"m", 60}, {"min", 60}, {"h", 3600}};
+  constexpr size_t kLongest = 32;
+  std::smatch parts;
+  const auto is = [&](const char* pattern) {
+    return plain.size() <= kLongest && std::regex_match(plain, parts, std::regex(pattern));
+  };
+  if (is(R"((\d{1,9}(?:\.\d*)?|\.\d+) *([a-z]*))") && units.contains(parts[2])) {
+    return {kAfter, Microseconds(parts[1], units.at(parts[2])), plain};
+  }
+  if (is(R"(([01]?\d|2[0-3]):([0-5]\d):([0-5]\d(?:\.\d+)?))")) {
+    return {kClock,
+            Microseconds(parts[1], 3600) + Microseconds(parts[2], 60) + Microseconds(parts[3], 1),
+            plain};
+  }
+  throw Error(
+      "--at is '{}', but must be peak, end, oom, a time since the start such as 90s, or a time "
+      "of day such as 14:05:09.120",
+      text);
+}
+
+std::string Moment::Describe() const {
+  if (kind == kOutOfMemory) return "when it ran out";
+  if (kind == kAfter) return "after " + text;
+  return (kind == kClock ? "at " : "at the ") + text;
+}
+
+void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
+                 const std::function<void(const Change&)>& observe) {
+  Symbolizer symbolizer;
+  Replay replay(analysis.selection.user_code);
+  Repeater repeater(process, observe);
+  replay.set_observer(&repeater);
+  ProgressLine progress({process.trace});
+  try {
+    ReadProcess(process.trace, symbolizer, replay, progress.Callback());
+  } catch (const Error&) {
+    if (process.failure.empty()) throw;  // Otherwise a note tells of it.
+  }
+}
+
+Until::Until(const Moment& moment, const ProcessAnalysis& process, Device device, Layer layer)
+    : kind_(moment.kind),
+      device_(device),
+      layer_(layer),
+      at_end_(process.replay->ledger().accounts().at(device)) {
+  if (kind_ == Moment::kAfter) deadline_us_ = moment.microseconds;
+  if (kind_ == Moment::kClock) deadline_us_ = SinceStart(moment.microseconds, process.info());
+}
+
+bool Until::Admits(const Change& change) {
+  if (reached_ || change.block.device != device_) return false;
+  if (change.event.time_us > deadline_us_) {
+    reached_ = true;
+    time_us_ = deadline_us_;
+    return false;
+  }
+  time_us_ = change.event.time_us;
+  if (kind_ == Moment::kPeak) {
+    reached_ = change.account[layer_].totals().live_bytes == at_end_[layer_].totals().peak_bytes;
+  } else if (kind_ == Moment::kOutOfMemory && change.kind == Change::kFailed) {
+    const std::optional<Failure>& last = at_end_.last_out_of_memory;
+    reached_ = last && change.account.out_of_memory == at_end_.out_of_memory &&
+               change.block.born_us == last->request.born_us;
+    sample_ = change.account.footprint.latest();
+  }
+  return true;
+}
+
+}  // namespace vramtrace

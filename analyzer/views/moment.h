@@ -1,0 +1,53 @@
+// Replays a process a second time, for the questions that need what the first found: where its peak
+// is, or which are its steps.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "views/analysis.h"
+
+namespace vramtrace {
+
+struct Moment {
+  enum Kind { kEnd, kPeak, kOutOfMemory, kAfter, kClock };
+
+  // "end", "peak", "oom", a time since the start such as "90s", or the log's "14:05:09.120".
+  static Moment Parse(const std::string& text);
+
+  // "at the peak".
+  std::string Describe() const;
+
+  Kind kind = kEnd;
+  uint64_t microseconds = 0;  // Since the process's start, or since local midnight.
+  std::string text = "end";
+};
+
+// Gives the changes that the analysis saw, and none that a running process has added since.
+void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
+                 const std::function<void(const Change&)>& observe);
+
+// Lets one device's changes through, up to and including a moment.
+class Until {
+ public:
+  Until(const Moment& moment, const ProcessAnalysis& process, Device device, Layer layer);
+
+  bool Admits(const Change& change);
+
+  // These are of the last change that was let through.
+  uint64_t time_us() const { return time_us_; }
+  const std::optional<DeviceSample>& sample() const { return sample_; }
+
+ private:
+  Moment::Kind kind_;
+  Device device_;
+  Layer layer_;
+  const Account& at_end_;
+  uint64_t deadline_us_ = UINT64_MAX;
+  uint64_t time_us_ = 0;
+  std::optional<DeviceSample> sample_;
+  bool reached_ = false;
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,9 @@
+import torch
+from torch import nn
+
+model = nn.Linear(64, 2048, device="cuda", dtype=torch.bfloat16)
+for _ in range(3):
+    inputs = torch.randn(2048, 64, device="cuda", dtype=torch.bfloat16)
+    logits = model(inputs)
+    loss = logits.softmax(-1).sum()
+    loss.backward()

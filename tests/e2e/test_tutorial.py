@@ -1,0 +1,35 @@
+"""Every command in the tutorial prints what the tutorial shows."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from harness import MIB, ROOT, VRAMTRACE, torch_python
+
+SESSIONS = re.findall(r"```console\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+
+
+def lasting(text):
+    """Without what differs from run to run: ids, times, and the widths of their columns."""
+    text = re.sub(r"pid \d+|vramtrace-runs/\S+|[\d.]+ m?s\b", "_", text)
+    return [line.split() for line in text.strip().splitlines()]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("session", SESSIONS, ids=lambda session: session.split()[3])
+def test_the_tutorial_shows_what_its_commands_print(box, session):
+    shutil.copytree(ROOT / "examples", box.folder / "examples")
+    box.env["SIMGPU_CAPACITY"] = str(512 * MIB)
+    words = {"vramtrace": [VRAMTRACE], "python": torch_python("NEWEST_TORCH")}
+    compared = 0
+    for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE):
+        arguments = [part for word in shlex.split(command) for part in words.get(word, [word])]
+        with box.start(*arguments) as process:
+            printed = "".join(process.communicate())
+        # A block that ends in "..." shows only the start.
+        expected = lasting(shown.removesuffix("...\n"))
+        if shown:
+            assert lasting(printed)[: len(expected) if shown.endswith("...\n") else None] == expected, printed
+            compared += 1
+    assert compared > 0
