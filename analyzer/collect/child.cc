@@ -128,7 +128,7 @@ Child::Child(const std::vector<std::string>& command,
 
 void Child::Wait(std::chrono::milliseconds pause) {
   const std::optional<TakenSignal> taken = TakeSignal(awaited_, pause);
-  if (taken && taken->number != SIGCHLD && !status_) Relay(*taken);
+  if (taken && taken->number != SIGCHLD && witness_) Relay(*taken, *witness_);
   Reap();
   // Whoever stops the program alone may continue it alone, and then nobody would wake us. But a
   // shell must get its terminal back.
@@ -152,14 +152,14 @@ void Child::Reap() {
   if (status_) witness_.reset();
 }
 
-void Child::Relay(const TakenSignal& signal) {
+void Child::Relay(const TakenSignal& signal, const SignalWitness& witness) {
   const auto [number, sender, value] = signal;
   if (Stops(number) || number == SIGCONT) asked_to_stop_ = Stops(number);
   const bool merges = number < kFirstQueuedSignal;
-  const bool to_group = witness_->HasHad(signal, merges ? kTimeToSignalAll : kNoWait);
+  const bool to_group = witness.HasHad(signal, merges ? kTimeToSignalAll : kNoWait);
   // Two that merged in the witness may not have in us. `timeout` signals us and then the group.
   while (to_group && merges && TakeSignal(SignalSet({number}), kNoWait)) {
-    witness_->HasHad(signal, kNoWait);
+    witness.HasHad(signal, kNoWait);
   }
   // A program that has made a group of its own would, without us, have been leading this one.
   const bool has_it = to_group && getpgid(pid_) == getpgrp();

@@ -41,7 +41,7 @@ class Child {
 
  private:
   void Reap();
-  void Relay(const TakenSignal& signal);
+  void Relay(const TakenSignal& signal, const SignalWitness& witness);
   void StopAlike(int number);
 
   pid_t pid_ = 0;

@@ -9,7 +9,6 @@
 #include <climits>
 #include <cstdio>
 #include <cstring>
-#include <optional>
 
 #include "base/intern_table.h"
 #include "base/side_stack.h"
@@ -104,12 +103,12 @@ bool HookImports(const ElfModule& module, void* library) {
 bool HookWithDependencies(void* library) {
   link_map* first = nullptr;
   if (dlinfo(library, RTLD_DI_LINKMAP, &first) != 0) return false;
-  std::array<std::optional<ElfModule>, 256> modules;
+  std::array<ElfModule, 256> modules;
   size_t count = 0;
   FindModule([&](const ElfModule& module) {
     const DynamicTables tables = module.tables();
-    const auto needs_it = [&](const std::optional<ElfModule>& other) {
-      const DynamicTables needs = other->tables();
+    const auto needs_it = [&](const ElfModule& other) {
+      const DynamicTables needs = other.tables();
       return needs.Needs(tables) || needs.Needs(module.name()) ||
              needs.Needs(FileName(module.name()));
     };
@@ -120,7 +119,7 @@ bool HookWithDependencies(void* library) {
     return count == modules.size();
   });
   bool reaches_gpu = false;
-  for (size_t i = 0; i < count; ++i) reaches_gpu = HookImports(*modules[i], library) || reaches_gpu;
+  for (size_t i = 0; i < count; ++i) reaches_gpu = HookImports(modules[i], library) || reaches_gpu;
   return reaches_gpu;
 }
 

@@ -69,6 +69,7 @@ class DynamicTables {
 
 class ElfModule {
  public:
+  ElfModule() = default;
   explicit ElfModule(const dl_phdr_info& info)
       : bias_(info.dlpi_addr), name_(info.dlpi_name), segments_(info.dlpi_phdr, info.dlpi_phnum) {}
 
@@ -90,8 +91,8 @@ class ElfModule {
  private:
   bool InSegment(uint32_t type, const void* address) const;
 
-  uintptr_t bias_;
-  const char* name_;
+  uintptr_t bias_ = 0;
+  const char* name_ = "";
   std::span<const ElfW(Phdr)> segments_;
 };
 

@@ -44,7 +44,11 @@ struct Legacy {
 constinit Legacy g_legacy{};
 
 // string_view's own substr would link libstdc++.
-Text Head(Text text, size_t length) { return {text.data(), std::min(length, text.size())}; }
+Text Head(Text text, size_t length) {
+  text.remove_suffix(text.size() - std::min(length, text.size()));
+  return text;
+}
+
 bool StartsWith(Text text, Text start) { return Head(text, start.size()) == start; }
 Text NameOf(Text entry) { return Head(entry, entry.find('=')); }
 
@@ -129,25 +133,29 @@ void RememberSettings() {
   for_each_setting([&copy](const char* entry) { copy = stpcpy(copy, entry) + 1; });
 }
 
+// Sets a variable in the place that it has, or else at the end. Null removes it. Returns the new
+// end.
+char** Assign(char** begin, char** end, Text name, char* entry) {
+  const auto has_name = [name](Text other) { return NameOf(other) == name; };
+  if (entry == nullptr) return std::remove_if(begin, end, has_name);
+  if (std::none_of(begin, end, has_name)) *end++ = entry;
+  std::replace_if(begin, end, has_name, entry);
+  return end;
+}
+
 // In place, since main has its own pointer to the array, and bash its own unsetenv.
 void UndoParentsChanges() {
-  char** end = environ;
-  while (*end != nullptr) ++end;
-  for (;;) {
-    char** undo =
-        std::find_if(environ, end, [](Text entry) { return StartsWith(entry, kUndoPrefix); });
-    if (undo == end) return;
+  char** old_end = environ;
+  while (*old_end != nullptr) ++old_end;
+  const auto is_undo = [](Text entry) { return StartsWith(entry, kUndoPrefix); };
+  char** end = old_end;
+  for (char** undo = nullptr; (undo = std::find_if(environ, end, is_undo)) != end;) {
     const Text name = NameOf(*undo + kUndoPrefix.size());
     char* original = *undo + std::min(kUndoPrefix.size() + name.size() + 1, std::strlen(*undo));
-    *undo = nullptr;
-    for (char** entry = environ; entry != end; ++entry) {
-      if (*entry != nullptr && NameOf(*entry) == name)
-        *entry = *original != '\0' ? original : nullptr;
-    }
-    char** kept_end = std::remove(environ, end, nullptr);
-    std::fill(kept_end, end, nullptr);
-    end = kept_end;
+    end = std::copy(undo + 1, end, undo);
+    end = Assign(environ, end, name, *original != '\0' ? original : nullptr);
   }
+  std::fill(end, old_end, nullptr);
 }
 
 [[gnu::constructor]] void Inherit() {
@@ -278,15 +286,8 @@ void ChildEnvironment::Apply(std::span<char> changes, char** entries) const {
   char** end = entries;
   for (Strings entry = given_; entry != nullptr && *entry != nullptr; ++entry) *end++ = *entry;
   ForEachWord({changes.data(), changes.size()}, kNull, [&](Text change) {
-    const auto has_name = [name = NameOf(change)](Text entry) { return NameOf(entry) == name; };
-    auto* entry = const_cast<char*>(change.data());
-    if (NameOf(change) == change) {
-      end = std::remove_if(entries, end, has_name);
-    } else if (std::any_of(entries, end, has_name)) {
-      std::replace_if(entries, end, has_name, entry);
-    } else {
-      *end++ = entry;
-    }
+    const Text name = NameOf(change);
+    end = Assign(entries, end, name, name == change ? nullptr : const_cast<char*>(&change.front()));
   });
   *end = nullptr;
 }

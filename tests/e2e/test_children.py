@@ -52,7 +52,7 @@ def test_an_environment_that_has_no_room_for_us_still_starts_its_program(box, ho
 import subprocess
 def starts(size):
     try:
-        return subprocess.run(["/bin/true"], env={"A": "a" * 100_000, "B": "b" * size}).returncode == 0
+        return not subprocess.call(["/bin/true"], env={"A": "a" * 100_000, "B": "b" * size})
     except OSError:
         return False
 size = 0

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <csetjmp>
+#include <stdexcept>
 #include <string_view>
 #include <thread>
 
@@ -27,9 +28,9 @@ void GoOn() {
 
 void Throw() {
   try {
-    Interrupted([] { throw 7; });
-  } catch (int number) {
-    std::printf("caught %d\n", number);
+    Interrupted([] { throw std::runtime_error("an error"); });
+  } catch (const std::exception& error) {
+    std::puts(error.what());
   }
   GoOn();
 }

@@ -37,7 +37,7 @@ int main() {
   Must(pthread_key_create(&g_key, EndOfKey));
   for (int i = 0; i < 3; ++i) {
     std::thread([] {
-      thread_local const AllocatesAtItsEnd kOwn;
+      thread_local const AllocatesAtItsEnd own;
       pthread_setspecific(g_key, &g_key);
     }).join();
   }
