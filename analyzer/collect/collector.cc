@@ -19,6 +19,7 @@ using std::chrono::milliseconds;
 constexpr milliseconds kScanInterval(10);
 constexpr milliseconds kLongestPause(16);
 constexpr milliseconds kTouchInterval(500);
+constexpr milliseconds kFirstSampleTime(1000);
 constexpr milliseconds kRetryInterval(250);
 
 // A page that stays blank this long belongs to a process that was killed while creating it.
@@ -95,11 +96,21 @@ void Collector::Abandon(const Path& page, const std::exception& cause) {
 bool Collector::Advance(Job& job) {
   // A sample goes after every event that came before it, and before the next sample is begun.
   const std::vector<Fact> samples = job.sampler->Take();
-  const bool worked = job.drain->Step();
+  // However short a run is, an out-of-memory is explained only by what else was on the device.
+  const auto now = std::chrono::steady_clock::now();
+  if (!job.first_sample_due && !job.drain->devices().empty())
+    job.first_sample_due = now + kFirstSampleTime;
+  const bool worked =
+      job.drain->Step(job.has_device_sample || now >= job.first_sample_due.value_or(now));
   if (!job.drain->finished() && !job.drain->is_behind()) {
-    for (const Fact& sample : samples) job.drain->Add(sample);
+    for (const Fact& sample : samples) {
+      job.drain->Add(sample);
+      if (std::holds_alternative<DeviceSample>(sample)) job.has_device_sample = true;
+    }
   }
-  if (!job.drain->finished()) job.sampler->Schedule(device_sampler_, job.drain->devices(), worked);
+  if (!job.drain->finished()) {
+    job.sampler->Schedule(device_sampler_, job.drain->devices(), worked, job.drain->is_gone());
+  }
   if (!job.followed && (job.wants_log || job.drain->used_gpu())) {
     follower_.Follow(job.trace);
     job.followed = true;

@@ -42,6 +42,8 @@ class Collector {
     std::unique_ptr<ProcessSampler> sampler;
     bool wants_log = false;
     bool followed = false;
+    bool has_device_sample = false;
+    std::optional<std::chrono::steady_clock::time_point> first_sample_due;
     std::chrono::steady_clock::time_point retry_at;  // After a write has failed.
   };
 

@@ -29,15 +29,15 @@ ProcessDrain::ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace,
   if (!earlier.has_process()) annotator_.OnFact(rings_->process());
 }
 
-bool ProcessDrain::Step() {
+bool ProcessDrain::Step(bool may_finish) {
   if (finished_) return false;
   if (writer_->is_stuck()) Flush();
   // Looked at before reading, so that nothing written earlier can be missed.
   const bool exiting = rings_->state() == protocol::ProcessState::kAwaitingLogs;
-  const bool gone = rings_->ProcessIsGone();
+  const bool gone = is_gone_ = rings_->ProcessIsGone();
   const bool moved = rings_->Read(annotator_, gone);
   is_behind_ = moved && (gone || exiting || rings_->WantsRelease());
-  if (!moved && (gone || (exiting && rings_->CaughtUp()))) {
+  if (may_finish && !moved && (gone || (exiting && rings_->CaughtUp()))) {
     Finish();
     return true;
   }

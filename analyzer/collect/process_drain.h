@@ -18,7 +18,7 @@ class ProcessDrain : private RecordSink {
 
   // Does a bounded amount of work. Returns whether there was any. If the trace cannot be written it
   // throws, and can be called again.
-  bool Step();
+  bool Step(bool may_finish = true);
 
   // Puts a sample after the events that have been read so far.
   void Add(const Fact& sample) { OnFact(sample); }
@@ -26,6 +26,7 @@ class ProcessDrain : private RecordSink {
   // The trace has its end marker, and the rings are removed. The page is not.
   bool finished() const { return finished_; }
   bool is_behind() const { return is_behind_; }  // The next Step should not wait.
+  bool is_gone() const { return is_gone_; }
   bool used_gpu() const { return used_gpu_; }
   const std::vector<DeviceIdentity>& devices() const { return devices_; }
   RingReader& rings() { return *rings_; }
@@ -44,6 +45,7 @@ class ProcessDrain : private RecordSink {
   std::chrono::steady_clock::time_point flushed_at_;
   bool used_gpu_ = false;
   bool is_behind_ = false;
+  bool is_gone_ = false;
   bool finished_ = false;
 };
 

@@ -6,13 +6,16 @@
 namespace vramtrace {
 
 void Footprint::Add(const DeviceSample& sample, const Moment& moment) {
+  // One from after the process's end is better than none, and worse than any other.
+  const bool after_end = sample.reach == SampleReach::kProcess && sample.process_bytes == 0;
+  if (after_end && latest_) return;
   latest_ = sample;
   if (sample.reach < SampleReach::kProcess) latest_->process_bytes = moment.reserved;
   if (!fullest_ ||
       std::tie(sample.reach, sample.used_bytes) > std::tie(fullest_->reach, fullest_->used_bytes)) {
     fullest_ = latest_;
   }
-  if (sample.reach < SampleReach::kProcess) return;
+  if (sample.reach < SampleReach::kProcess || after_end) return;
   // Samples are not in step with calls. None was under way if nothing has changed since the sample
   // before this one, and both give the same figure.
   const bool settled = sample.reach == SampleReach::kInStep ||

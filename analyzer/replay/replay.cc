@@ -17,7 +17,11 @@ void Replay::OnEvent(const Event& event) {
 
 void Replay::OnFact(const Fact& fact) {
   if (const auto* device = std::get_if<DeviceSample>(&fact)) {
-    if (!in_teardown_) ledger_.Apply(*device);
+    // One from the teardown does not fit the ledger, and serves only if there is no other.
+    const auto account = ledger_.accounts().find({device->device_kind, device->device_index});
+    const bool has_none =
+        account != ledger_.accounts().end() && !account->second.footprint.latest();
+    if (!in_teardown_ || has_none) ledger_.Apply(*device);
   } else if (const auto* host = std::get_if<HostSample>(&fact)) {
     if (!fullest_host_ || host->resident_bytes > fullest_host_->resident_bytes) {
       fullest_host_ = *host;

@@ -98,7 +98,9 @@ std::optional<Loop> StepFinder::MainLoop(const Catalog& catalog) const {
   if (candidates.empty()) return std::nullopt;
   const auto order = [repeats](const Visits* visits) {
     const Loop& loop = visits->loop;
-    return std::tuple(repeats ? UINT64_MAX - loop.steps : loop.steps, loop.first_change,
+    // A loop inside one of the user's lines is more likely a library's, over layers.
+    const bool is_stack = loop.marker.second == 0;
+    return std::tuple(is_stack, repeats ? UINT64_MAX - loop.steps : loop.steps, loop.first_change,
                       loop.marker);
   };
   Loop loop = (*std::min_element(candidates.begin(), candidates.end(), [&order](auto* a, auto* b) {

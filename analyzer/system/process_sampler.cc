@@ -29,6 +29,10 @@ std::vector<Fact> ProcessSampler::Take() {
   if (pending_.valid() && pending_.wait_for(0s) == std::future_status::ready) {
     for (DeviceSample& sample : pending_.get()) {
       sample.time_us = Now();
+      if (gone_when_asked_ && sample.reach != SampleReach::kNothing) {
+        sample.reach = SampleReach::kProcess;
+        sample.process_bytes = 0;
+      }
       taken_.emplace_back(sample);
     }
   }
@@ -36,7 +40,7 @@ std::vector<Fact> ProcessSampler::Take() {
 }
 
 void ProcessSampler::Schedule(DeviceSampler& sampler, const std::vector<DeviceIdentity>& devices,
-                              bool active) {
+                              bool active, bool gone) {
   const Clock::time_point now = Clock::now();
   if (active) last_active_ = now;
   const Clock::duration interval =
@@ -49,7 +53,9 @@ void ProcessSampler::Schedule(DeviceSampler& sampler, const std::vector<DeviceId
     host->time_us = Now();
     taken_.emplace_back(*host);
   }
-  if (!pending_.valid() && !devices.empty()) pending_ = sampler.Request(pid_, devices);
+  if (pending_.valid() || devices.empty()) return;
+  pending_ = sampler.Request(pid_, devices);
+  gone_when_asked_ = gone;
 }
 
 }  // namespace vramtrace

@@ -20,7 +20,8 @@ class ProcessSampler {
   std::vector<Fact> Take();
 
   // Begins the next samples if they are due. `active` says that the process has recorded more.
-  void Schedule(DeviceSampler& sampler, const std::vector<DeviceIdentity>& devices, bool active);
+  void Schedule(DeviceSampler& sampler, const std::vector<DeviceIdentity>& devices, bool active,
+                bool gone);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -32,6 +33,7 @@ class ProcessSampler {
   Clock::time_point first_seen_ = Clock::now();
   Clock::time_point last_active_ = first_seen_;
   Clock::time_point last_begun_;
+  bool gone_when_asked_ = false;
   std::vector<Fact> taken_;
   std::future<std::vector<DeviceSample>> pending_;
 };

@@ -193,6 +193,7 @@ std::string FormatDiff(const Diff& diff, const Analysis& before, const Analysis&
   if (shown > 0) {
     std::vector<std::vector<std::string>> rows = {{"change", "before", "after", "largest", "line"}};
     for (size_t i = 0; i < shown; ++i) rows.push_back(Row(diff.lines[i]));
+    DropEmptyColumns(rows);
     text += "\neach line's own high-water mark:\n" + FormatTable(rows, 3) +
             FormatLeftOut(diff.lines.size() - shown, "line");
   }

@@ -137,6 +137,7 @@ std::string FormatLeakTable(const Leaks& leaks, bool growing, size_t limit) {
   if (!growing) {
     for (auto& row : rows) row.erase(row.begin());
   }
+  DropEmptyColumns(rows);
   return FormatTable(rows, growing ? 3 : 2) + FormatLeftOut(left_out, "line");
 }
 

@@ -62,7 +62,8 @@ std::string FormatBlocks(const Snapshot& snapshot, Layer layer, size_t limit) {
                     fmt::format("{:#x}", block.address), FormatOperator(block, replay),
                     FormatPlace(site, replay.process()), Printable(site.source)});
   }
-  return FormatTable(rows, 3) + FormatLeftOut(left_out, "block");
+  DropEmptyColumns(rows);
+  return FormatTable(rows, 2) + FormatLeftOut(left_out, "block");
 }
 
 std::pair<uint64_t, uint64_t> BytesAndBlocks(const Snapshot& snapshot, Layer layer) {

@@ -110,21 +110,24 @@ std::string FormatShape(const Shape* shape) {
   return fmt::format("{}[{}]", type, fmt::join(shape->sizes, ", "));
 }
 
+void DropEmptyColumns(std::vector<std::vector<std::string>>& rows) {
+  for (size_t i = rows.front().size(); i-- > 0;) {
+    const auto has_it = [i](const auto& row) { return !row.at(i).empty(); };
+    if (std::any_of(rows.begin() + 1, rows.end(), has_it)) continue;
+    for (auto& row : rows) row.erase(row.begin() + static_cast<ptrdiff_t>(i));
+  }
+}
+
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_t numeric) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
-  for (size_t i = 0; i < widths.size() && rows.size() > 1; ++i) {
-    const auto lacks_it = [i](const auto& row) { return i >= row.size() || row[i].empty(); };
-    if (std::all_of(rows.begin() + 1, rows.end(), lacks_it)) widths[i] = 0;
-  }
   std::string table;
   for (const auto& row : rows) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
-      if (widths[i] == 0) continue;
       const std::string padding(widths[i] - row[i].size(), ' ');
       line += "  " + (i < numeric ? padding + row[i] : row[i] + padding);
     }

@@ -41,8 +41,10 @@ std::string_view DtypeName(int32_t dtype);
 // "float32[8, 64]". Empty for null.
 std::string FormatShape(const Shape* shape);
 
-// The first row has the headings. Columns are aligned: the first `numeric` to the right, the others
-// to the left. One that has only a heading is left out.
+// Those that have only a heading, in the first row.
+void DropEmptyColumns(std::vector<std::vector<std::string>>& rows);
+
+// Columns are aligned: the first `numeric` to the right, the others to the left.
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_t numeric);
 
 }  // namespace vramtrace

@@ -43,7 +43,6 @@ def test_a_solver_that_forgets_a_buffer_is_blamed_for_it(box, steps):
     [
         ("hoard", 1000),
         ("irregular", 1000),
-        ("now-and-then", 100),
         ("concatenate", 1000),
         ("cache", None),
         ("late-cache", None),
@@ -59,6 +58,12 @@ def test_only_what_keeps_growing_is_a_leak(box, pattern, bytes_per_step):
         bytes_per_step
     )
     assert [(row["steps"], row["host_bytes_per_step"]) for row in view["loops"]] == [(200, None)]
+
+
+def test_a_short_cycle_of_unlike_iterations_is_one_step(box):
+    box.trace(PROGRAMS / "patterns", "now-and-then")
+    view = box.json("leaks")
+    assert (view["loops"][0]["steps"], view["leaks"][0]["bytes_per_step"]) == (20, 1000)
 
 
 def test_host_memory_that_grows_is_reported_apart(box):
@@ -103,6 +108,7 @@ def test_an_evaluation_without_no_grad_is_blamed_for_the_peak(box):
 @pytest.mark.slow
 def test_healthy_distilgpt2_has_no_leak_and_no_diff_against_itself(box):
     box.use_clients()
+    box.env["USE_HUB_KERNELS"] = "0"  # Or train() would fetch GPU code, and run it.
     for _ in range(2):
         box.trace(*torch_python("NEWEST_TORCH"), FAULTS / "distilgpt2.py")
     view = box.json("leaks")

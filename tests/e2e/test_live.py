@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import sys
 
 import pytest
 from harness import MIB, PROGRAMS, SOURCES, VRAMTRACE, eventually, line_of, parse_log, torch_python
@@ -67,17 +68,23 @@ def test_live_tensors_are_as_pytorch_describes_them(box):
     assert "strides (1, 30)" in box.view("live")
 
 
-def crowd(box, case, **settings):
-    """The request waits for a sample of the device."""
-    command = [VRAMTRACE, *torch_python("NEWEST_TORCH"), FAULTS / "crowding.py", case]
+def crowd(box, case):
+    command = [*torch_python("NEWEST_TORCH"), FAULTS / "crowding.py", case]
+    return box.trace(*command, env=SMALL_DEVICE).stderr
+
+
+def test_a_device_that_another_process_has_filled_is_told_apart(box):
     (box.folder / "state").mkdir()
-    env = SMALL_DEVICE | {"SIMGPU_STATE": str(box.folder / "state")} | settings
-    with box.start(*command, env=env) as program:
-        assert program.stdout.readline() == "ready\n"
-        eventually(lambda: box.json("stats", "--device", "cuda:0")["capacity_bytes"])
-        summary = program.communicate("\n")[1]
-    assert program.returncode == 0
-    return summary
+    box.env |= {"SIMGPU_STATE": str(box.folder / "state")}
+    hog = "import ctypes as c; c.CDLL('libcudart.so.12').cudaMalloc(c.byref(c.c_void_p()), c.c_size_t(%d)); print(); input()"
+    with box.start(sys.executable, "-uc", hog % ((16 << 30) - 32 * MIB)) as other:
+        other.stdout.readline()
+        # Simulated processes do not compete, so this one is given what the other has left.
+        box.trace("env", f"SIMGPU_CAPACITY={32 * MIB}", SOLVER, 1, status=1)
+        other.communicate("\n")
+    [verdict] = box.json("summary")["out_of_memory"]
+    assert (verdict["cause"], verdict["bytes"]) == ("other_processes", 64 * MIB)
+    assert verdict["others_bytes"] == pytest.approx((16 << 30) - 32 * MIB, abs=MIB)
 
 
 @pytest.mark.slow

@@ -30,6 +30,8 @@ def test_the_tutorial_shows_what_its_commands_print(box, session):
         # A block that ends in "..." shows only the start.
         expected = lasting(shown.removesuffix("...\n"))
         if shown:
-            assert lasting(printed)[: len(expected) if shown.endswith("...\n") else None] == expected, printed
+            assert (
+                lasting(printed)[: len(expected) if shown.endswith("...\n") else None] == expected
+            ), printed
             compared += 1
     assert compared > 0

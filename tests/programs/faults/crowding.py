@@ -14,8 +14,6 @@ def take(mebibytes):
 
 
 def attempt(mebibytes):
-    print("ready", flush=True)
-    sys.stdin.readline()
     with contextlib.suppress(torch.OutOfMemoryError):
         torch.empty(mebibytes * MIB, dtype=torch.uint8, device="cuda")  # The request.
 
