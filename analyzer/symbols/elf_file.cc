@@ -56,7 +56,7 @@ std::optional<ElfFile::DebugLink> ElfFile::debug_link() const {
 uint32_t ElfFile::Checksum() const {
   constexpr size_t kBlockBytes = 1 << 20;
   uLong sum = 0;
-  for (uint64_t at = 0, size = file_ ? file_->Size() : 0; at < size; at += kBlockBytes) {
+  for (uint64_t at = 0; file_ && at < file_->Size(); at += kBlockBytes) {
     const std::string block = file_->ReadAt(at, kBlockBytes);
     sum = crc32_z(sum, reinterpret_cast<const Bytef*>(block.data()), block.size());
   }

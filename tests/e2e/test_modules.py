@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, SOURCES, VRAMTRACE, eventually, line_of
+from harness import PROGRAMS, ROOT, SOURCES, VRAMTRACE, eventually, line_of
 
 HERE = SOURCES / "modules"
 EARLY = line_of(HERE / "step.c", "(&early, bytes);")
@@ -325,3 +325,9 @@ def test_a_script_that_is_edited_and_run_again_does_not_keep_its_old_text(box, s
     assert late["source"].endswith("# late")
     # The log has the text for as long as it held.
     assert [entry.extras.endswith("# early") for entry in box.log()] == [True, False, False]
+
+
+def test_a_stored_trace_still_says_why_lines_are_missing(box):
+    notes = "\n".join(box.json("summary", ROOT / "tests/traces/format2-worker.vrt")["notes"])
+    assert "/opt/example/step.so was deleted" in notes
+    assert "/opt/example/worker.c changed after the program began" in notes
