@@ -11,7 +11,7 @@
 namespace vramtrace {
 namespace {
 
-uint32_t LoadWord(const char* in) {
+uint32_t LoadWord(std::string_view in) {
   uint32_t value = 0;
   for (size_t i = 0; i < format::kWordBytes; ++i) {
     value |= uint32_t{static_cast<uint8_t>(in[i])} << (8 * i);
@@ -28,8 +28,7 @@ size_t WholeFrameBytes(std::string_view bytes) {
 bool IsOneCheckedFrame(std::string_view bytes) {
   constexpr char kChecksumFlag = 4;
   return !bytes.empty() && WholeFrameBytes(bytes) == bytes.size() &&
-         LoadWord(bytes.data()) == ZSTD_MAGICNUMBER &&
-         (bytes[format::kWordBytes] & kChecksumFlag) != 0;
+         LoadWord(bytes) == ZSTD_MAGICNUMBER && (bytes[format::kWordBytes] & kChecksumFlag) != 0;
 }
 
 // A frame's header can claim any size, but each block of its content takes 4 bytes or more.
@@ -47,7 +46,7 @@ bool TraceReader::ReadHeader() {
     throw Error("{} is not a vramtrace trace", file_.path().native());
   }
   if (header.size() < format::kHeaderBytes) return false;
-  const uint32_t version = LoadWord(&header[format::kMagic.size()]);
+  const uint32_t version = LoadWord(header.substr(format::kMagic.size()));
   if (version > format::kVersion) {
     throw NewerFormat(
         "{} has trace format {}, and this vramtrace reads up to format {}: upgrade it",
@@ -72,7 +71,7 @@ bool TraceReader::ReadChunk(RecordSink& sink) {
   if (damaged_ || ending_ || (offset_ == 0 && !ReadHeader())) return false;
   const std::string word = file_.ReadAt(offset_, format::kWordBytes);
   if (word.size() < format::kWordBytes) return false;
-  const uint32_t size = LoadWord(word.data());
+  const uint32_t size = LoadWord(word);
   damaged_ = size > format::kMaxChunkBytes;
   if (damaged_) return false;
   const uint64_t start = offset_ + word.size();
