@@ -18,6 +18,7 @@ add_library(vramtrace_shim SHARED
   recorder/recorder.cc
   recorder/ring_chain.cc
   stacks/native_stack.cc
+  stacks/operator_stack.cc
   stacks/python_code.cc
   stacks/python_runtime.cc
   stacks/python_stack.cc

@@ -15,6 +15,8 @@
 #include <optional>
 #include <utility>
 
+#include "protocol/printable.h"
+
 namespace vramtrace::shim {
 
 void* MapZeroed(size_t bytes) {
@@ -70,9 +72,7 @@ constinit std::optional<FileId> g_first_standard_error;
   std::array<char, 1024> line = {"vramtrace: "};
   size_t length = std::strlen(line.data());
   std::vsnprintf(&line[length], line.size() - length, format, arguments);
-  length = std::strlen(line.data());
-  const auto is_control = [](uint8_t c) { return c < 0x20 || c == 0x7f; };
-  std::replace_if(line.data(), &line[length], is_control, '?');
+  length = protocol::MakePrintable({line.data(), std::strlen(line.data())});
   line[length++] = '\n';
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), length);
 }

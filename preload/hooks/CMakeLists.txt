@@ -27,6 +27,7 @@ if(NOT APPLE)
     shape_hint.cc
     torch_autograd.cc
     torch_blocks.cc
+    torch_operators.cc
     torch_pinned.cc
     torch_shapes.cc)
 endif()

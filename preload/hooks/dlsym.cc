@@ -5,6 +5,7 @@
 #include "hooks/deep_binding.h"
 #include "hooks/hook_table.h"
 #include "hooks/metal_linux.h"
+#include "hooks/torch_operators.h"
 #include "hooks/trampoline.h"
 #include "loader/elf_module.h"
 #include "loader/real_function.h"
@@ -52,6 +53,7 @@ void* LookUpHookedVersion(void* handle, const char* symbol, const char* version)
 
 extern "C" [[gnu::used]] void* ChooseDlsym(void* handle, const char* symbol) {
   FollowUpLoads();
+  if (symbol != nullptr) torch::WatchOperatorsBefore(symbol);
   bool ours = symbol != nullptr && (FindHook(symbol) != nullptr || IsTorchHook(symbol) ||
                                     metal::WrapperFor(symbol) != nullptr);
   // Another interposer gets the loader's own answer, unless that could only be a bare hook.

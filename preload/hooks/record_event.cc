@@ -8,6 +8,7 @@
 #include "recorder/definitions.h"
 #include "recorder/recorder.h"
 #include "stacks/native_stack.h"
+#include "stacks/operator_stack.h"
 #include "stacks/python_runtime.h"
 #include "stacks/python_stack.h"
 
@@ -75,6 +76,7 @@ void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
     MarkTeardown(recording, phase, allocates);
     if (wanted && phase == PythonPhase::kRunning) event.python_stack = CapturePythonStack(*python);
   }
+  if (config().operators && allocates) event.python_stack = WithOperatorFrames(event.python_stack);
   if (wanted && !native && event.python_stack == 0) event.native_stack = CaptureNativeStack(caller);
   if (details.shape != nullptr) event.shape = details.shape->Intern();
   if (!details.name.empty()) event.name = InternName(details.name);

@@ -17,6 +17,19 @@ void ShapeHint::SizeComputed(torch::IntArrayRef sizes, torch::IntArrayRef stride
   for (const torch::IntArrayRef list : {sizes, strides}) {
     for (size_t i = 0; i < list.size; ++i) numbers_[count++] = list.data[i];
   }
+  // PyTorch sets these strides only after it has allocated.
+  const bool channels_last = (format_ == torch::kChannelsLast && sizes.size == 4) ||
+                             (format_ == torch::kChannelsLast3d && sizes.size == 5);
+  if (vouched_for_ && channels_last && strides.size == 0) {
+    int64_t* stride_of = &numbers_[count];
+    count += sizes.size;
+    stride_of[1] = 1;
+    stride_of[0] = sizes.data[1];
+    for (size_t axis = sizes.size - 1; axis > 1; --axis) {
+      stride_of[axis] = stride_of[0];
+      stride_of[0] *= sizes.data[axis];
+    }
+  }
   shape_ = {{.storage_bytes = storage_bytes,
              .item_bytes = item_bytes,
              .dtype = vouched_for_ ? dtype_ : protocol::kUnknownDtype,

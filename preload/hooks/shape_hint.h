@@ -19,9 +19,10 @@ class ShapeHint {
   static ShapeHint* IfThisThreadHasOne();
 
   // Around a call that creates or resizes a tensor of this dtype.
-  void Open(int32_t dtype) {
+  void Open(int32_t dtype, torch::OptionalMemoryFormat format) {
     open_ = true;
     dtype_ = dtype;
+    format_ = format;
     ready_ = false;
   }
   void Close() { open_ = ready_ = false; }
@@ -50,6 +51,7 @@ class ShapeHint {
   bool ready_;
   bool vouched_for_;
   int32_t dtype_;
+  torch::OptionalMemoryFormat format_;
   ShapeView shape_;
   std::array<int64_t, 2 * kMaxRank> numbers_;
 };

@@ -29,6 +29,8 @@ inline constexpr ScalarType kByte = 0;
 
 using DispatchKeySet = uint64_t;
 using OptionalMemoryFormat = uint16_t;
+inline constexpr OptionalMemoryFormat kChannelsLast = 0x102;  // The high byte says that it is set.
+inline constexpr OptionalMemoryFormat kChannelsLast3d = 0x103;
 using OptionalDevice = uint32_t;
 
 // Any object that is returned through a hidden pointer. It cannot be copied, so a hook that returns

@@ -20,10 +20,11 @@ extern "C" [[gnu::used]] _Unwind_Reason_Code LeaveTensorScope(int /*version*/,
 
 class TensorScope {
  public:
-  [[gnu::always_inline]] explicit TensorScope(int32_t dtype) : hint_(ShapeHint::OfThisThread()) {
+  [[gnu::always_inline]] explicit TensorScope(int32_t dtype, OptionalMemoryFormat format = 0)
+      : hint_(ShapeHint::OfThisThread()) {
     asm(".cfi_personality 0x1b, LeaveTensorScope");  // 0x1b: by a 32-bit offset.
     LoadUnwinder();                                  // The allocator's mutex is not held yet.
-    if (hint_ != nullptr) hint_->Open(dtype);
+    if (hint_ != nullptr) hint_->Open(dtype, format);
   }
   ~TensorScope() {
     if (hint_ != nullptr) hint_->Close();
@@ -117,7 +118,7 @@ VRAMTRACE_TORCH_HOOK(bool, ResizeOutput, (const void* tensor, IntArrayRef sizes)
                         OptionalMemoryFormat format),                                              \
                        "_ZN2at6detail13empty_genericEN3c108ArrayRefIlEEPNS1_9AllocatorENS1_"       \
                        "14DispatchKeySetENS1_10ScalarTypeE" optional) {                            \
-    const TensorScope scope(dtype);                                                                \
+    const TensorScope scope(dtype, format);                                                        \
     return VRAMTRACE_REAL(name)(sizes, allocator, keys, dtype, format);                            \
   }
 
@@ -125,7 +126,7 @@ VRAMTRACE_TORCH_HOOK(bool, ResizeOutput, (const void* tensor, IntArrayRef sizes)
   VRAMTRACE_TORCH_HOOK(const void*, name,                                                      \
                        (const void* tensor, IntArrayRef sizes, OptionalMemoryFormat format),   \
                        "_ZN2at6native" function "ERKNS_6TensorEN3c108ArrayRefIlEE" optional) { \
-    const TensorScope scope(DtypeOf(tensor));                                                  \
+    const TensorScope scope(DtypeOf(tensor), format);                                          \
     return VRAMTRACE_REAL(name)(tensor, sizes, format);                                        \
   }
 

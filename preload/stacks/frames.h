@@ -4,7 +4,9 @@
 #include <cstdint>
 
 #include "protocol/records.h"
+#include "recorder/config.h"
 #include "recorder/definitions.h"
+#include "stacks/operator_stack.h"
 
 namespace vramtrace::shim {
 
@@ -19,7 +21,9 @@ uint32_t InternFrame(uint32_t caller, protocol::FrameKind kind, uint32_t owner, 
   if (const uint32_t id = g_frames.Find(key)) return id;
   const protocol::Frame frame{
       .caller = caller, .kind = kind, .owner = owner, .position = position()};
-  return g_frames.Define(key, {BytesOf(frame)});
+  const uint32_t id = g_frames.Define(key, {BytesOf(frame)});
+  if (config().operators && kind == protocol::FrameKind::kPython) KeepFrame(id, frame);
+  return id;
 }
 
 }  // namespace vramtrace::shim

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstring>
 
 #include "base/slow_lock.h"
 #include "base/system.h"
@@ -85,6 +86,17 @@ uint32_t InternCode(const PythonRuntime& python, const void* code) {
   const Bytes name = ReadString(layout, Field<const void*>(code, layout.code_name), name_text);
   const protocol::CodeHead head{static_cast<uint32_t>(file.size())};
   return g_codes.Define(KeyOf(code), {BytesOf(head), file, name});
+}
+
+uint32_t InternPseudoCode(const char* file, const char* function) {
+  const std::span file_text(file, std::strlen(file));
+  const std::span function_text(function, std::strlen(function));
+  Key key{reinterpret_cast<uintptr_t>(file), function_text.size()};
+  for (const char c : function_text) key.Absorb(static_cast<uint8_t>(c));
+  if (const uint32_t id = g_codes.Find(key)) return id;
+  const protocol::CodeHead head{static_cast<uint32_t>(file_text.size())};
+  return g_codes.Define(key,
+                        {BytesOf(head), std::as_bytes(file_text), std::as_bytes(function_text)});
 }
 
 uint64_t CodeGeneration() { return g_codes.generation(); }

@@ -10,6 +10,9 @@ namespace vramtrace::shim {
 // The id of a code object that is running on this thread, or 0 if it cannot be published.
 uint32_t InternCode(const PythonRuntime& python, const void* code);
 
+// The same for a frame that stands for no Python code. `file` must be a literal.
+uint32_t InternPseudoCode(const char* file, const char* function);
+
 // Changes whenever an interned address may have come to mean another code object.
 uint64_t CodeGeneration();
 
