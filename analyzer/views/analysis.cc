@@ -29,7 +29,7 @@ std::string FormatRanges(const std::set<int32_t>& numbers) {
   for (auto number = numbers.begin(); number != numbers.end();) {
     const int32_t first = *number;
     int32_t last = first;
-    while (++number != numbers.end() && *number - 1 == last) ++last;
+    for (++number; number != numbers.end() && *number - 1 == last; ++number) ++last;
     ranges.push_back(std::to_string(first));
     if (last > first) ranges.back() += fmt::format("{}{}", last - first > 1 ? "-" : ", ", last);
   }
@@ -141,6 +141,15 @@ Analysis Analyze(const Run& run, const Selection& selection) {
     analysis.lost_events += process.outcome.lost_events;
   }
   return analysis;
+}
+
+void ReadAgain(const ProcessAnalysis& process, Symbolizer& symbolizer, Replay& replay,
+               const std::function<void(uint64_t)>& on_bytes_read) {
+  try {
+    ReadProcess(process.trace, symbolizer, replay, on_bytes_read);
+  } catch (const Error&) {
+    if (process.failure.empty()) throw;
+  }
 }
 
 std::string ProcessLabel(const ProcessAnalysis& process) {

@@ -47,6 +47,10 @@ struct Analysis {
 // something.
 Analysis Analyze(const Run& run, const Selection& selection);
 
+// Stops quietly at a failure that the analysis met too, since a note tells of that.
+void ReadAgain(const ProcessAnalysis& process, Symbolizer& symbolizer, Replay& replay,
+               const std::function<void(uint64_t)>& on_bytes_read = {});
+
 // "pid 41", with the rank if there is one.
 std::string ProcessLabel(const ProcessAnalysis& process);
 

@@ -175,9 +175,10 @@ std::string FormatPeaks(const Diff& diff) {
 Diff::Diff(const Analysis& earlier, const Analysis& later)
     : before(Heaviest(earlier)), after(Heaviest(later)) {
   for (const DiffLine& line : Match(SidesOf(before), SidesOf(after))) {
-    const bool in_both = line.before && line.after;
-    if (in_both && line.before->site->symbol.line != line.after->site->symbol.line) ++moved;
-    if (in_both && line.before->bytes == line.after->bytes &&
+    if (line.before && line.after &&
+        line.before->site->symbol.line != line.after->site->symbol.line)
+      ++moved;
+    if (line.before && line.after && BytesOf(line.before) == BytesOf(line.after) &&
         ShapeOf(line.before) == ShapeOf(line.after)) {
       ++unchanged;
     } else {

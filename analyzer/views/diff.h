@@ -17,9 +17,7 @@ struct DiffLine {
     const Shape* largest;
   };
 
-  const Side& latest() const {
-    return after ? *after : *before;
-  }  // NOLINT(bugprone-unchecked-optional-access)
+  Side latest() const { return after.value_or(before.value_or(Side{})); }
 
   std::optional<Side> before;
   std::optional<Side> after;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/error.h"
 #include "views/text.h"
 
 namespace vramtrace {
@@ -37,11 +36,7 @@ void PrintLogs(const Analysis& analysis, LogOptions options, const DeviceLog::Ou
     Replay replay(selection.user_code);
     DeviceLog log(replay, device, options, output);
     replay.set_observer(&log);
-    try {
-      ReadProcess(process->trace, symbolizer, replay);
-    } catch (const Error&) {
-      if (process->failure.empty()) throw;  // Otherwise a note tells of it.
-    }
+    ReadAgain(*process, symbolizer, replay);
     log.Flush();
   }
 }

@@ -93,11 +93,7 @@ void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
   Repeater repeater(process, observe);
   replay.set_observer(&repeater);
   ProgressLine progress({process.trace});
-  try {
-    ReadProcess(process.trace, symbolizer, replay, progress.Callback());
-  } catch (const Error&) {
-    if (process.failure.empty()) throw;  // Otherwise a note tells of it.
-  }
+  ReadAgain(process, symbolizer, replay, progress.Callback());
 }
 
 Until::Until(const Moment& moment, const ProcessAnalysis& process, Device device, Layer layer)

@@ -25,7 +25,7 @@ constexpr std::array kPassedOn = {"TZ",
 constexpr uint64_t kRevivalIntervalUs = 1'000'000;
 
 PathBuffer g_command;
-std::array<char, 4 * PATH_MAX> g_variables;
+std::array<char, 4 * sizeof(PathBuffer)> g_variables;
 const char* g_search_path = "";
 uint64_t g_revive_at_us = 0;
 std::array<char*, kPassedOn.size() + 1> g_environment;
@@ -57,7 +57,7 @@ void KeepCollectorSettings() {
   char* next = g_variables.data();
   for (const char* name : kPassedOn) {
     const char* value = protocol::Setting(name);
-    const auto room = static_cast<size_t>(g_variables.end() - next);
+    const auto room = static_cast<size_t>(g_variables.data() + g_variables.size() - next);
     if (value == nullptr || std::strlen(name) + std::strlen(value) + 2 > room) continue;
     if (SameText(name, "PATH")) g_search_path = next + std::strlen("PATH=");
     g_environment[count++] = next;

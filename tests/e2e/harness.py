@@ -24,6 +24,7 @@ SHIM = PRODUCT / "lib/libvramtrace.so"
 
 MIB = 1 << 20
 TIMEOUT = 600
+NOT_INHERITED = ("VRAMTRACE_", "LD_", "PYTORCH_", "SLURM_", "RANK", "PYTHONDONTWRITEBYTECODE")
 
 ROW = re.compile(r"([-+!~]) \| (\d+) \* Size:(\(.*?\)) *\| \w+: ([\d.]+) M \| (.*?) *\| (.*)")
 AT = re.compile(
@@ -81,9 +82,7 @@ class Sandbox:
     def __init__(self, folder):
         self.folder = folder
         self.env = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith(("VRAMTRACE_", "LD_", "PYTORCH_", "SLURM_", "PYTHONDONTWRITE")) and name != "RANK"
+            name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)
         }
         self.env["LD_LIBRARY_PATH"] = str(SIMGPU)
         self.env["PYTHONPYCACHEPREFIX"] = str(BUILD / "pycache")

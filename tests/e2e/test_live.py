@@ -76,7 +76,10 @@ def crowd(box, case):
 def test_a_device_that_another_process_has_filled_is_told_apart(box):
     (box.folder / "state").mkdir()
     box.env |= {"SIMGPU_STATE": str(box.folder / "state")}
-    hog = "import ctypes as c; c.CDLL('libcudart.so.12').cudaMalloc(c.byref(c.c_void_p()), c.c_size_t(%d)); print(); input()"
+    hog = (
+        "import ctypes as c; malloc = c.CDLL('libcudart.so.12').cudaMalloc;"
+        "malloc(c.byref(c.c_void_p()), c.c_size_t(%d)); print(); input()"
+    )
     with box.start(sys.executable, "-uc", hog % ((16 << 30) - 32 * MIB)) as other:
         other.stdout.readline()
         # Simulated processes do not compete, so this one is given what the other has left.

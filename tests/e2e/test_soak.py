@@ -42,3 +42,13 @@ def test_memory_stays_flat_in_a_soak(box, kind):
     summary = box.json("summary", "--device", "cuda:0")
     [memory] = [row for row in summary["processes"][0]["memory"] if row["layer"] == "in_use"]
     assert (summary["complete"], memory["allocations"] + memory["frees"]) == (True, EVENTS)
+
+
+@pytest.mark.slow
+def test_a_log_file_ends_at_its_cap_on_distinct_frames_and_the_trace_goes_on(box):
+    with box.start(*prefix("launcher"), PROGRAMS / "bursts", 1) as program:
+        box.burst(program, 90_000)
+        assert "end early" in program.communicate()[1]
+    [log] = box.files("*.txt")
+    assert log.read_text().endswith("vramtrace log prints the rest.\n")
+    assert box.memory("cuda:0")["frees"] == 90_000

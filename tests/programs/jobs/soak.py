@@ -1,4 +1,4 @@
-"""Allocates and frees tensors with ever-new shapes and stacks, as many as each line of input says."""
+"""Allocates and frees tensors with ever-new shapes and stacks, as many as its input says."""
 
 import itertools
 import sys
