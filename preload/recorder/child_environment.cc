@@ -147,7 +147,9 @@ char** Assign(char** begin, char** end, Text name, char* entry) {
 void UndoParentsChanges() {
   char** old_end = environ;
   while (*old_end != nullptr) ++old_end;
-  const auto is_undo = [](Text entry) { return StartsWith(entry, kUndoPrefix); };
+  const auto is_undo = [](char* entry) {
+    return entry != nullptr && StartsWith(entry, kUndoPrefix);
+  };
   char** end = old_end;
   for (char** undo = nullptr; (undo = std::find_if(environ, end, is_undo)) != end;) {
     const Text name = NameOf(*undo + kUndoPrefix.size());
