@@ -7,7 +7,7 @@ import sys
 import unicodedata
 
 import pytest
-from harness import PROGRAMS, VRAMTRACE
+from harness import PROGRAMS, SHIM, VRAMTRACE
 
 VIEWS = (["summary"], ["lines"], ["log"], ["log", "--no-fold"])
 
@@ -114,6 +114,7 @@ def test_no_control_character_reaches_a_view_or_a_log(box):
         ([VRAMTRACE, "log", "--device", "{}"], 2),
         ([VRAMTRACE, "lines", "--{}"], 2),
         ([VRAMTRACE, "-o", "/proc/{}", "true"], 2),
+        (["env", f"LD_PRELOAD={SHIM}", "VRAMTRACE_OUT=/proc/{}", PROGRAMS / "runtime_calls"], 0),
     ],
 )
 def test_no_control_character_reaches_an_error(box, words, status):
