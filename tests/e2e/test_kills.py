@@ -99,7 +99,8 @@ def test_random_kills_lose_no_call_that_had_returned(box, seed):
             program.order({"collector": FINISH, "abort": ABORT, "fault": FAULT}[victim])
         program.process.communicate()
     assert program.process.returncode == -DEATHS.get(victim, 0)
-    # A collector that lives on may be at work meanwhile.
+    # The kernel frees a process's lock a moment after its pipes. A collector may be at work too.
+    eventually(lambda: "still running" not in box.view("lines"))
     assert_every_call_is_there(box, program.returned, complete=victim == "collector")
     eventually(lambda: not box.collectors())
     box.view("collect")

@@ -14,6 +14,7 @@ add_executable(unit_tests
   limits_test.cc
   log_test.cc
   monitor_test.cc
+  out_of_memory_test.cc
   ring_test.cc
   settings_test.cc
   sites_test.cc
