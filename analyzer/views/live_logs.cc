@@ -6,10 +6,8 @@
 #include <memory>
 #include <optional>
 
-#include "base/error.h"
 #include "trace/reader.h"
 #include "views/log.h"
-#include "views/text.h"
 
 namespace vramtrace {
 namespace {
@@ -30,6 +28,9 @@ constexpr std::chrono::seconds kLongestFoldTime(600);
 // A replay keeps every stack and shape, and a run that has ever-new ones must not take the
 // machine's memory with it. This many cost about 100 MiB.
 constexpr uint64_t kMostDefinitions = 1'000'000;
+
+// Sizes that vary keep a loop from folding, and its log must not fill the program's disk.
+constexpr uint64_t kMostLogBytes = 128 << 20;
 
 class LogFile {
  public:
@@ -63,9 +64,12 @@ class LogFile {
     if (text_.empty()) return;
     if (!file_) file_.emplace(path_, O_WRONLY | O_CREAT | O_TRUNC);
     file_->Write(text_);
+    bytes_written_ += text_.size();
     text_.clear();
     written_at_ = now;
   }
+
+  uint64_t bytes_written() const { return bytes_written_; }
 
   void EndWith(std::string_view remark) {
     log_.Flush();
@@ -77,6 +81,7 @@ class LogFile {
   Path path_;
   std::optional<File> file_;
   std::string text_;
+  uint64_t bytes_written_ = 0;
   DeviceLog log_;
   bool changed_ = false;
   Clock::time_point changed_at_;
@@ -97,15 +102,19 @@ class FollowedTrace : private LedgerObserver, private RecordSink {
   // Handles one chunk. Returns whether there was one.
   bool Step(bool stopped_growing) {
     const bool read = reader_.ReadChunk(*this);
-    for (auto& [device, file] : files_) file.Write(stopped_growing && !read);
-    if (definitions_ <= kMostDefinitions) return read;
+    uint64_t bytes = 0;
     for (auto& [device, file] : files_) {
-      file.EndWith(
-          "\n... too many distinct frames and shapes to follow; vramtrace log prints the rest.\n");
+      file.Write(stopped_growing && !read);
+      bytes += file.bytes_written();
     }
-    throw Error("the logs of {} end early, after {} distinct frames and shapes",
-                trace_.stem().native(), FormatCount(kMostDefinitions));
+    is_capped_ = read && (definitions_ > kMostDefinitions || bytes > kMostLogBytes);
+    if (!is_capped_) return read;
+    for (auto& [device, file] : files_)
+      file.EndWith("... this file has reached its limit; vramtrace log prints all ...\n");
+    return false;
   }
+
+  bool is_capped() const { return is_capped_; }
 
  private:
   void OnEvent(const Event& event) override { replay_.OnEvent(event); }
@@ -125,6 +134,7 @@ class FollowedTrace : private LedgerObserver, private RecordSink {
   Replay replay_;
   std::map<Device, LogFile> files_;
   uint64_t definitions_ = 0;
+  bool is_capped_ = false;
 };
 
 }  // namespace
@@ -168,10 +178,10 @@ void LiveLogs::Work() {
     std::vector<Path> done;
     for (const auto& [trace, finished] : traces) {
       try {
-        const bool read =
-            followed.try_emplace(trace, trace, user_code_).first->second.Step(finished || stopping);
+        FollowedTrace& logs = followed.try_emplace(trace, trace, user_code_).first->second;
+        const bool read = logs.Step(finished || stopping);
         busy = busy || read;
-        if (!read && (finished || stopping)) done.push_back(trace);
+        if (!read && (finished || stopping || logs.is_capped())) done.push_back(trace);
       } catch (const std::exception& error) {
         spdlog::warn("{}; `vramtrace log` rebuilds the log from the trace", error.what());
         done.push_back(trace);

@@ -1,7 +1,7 @@
 """The shim's and the collector's memory stay flat under ever-new shapes and stacks.
 
 SOAK_EVENTS=100000000 scripts/test -k soak -s prints the figures of the long form. That has the
-logs written too, whose memory grows until they stop at their cap.
+logs written too, whose memory grows until they stop at their limit.
 """
 
 import os
@@ -45,10 +45,17 @@ def test_memory_stays_flat_in_a_soak(box, kind):
 
 
 @pytest.mark.slow
-def test_a_log_file_ends_at_its_cap_on_distinct_frames_and_the_trace_goes_on(box):
-    with box.start(*prefix("launcher"), PROGRAMS / "bursts", 1) as program:
-        box.burst(program, 90_000)
-        assert "end early" in program.communicate()[1]
+@pytest.mark.parametrize(
+    ("stacks", "pairs", "most"),
+    [([1], 90_000, 64 * MIB), ([], 400_000, 160 * MIB)],
+    ids=["distinct frames", "bytes"],
+)
+def test_a_log_file_ends_at_its_limit_and_the_trace_goes_on(box, stacks, pairs, most):
+    with box.start(*prefix("launcher"), PROGRAMS / "bursts", *stacks) as program:
+        box.burst(program, pairs)
+        program.communicate()
     [log] = box.files("*.txt")
-    assert log.read_text().endswith("vramtrace log prints the rest.\n")
-    assert box.memory("cuda:0")["frees"] == 90_000
+    assert log.stat().st_size < most
+    assert log.read_bytes().endswith(b"vramtrace log prints all ...\n")
+    log.unlink()
+    assert box.memory("cuda:0")["frees"] == pairs
