@@ -1,12 +1,14 @@
 #include "views/moment.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <ctime>
 #include <map>
-#include <regex>
 
 #include "base/error.h"
 #include "views/terminal.h"
@@ -17,8 +19,35 @@ namespace {
 constexpr uint64_t kSecondUs = 1'000'000;
 constexpr uint64_t kDayUs = 86400 * kSecondUs;
 
-uint64_t Microseconds(const std::string& number, double unit_seconds) {
-  return static_cast<uint64_t>(std::llround(std::stod(number) * unit_seconds * kSecondUs));
+constexpr const char* kDigits = "0123456789.";
+
+// Empty unless `number` is plain digits, perhaps with a point, and below `limit`.
+std::optional<uint64_t> Microseconds(const std::string& number, double unit_seconds, double limit) {
+  double value = 0;
+  if (number.find_first_not_of(kDigits) != std::string::npos || !absl::SimpleAtod(number, &value) ||
+      value >= limit) {
+    return std::nullopt;
+  }
+  return static_cast<uint64_t>(std::llround(value * unit_seconds * kSecondUs));
+}
+
+std::optional<uint64_t> ParseDuration(const std::string& text) {
+  const std::map<std::string, double> units = {{"", 1},   {"s", 1},    {"ms", 0.001},
+                                               {"m", 60}, {"min", 60}, {"h", 3600}};
+  const size_t digits = std::min(text.find_first_not_of(kDigits), text.size());
+  const auto unit = units.find(std::string(absl::StripAsciiWhitespace(text.substr(digits))));
+  if (unit == units.end()) return std::nullopt;
+  return Microseconds(text.substr(0, digits), unit->second, 1e9);
+}
+
+std::optional<uint64_t> ParseTimeOfDay(const std::string& text) {
+  const std::vector<std::string> parts = absl::StrSplit(text, ':');
+  if (parts.size() != 3) return std::nullopt;
+  const std::optional<uint64_t> hours = Microseconds(parts[0], 3600, 24);
+  const std::optional<uint64_t> minutes = Microseconds(parts[1], 60, 60);
+  const std::optional<uint64_t> seconds = Microseconds(parts[2], 1, 60);
+  if (!hours || !minutes || !seconds) return std::nullopt;
+  return *hours + *minutes + *seconds;
 }
 
 // The first such time of day from the process's start on. The log cuts times to the millisecond.
@@ -59,21 +88,8 @@ Moment Moment::Parse(const std::string& text) {
   const std::map<std::string, Kind> named = {{"end", kEnd}, {"peak", kPeak}, {"oom", kOutOfMemory}};
   if (named.contains(plain)) return {named.at(plain), 0, plain};
 
-  const std::map<std::string, double> units = {{"", 1},   {"s", 1},    {"ms", 0.001},
-                                               {"m", 60}, {"min", 60}, {"h", 3600}};
-  constexpr size_t kLongest = 32;
-  std::smatch parts;
-  const auto is = [&](const char* pattern) {
-    return plain.size() <= kLongest && std::regex_match(plain, parts, std::regex(pattern));
-  };
-  if (is(R"((\d{1,9}(?:\.\d*)?|\.\d+) *([a-z]*))") && units.contains(parts[2])) {
-    return {kAfter, Microseconds(parts[1], units.at(parts[2])), plain};
-  }
-  if (is(R"(([01]?\d|2[0-3]):([0-5]\d):([0-5]\d(?:\.\d+)?))")) {
-    return {kClock,
-            Microseconds(parts[1], 3600) + Microseconds(parts[2], 60) + Microseconds(parts[3], 1),
-            plain};
-  }
+  if (const std::optional<uint64_t> time = ParseDuration(plain)) return {kAfter, *time, plain};
+  if (const std::optional<uint64_t> time = ParseTimeOfDay(plain)) return {kClock, *time, plain};
   throw Error(
       "--at is '{}', but must be peak, end, oom, a time since the start such as 90s, or a time "
       "of day such as 14:05:09.120",
