@@ -24,7 +24,9 @@ def private_bytes(pid):
 def test_memory_stays_flat_in_a_soak(box, kind):
     command = [PROGRAMS / "bursts", 100]
     if kind == "tensors":
-        command = [*torch_python("NEWEST_TORCH"), SOURCES / "jobs/soak.py"]
+        # However short the soak, its first half has enough code objects to fill every table.
+        pairs_per_stack = min(100, EVENTS // 800_000)
+        command = [*torch_python("NEWEST_TORCH"), SOURCES / "jobs/soak.py", pairs_per_stack]
     env = {"VRAMTRACE_NO_LOG": "0" if "SOAK_EVENTS" in os.environ else "1"}
     samples = {"program": [], "collector": []}
     with box.start(*prefix("preload"), *command, env=env) as program:

@@ -1,18 +1,21 @@
-"""Allocates and frees tensors with ever-new shapes and stacks, as many as its input says."""
+"""soak.py PAIRS_PER_STACK: for each number on its input, allocates and frees that many tensors.
+
+Every tenth has a new shape, and every so many come from a new code object.
+"""
 
 import itertools
 import sys
 
 import torch
 
-SHAPES = itertools.product(range(1, 1000), range(1, 201), range(1, 201))
-STEP_PAIRS = 100
+SIZES = itertools.product(range(1, 1000), range(1, 201), range(1, 201))
+SHAPES = (shape for shape in SIZES for _ in range(10))
+STEP_PAIRS = int(sys.argv[1])
 
 
 def step():
-    for shape in itertools.islice(SHAPES, STEP_PAIRS // 10):
-        for _ in range(10):
-            torch.empty(shape, dtype=torch.uint8, device="cuda")
+    for shape in itertools.islice(SHAPES, STEP_PAIRS):
+        torch.empty(shape, dtype=torch.uint8, device="cuda")
 
 
 numbers = itertools.count()
