@@ -83,7 +83,7 @@ std::vector<DiffLine> Match(std::vector<Side> before, std::vector<Side> after) {
           earlier.pop_front();
           continue;
         } else {
-          lines.push_back({earlier.front(), later.front()});
+          lines.push_back({earlier.front(), later.front(), later.front()});
           earlier.pop_front();
         }
         later.pop_front();
@@ -92,8 +92,8 @@ std::vector<DiffLine> Match(std::vector<Side> before, std::vector<Side> after) {
       after.insert(after.end(), later.begin(), later.end());
     }
   }
-  for (const Side& side : before) lines.push_back({side, std::nullopt});
-  for (const Side& side : after) lines.push_back({std::nullopt, side});
+  for (const Side& side : before) lines.push_back({side, std::nullopt, side});
+  for (const Side& side : after) lines.push_back({std::nullopt, side, side});
   return lines;
 }
 
@@ -109,7 +109,7 @@ uint64_t Distance(uint64_t a, uint64_t b) { return std::max(a, b) - std::min(a, 
 void Rank(std::vector<DiffLine>& lines, bool rose) {
   std::map<std::tuple<std::string, std::string, uint64_t>, int> sides_seen;
   const auto twin_key = [](const DiffLine& line) {
-    const Side& side = line.latest();
+    const Side& side = line.latest;
     return std::tuple(FileNameOf(side), side.site->symbol.function, side.bytes);
   };
   uint64_t largest = 0;
@@ -135,7 +135,7 @@ std::string FormatChange(uint64_t before, uint64_t after) {
 }
 
 std::vector<std::string> Row(const DiffLine& line) {
-  const Side& side = line.latest();
+  const Side& side = line.latest;
   std::string place = FormatPlace(*side.site, *side.process);
   if (!line.before || !line.after) {
     place += line.after ? " (new)" : " (removed)";

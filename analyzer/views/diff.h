@@ -17,10 +17,9 @@ struct DiffLine {
     const Shape* largest;
   };
 
-  Side latest() const { return after.value_or(before.value_or(Side{})); }
-
   std::optional<Side> before;
   std::optional<Side> after;
+  Side latest;  // `after`, unless the line is gone.
 };
 
 struct Diff {

@@ -62,7 +62,7 @@ Json LargestFirst(std::vector<Json> rows) {
 }
 
 Json DiffRow(const DiffLine& line) {
-  Json row = Place(*line.latest().site);
+  Json row = Place(*line.latest.site);
   row.erase("line");
   for (const auto& [suffix, side] :
        {std::pair("_before", line.before), std::pair("_after", line.after)}) {

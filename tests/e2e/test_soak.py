@@ -49,7 +49,7 @@ def test_memory_stays_flat_in_a_soak(box, kind):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("stacks", "pairs", "most"),
-    [([1], 90_000, 64 * MIB), ([], 400_000, 160 * MIB)],
+    [([1, 1], 350_000, MIB), ([], 400_000, 160 * MIB)],
     ids=["distinct frames", "bytes"],
 )
 def test_a_log_file_ends_at_its_limit_and_the_trace_goes_on(box, stacks, pairs, most):
