@@ -49,6 +49,8 @@ std::string Explain(const OutOfMemory& at) {
                  ? "other processes hold much of the device"
                  : "other processes, or memory that no call explains, hold much of the device";
     case OutOfMemory::kLimit:
+      if (at.failure.request.api == Api::kPool)
+        return "the pool is full, though the device has room";
       return "the device had room when last sampled: there is a limit, such as "
              "set_per_process_memory_fraction, or another process has just taken it";
     default:
@@ -126,9 +128,14 @@ std::string FormatOutOfMemory(const OutOfMemory& verdict, size_t line_limit) {
   const Block& request = verdict.failure.request;
   const Site& site = replay.sites()[request.site];
   const std::string shape = FormatShape(replay.catalog().FindShape(request.shape));
-  const std::string asked = fmt::format(
-      "  wanted {}{} at {}  {}\n", FormatBytes(request.bytes), shape.empty() ? "" : " for " + shape,
-      FormatPlace(site, replay.process()), Printable(site.source));
+  const std::string pool =
+      request.api != Api::kPool
+          ? ""
+          : fmt::format("; {} was out of memory", Printable(replay.sites().names()[request.name]));
+  const std::string asked =
+      fmt::format("  wanted {}{} at {}{}  {}\n", FormatBytes(request.bytes),
+                  shape.empty() ? "" : " for " + shape, FormatPlace(site, replay.process()), pool,
+                  Printable(site.source));
   const std::string holders = FormatGroups(snapshot, Layer::kInUse, GroupBy::kLine, line_limit);
   // The line to look at comes first.
   const bool blames_request =

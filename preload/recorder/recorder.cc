@@ -3,10 +3,12 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdarg>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "base/side_stack.h"
 #include "base/slow_lock.h"
@@ -105,16 +107,28 @@ ProcessPage* OwnPage() {
   return page != nullptr && getpid() == g_pid ? page : nullptr;
 }
 
+// When a collector last showed that it is at work.
+time_t LastTouched() {
+  struct stat status{};
+  return stat(RingFolder().path.data(), &status) == 0 ? status.st_mtime : 0;
+}
+
 void AwaitLogs(ProcessPage& page) {
   constexpr int kPausesPerLook = 500;
+  constexpr uint64_t kLongestWaitUs = 60'000'000;
   page.state = ProcessState::kAwaitingLogs;
-  const uint64_t deadline = Microseconds(CLOCK_MONOTONIC) + protocol::kCollectorPatienceUs;
-  for (int pauses = 1;
-       page.collection == Collection::kUnderWay && Microseconds(CLOCK_MONOTONIC) < deadline;
-       ++pauses) {
+  uint64_t now = Microseconds(CLOCK_MONOTONIC);
+  const uint64_t limit = now + kLongestWaitUs;
+  uint64_t deadline = now + protocol::kCollectorPatienceUs;
+  time_t touched = LastTouched();
+  for (int pauses = 1; page.collection == Collection::kUnderWay && now < deadline; ++pauses) {
     const timespec pause{.tv_sec = 0, .tv_nsec = 1'000'000};
     nanosleep(&pause, nullptr);
-    if (pauses % kPausesPerLook == 0) OnSideStack(EnsureCollector);  // It may have died meanwhile.
+    now = Microseconds(CLOCK_MONOTONIC);
+    if (pauses % kPausesPerLook != 0) continue;
+    OnSideStack(EnsureCollector);  // It may have died meanwhile.
+    const time_t before = std::exchange(touched, LastTouched());
+    if (touched != before) deadline = std::min(limit, now + protocol::kCollectorPatienceUs);
   }
   if (page.collection != Collection::kFailed) return;
   OnSideStack([] {

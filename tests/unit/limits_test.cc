@@ -75,7 +75,7 @@ TEST_F(LimitsTest, AFrameCannotBeItsOwnAncestor) {
 
 TEST_F(LimitsTest, DevicesOutOfRangeShareAnAccountAndStillCount) {
   Event event = GpuEvent(Action::kAllocate, 0, 1);
-  for (const int16_t index : {INT16_MIN, -2, -1, 255, 256, INT16_MAX}) {
+  for (const int16_t index : std::vector<int16_t>{INT16_MIN, -2, -1, 255, 256, INT16_MAX}) {
     event.device_index = index;
     ++event.address;
     replay.OnEvent(event);
