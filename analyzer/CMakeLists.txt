@@ -20,7 +20,7 @@ add_library(vramtrace_analyzer STATIC
   collect/ring_reader.cc
   collect/ring_records.cc
   collect/seat.cc)
-foreach(folder collect replay symbols system trace views)
+foreach(folder client collect export replay report symbols system trace views)
   add_subdirectory(${folder})
 endforeach()
 target_include_directories(vramtrace_analyzer PUBLIC .)
@@ -28,6 +28,13 @@ target_link_libraries(vramtrace_analyzer PUBLIC
   vramtrace_protocol Threads::Threads ${CMAKE_DL_LIBS} PkgConfig::libzstd
   absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings
   fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog)
+
+# Parsing the libraries' headers, and describing their types, would be most of the build's time.
+# scripts/lint reads each file without these, so a missing #include does not go unnoticed.
+target_precompile_headers(vramtrace_analyzer PRIVATE
+  <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <fmt/format.h> <fmt/ranges.h>
+  <nlohmann/json.hpp> <algorithm> <chrono> <filesystem> <fstream> <set> <thread> <variant>)
+target_compile_options(vramtrace_analyzer PUBLIC $<$<CONFIG:RelWithDebInfo>:-g1>)
 
 if(APPLE)
   set(os darwin)
@@ -44,16 +51,4 @@ if(VRAMTRACE_SANITIZE)
   target_link_options(vramtrace_analyzer PUBLIC -fsanitize=${VRAMTRACE_SANITIZE})
 endif()
 
-add_executable(vramtrace
-  cli/collect_command.cc
-  cli/collector_watch.cc
-  cli/injection_${os}.cc
-  cli/job_run.cc
-  cli/main.cc
-  cli/open_mpi.cc
-  cli/run_command.cc
-  cli/view_command.cc)
-target_link_libraries(vramtrace PRIVATE vramtrace_analyzer CLI11::CLI11)
-target_compile_definitions(vramtrace PRIVATE VRAMTRACE_VERSION="${PROJECT_VERSION}")
-set_target_properties(vramtrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-add_dependencies(vramtrace vramtrace_shim)
+add_subdirectory(cli)

@@ -11,16 +11,16 @@
 
 #include "cli/collect_command.h"
 #include "cli/messages.h"
+#include "cli/options.h"
 #include "cli/run_command.h"
-#include "cli/view_command.h"
+#include "cli/view_options.h"
+#include "client/serve.h"
 #include "collect/child.h"
 #include "protocol/settings.h"
 #include "trace/run.h"
 
 namespace vramtrace {
 namespace {
-
-using Words = std::vector<std::string>;
 
 constexpr int kUsageStatus = 2;
 
@@ -39,26 +39,6 @@ constexpr const char* kOverview = R"(vramtrace: which line took, and gave back, 
 RUN is a run's folder, a trace, or a folder of runs (default: the newest in vramtrace-runs).
 Each command has its own --help.
 )";
-
-void AddMine(CLI::App& app, Words& patterns) {
-  app.add_option("--mine", patterns, "Count code whose path has this in it as your own")
-      ->type_name("PATTERN")
-      ->allow_extra_args(false);
-}
-
-// Returns false if it has printed help.
-bool Parse(CLI::App& app, Words words) {
-  std::reverse(words.begin(), words.end());
-  try {
-    app.parse(words);
-    return true;
-  } catch (const CLI::CallForHelp&) {
-    fmt::print("{}", app.help());
-    return false;
-  } catch (const CLI::ParseError& error) {
-    throw Error("{} (see {} --help)", error.what(), app.get_name());
-  }
-}
 
 // The program's own words never reach the parser, which would split "[a,b]" and read its options.
 Words TakeCommand(const CLI::App& app, Words& words) {
@@ -96,6 +76,7 @@ int Trace(Words words) {
   add_switch("--native", protocol::kNativeVariable, "Native stacks for tensors too");
   add_switch("--ops", protocol::kOpsVariable,
              "PyTorch's operators, and the forward line of backward blocks");
+  add_switch("--no-ranges", protocol::kNoRangesVariable, "Ignore NVTX and ROCTX ranges");
   add_switch("--no-log", protocol::kNoLogVariable,
              "Write traces alone; vramtrace log prints the logs");
   Words mine;
@@ -109,57 +90,6 @@ int Trace(Words words) {
     if (!value.empty()) setenv(variable, value.c_str(), 1);
   }
   return RunCommand(command);
-}
-
-int View(const std::string& view, const Words& words) {
-  ViewRequest request;
-  request.view = view;
-  CLI::App app("", "vramtrace " + view);
-  if (view == "diff") {
-    app.add_option("BEFORE", request.run, "A run or a trace; default: the one before the newest")
-        ->type_name("");
-    app.add_option("AFTER", request.later_run, "Default: the newest")->type_name("");
-  } else {
-    app.add_option("RUN", request.run, "A run, a trace, or a folder of runs")->type_name("");
-  }
-  app.add_option("--device", request.device,
-                 "Only this device: cuda:0, hip:1, metal:0, pinned, managed, cpu")
-      ->type_name("NAME");
-  app.add_option("--rank", request.rank, "Only this rank");
-  app.add_option("--pid", request.pid, "Only this process");
-  if (view != "leaks" && view != "stats") {
-    app.add_option("--layer", request.layer, "in_use (the default), driver, framework or imported")
-        ->type_name("NAME");
-  }
-  // CLI11 would take an empty value for none, and a budget from an unset variable would then pass.
-  const auto add_text = [&app](const char* name, const char* type,
-                               std::optional<std::string>& value, const char* help) {
-    app.add_option_function<std::string>(
-           name, [&value](const std::string& text) { value = text; }, help)
-        ->type_name(type);
-  };
-  if (view == "live" || view == "stats") {
-    add_text("--at", "MOMENT", request.at,
-             "peak, end (the default), oom, 90s, or the log's 14:05:09.120");
-  }
-  if (view == "live")
-    add_text("--by", "WHAT", request.by, "Sum the blocks by line, shape or stack");
-  if (view == "summary")
-    add_text("--fail-over", "SIZE", request.fail_over,
-             "Exit 1 if the peak is over this, or the run is incomplete");
-  if (view == "diff")
-    add_text("--fail-over", "LIMIT", request.fail_over,
-             "Exit 1 if the peak grew by more than 5% or 100MiB, say, or a run is incomplete");
-  if (view == "live" || view == "leaks" || view == "diff")
-    app.add_flag("--all", request.all, "Print every row, not one screen");
-  AddMine(app, request.mine);
-  if (view == "log") {
-    app.add_flag("--no-fold", request.no_fold, "Print every iteration of a loop");
-    add_text("--min-size", "SIZE", request.min_size, "Leave out the rows of smaller blocks");
-  } else {
-    app.add_flag("--json", request.json, "Print JSON, with sizes in bytes");
-  }
-  return Parse(app, words) ? ViewCommand(request) : 0;
 }
 
 int Collect(const Words& words) {
@@ -178,8 +108,11 @@ int Dispatch(const Words& words) {
     fmt::print("{}", first == "--version" ? "vramtrace " VRAMTRACE_VERSION "\n" : kOverview);
     return 0;
   }
-  const std::set<std::string> views = {"summary", "lines", "log", "live", "leaks", "stats", "diff"};
-  if (views.contains(first)) return View(first, rest);
+  if (IsView(first)) return View(first, rest);
+  if (first == "--serve" && rest.size() == 1) {
+    StayOffTheNetwork();
+    return ServeClient(rest.front());
+  }
   if (first == "collect") return Collect(rest);
   // Tracing a program by one of these names would stop working when the view arrives.
   const std::set<std::string> reserved = {"report", "export", "top", "info"};

@@ -101,15 +101,23 @@ Answer Compare(const ViewRequest& request, const Selection& selection,
 
 // Options are read first, so that a mistyped one does not cost the wait for a long trace.
 Answer Ask(const ViewRequest& request) {
-  const Selection selection = Select(request);
+  Selection selection = Select(request);
   const std::string& view = request.view;
   const bool json = request.json;
   std::optional<Budget> budget;
   if (request.fail_over) budget = Budget::Parse(*request.fail_over, view == "diff");
   std::optional<Moment> moment;
   if (request.at) moment = Moment::Parse(*request.at);
+  if (moment) selection.until = moment->mark;
+  if (moment && !moment->mark && moment->kind != Moment::kEnd && view != "live" &&
+      view != "stats") {
+    throw Error("{0} takes only a mark for --at; for the blocks then, try: vramtrace live --at {1}",
+                view, moment->text);
+  }
   const LiveOptions live{moment.value_or(Moment()), ParseGrouping(request.by), request.all};
-  const LogOptions log{.fold = !request.no_fold, .min_bytes = ParseMinSize(request.min_size)};
+  const LogOptions log{.fold = !request.no_fold,
+                       .min_bytes = ParseMinSize(request.min_size),
+                       .between_marks = request.marks};
   if (view == "diff") return Compare(request, selection, budget);
 
   const Analysis analysis = Analyze(FindRequestedRun(request.run), selection);

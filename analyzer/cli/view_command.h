@@ -22,6 +22,7 @@ struct ViewRequest {
   std::optional<std::string> min_size;
   bool all = false;
   bool json = false;
+  bool marks = false;
   bool no_fold = false;
 };
 

@@ -1,6 +1,7 @@
 #include "collect/read_process.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "collect/ring_reader.h"
 #include "collect/seat.h"
@@ -18,17 +19,25 @@ class OnceEach : public RecordSink {
   explicit OnceEach(RecordSink& next) : next_(next) {}
 
   uint64_t position() const { return position_; }
-  void GoBackTo(uint64_t position) { position_ = position; }
+  void GoTo(uint64_t position) { position_ = position; }
 
   void OnEvent(const Event& event) override {
     if (IsNew()) next_.OnEvent(event);
+  }
+
+  void OnEvents(std::span<const Event> events) override {
+    const uint64_t seen = std::min<uint64_t>(passed_on_ - position_, events.size());
+    position_ += events.size();
+    passed_on_ = std::max(passed_on_, position_);
+    next_.OnEvents(events.subspan(seen));
   }
 
   void OnFact(const Fact& fact) override {
     const bool from_collector =
         std::holds_alternative<AddressSymbols>(fact) || std::holds_alternative<SourceLine>(fact) ||
         std::holds_alternative<Progress>(fact) || std::holds_alternative<End>(fact) ||
-        std::holds_alternative<DeviceSample>(fact) || std::holds_alternative<HostSample>(fact);
+        std::holds_alternative<DeviceSample>(fact) || std::holds_alternative<HostSample>(fact) ||
+        std::holds_alternative<DeviceFacts>(fact);
     if (from_collector || IsNew()) next_.OnFact(fact);
   }
 
@@ -82,38 +91,74 @@ Outcome::State StateOf(Ending ending) {
 
 bool HasRings(const Path& trace) { return FindRings(trace) != nullptr; }
 
-Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink,
-                    const std::function<void(uint64_t)>& on_bytes_read) {
-  TraceReader reader(trace);
-  Annotator annotator(symbolizer, sink);
-  OnceEach records(annotator);
+struct ProcessReader::State {
+  State(const Path& its_trace, Symbolizer& symbolizer, RecordSink& sink)
+      : trace(its_trace), reader(trace), annotator(symbolizer, sink) {}
+
+  Outcome ReadRings();
+
+  Path trace;
+  TraceReader reader;
+  Annotator annotator;
+  OnceEach records{annotator};
+  std::unique_ptr<RingReader> rings;
+  std::optional<uint64_t> rings_position;  // In `records`, of where `rings` stands.
+  bool caught_up = true;
+};
+
+Outcome ProcessReader::State::ReadRings() {
+  const uint64_t end_of_trace = records.position();
+  const bool gone = rings->ProcessIsGone();
+  const auto place = [](const Progress& at) { return std::tuple(at.ring, at.slot); };
+  annotator.BeginAnnotating();
+  if (rings_position && place(rings->progress()) >= place(reader.progress())) {
+    records.GoTo(*rings_position);
+  } else {
+    if (!reader.has_process()) records.OnFact(rings->process());
+    rings->Seek(reader.progress());
+  }
+  while (rings->Read(records, gone)) {
+  }
+  annotator.StopAnnotating();
+  rings_position = records.position();
+  records.GoTo(end_of_trace);
+  caught_up = rings->CaughtUp();
+  Outcome outcome{Outcome::kRunning, rings->progress().lost_events};
+  if (gone) outcome.state = caught_up ? StateOf(rings->ending()) : Outcome::kCut;
+  return outcome;
+}
+
+ProcessReader::ProcessReader(const Path& trace, Symbolizer& symbolizer, RecordSink& sink)
+    : state_(std::make_unique<State>(trace, symbolizer, sink)) {}
+
+ProcessReader::~ProcessReader() = default;
+
+bool ProcessReader::caught_up() const { return state_->caught_up; }
+
+bool ProcessReader::ReadChunk(const OnBytesRead& on_bytes_read) {
+  const uint64_t before = state_->reader.valid_bytes();
+  if (!state_->reader.ReadChunk(state_->records)) return false;
+  if (on_bytes_read) on_bytes_read(state_->reader.valid_bytes() - before);
+  return true;
+}
+
+Outcome ProcessReader::ReadAll(const OnBytesRead& on_bytes_read) {
+  const Path& trace = state_->trace;
+  const TraceReader& reader = state_->reader;
+  std::unique_ptr<RingReader>& rings = state_->rings;
   Outcome outcome;
-  bool had_rings = false;
   // A collector may move records from the rings to the trace while we read, so go round until a
   // look at the rings leaves the trace as it was.
   do {
-    for (uint64_t before = reader.valid_bytes(); reader.ReadChunk(records);
-         before = reader.valid_bytes()) {
-      if (on_bytes_read) on_bytes_read(reader.valid_bytes() - before);
+    while (ReadChunk(on_bytes_read)) {
     }
     outcome = {reader.damaged() ? Outcome::kDamaged : Outcome::kCut, reader.progress().lost_events};
     if (const std::optional<Ending> ending = reader.ending()) outcome.state = StateOf(*ending);
-    const auto rings = outcome.state == Outcome::kCut ? FindRings(trace) : nullptr;
-    had_rings = rings != nullptr;
-    if (!had_rings) continue;
-
-    const uint64_t end_of_trace = records.position();
-    const bool gone = rings->ProcessIsGone();
-    annotator.BeginAnnotating();
-    if (!reader.has_process()) records.OnFact(rings->process());
-    rings->Seek(reader.progress());
-    while (rings->Read(records, gone)) {
-    }
-    records.GoBackTo(end_of_trace);
-    outcome = {Outcome::kRunning, rings->progress().lost_events};
-    if (gone) outcome.state = rings->CaughtUp() ? StateOf(rings->ending()) : Outcome::kCut;
-  } while (reader.ReadChunk(records));
-  if (outcome.state != Outcome::kCut || had_rings) return outcome;
+    if (outcome.state != Outcome::kCut) return outcome;
+    if (!rings) rings = FindRings(trace);
+    if (rings) outcome = state_->ReadRings();
+  } while (ReadChunk(on_bytes_read));
+  if (rings) return outcome;
   const uint64_t lost = reader.has_process() ? 0 : LossWithoutPage(trace);
   if (lost > 0) return {Outcome::kExited, lost};
   if (HasRingsElsewhere(trace)) outcome.state = Outcome::kElsewhere;

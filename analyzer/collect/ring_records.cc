@@ -69,6 +69,13 @@ void DeliverRingRecord(const protocol::RawRecord& record, RecordSink& sink) {
       return sink.OnFact(Notice{in.TakeText()});
     case RecordKind::kName:
       return sink.OnFact(Name{in.TakeText()});
+    case RecordKind::kLabel:
+      return sink.OnFact(Label{in.TakeText()});
+    case RecordKind::kCell: {
+      const auto head = in.Take<protocol::CellHead>();
+      return sink.OnFact(Cell{in.TakeText(head.file_size), in.TakeText(head.name_size),
+                              head.first_line, in.TakeText()});
+    }
     case RecordKind::kDevice: {
       const auto head = in.Take<protocol::DeviceHead>();
       return sink.OnFact(

@@ -8,6 +8,7 @@ target_sources(vramtrace_analyzer PRIVATE
   growth.cc
   ledger.cc
   live_set.cc
+  marks.cc
   overlays.cc
   replay.cc
   segment_map.cc

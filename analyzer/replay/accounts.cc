@@ -137,6 +137,12 @@ void Accounts::Tell(Change::Kind kind, const Block& block, const Account& accoun
   if (observer_ != nullptr) observer_->OnChange({kind, block, account, cause.site, cause.event});
 }
 
+void Accounts::ForgetRecentPeaks() {
+  for (auto& [device, account] : accounts_) {
+    for (Tally& tally : account.tallies) tally.ForgetRecentPeak();
+  }
+}
+
 void Accounts::NoteArena(const Block& block) {
   std::optional<Block>& largest = accounts_[block.device].largest_arena;
   if (!largest || largest->bytes < block.bytes) largest = block;

@@ -64,10 +64,13 @@ struct Change {
   const Event& event;
 };
 
+struct Mark;
+
 class LedgerObserver {
  public:
   virtual ~LedgerObserver() = default;
   virtual void OnChange(const Change& change) = 0;
+  virtual void OnMark(const Mark& /*mark*/) {}
 };
 
 class Accounts {
@@ -78,6 +81,7 @@ class Accounts {
   // observers see the one go and the other come.
   void Amend(Block& block, const Block& amended, const Cause& cause);
 
+  void ForgetRecentPeaks();
   void NoteArena(const Block& block);
   void Sample(const DeviceSample& sample);
 

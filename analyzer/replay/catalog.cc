@@ -1,5 +1,8 @@
 #include "replay/catalog.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+
 #include "protocol/operator_frames.h"
 
 namespace vramtrace {
@@ -24,8 +27,33 @@ void Catalog::Add(const Fact& fact) {
   } else if (const auto* address = std::get_if<AddressSymbols>(&fact)) {
     symbols_[{address->module, address->offset}] = *address;
   } else if (const auto* source = std::get_if<SourceLine>(&fact)) {
-    source_lines_[{source->file, source->line}] = *source;
+    if (!cell_names_.contains(source->file)) source_lines_[{source->file, source->line}] = *source;
+  } else if (const auto* label = std::get_if<Label>(&fact)) {
+    if (labels_.size() < protocol::kLabelsKept) labels_.emplace_back();
+    labels_[label_count_++ % protocol::kLabelsKept] = label->text;
+  } else if (const auto* cell = std::get_if<Cell>(&fact)) {
+    AddCell(*cell);
+  } else if (const auto* device = std::get_if<DeviceFacts>(&fact)) {
+    std::erase_if(devices_, [device](const DeviceFacts& known) {
+      return known.kind == device->kind && known.index == device->index;
+    });
+    devices_.push_back(*device);
   }
+}
+
+void Catalog::AddCell(const Cell& cell) {
+  cell_names_[cell.file] = cell.name;
+  uint32_t line = cell.first_line;
+  for (const absl::string_view text : absl::StrSplit(cell.text, '\n')) {
+    source_lines_[{cell.file, line}] = {cell.file, line,
+                                        std::string(absl::StripAsciiWhitespace(text))};
+    ++line;
+  }
+}
+
+std::string_view Catalog::FindLabel(uint64_t id) const {
+  if (id == 0 || id > label_count_ || label_count_ - id >= protocol::kLabelsKept) return {};
+  return labels_[(id - 1) % protocol::kLabelsKept];
 }
 
 std::string Catalog::NameOf(const Event& event) const {
@@ -56,6 +84,9 @@ std::vector<StackEntry> Catalog::Stack(uint32_t id) const {
       if (owner < codes_.size()) {
         entry.symbol = {codes_[owner].function, codes_[owner].file,
                         static_cast<uint32_t>(frame.position)};
+        if (const auto cell = cell_names_.find(entry.symbol.file); cell != cell_names_.end()) {
+          entry.cell = cell->second;
+        }
       }
       continue;
     }

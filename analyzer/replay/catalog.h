@@ -18,6 +18,7 @@ struct StackEntry {
   std::string module;
   uint64_t offset = 0;
   Missing missing = Missing::kNothing;  // Why the module gave no symbols.
+  std::string cell = {};                // "Cell In[3]", if the file is a notebook's.
 };
 
 // A Python stack, apart from what --ops adds to it. Frames are innermost first.
@@ -39,6 +40,11 @@ class Catalog {
   const ProcessInfo& process() const { return process_; }
   const std::vector<std::string>& notices() const { return notices_; }
 
+  const std::vector<DeviceFacts>& devices() const { return devices_; }
+
+  // Empty for 0. Valid until the next fact.
+  std::string_view FindLabel(uint64_t id) const;
+
   const Shape* FindShape(uint32_t id) const {
     return id - 1 < shapes_.size() ? &shapes_[id - 1] : nullptr;
   }
@@ -55,9 +61,15 @@ class Catalog {
   const SourceLine* FindSource(const std::string& file, uint32_t line) const;
 
  private:
+  void AddCell(const Cell& cell);
+
   ProcessInfo process_;
   std::vector<std::string> notices_;
   std::vector<std::string> names_;
+  std::vector<std::string> labels_;  // The last kLabelsKept, in a circle.
+  uint64_t label_count_ = 0;
+  std::vector<DeviceFacts> devices_;
+  absl::flat_hash_map<std::string, std::string> cell_names_;
   std::vector<std::string> modules_;
   std::vector<Code> codes_;
   std::vector<Frame> frames_;

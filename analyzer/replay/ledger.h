@@ -33,6 +33,8 @@ class Ledger {
   void Apply(const Event& event, const Origin& origin, const Shape* shape);
   void Apply(const DeviceSample& sample) { accounts_.Sample(sample); }
 
+  void ForgetRecentPeaks() { accounts_.ForgetRecentPeaks(); }
+
   void set_observer(LedgerObserver* observer) { accounts_.set_observer(observer); }
 
   const std::map<Device, Account>& accounts() const { return accounts_.all(); }

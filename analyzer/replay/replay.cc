@@ -1,6 +1,25 @@
 #include "replay/replay.h"
 
 namespace vramtrace {
+namespace {
+
+class MarkRelay : public LedgerObserver {
+ public:
+  MarkRelay(std::optional<MarkSearch>& search, LedgerObserver* next)
+      : search_(search), next_(next) {}
+
+  void OnChange(const Change& /*change*/) override {}
+  void OnMark(const Mark& mark) override {
+    if (search_) search_->See(mark);
+    if (next_ != nullptr) next_->OnMark(mark);
+  }
+
+ private:
+  std::optional<MarkSearch>& search_;
+  LedgerObserver* next_;
+};
+
+}  // namespace
 
 void Replay::OnEvent(const Event& event) {
   if (event.action == Action::kTeardownBegan) {
@@ -21,14 +40,16 @@ void Replay::OnFact(const Fact& fact) {
     const auto account = ledger_.accounts().find({device->device_kind, device->device_index});
     const bool has_none =
         account != ledger_.accounts().end() && !account->second.footprint.latest();
-    if (!in_teardown_ || has_none) ledger_.Apply(*device);
+    if ((!in_teardown_ && !marks_after_stop_) || has_none) ledger_.Apply(*device);
   } else if (const auto* host = std::get_if<HostSample>(&fact)) {
+    if (marks_after_stop_) return;
     if (!fullest_host_ || host->resident_bytes > fullest_host_->resident_bytes) {
       fullest_host_ = *host;
     }
     if (!in_teardown_) Keep(*host);
   } else {
     catalog_.Add(fact);
+    if (const auto* cell = std::get_if<Cell>(&fact)) sites_.NameCell(*cell);
   }
 }
 
@@ -44,7 +65,18 @@ void Replay::Keep(const HostSample& sample) {
 }
 
 void Replay::Apply(const Event& event) {
+  if (protocol::IsMark(event.action)) return ApplyMark(event);
+  if (marks_after_stop_) return;
   ledger_.Apply(event, sites_.OriginOf(event), catalog_.FindShape(event.shape));
+}
+
+void Replay::ApplyMark(const Event& event) {
+  const std::string_view label = catalog_.FindLabel(event.object);
+  MarkRelay relay(search_, marks_after_stop_ ? nullptr : observer_);
+  if (marks_after_stop_) return marks_after_stop_->Apply(event, label, 0, {}, &relay);
+  marks_.Apply(event, label, sites_.OriginOf(event).site, ledger_.accounts(), &relay);
+  ledger_.ForgetRecentPeaks();
+  if (search_ && search_->found()) marks_after_stop_ = marks_;
 }
 
 }  // namespace vramtrace

@@ -6,6 +6,7 @@
 
 #include "replay/catalog.h"
 #include "replay/ledger.h"
+#include "replay/mark_search.h"
 #include "replay/sites.h"
 
 namespace vramtrace {
@@ -20,7 +21,14 @@ class Replay : public RecordSink {
   void OnEvent(const Event& event) override;
   void OnFact(const Fact& fact) override;
 
-  void set_observer(LedgerObserver* observer) { ledger_.set_observer(observer); }
+  void set_observer(LedgerObserver* observer) { ledger_.set_observer(observer_ = observer); }
+
+  // Makes that mark the end. Later ones are still counted.
+  void StopAt(const MarkName& mark) { search_.emplace(mark); }
+  const std::optional<MarkSearch>& search() const { return search_; }
+
+  std::vector<RegionTotals> Regions() const { return marks_.Totals(ledger_.accounts()); }
+  uint64_t regions_left_out() const { return marks_.regions_left_out(); }
 
   const ProcessInfo& process() const { return catalog_.process(); }
   const Catalog& catalog() const { return catalog_; }
@@ -34,10 +42,15 @@ class Replay : public RecordSink {
  private:
   void Keep(const HostSample& sample);
   void Apply(const Event& event);
+  void ApplyMark(const Event& event);
 
   Catalog catalog_;
   Sites sites_;
   Ledger ledger_;
+  LedgerObserver* observer_ = nullptr;
+  Marks marks_;
+  std::optional<MarkSearch> search_;
+  std::optional<Marks> marks_after_stop_;  // Engaged once it has stopped.
   std::optional<HostSample> fullest_host_;
   std::vector<HostSample> host_samples_;
   uint64_t host_samples_seen_ = 0;

@@ -67,6 +67,16 @@ const StackEntry* Sites::UsersPythonLine(const std::vector<StackEntry>& python) 
   return found != python.end() ? &*found : nullptr;
 }
 
+void Sites::NameCell(const Cell& cell) {
+  for (Site& site : sites_) {
+    if (site.symbol.file != cell.file) continue;
+    site.cell = cell.name;
+    if (const SourceLine* source = catalog_.FindSource(cell.file, site.symbol.line)) {
+      site.source = source->text;
+    }
+  }
+}
+
 std::optional<Site> Sites::ForwardLine(const PythonFrames& stack) const {
   if (stack.forward.empty()) return std::nullopt;
   const StackEntry* users = UsersPythonLine(stack.forward);

@@ -56,6 +56,9 @@ class Sites {
     return entry->second;
   }
 
+  // A cell can be named after it has run, and again each time it does.
+  void NameCell(const Cell& cell);
+
   // The line of the forward pass that a block of the backward pass belongs to.
   std::optional<Site> ForwardLine(const PythonFrames& stack) const;
 

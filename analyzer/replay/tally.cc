@@ -32,6 +32,7 @@ void Tally::Grow(SiteId site, uint64_t bytes, uint64_t time_us, uint32_t shape) 
     line.largest_shape = shape;
   }
   totals_.live_bytes += bytes;
+  totals_.recent_peak_bytes = std::max(totals_.recent_peak_bytes, totals_.live_bytes);
   if (totals_.live_bytes > totals_.peak_bytes) {
     totals_.peak_bytes = totals_.live_bytes;
     totals_.peak_site = site;

@@ -27,7 +27,8 @@ struct Totals {
   uint64_t failed = 0;
   uint64_t live_bytes = 0;
   uint64_t peak_bytes = 0;
-  SiteId peak_site = 0;  // Whose allocation first reached the peak.
+  SiteId peak_site = 0;            // Whose allocation first reached the peak.
+  uint64_t recent_peak_bytes = 0;  // Since the last mark.
 };
 
 // The sums for one layer of one device. Each operation takes constant time.
@@ -41,6 +42,8 @@ class Tally {
   void CountFree() { ++totals_.frees; }
   void UncountFree() { --totals_.frees; }
   void CountFailure() { ++totals_.failed; }
+
+  void ForgetRecentPeak() { totals_.recent_peak_bytes = totals_.live_bytes; }
 
   const Totals& totals() const { return totals_; }
   bool used() const { return totals_.allocations + totals_.failed > 0; }

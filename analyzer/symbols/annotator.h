@@ -22,8 +22,10 @@ class Annotator : public RecordSink {
 
   // Until this is called, records come from a trace and have their annotations already.
   void BeginAnnotating() { annotating_ = true; }
+  void StopAnnotating() { annotating_ = false; }
 
   void OnEvent(const Event& event) override { next_.OnEvent(event); }
+  void OnEvents(std::span<const Event> events) override { next_.OnEvents(events); }
   void OnFact(const Fact& fact) override;
 
  private:

@@ -29,24 +29,30 @@ bool IsNamedByHash(std::string_view file) {
   return BaseName(file.substr(0, file.rfind('/'))) == name.substr(1, 2);
 }
 
+// Our Python package, wherever it lies.
+bool IsOurs(std::string_view file) {
+  return BaseName(file.substr(0, file.rfind('/'))) == "vramtrace" &&
+         StartsWithAny(BaseName(file), {"_", "pytest_plugin.py"});
+}
+
 bool IsLibraryHeader(std::string_view file) {
-  return HasAny(file,
-                {"/include/c++/", "/include/thrust/", "/include/cub/", "/include/cccl/",
-                 "/include/cuda/std/", "/include/cuda/__", "/include/crt/", "/include/ATen/",
-                 "/include/c10/", "/include/torch/", "-linux/include/", "/tmpxft_", ".cudafe1."}) ||
-         StartsWithAny(BaseName(file), {"cuda_runtime.h", "hip_runtime_api.h"});
+  return HasAny(file, {"/include/c++/", "/include/thrust/", "/include/cub/", "/include/cccl/",
+                       "/include/cuda/std/", "/include/cuda/__", "/include/crt/", "/include/ATen/",
+                       "/include/c10/", "/include/torch/", "/nvtx3/", "-linux/include/", "/tmpxft_",
+                       ".cudafe1."}) ||
+         StartsWithAny(BaseName(file), {"cuda_runtime.h", "hip_runtime_api.h", "vramtrace.h"});
 }
 
 bool IsVendorLibrary(std::string_view module) {
   return StartsWithAny(
       BaseName(module),
-      {"libcuda.",      "libcudart.",    "libcudart-",       "libcublas",   "libcudnn",
-       "libcufft",      "libcurand",     "libcusolver",      "libcusparse", "libnccl",
-       "libamdhip64",   "libc10.",       "libc10_",          "libtorch.",   "libtorch_cpu.",
-       "libtorch_cuda", "libtorch_hip.", "libtorch_python.", "libc.so",     "libstdc++",
-       "libgomp",       "libffi",        "ld-linux",         "libobjc.",    "libmlx.",
-       "libMetal.",     "libnvinfer",    "libnvshmem",       "librccl",     "librocblas",
-       "libhipblas",    "librocfft",     "libMIOpen"});
+      {"libcuda.",      "libcudart.",    "libcudart-",       "libcublas",    "libcudnn",
+       "libcufft",      "libcurand",     "libcusolver",      "libcusparse",  "libnccl",
+       "libamdhip64",   "libc10.",       "libc10_",          "libtorch.",    "libtorch_cpu.",
+       "libtorch_cuda", "libtorch_hip.", "libtorch_python.", "libc.so",      "libstdc++",
+       "libgomp",       "libffi",        "ld-linux",         "libobjc.",     "libmlx.",
+       "libMetal.",     "libnvinfer",    "libnvshmem",       "librccl",      "librocblas",
+       "libhipblas",    "librocfft",     "libMIOpen",        "libnvToolsExt"});
 }
 
 }  // namespace
@@ -73,7 +79,7 @@ bool UserCode::HasPythonFile(const std::string& file, const std::string& outermo
            (file == "<string>" && file == outermost_file);
   }
   return !IsInstalled(file) && !HasAny(file, {"/torchinductor_", "/.triton/"}) &&
-         !IsNamedByHash(file);
+         !IsNamedByHash(file) && !IsOurs(file);
 }
 
 bool UserCode::HasNativeFrame(const std::string& module, const std::string& file,

@@ -14,4 +14,11 @@ bool IsProcessThatMaps(int32_t pid, const Path& file);
 // Without a time. Empty if the process has gone.
 std::optional<HostSample> ReadHostMemory(int32_t pid);
 
+struct SystemMemory {
+  uint64_t total_bytes = 0;
+  uint64_t available_bytes = 0;  // Without swapping, so with the caches that can be dropped.
+};
+
+std::optional<SystemMemory> ReadSystemMemory();
+
 }  // namespace vramtrace

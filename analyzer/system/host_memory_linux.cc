@@ -26,4 +26,17 @@ std::optional<HostSample> ReadHostMemory(int32_t pid) {
   return HostSample{0, resident * page_bytes, size * page_bytes};
 }
 
+std::optional<SystemMemory> ReadSystemMemory() {
+  SystemMemory memory;
+  std::ifstream fields("/proc/meminfo");
+  uint64_t kibibytes = 0;
+  for (std::string name, unit; fields >> name >> kibibytes >> unit;) {
+    if (name == "MemTotal:") memory.total_bytes = kibibytes << 10;
+    if (name != "MemAvailable:") continue;
+    memory.available_bytes = kibibytes << 10;
+    return memory;
+  }
+  return std::nullopt;
+}
+
 }  // namespace vramtrace

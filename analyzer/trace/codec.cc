@@ -35,7 +35,7 @@ auto Fields(Record& r) {
     return std::tie(r.caller, r.kind, r.owner, r.position);
   } else if constexpr (std::same_as<T, Shape>) {
     return std::tie(r.storage_bytes, r.item_bytes, r.dtype, r.sizes, r.strides);
-  } else if constexpr (std::same_as<T, Notice> || std::same_as<T, Name>) {
+  } else if constexpr (std::same_as<T, Notice> || std::same_as<T, Name> || std::same_as<T, Label>) {
     return std::tie(r.text);
   } else if constexpr (std::same_as<T, Symbol>) {
     return std::tie(r.function, r.file, r.line);
@@ -52,6 +52,11 @@ auto Fields(Record& r) {
                     r.used_bytes, r.capacity_bytes);
   } else if constexpr (std::same_as<T, HostSample>) {
     return std::tie(r.time_us, r.resident_bytes, r.virtual_bytes);
+  } else if constexpr (std::same_as<T, Cell>) {
+    return std::tie(r.file, r.name, r.first_line, r.text);
+  } else if constexpr (std::same_as<T, DeviceFacts>) {
+    return std::tie(r.kind, r.index, r.name, r.capability, r.multiprocessors, r.total_bytes,
+                    r.driver_version);
   } else {
     return std::tie(r.ending);
   }

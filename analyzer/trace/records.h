@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -165,16 +166,50 @@ struct HostSample {
   bool operator==(const HostSample&) const = default;
 };
 
+struct Label {
+  std::string text;
+
+  bool operator==(const Label&) const = default;
+};
+
+// Lines of a notebook's cell, which is in no file.
+struct Cell {
+  std::string file;  // What Python runs it under.
+  std::string name;
+  uint32_t first_line = 0;
+  std::string text;
+
+  bool operator==(const Cell&) const = default;
+};
+
+// Whatever is unknown is empty, or 0.
+struct DeviceFacts {
+  DeviceKind kind = DeviceKind::kCuda;
+  int16_t index = 0;
+  std::string name;
+  std::string capability;  // "9.0", or "gfx942".
+  uint32_t multiprocessors = 0;
+  uint64_t total_bytes = 0;
+  std::string driver_version;
+
+  bool operator==(const DeviceFacts&) const = default;
+};
+
 // A record's tag in the file is its index here plus 2, so new kinds go at the end.
-using Fact =
-    std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, AddressSymbols, SourceLine,
-                 Progress, End, Name, DeviceIdentity, DeviceSample, HostSample>;
+using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, AddressSymbols,
+                          SourceLine, Progress, End, Name, DeviceIdentity, DeviceSample, HostSample,
+                          Label, Cell, DeviceFacts>;
 
 class RecordSink {
  public:
   virtual ~RecordSink() = default;
   virtual void OnEvent(const Event& event) = 0;
   virtual void OnFact(const Fact& fact) = 0;
+
+  // Readers deliver runs of events through this, so that a sink can look ahead.
+  virtual void OnEvents(std::span<const Event> events) {
+    for (const Event& event : events) OnEvent(event);
+  }
 };
 
 // Python reports a script's path as it was given. Names like "<string>" stay as they are.

@@ -17,6 +17,7 @@ target_sources(vramtrace_analyzer PRIVATE
   notes.cc
   out_of_memory.cc
   ranks.cc
+  regions.cc
   snapshot.cc
   split.cc
   stats.cc

@@ -13,6 +13,7 @@
 #include "collect/helpers.h"
 #include "protocol/run_folder.h"
 #include "trace/reader.h"
+#include "views/regions.h"
 #include "views/terminal.h"
 #include "views/text.h"
 
@@ -48,9 +49,10 @@ std::vector<Path> TracesToRead(const Run& run, const Selection& selection) {
 }
 
 // One bad file must not hide the other processes, nor what was read before it.
-void Read(ProcessAnalysis& process, const UserCode& user_code, Symbolizer& symbolizer,
+void Read(ProcessAnalysis& process, const Selection& selection, Symbolizer& symbolizer,
           ProgressLine& progress) {
-  process.replay = std::make_unique<Replay>(user_code);
+  process.replay = std::make_unique<Replay>(selection.user_code);
+  if (selection.until) process.replay->StopAt(*selection.until);
   process.watch = std::make_unique<Watch>();
   process.replay->set_observer(process.watch.get());
   try {
@@ -71,7 +73,7 @@ void ReadInParallel(const std::vector<Path>& traces, Analysis& analysis) {
   const auto work = [&] {
     Symbolizer symbolizer;
     for (size_t i = next++; i < processes.size(); i = next++) {
-      Read(processes[i], analysis.selection.user_code, symbolizer, progress);
+      Read(processes[i], analysis.selection, symbolizer, progress);
     }
   };
   const size_t threads = std::min<size_t>(
@@ -136,6 +138,7 @@ Analysis Analyze(const Run& run, const Selection& selection) {
   std::stable_sort(analysis.processes.begin(), analysis.processes.end(),
                    [&order](const auto& a, const auto& b) { return order(a) < order(b); });
   Select(analysis);
+  KeepThoseAtMark(analysis);
   for (const ProcessAnalysis& process : analysis.processes) {
     analysis.complete = analysis.complete && process.outcome.complete();
     analysis.lost_events += process.outcome.lost_events;
@@ -145,6 +148,7 @@ Analysis Analyze(const Run& run, const Selection& selection) {
 
 void ReadAgain(const ProcessAnalysis& process, Symbolizer& symbolizer, Replay& replay,
                const std::function<void(uint64_t)>& on_bytes_read) {
+  if (const auto& search = process.replay->search()) replay.StopAt(search->wanted());
   try {
     ReadProcess(process.trace, symbolizer, replay, on_bytes_read);
   } catch (const Error&) {

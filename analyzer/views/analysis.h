@@ -19,6 +19,7 @@ struct Selection {
   std::optional<int32_t> pid;
   Layer layer = Layer::kInUse;
   UserCode user_code;
+  std::optional<MarkName> until = {};  // Views then take that mark for the end.
 };
 
 struct ProcessAnalysis {

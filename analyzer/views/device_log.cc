@@ -1,6 +1,11 @@
 #include "views/device_log.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
+
+#include "views/text.h"
 
 namespace vramtrace {
 namespace {
@@ -25,15 +30,9 @@ void DeviceLog::OnChange(const Change& change) {
   if (block.device != device_ || !shown) return;
   const bool failed = change.kind == Change::kFailed;
   if (block.own_bytes < options_.min_bytes && !failed) return;
-  if (change.site != entry_.site) CloseEntry();
+  if (change.site != entry_.site && !options_.between_marks) CloseEntry();
 
-  const RowKind kind{block.own_bytes,
-                     block.role == Role::kTensor ? 0 : block.stream,
-                     block.shape,
-                     block.name,
-                     block.role,
-                     failed,
-                     failed ? change.event.status : int16_t{0}};
+  const RowKind kind = RowKind::Of(change);
   std::vector<LogRow>& rows = entry_.rows;
   size_t index = 0;
   while (index < std::min(rows.size(), kRowsSearchedInOrder) && rows[index].kind != kind) ++index;
@@ -44,17 +43,31 @@ void DeviceLog::OnChange(const Change& change) {
 
   entry_.site = change.site;
   entry_.time_us = change.event.time_us;
-  entry_.tensor_bytes = change.account.tensor_bytes;
-  entry_.in_use_bytes = change.account[Layer::kInUse].totals().live_bytes;
-  entry_.reserved_bytes = change.account[Layer::kDriver].totals().live_bytes;
+  entry_.TakeTotals(change.account);
   level_ = change.account[layer].totals().live_bytes;
   // A free that fails is no temporary.
   if (change.kind == Change::kAdded && change.event.action != Action::kFreeFailed)
     highest_level_ = std::max(highest_level_, level_);
 }
 
+void DeviceLog::OnMark(const Mark& mark) {
+  if (!options_.between_marks) return;
+  constexpr std::array kWords = {"mark", "start of", "end of"};
+  entry_.mark = fmt::format("{} '{}'", kWords.at(mark.kind), Printable(mark.name));
+  entry_.site = mark.site;
+  entry_.time_us = mark.time_us;
+  const auto& accounts = replay_.ledger().accounts();
+  if (const auto account = accounts.find(device_); account != accounts.end()) {
+    entry_.TakeTotals(account->second);
+  }
+  EmitEntry();
+}
+
 void DeviceLog::CloseEntry() {
-  if (entry_.rows.empty()) return;
+  if (!entry_.rows.empty()) EmitEntry();
+}
+
+void DeviceLog::EmitEntry() {
   ++entries_closed_;
   LogEntry entry = std::exchange(entry_, {});
   std::erase_if(entry.rows, [](const LogRow& row) { return row.count == 0; });
@@ -62,7 +75,7 @@ void DeviceLog::CloseEntry() {
   if (!row_indexes_.empty()) row_indexes_.clear();
   level_before_ = level_;
   highest_level_ = 0;
-  if (options_.fold) {
+  if (options_.fold && !options_.between_marks) {
     folder_.Add(std::move(entry));
   } else {
     Print(entry);
@@ -75,7 +88,7 @@ void DeviceLog::Flush() {
 }
 
 void DeviceLog::Print(const LogEntry& entry) {
-  if (!std::exchange(has_header_, true)) output_(FormatLogHeader(replay_.process()));
+  if (!std::exchange(has_header_, true)) output_(FormatLogHeader(replay_.process().start_unix_us));
   output_(FormatLogEntry(entry, replay_, device_));
 }
 

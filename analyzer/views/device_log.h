@@ -13,7 +13,8 @@ namespace vramtrace {
 struct LogOptions {
   Layer layer = Layer::kInUse;
   bool fold = true;
-  uint64_t min_bytes = 0;  // Smaller blocks get no row, and still count in the totals.
+  uint64_t min_bytes = 0;      // Smaller blocks get no row, and still count in the totals.
+  bool between_marks = false;  // An entry ends at a mark, and not with its line.
 };
 
 // The log of one device: nets each run of changes at one line into an entry.
@@ -26,6 +27,7 @@ class DeviceLog : public LedgerObserver {
   DeviceLog& operator=(const DeviceLog&) = delete;
 
   void OnChange(const Change& change) override;
+  void OnMark(const Mark& mark) override;
 
   // Ends the entry of the line that is under way.
   void CloseEntry();
@@ -38,6 +40,7 @@ class DeviceLog : public LedgerObserver {
   void Flush();
 
  private:
+  void EmitEntry();
   void Print(const LogEntry& entry);
 
   const Replay& replay_;

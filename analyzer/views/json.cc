@@ -4,6 +4,7 @@
 
 #include "views/json_parts.h"
 #include "views/ranks.h"
+#include "views/regions.h"
 #include "views/text.h"
 
 namespace vramtrace {
@@ -71,6 +72,27 @@ Json HostMemory(const std::optional<HostSample>& sample) {
   return {{"resident_bytes", sample->resident_bytes}, {"virtual_bytes", sample->virtual_bytes}};
 }
 
+Json Regions(const ProcessAnalysis& process, Layer layer) {
+  const auto index = static_cast<size_t>(layer);
+  Json rows = Json::array();
+  for (const RegionTotals& region : SelectedRegions(process)) {
+    const Span& span = region.spans[index];
+    rows.push_back(With({{"pid", Pid(process)},
+                         {"name", region.name},
+                         {"device", NameOf(region.device)},
+                         {"start_bytes", span.start_bytes},
+                         {"end_bytes", span.end_bytes},
+                         {"peak_bytes", span.peak_bytes},
+                         {"change_bytes", span.change_bytes()},
+                         {"start_us", region.begin_us},
+                         {"end_us", OrNull(!region.is_open, region.end_us)},
+                         {"count", region.count},
+                         {"total_change_bytes", region.total_change_bytes[index]}},
+                        Place(process.replay->sites()[region.site])));
+  }
+  return rows;
+}
+
 Json Line(const ProcessAnalysis& process, Device device, const LineTotals& totals) {
   const Site& site = process.replay->sites()[totals.site];
   const bool native = !site.module.empty();
@@ -87,6 +109,7 @@ Json Line(const ProcessAnalysis& process, Device device, const LineTotals& total
       {"live_bytes", totals.live_bytes},
       {"high_water_bytes", totals.high_bytes},
       {"source", OrNull(site.source)},
+      {"cell", OrNull(site.cell)},
       {"module", OrNull(site.module)},
       {"offset", OrNull(native, fmt::format("{:#x}", site.offset))}};
 }
@@ -135,6 +158,7 @@ std::string SummaryJson(const Analysis& analysis) {
          {"memory", MemoryRows(process, {Layer::kDriver, Layer::kFramework, Layer::kInUse})},
          {"imported", MemoryRows(process, {Layer::kImported})},
          {"split", Splits(process)},
+         {"regions", Regions(process, analysis.selection.layer)},
          {"host_memory", HostMemory(process.replay->fullest_host())}});
   }
   return Dump(analysis, {{"processes", std::move(processes)},

@@ -20,7 +20,8 @@ Json Place(const Site& site) {
   return {{"file", OrNull(site.has_line(), site.symbol.file)},
           {"line", OrNull(site.has_line(), site.symbol.line)},
           {"function", OrNull(site.symbol.function)},
-          {"source", OrNull(site.source)}};
+          {"source", OrNull(site.source)},
+          {"cell", OrNull(site.cell)}};
 }
 
 Json Tensor(const Shape* shape) {

@@ -63,29 +63,50 @@ std::string FormatRow(const LogRow& row, const Replay& replay) {
 
 }  // namespace
 
-std::string FormatLogHeader(const ProcessInfo& process) {
-  return fmt::format("GPU Memory Track | {} | {}\n\n",
-                     FormatTime(process.start_unix_us, "%d-%b-%y-%H:%M:%S"), FormatTotals(0, 0));
+RowKind RowKind::Of(const Change& change) {
+  const Block& block = change.block;
+  const bool failed = change.kind == Change::kFailed;
+  return {block.own_bytes,
+          block.role == Role::kTensor ? 0 : block.stream,
+          block.shape,
+          block.name,
+          block.role,
+          failed,
+          failed ? change.event.status : int16_t{0}};
+}
+
+std::string FormatLogHeader(int64_t unix_us, const LogEntry& totals) {
+  return fmt::format("GPU Memory Track | {} | {}\n\n", FormatTime(unix_us, "%d-%b-%y-%H:%M:%S"),
+                     FormatTotals(totals.tensor_bytes, totals.in_use_bytes));
+}
+
+std::string FormatRows(const LogEntry& entry, const Replay& replay) {
+  std::string text;
+  for (const LogRow& row : entry.rows) text += FormatRow(row, replay);
+  return text;
+}
+
+std::string FormatAt(const LogEntry& entry, const Site& site, const ProcessInfo& process) {
+  const std::string& function = site.symbol.function;
+  const std::string where =
+      fmt::format("{} line {}: {}", FileOrAddress(site, process), site.symbol.line,
+                  function.empty() ? "?" : Printable(function));
+  return fmt::format("At {:<50} {}", where, FormatTotals(entry.tensor_bytes, entry.in_use_bytes));
 }
 
 std::string FormatLogEntry(const LogEntry& entry, const Replay& replay, Device device) {
-  std::string text;
-  for (const LogRow& row : entry.rows) text += FormatRow(row, replay);
+  std::string text = FormatRows(entry, replay);
   if (!text.empty()) text += '\n';
 
   const Site& site = replay.sites()[entry.site];
-  const std::string& function = site.symbol.function;
-  const std::string where =
-      fmt::format("{} line {}: {}", FileOrAddress(site, replay.process()), site.symbol.line,
-                  function.empty() ? "?" : Printable(function));
   const uint64_t unix_us = static_cast<uint64_t>(replay.process().start_unix_us) + entry.time_us;
-  text += fmt::format("At {:<50} {}\n   {}.{:03}", where,
-                      FormatTotals(entry.tensor_bytes, entry.in_use_bytes),
+  text += fmt::format("{}\n   {}.{:03}", FormatAt(entry, site, replay.process()),
                       FormatTime(static_cast<int64_t>(unix_us), "%H:%M:%S"), unix_us / 1000 % 1000);
   if (device.kind != DeviceKind::kCpu)
     text += fmt::format("  reserved {:.1f} Mb", Mebibytes(entry.reserved_bytes));
   if (entry.temporary_peak != 0)
     text += fmt::format("  peak {:.1f} Mb", Mebibytes(entry.temporary_peak));
+  if (!entry.mark.empty()) text += "  " + entry.mark;
   if (!site.source.empty()) text += "  # " + Printable(site.source);
   return text + "\n\n";
 }

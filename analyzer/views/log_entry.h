@@ -11,6 +11,8 @@ namespace vramtrace {
 
 // Blocks that print alike.
 struct RowKind {
+  static RowKind Of(const Change& change);
+
   bool operator==(const RowKind&) const = default;
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const RowKind& kind) {
@@ -39,6 +41,12 @@ struct LogRow {
 };
 
 struct LogEntry {
+  void TakeTotals(const Account& account) {
+    tensor_bytes = account.tensor_bytes;
+    in_use_bytes = account[Layer::kInUse].totals().live_bytes;
+    reserved_bytes = account[Layer::kDriver].totals().live_bytes;
+  }
+
   SiteId site = 0;
   std::vector<LogRow> rows;
   uint64_t time_us = 0;
@@ -46,6 +54,7 @@ struct LogEntry {
   uint64_t in_use_bytes = 0;
   uint64_t reserved_bytes = 0;
   uint64_t temporary_peak = 0;  // 0 unless the line went above both its start and its end.
+  std::string mark = {};
 };
 
 // Entries that were left out of the log.
@@ -56,7 +65,11 @@ struct Fold {
   uint64_t in_use_after = 0;
 };
 
-std::string FormatLogHeader(const ProcessInfo& process);
+// The parts of MemTracker's layout.
+std::string FormatLogHeader(int64_t unix_us, const LogEntry& totals = {});
+std::string FormatRows(const LogEntry& entry, const Replay& replay);
+std::string FormatAt(const LogEntry& entry, const Site& site, const ProcessInfo& process);
+
 std::string FormatLogEntry(const LogEntry& entry, const Replay& replay, Device device);
 std::string FormatFold(const Fold& fold);
 

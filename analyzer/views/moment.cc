@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "views/terminal.h"
+#include "views/text.h"
 
 namespace vramtrace {
 namespace {
@@ -63,10 +64,13 @@ uint64_t SinceStart(uint64_t clock_us, const ProcessInfo& process) {
 
 class Repeater : public LedgerObserver {
  public:
-  Repeater(const ProcessAnalysis& process, const std::function<void(const Change&)>& observe)
+  Repeater(const ProcessAnalysis& process, const std::function<void(const Change&)>& observe,
+           const std::function<void(const Mark&)>& on_mark)
       : left_(process.watch->changes()),
+        marks_left_(on_mark ? process.watch->marks() : 0),
         sites_(process.replay->sites().all().size()),
-        observe_(observe) {}
+        observe_(observe),
+        on_mark_(on_mark) {}
 
   void OnChange(const Change& change) override {
     // Were a binary rebuilt in between, lines could be numbered otherwise.
@@ -75,11 +79,32 @@ class Repeater : public LedgerObserver {
     observe_(change);
   }
 
+  void OnMark(const Mark& mark) override {
+    if (marks_left_ == 0 || mark.site >= sites_) return;
+    --marks_left_;
+    on_mark_(mark);
+  }
+
  private:
   uint64_t left_;
+  uint64_t marks_left_;
   size_t sites_;
   const std::function<void(const Change&)>& observe_;
+  const std::function<void(const Mark&)>& on_mark_;
 };
+
+// "epoch", or "epoch#3". "mark:" goes before a name that would read as something else.
+MarkName ParseMarkName(std::string_view text) {
+  constexpr std::string_view kPrefix = "mark:";
+  if (text.starts_with(kPrefix)) text.remove_prefix(kPrefix.size());
+  const size_t sign = text.rfind('#');
+  uint64_t occurrence = 0;
+  if (sign != std::string_view::npos &&
+      absl::SimpleAtoi(std::string(text.substr(sign + 1)), &occurrence) && occurrence > 0) {
+    return {std::string(text.substr(0, sign)), occurrence};
+  }
+  return {std::string(text)};
+}
 
 }  // namespace
 
@@ -90,23 +115,23 @@ Moment Moment::Parse(const std::string& text) {
 
   if (const std::optional<uint64_t> time = ParseDuration(plain)) return {kAfter, *time, plain};
   if (const std::optional<uint64_t> time = ParseTimeOfDay(plain)) return {kClock, *time, plain};
-  throw Error(
-      "--at is '{}', but must be peak, end, oom, a time since the start such as 90s, or a time "
-      "of day such as 14:05:09.120",
-      text);
+  if (plain.empty()) throw Error("--at is empty, but must be {}", kMomentForms);
+  return {kEnd, 0, text, ParseMarkName(text)};
 }
 
 std::string Moment::Describe() const {
+  if (mark) return fmt::format("at '{}'", Printable(text));
   if (kind == kOutOfMemory) return "when it ran out";
   if (kind == kAfter) return "after " + text;
   return (kind == kClock ? "at " : "at the ") + text;
 }
 
 void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
-                 const std::function<void(const Change&)>& observe) {
+                 const std::function<void(const Change&)>& observe,
+                 const std::function<void(const Mark&)>& on_mark) {
   Symbolizer symbolizer;
   Replay replay(analysis.selection.user_code);
-  Repeater repeater(process, observe);
+  Repeater repeater(process, observe, on_mark);
   replay.set_observer(&repeater);
   ProgressLine progress({process.trace});
   ReadAgain(process, symbolizer, replay, progress.Callback());

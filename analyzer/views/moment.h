@@ -10,10 +10,15 @@
 
 namespace vramtrace {
 
+inline constexpr const char* kMomentForms =
+    "peak, end, oom, a mark's name, a time since the start such as 90s, or a time of day such as "
+    "14:05:09.120";
+
 struct Moment {
   enum Kind { kEnd, kPeak, kOutOfMemory, kAfter, kClock };
 
   // "end", "peak", "oom", a time since the start such as "90s", or the log's "14:05:09.120".
+  // Anything else names a mark, which is the end of an analysis that has it as Selection::until.
   static Moment Parse(const std::string& text);
 
   // "at the peak".
@@ -22,11 +27,13 @@ struct Moment {
   Kind kind = kEnd;
   uint64_t microseconds = 0;  // Since the process's start, or since local midnight.
   std::string text = "end";
+  std::optional<MarkName> mark = {};
 };
 
 // Gives the changes that the analysis saw, and none that a running process has added since.
 void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
-                 const std::function<void(const Change&)>& observe);
+                 const std::function<void(const Change&)>& observe,
+                 const std::function<void(const Mark&)>& on_mark = {});
 
 // Lets one device's changes through, up to and including a moment.
 class Until {

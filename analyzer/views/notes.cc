@@ -40,7 +40,7 @@ const Oddities& OdditiesOf(const ProcessAnalysis& process) {
   return process.replay->ledger().oddities();
 }
 
-constexpr std::array<Trouble, 10> kTroubles = {{
+constexpr std::array<Trouble, 11> kTroubles = {{
     {" was killed before it could exit; the figures run up to that moment",
      " were killed before they could exit; the figures run up to those moments", "",
      Is<Outcome::kKilled>},
@@ -73,6 +73,9 @@ constexpr std::array<Trouble, 10> kTroubles = {{
     {": {} of graphs went beyond the limit on plans, so its figures are not exact",
      ": {} of graphs went beyond the limit on plans, so their figures are not exact", "duplicate",
      [](const ProcessAnalysis& process) { return OdditiesOf(process).plans_dropped; }},
+    {": {} had ever new names, beyond the limit, and went unlisted",
+     ": {} had ever new names, beyond the limit, and went unlisted", "region",
+     [](const ProcessAnalysis& process) { return process.replay->regions_left_out(); }},
 }};
 
 void AddTroubleNotes(const Trouble& trouble, const Analysis& analysis,
@@ -119,6 +122,11 @@ std::string ExplainGap(const Gap& gap) {
 
 void AddCoverageNotes(const ProcessAnalysis& process, std::vector<std::string>& notes) {
   if (!process.failure.empty()) notes.push_back(process.failure);
+  if (const auto& search = process.replay->search(); search && search->times_seen() > 1) {
+    notes.push_back(
+        fmt::format("this is number {1} of the {2} times that '{0}' came; --at '{0}#N' picks one",
+                    search->wanted().name, search->wanted().occurrence, search->times_seen()));
+  }
   const std::vector<std::string>& notices = process.replay->catalog().notices();
   notes.insert(notes.end(), notices.begin(), notices.end());
   for (const Gap& gap : process.replay->sites().gaps()) notes.push_back(ExplainGap(gap));

@@ -12,6 +12,7 @@
 #include "views/notes.h"
 #include "views/out_of_memory.h"
 #include "views/ranks.h"
+#include "views/regions.h"
 #include "views/split.h"
 #include "views/text.h"
 
@@ -57,7 +58,10 @@ std::string FormatDevice(const ProcessAnalysis& process, Device device, const Ac
                         FormatBytes(imported.peak_bytes),
                         FormatPlace(process.replay->sites()[imported.peak_site], process.info()));
   }
-  if (with_lines) text += FormatLineTable(process, account[layer], kLinesShown);
+  if (with_lines) {
+    text += FormatLineTable(process, account[layer], kLinesShown);
+    text += FormatRegions(process, device, layer);
+  }
   if (device.is_gpu() && device.is_known() && layer == Layer::kInUse) {
     text += FormatSplit(device, account, process.replay->sites());
   }

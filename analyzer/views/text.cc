@@ -63,6 +63,7 @@ std::string FileOrAddress(const Site& site, const ProcessInfo& process) {
     return Printable(
         fmt::format("{}+{:#x}", site.module.substr(site.module.rfind('/') + 1), site.offset));
   }
+  if (!site.cell.empty()) return Printable(site.cell);
   std::string_view file = site.symbol.file;
   if (file.empty()) return "<unknown>";
   if (!process.directory.empty() && file.starts_with(process.directory + '/')) {

@@ -13,16 +13,20 @@ class Watch : public LedgerObserver {
     if (IsStepChange(change)) steps_.Add(change);
   }
 
+  void OnMark(const Mark& /*mark*/) override { ++marks_; }
+
   static bool IsStepChange(const Change& change) {
     return change.kind != Change::kFailed && change.block.In(Layer::kInUse);
   }
 
   uint64_t changes() const { return changes_; }
+  uint64_t marks() const { return marks_; }
   bool saw_python() const { return saw_python_; }
   const StepFinder& steps() const { return steps_; }
 
  private:
   uint64_t changes_ = 0;
+  uint64_t marks_ = 0;
   bool saw_python_ = false;
   StepFinder steps_;
 };

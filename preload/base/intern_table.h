@@ -6,9 +6,12 @@
 //  - It needs no constructor, so hooks can use it before the shim's own has run.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <string_view>
 
 namespace vramtrace::shim {
 
@@ -25,6 +28,21 @@ struct Key {
   void Absorb(uint64_t word) {
     high = Mix(high + word, 0x1234567) + low;
     low = Mix(low - word, high) + word;
+  }
+
+  static Key OfText(std::string_view text) {
+    Key key{text.size(), 0};
+    // Whole words, of which the last may overlap the one before: a copy of varying size is slow.
+    uint64_t word = 0;
+    if (text.size() < sizeof(word)) {
+      for (const char c : text) word = word << 8 | static_cast<uint8_t>(c);
+      key.Absorb(word);
+    }
+    for (size_t at = 0; text.size() >= sizeof(word) && at < text.size(); at += sizeof(word)) {
+      std::memcpy(&word, &text[std::min(at, text.size() - sizeof(word))], sizeof(word));
+      key.Absorb(word);
+    }
+    return key;
   }
 };
 

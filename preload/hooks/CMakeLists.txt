@@ -1,6 +1,7 @@
-# The hooks of CUDA, HIP, PyTorch and vramtrace.h. The first list serves every platform.
+# The hooks of CUDA, HIP, PyTorch, ranges and vramtrace.h. The first list serves every platform.
 target_sources(vramtrace_shim PRIVATE
-  pools.cc
+  public_header.cc
+  python_package.cc
   record_event.cc
   shape_view.cc)
 
@@ -24,6 +25,10 @@ if(NOT APPLE)
     gpu/virtual_memory.cc
     hip.cc
     hook_table.cc
+    nvtx_calls.cc
+    nvtx_injection.cc
+    nvtx_names.cc
+    roctx.cc
     shape_hint.cc
     torch_autograd.cc
     torch_blocks.cc

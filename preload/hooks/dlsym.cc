@@ -5,6 +5,8 @@
 #include "hooks/deep_binding.h"
 #include "hooks/hook_table.h"
 #include "hooks/metal_linux.h"
+#include "hooks/nvtx.h"
+#include "hooks/roctx.h"
 #include "hooks/torch_operators.h"
 #include "hooks/trampoline.h"
 #include "loader/elf_module.h"
@@ -35,6 +37,8 @@ void* LookUp(void* handle, const char* symbol, const void* caller, Find find) {
     if (found == nullptr) found = find(RTLD_NEXT);
   }
   if (metal::Wrap* wrap = metal::WrapperFor(symbol)) return wrap(found);
+  if (roctx::Wrap* wrap = roctx::WrapperFor(symbol)) return wrap(found);
+  if (nvtx::IsEntryPoint(symbol)) return nvtx::WrapEntryPoint(handle, found);
   const HookRow* row = FindHook(symbol);
   return row == nullptr ? found : row->Wrap(found);
 }
@@ -54,8 +58,10 @@ void* LookUpHookedVersion(void* handle, const char* symbol, const char* version)
 extern "C" [[gnu::used]] void* ChooseDlsym(void* handle, const char* symbol) {
   FollowUpLoads();
   if (symbol != nullptr) torch::WatchOperatorsBefore(symbol);
-  bool ours = symbol != nullptr && (FindHook(symbol) != nullptr || IsTorchHook(symbol) ||
-                                    metal::WrapperFor(symbol) != nullptr);
+  bool ours =
+      symbol != nullptr &&
+      (FindHook(symbol) != nullptr || IsTorchHook(symbol) || metal::WrapperFor(symbol) != nullptr ||
+       roctx::WrapperFor(symbol) != nullptr || nvtx::IsEntryPoint(symbol));
   // Another interposer gets the loader's own answer, unless that could only be a bare hook.
   if (ours && handle == RTLD_NEXT) ours = AnyDefinition(symbol) == nullptr;
   return reinterpret_cast<void*>(ours ? LookUpHookedSymbol : g_real_dlsym.get());

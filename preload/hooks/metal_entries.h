@@ -6,7 +6,7 @@
 
 #include "hooks/metal_methods.h"
 #include "hooks/objc_block.h"
-#include "hooks/objc_thunk.h"
+#include "hooks/thunk.h"
 
 namespace vramtrace::shim::metal {
 

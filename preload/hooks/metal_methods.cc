@@ -6,7 +6,7 @@
 #include "base/slow_lock.h"
 #include "base/system.h"
 #include "hooks/metal_events.h"
-#include "hooks/objc_thunk.h"
+#include "hooks/thunk.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim::metal {

@@ -20,6 +20,9 @@ using protocol::Action;
 constexpr size_t kMaxNameBytes = 128;
 
 constinit Definitions g_names(protocol::RecordKind::kName, 14);
+constexpr size_t kLabelTableLog2 = 14;
+static_assert((size_t{1} << kLabelTableLog2) <= protocol::kLabelsKept);
+constinit Definitions g_labels(protocol::RecordKind::kLabel, kLabelTableLog2);
 constinit std::atomic<bool> g_in_teardown = false;
 
 void Mark(const Recording& recording, Action action) {
@@ -38,21 +41,15 @@ void MarkTeardown(const Recording& recording, PythonPhase phase, bool allocates)
   }
 }
 
+uint32_t InternText(Definitions& table, std::string_view text, size_t most_bytes) {
+  text.remove_suffix(text.size() - std::min(text.size(), most_bytes));
+  const Key key = Key::OfText(text);
+  const uint32_t id = table.Find(key);
+  return id != 0 ? id : table.Define(key, {std::as_bytes(std::span(text))});
+}
+
 uint16_t InternName(std::string_view name) {
-  const auto text = std::span(name).first(std::min(name.size(), kMaxNameBytes));
-  Key key{text.size(), 0};
-  // Whole words, of which the last may overlap the one before: a copy of varying size is slow.
-  uint64_t word = 0;
-  if (text.size() < sizeof(word)) {
-    for (const char c : text) word = word << 8 | static_cast<uint8_t>(c);
-    key.Absorb(word);
-  }
-  for (size_t at = 0; text.size() >= sizeof(word) && at < text.size(); at += sizeof(word)) {
-    std::memcpy(&word, &text[std::min(at, text.size() - sizeof(word))], sizeof(word));
-    key.Absorb(word);
-  }
-  uint32_t id = g_names.Find(key);
-  if (id == 0) id = g_names.Define(key, {std::as_bytes(text)});
+  const uint32_t id = InternText(g_names, name, kMaxNameBytes);
   return id <= UINT16_MAX ? static_cast<uint16_t>(id) : 0;
 }
 
@@ -63,7 +60,10 @@ void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
   const bool allocates = event.action == Action::kAllocate ||
                          event.action == Action::kAllocateFailed ||
                          event.action == Action::kPlanAllocate;
-  const Recording recording(allocates ? Recording::kStartIfNeeded : Recording::kIfStarted);
+  // The first mark usually comes before the first allocation.
+  const bool starts =
+      allocates || event.action == Action::kMark || event.action == Action::kBeginRegion;
+  const Recording recording(starts ? Recording::kStartIfNeeded : Recording::kIfStarted);
   if (!recording) return Recording::CountLostEvent();
 
   // The native stack goes first: unwinding is what notices a Python that was loaded late.
@@ -80,8 +80,18 @@ void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
   if (wanted && !native && event.python_stack == 0) event.native_stack = CaptureNativeStack(caller);
   if (details.shape != nullptr) event.shape = details.shape->Intern();
   if (!details.name.empty()) event.name = InternName(details.name);
+  if (!details.label.empty()) event.object = InternText(g_labels, details.label, kMaxLabelBytes);
   if (allocates && t_segment_depth > 0) event.flags |= protocol::kSegment;
   recording.Publish(event);
+}
+
+void RecordMark(Action action, uint64_t stream, uint64_t id, const char* label,
+                const void* caller) {
+  if (action != Action::kEndRegion && (label == nullptr || *label == '\0')) label = "(no name)";
+  protocol::Event event{.address = id, .action = action, .stream = stream};
+  Details details;
+  if (label != nullptr) details.label = {label, strnlen(label, kMaxLabelBytes)};
+  RecordEvent(event, Stacks::kPythonIfAny, caller, details);
 }
 
 }  // namespace vramtrace::shim

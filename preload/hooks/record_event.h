@@ -18,12 +18,19 @@ enum class Stacks {
 struct Details {
   const ShapeView* shape = nullptr;
   std::string_view name = {};
+  std::string_view label = {};
 };
 
 // For an event whose stacks and details are known, this takes no lock, touches no heap and makes no
 // system call. `caller` is the hook's return address.
 void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
                  const Details& details = {});
+
+inline constexpr size_t kMaxLabelBytes = 256;
+
+// A mark or either end of a region; protocol/records.h explains `stream` and `id`.
+void RecordMark(protocol::Action action, uint64_t stream, uint64_t id, const char* label,
+                const void* caller);
 
 // While it is positive, what this thread allocates is an allocator's segment.
 inline constinit thread_local int t_segment_depth = 0;

@@ -1,8 +1,13 @@
-/* Lets an allocator show its blocks in vramtrace, as PyTorch's tensors are shown.
+/* Lets a program name its moments and regions in vramtrace, and an allocator show its blocks as
+ * PyTorch's tensors are shown.
  *
  * Include it from C or C++. There is nothing to link, except -ldl before glibc 2.34. When the
  * program is not being traced, each function does nothing. All may be called from any thread, and
  * keep errno.
+ *
+ *   vramtrace_mark("loaded");                            vramtrace live --at loaded
+ *   vramtrace_region_begin("solve");                     start, end and peak, in the summary
+ *   vramtrace_region_end();
  *
  *   vramtrace_segment_begin();
  *   cudaMalloc(&arena, 1 << 30);                         reserved, but not in use
@@ -27,10 +32,14 @@ struct vramtrace_hook_table { /* NOLINT(readability-identifier-naming) */
   void (*pool_failed)(const char* pool, const char* device, size_t bytes);
   void (*segment_begin)(void);
   void (*segment_end)(void);
+  void (*mark)(const char* name);
+  void (*region_begin)(const char* name);
+  void (*region_end)(void);
 };
 
 static __inline__ const struct vramtrace_hook_table* vramtrace_find_hooks(void) {
-  static const struct vramtrace_hook_table absent = {0, NULL, NULL, NULL, NULL, NULL};
+  static const struct vramtrace_hook_table absent = {0,    NULL, NULL, NULL, NULL,
+                                                     NULL, NULL, NULL, NULL};
   static const struct vramtrace_hook_table* found;
   const struct vramtrace_hook_table* hooks = __atomic_load_n(&found, __ATOMIC_ACQUIRE);
   if (!hooks) {
@@ -55,10 +64,20 @@ static __inline__ int vramtrace_is_active(void) { return vramtrace_find_hooks()-
 
 /* Inlined, and never a tail call, so that the function that reports is always on the stack. */
 #define VRAMTRACE_INLINE static __inline__ __attribute__((always_inline))
-#define VRAMTRACE_CALL(function, arguments)                          \
-  const struct vramtrace_hook_table* hooks = vramtrace_find_hooks(); \
-  if (hooks->function) hooks->function arguments;                    \
+#define VRAMTRACE_CALL(function, arguments)                                                     \
+  const struct vramtrace_hook_table* hooks = vramtrace_find_hooks();                            \
+  if (hooks->size > offsetof(struct vramtrace_hook_table, function)) hooks->function arguments; \
   __asm__ __volatile__("")
+
+/* Names this moment. The first 256 bytes of a name count, and it need not outlive the call. */
+VRAMTRACE_INLINE void vramtrace_mark(const char* name) { VRAMTRACE_CALL(mark, (name)); }
+
+/* Regions nest. An end belongs to the innermost region that its thread has begun. */
+VRAMTRACE_INLINE void vramtrace_region_begin(const char* name) {
+  VRAMTRACE_CALL(region_begin, (name));
+}
+
+VRAMTRACE_INLINE void vramtrace_region_end(void) { VRAMTRACE_CALL(region_end, ()); }
 
 /* Call this in the function that hands a block out; the block counts for the line that called that
  * function. `pool` names the allocator; its first 128 bytes count.

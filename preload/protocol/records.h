@@ -1,8 +1,8 @@
 // The records that the shim puts in a ring. Enumerator values also go into traces, so they are
 // never renumbered.
 //
-// Modules, code objects, frames, shapes and names are each numbered from 1 in the order in which
-// they are published, and always precede their first use. Id 0 means "none".
+// Modules, code objects, frames, shapes, names and labels are each numbered from 1 in the order in
+// which they are published, and always precede their first use. Id 0 means "none".
 #pragma once
 
 #include <cstddef>
@@ -19,6 +19,8 @@ enum class RecordKind : uint8_t {
   kNotice = 6,  // Text for the user: something that this process could not record.
   kName = 7,    // Of a function that allocates, or of a pool.
   kDevice = 8,
+  kLabel = 9,  // Of a mark or a region.
+  kCell = 10,
 };
 
 enum class Action : uint8_t {
@@ -44,7 +46,27 @@ enum class Action : uint8_t {
   kLaunch = 16,
 
   kSample = 17,  // The driver's own figure for the process in `bytes`, and its limit in `object`.
+
+  // `object` is the label. An end belongs to the begin with the same id in `address` or, if that is
+  // 0, to its thread's innermost one. Each `stream` has ids and nests of its own.
+  kMark = 18,
+  kBeginRegion = 19,
+  kEndRegion = 20,
 };
+
+constexpr bool IsMark(Action action) {
+  return action >= Action::kMark && action <= Action::kEndRegion;
+}
+
+// Marks can have ever-new labels. An event names one of the last so many, so a reader keeps no
+// more.
+inline constexpr size_t kLabelsKept = 1 << 16;
+
+// The `stream` of a mark. NVTX's named domains have others.
+inline constexpr uint64_t kHeaderMarks = 0;
+inline constexpr uint64_t kPythonMarks = 1;
+inline constexpr uint64_t kNvtxMarks = 2;
+inline constexpr uint64_t kRoctxMarks = 3;
 
 enum class Api : uint8_t {
   kNone = 0,
@@ -133,6 +155,14 @@ struct ModuleHead {
 // Followed by the file name, then the function name, both UTF-8.
 struct CodeHead {
   uint32_t file_size;
+};
+
+// Lines of a notebook's cell. Followed by the file name that Python runs it under, then its name,
+// and then the text from `first_line` on.
+struct CellHead {
+  uint32_t file_size;
+  uint32_t name_size;
+  uint32_t first_line;
 };
 
 enum class FrameKind : uint32_t { kNative = 1, kPython = 2 };

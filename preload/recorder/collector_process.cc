@@ -71,6 +71,8 @@ void PrepareCollector() {
   PrepareSpawn();
 }
 
+const char* CommandPath() { return g_command.data(); }
+
 Collector EnsureCollector() {
   const int lock = open(RingFolder().path.data(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (lock < 0) return Collector::kUnavailable;

@@ -9,6 +9,9 @@ void KeepCollectorSettings();
 // Finds the vramtrace command, once the process has its page. Needs the SlowLock.
 void PrepareCollector();
 
+// What that found, or an empty string.
+const char* CommandPath();
+
 enum class Collector { kAlreadyRunning, kStarted, kUnavailable };
 
 // Starts one unless another holds the lock. The program's wait() never sees it, no SIGCHLD comes of

@@ -132,6 +132,7 @@ void LoadConfig() {
                  protocol::kMinRingBytes, protocol::kMaxRingBytes));
   g_config.max_backlog = SizeSetting(protocol::kMaxBacklogVariable, protocol::kDefaultMaxBacklog);
   g_config.operators = protocol::IsSwitchedOn(protocol::kOpsVariable);
+  g_config.ranges = !protocol::IsSwitchedOn(protocol::kNoRangesVariable);
   g_config.native_stacks = protocol::IsSwitchedOn(protocol::kNativeVariable);
 }
 

@@ -236,6 +236,8 @@ void ForgetStem() { g_stem[0] = '\0'; }
 
 const char* RunPath() { return g_run.data(); }
 
+const char* Stem() { return g_stem.data(); }
+
 const protocol::RingFolder& RingFolder() { return g_folder; }
 
 bool ShouldWarn() {

@@ -28,6 +28,7 @@ void ForgetStem();
 
 // Where the files went, which may not be where they were meant to go.
 const char* RunPath();
+const char* Stem();  // The name of the process's files.
 const protocol::RingFolder& RingFolder();
 
 // Whether this is the run's first trouble with storage. Leaves errno alone.

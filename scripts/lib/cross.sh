@@ -75,7 +75,8 @@ configure_macos() {
   once "$cache/macos" make_macos_sources "$cache/macos" abseil libzstd
   configure "$root/build/macos" --toolchain "$root/cmake/toolchain_macos.cmake" \
     -DZIG_ROOT="$cache/zig" -DMACOS_SOURCES="$cache/macos" -DVRAMTRACE_CROSS_TESTS=ON \
-    -DVRAMTRACE_WERROR=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_{C,CXX}_FLAGS="-O0 -g0"
+    -DVRAMTRACE_WERROR=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_{C,CXX}_FLAGS="-O0 -g0" \
+    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 }
 
 # describe_macos_build FOLDER: a compilation database that spells out what zig adds to each command.

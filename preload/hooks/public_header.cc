@@ -59,9 +59,26 @@ void SegmentEnd() {
   if (t_segment_depth > 0) --t_segment_depth;
 }
 
+template <Action kAction>
+void NamedMark(const char* name) {
+  RecordMark(kAction, protocol::kHeaderMarks, 0, name, __builtin_return_address(0));
+}
+
+void RegionEnd() {
+  RecordMark(Action::kEndRegion, protocol::kHeaderMarks, 0, nullptr, __builtin_return_address(0));
+}
+
 }  // namespace
 
 VRAMTRACE_EXPORT constinit const vramtrace_hook_table vramtrace_hooks = {
-    sizeof(vramtrace_hook_table), PoolAllocate, PoolFree, PoolFailed, SegmentBegin, SegmentEnd};
+    sizeof(vramtrace_hook_table),
+    PoolAllocate,
+    PoolFree,
+    PoolFailed,
+    SegmentBegin,
+    SegmentEnd,
+    NamedMark<Action::kMark>,
+    NamedMark<Action::kBeginRegion>,
+    RegionEnd};
 
 }  // namespace vramtrace::shim

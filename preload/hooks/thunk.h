@@ -17,6 +17,16 @@ struct Original {
     return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
   }
 
+  template <typename Result, typename... Arguments>
+  Result CallOr(Result fallback, Arguments... arguments) const {
+    return function != nullptr ? Call<Result>(arguments...) : fallback;
+  }
+
+  template <typename... Arguments>
+  void CallIfAny(Arguments... arguments) const {
+    if (function != nullptr) Call<void>(arguments...);
+  }
+
   void* function;
   const void* caller;
 };
@@ -43,6 +53,13 @@ struct Thunks<kHook, kCount> {
     }
     g_ran_out_of_thunks = true;
     return function;
+  }
+
+  // A thunk whose hook is told of no function.
+  static void* ForNothing() { return reinterpret_cast<void*>(&Alone); }
+
+  static Result Alone(Arguments... arguments) {
+    return Enter({nullptr, __builtin_return_address(0)}, arguments...);
   }
 
   template <size_t kSlot>

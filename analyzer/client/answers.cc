@@ -1,0 +1,239 @@
+#include "client/answers.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+
+#include "base/error.h"
+#include "client/followed_process.h"
+#include "system/host_memory.h"
+#include "views/budget.h"
+#include "views/json_parts.h"
+#include "views/lines.h"
+#include "views/stats.h"
+#include "views/text.h"
+
+namespace vramtrace {
+namespace {
+
+using json::Json;
+
+constexpr size_t kLinesShown = 8;
+
+Json HostMemory(const FollowedProcess& followed) {
+  const std::optional<HostSample> process = ReadHostMemory(followed.replay().process().pid);
+  const std::optional<SystemMemory> system = ReadSystemMemory();
+  return {{"resident", process ? Json(process->resident_bytes) : Json()},
+          {"virtual", process ? Json(process->virtual_bytes) : Json()},
+          {"system", system ? Json(system->total_bytes - system->available_bytes) : Json()}};
+}
+
+// A number is that GPU, of whichever vendor.
+Device FindDevice(const Replay& replay, const Json& wanted) {
+  if (wanted.is_number_unsigned() && wanted <= Device::kMaxIndex) {
+    for (const auto& [device, account] : replay.ledger().accounts()) {
+      if (device.is_gpu() && device.index == wanted) return device;
+    }
+    return {DeviceKind::kCuda, wanted};
+  }
+  const std::optional<Device> named =
+      wanted.is_string() ? Device::Parse(wanted.get<std::string>()) : std::nullopt;
+  if (!named) throw Error("{} is not a device such as 0, cuda:0, hip:1 or cpu", wanted.dump());
+  return *named;
+}
+
+LogEntry TotalsNow(const Replay& replay, Device device) {
+  LogEntry entry;
+  const auto& accounts = replay.ledger().accounts();
+  if (const auto account = accounts.find(device); account != accounts.end()) {
+    entry.TakeTotals(account->second);
+  }
+  return entry;
+}
+
+Json Usage(FollowedProcess& followed, const Json& question) {
+  const Replay& replay = followed.replay();
+  const LogEntry totals = TotalsNow(replay, FindDevice(replay, question.at("device")));
+  return {{"tensors", totals.tensor_bytes}, {"in_use", totals.in_use_bytes}};
+}
+
+Json Track(FollowedProcess& followed, const Json& question) {
+  const Replay& replay = followed.replay();
+  const Device device = FindDevice(replay, question.at("device"));
+  LogEntry entry = TotalsNow(replay, device);
+  std::string text;
+  if (question.at("header")) {
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    text = FormatLogHeader(now / std::chrono::microseconds(1), entry);
+  }
+  if (question.at("detail")) {
+    entry.rows = followed.inventory().TakeChanges(question.at("tracker"), device);
+  }
+  Site site;
+  site.symbol = {question.at("function"), question.at("file"), question.at("line")};
+  site.cell = question.at("cell");
+  text += FormatRows(entry, replay) + '\n' + FormatAt(entry, site, replay.process()) + "\n\n";
+  return {{"text", text}};
+}
+
+Json Tensors(FollowedProcess& followed, const Json& question) {
+  const Replay& replay = followed.replay();
+  Json tensors = Json::array();
+  for (const LogRow& row : followed.inventory().Rows(FindDevice(replay, question.at("device")))) {
+    if (row.kind.role != Role::kTensor) continue;
+    tensors.push_back(json::With(json::Tensor(replay.catalog().FindShape(row.kind.shape)),
+                                 {{"bytes", row.kind.bytes}, {"count", row.count}}));
+  }
+  return {{"tensors", std::move(tensors)}};
+}
+
+Json Host(FollowedProcess& followed, const Json& /*question*/) {
+  return {{"host", HostMemory(followed)}};
+}
+
+// The GPU whose use rose most, then the fullest. Without a GPU, the CPU.
+Device BusiestDevice(const Region& region) {
+  const auto weight = [](const auto& entry) {
+    const Span& span = entry.second[static_cast<size_t>(Layer::kInUse)];
+    return std::tuple(entry.first.is_gpu() && entry.first.is_known(),
+                      span.peak_bytes - span.start_bytes, span.peak_bytes - span.end_bytes,
+                      span.peak_bytes);
+  };
+  const auto busiest =
+      std::max_element(region.spans.begin(), region.spans.end(),
+                       [&weight](const auto& a, const auto& b) { return weight(a) < weight(b); });
+  return busiest != region.spans.end() ? busiest->first : *Device::Parse("cpu");
+}
+
+Json RegionFigures(FollowedProcess& followed, const Json& question) {
+  std::optional<Region> region = followed.TakeRegion(question.at("region"));
+  if (!region) throw Error("the region began in another process, or its start was lost");
+  const Json& wanted = question.at("device");
+  const Device device =
+      wanted.is_null() ? BusiestDevice(*region) : FindDevice(followed.replay(), wanted);
+  Json layers = Json::object();
+  for (const Layer layer : kLayers) {
+    const Span& span = region->spans[device][static_cast<size_t>(layer)];
+    layers[std::string(LayerName(layer))] = {span.start_bytes, span.end_bytes, span.peak_bytes};
+  }
+  return {{"device", device.Name()}, {"layers", std::move(layers)}, {"host", HostMemory(followed)}};
+}
+
+// The block in use that each address lies in.
+Json Blocks(FollowedProcess& followed, const Json& question) {
+  const Replay& replay = followed.replay();
+  const std::vector<Block> live = followed.live().Blocks();
+  Json blocks = Json::array();
+  for (const uint64_t address : question.at("addresses")) {
+    const auto block = std::find_if(live.rbegin(), live.rend(), [address](const Block& candidate) {
+      return candidate.In(Layer::kInUse) && address - candidate.address < candidate.bytes;
+    });
+    if (block == live.rend()) {
+      blocks.emplace_back();
+      continue;
+    }
+    const Site& site = replay.sites()[block->site];
+    blocks.push_back(json::With(json::Place(site), {{"place", FormatPlace(site, replay.process())},
+                                                    {"bytes", block->bytes}}));
+  }
+  return {{"blocks", std::move(blocks)}};
+}
+
+Json Summary(FollowedProcess& followed, const Json& question) {
+  const Replay& replay = followed.replay();
+  std::string text = "nothing has been allocated yet\n";
+  Selection selection;
+  selection.user_code = UserCode::FromEnvironment({});
+  if (!question.at("device").is_null())
+    selection.device = FindDevice(replay, question.at("device"));
+  if (!replay.ledger().accounts().empty()) {
+    const Path& trace = followed.process().trace;
+    Analysis analysis = Analyze({trace.parent_path(), {trace}}, selection);
+    // That it is still running is no news to the process itself.
+    for (ProcessAnalysis& process : analysis.processes) {
+      if (process.outcome.state == Outcome::kRunning) process.outcome.state = Outcome::kExited;
+    }
+    text = FormatStats(Stats(analysis, Moment()), analysis);
+  }
+  if (const std::optional<HostSample> host = ReadHostMemory(replay.process().pid)) {
+    text += fmt::format("process: RSS {}, VMS {}\n", FormatBytes(host->resident_bytes),
+                        FormatBytes(host->virtual_bytes));
+  }
+  return {{"text", text}};
+}
+
+uint64_t ParseLimit(const Json& question) {
+  const std::string limit = question.at("limit");
+  const std::optional<uint64_t> bytes = ParseBytes(limit);
+  if (!bytes) throw Error("the limit is '{}', which is not a size such as '2 GiB'", limit);
+  return *bytes;
+}
+
+Json BeginLimit(FollowedProcess& followed, const Json& question) {
+  ParseLimit(question);
+  if (!question.at("device").is_null()) FindDevice(followed.replay(), question.at("device"));
+  followed.Watch(question.at("watch"));
+  return Json::object();
+}
+
+// Empty unless a device went over.
+Json EndLimit(FollowedProcess& followed, const Json& question) {
+  const uint64_t limit = ParseLimit(question);
+  const Json& only = question.at("device");
+  const NewBlocks watched = followed.TakeWatch(question.at("watch"));
+  std::string text;
+  for (const auto& [device, tally] : watched.tallies()) {
+    const bool counts = only.is_null() ? device.is_gpu() || device.kind == DeviceKind::kManaged
+                                       : device == FindDevice(followed.replay(), only);
+    const uint64_t peak = tally.totals().peak_bytes;
+    if (!counts || peak <= limit) continue;
+    text +=
+        fmt::format("its blocks on {} peaked at {}, which is {} over the limit of {}\n{}",
+                    device.Name(), FormatBytes(peak), FormatBytes(peak - limit), FormatBytes(limit),
+                    FormatLineTable(followed.process(), tally, kLinesShown));
+  }
+  return {{"text", text}};
+}
+
+Json Answer(FollowedProcess& followed, const Json& question) {
+  static const std::map<std::string, Json (*)(FollowedProcess&, const Json&)> handlers = {
+      {"usage", Usage},          {"track", Track},
+      {"tensors", Tensors},      {"host", Host},
+      {"region", RegionFigures}, {"blocks", Blocks},
+      {"summary", Summary},      {"begin_limit", BeginLimit},
+      {"end_limit", EndLimit}};
+  const auto handler = handlers.find(question.at("ask"));
+  if (handler == handlers.end()) {
+    throw Error("the Python package is newer than the vramtrace that traces this process");
+  }
+  for (const uint64_t tracker : question.at("forget")) followed.inventory().Forget(tracker);
+  followed.CatchUp(question.at("mark"));
+  Json answer = handler->second(followed, question);
+  answer["lost_events"] = followed.process().outcome.lost_events;
+  return answer;
+}
+
+}  // namespace
+
+Answers::Answers(const Path& trace) : process_(std::make_unique<FollowedProcess>(trace)) {}
+
+Answers::~Answers() = default;
+
+bool Answers::ReadAhead() { return process_->ReadAhead(); }
+
+std::string Answers::To(std::string_view question) {
+  // The client looks for the mark at the start of the line.
+  Json answer = {{"mark", nullptr}};
+  try {
+    const Json parsed = Json::parse(question);
+    answer["mark"] = parsed.at("mark");
+    answer.update(Answer(*process_, parsed));
+  } catch (const std::exception& error) {
+    answer["error"] = error.what();
+  }
+  return answer.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,72 @@
+#include "client/followed_process.h"
+
+#include <chrono>
+#include <thread>
+
+#include "base/error.h"
+
+namespace vramtrace {
+namespace {
+
+// Another thread can be held up between reserving a slot and filling it.
+constexpr std::chrono::seconds kLongestWait(30);
+constexpr std::chrono::microseconds kPause(100);
+
+ProcessAnalysis NewAnalysis(const Path& trace) {
+  ProcessAnalysis process;
+  process.trace = trace;
+  process.replay = std::make_unique<Replay>(UserCode::FromEnvironment({}));
+  return process;
+}
+
+}  // namespace
+
+FollowedProcess::FollowedProcess(const Path& trace)
+    : process_(NewAnalysis(trace)),
+      reader_(trace, symbolizer_, *this),
+      inventory_(replay().catalog()) {
+  process_.replay->set_observer(this);
+}
+
+void FollowedProcess::CatchUp(uint64_t mark) {
+  const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
+  for (;; std::this_thread::sleep_for(kPause)) {
+    process_.outcome = reader_.ReadAll();
+    if (last_mark_ >= mark) return;
+    if (process_.outcome.state != Outcome::kRunning ||
+        std::chrono::steady_clock::now() > deadline) {
+      throw Error("the latest events of this process cannot be read from {}",
+                  process_.trace.native());
+    }
+    if (reader_.caught_up() && process_.outcome.lost_events > 0) {
+      throw Error("events are being lost for lack of room in {}",
+                  process_.trace.parent_path().native());
+    }
+  }
+}
+
+std::optional<Region> FollowedProcess::TakeRegion(uint64_t id) {
+  auto entry = ended_.extract(id);
+  return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+}
+
+void FollowedProcess::OnEvent(const Event& event) {
+  if (event.action == Action::kMark && event.stream == protocol::kPythonMarks) {
+    last_mark_ = std::max(last_mark_, event.address);
+  }
+  process_.replay->OnEvent(event);
+}
+
+void FollowedProcess::OnChange(const Change& change) {
+  live_.OnChange(change);
+  inventory_.OnChange(change);
+  for (auto& [id, watch] : watches_) watch.OnChange(change);
+}
+
+void FollowedProcess::OnMark(const Mark& mark) {
+  if (mark.ended != nullptr && mark.ended->begin.stream == protocol::kPythonMarks) {
+    ended_[mark.ended->begin.address] = *mark.ended;
+  }
+}
+
+}  // namespace vramtrace

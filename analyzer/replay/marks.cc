@@ -1,0 +1,117 @@
+#include "replay/marks.h"
+
+#include <algorithm>
+
+namespace vramtrace {
+namespace {
+
+constexpr auto kInUse = static_cast<size_t>(Layer::kInUse);
+
+// A device that the region has not met yet had nothing at its start.
+void Extend(Region& region, const Marks::AccountMap& accounts) {
+  for (const auto& [device, account] : accounts) {
+    LayerSpans& spans = region.spans[device];
+    for (size_t layer = 0; layer < spans.size(); ++layer) {
+      const Totals& totals = account.tallies[layer].totals();
+      spans[layer].end_bytes = totals.live_bytes;
+      spans[layer].peak_bytes = std::max(spans[layer].peak_bytes, totals.recent_peak_bytes);
+    }
+  }
+}
+
+void Begin(Region& region, const Marks::AccountMap& accounts) {
+  for (const auto& [device, account] : accounts) {
+    LayerSpans& spans = region.spans[device];
+    for (size_t layer = 0; layer < spans.size(); ++layer) {
+      const uint64_t bytes = account.tallies[layer].totals().live_bytes;
+      spans[layer] = {bytes, bytes, bytes};
+    }
+  }
+}
+
+bool Ends(const Event& end, const Event& begin) {
+  return end.stream == begin.stream && end.address == begin.address &&
+         (end.address != 0 || end.thread == begin.thread);
+}
+
+}  // namespace
+
+void Marks::Apply(const Event& event, std::string_view label, SiteId site,
+                  const AccountMap& accounts, LedgerObserver* observer) {
+  for (Region& region : open_) Extend(region, accounts);
+  Mark mark{Mark::kPoint, label, event.time_us, event.thread, 0, site};
+  if (event.action == Action::kEndRegion) {
+    const auto begun = std::find_if(open_.rbegin(), open_.rend(), [&event](const Region& region) {
+      return Ends(event, region.begin);
+    });
+    if (begun != open_.rend()) End(std::prev(begun.base()), mark, observer);
+    return;
+  }
+  if (event.action == Action::kBeginRegion) {
+    if (open_.size() == kMostOpen) End(open_.begin(), mark, observer);
+    open_.push_back({std::string(label), ++regions_begun_, event, site, 0, true, {}});
+    Begin(open_.back(), accounts);
+    mark.kind = Mark::kBegin;
+    mark.region = regions_begun_;
+  } else if (label.empty()) {
+    return;  // It only tells a reader how far the process has come.
+  }
+  if (observer != nullptr) observer->OnMark(mark);
+}
+
+void Marks::End(std::vector<Region>::iterator region, Mark mark, LedgerObserver* observer) {
+  region->end_us = mark.time_us;
+  region->is_open = false;
+  totals_.Add(*region);
+  mark.kind = Mark::kEnd;
+  mark.name = region->name;
+  mark.region = region->serial;
+  mark.ended = &*region;
+  if (observer != nullptr) observer->OnMark(mark);
+  open_.erase(region);
+}
+
+void Marks::Table::Add(const Region& region) {
+  if (rows.size() >= kMostTotals && !by_name.contains(region.name)) {
+    ++left_out;
+    return;
+  }
+  if (region.spans.empty()) return;
+  std::vector<size_t>& indexes = by_name[region.name];
+  for (const auto& [device, spans] : region.spans) {
+    auto index = std::find_if(indexes.begin(), indexes.end(), [this, &wanted = device](size_t i) {
+      return rows[i].second.device == wanted;
+    });
+    if (index == indexes.end()) {
+      index = indexes.insert(index, rows.size());
+      rows.emplace_back(region.serial, RegionTotals{region.name, device, region.site});
+    }
+    RegionTotals& totals = rows[*index].second;
+    for (size_t layer = 0; layer < spans.size(); ++layer) {
+      totals.total_change_bytes[layer] =
+          static_cast<int64_t>(static_cast<uint64_t>(totals.total_change_bytes[layer]) +
+                               spans[layer].end_bytes - spans[layer].start_bytes);
+    }
+    if (totals.count++ > 0 && spans[kInUse].peak_bytes <= totals.spans[kInUse].peak_bytes) continue;
+    totals.spans = spans;
+    totals.begin_us = region.begin.time_us;
+    totals.end_us = region.end_us;
+    totals.is_open = region.is_open;
+  }
+}
+
+std::vector<RegionTotals> Marks::Totals(const AccountMap& accounts) const {
+  Table table = totals_;
+  for (Region region : open_) {
+    Extend(region, accounts);
+    table.Add(region);
+  }
+  std::stable_sort(table.rows.begin(), table.rows.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<RegionTotals> totals;
+  totals.reserve(table.rows.size());
+  for (auto& [serial, row] : table.rows) totals.push_back(std::move(row));
+  return totals;
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <map>
+#include <tuple>
+
+#include "replay/accounts.h"
+
+namespace vramtrace {
+
+// The sums of the blocks that come into use from now on. Older blocks count neither while they live
+// nor when they go.
+class NewBlocks : public LedgerObserver {
+ public:
+  void OnChange(const Change& change) override {
+    const Block& block = change.block;
+    if (change.kind == Change::kFailed || !block.In(Layer::kInUse)) return;
+    const std::tuple key(block.address, block.api, block.name);
+    const Action action = change.event.action;
+    if (change.kind == Change::kRemoved) {
+      removed_was_new_ = live_.erase(key) != 0;
+      if (removed_was_new_) tallies_[block.device].Shrink(block.site, block.bytes);
+      return;
+    }
+    // A block that is amended, or whose free fails, goes and comes back.
+    const bool comes_back = action != Action::kAllocate && action != Action::kLaunch;
+    if (comes_back && !removed_was_new_) return;
+    live_.insert(key);
+    tallies_[block.device].Grow(block.site, block.bytes, block.born_us, block.shape);
+    if (!comes_back) tallies_[block.device].CountAllocation(block.site, block.bytes);
+  }
+
+  const std::map<Device, Tally>& tallies() const { return tallies_; }
+
+ private:
+  absl::flat_hash_set<std::tuple<uint64_t, Api, NameId>> live_;
+  std::map<Device, Tally> tallies_;
+  bool removed_was_new_ = false;
+};
+
+}  // namespace vramtrace
