@@ -54,7 +54,7 @@ need_build_packages() {
     return
   fi
   need_packages g++ cmake ninja-build pkg-config libunwind-dev libdw-dev libzstd-dev libabsl-dev \
-    libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev
+    libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev node-d3
 }
 
 # once FOLDER COMMAND...: fills a folder of the cache, unless this very command has done so before.
@@ -100,7 +100,7 @@ need_python() { once "$cache/python$1" make_python "$cache/python$1" "$1"; }
 
 need_tools() {
   once "$cache/tools" make_environment "$cache/tools" /usr/bin/python3 \
-    pytest==9.2.0 ruff==0.17.8 mypy==2.5.0 clang-format==23.1.5 clang-tidy==23.1.7
+    pytest==9.2.0 pytest-xdist==3.9.0 ruff==0.17.8 mypy==2.5.0 clang-format==23.1.5 clang-tidy==23.1.7
 }
 
 # The system's Python if both wheels are built for it.
@@ -122,7 +122,7 @@ need_clients() {
   need_torch "$newest_torch"
   once "$cache/clients" make_clients "$cache/clients" "$cache/torch$newest_torch/bin/python" \
     transformers==5.27.1 numba==0.68.1 numba-cuda==0.30.4 cuda-bindings==13.5.1 cuda-core==1.3.1 \
-    numpy==2.4.6
+    numpy==2.4.6 ipykernel==7.4.0 nvtx==0.2.17 pytest==9.2.0
 }
 
 # make_cuda FOLDER REQUIREMENT...: gathers NVIDIA's wheels into a toolkit's layout.
@@ -149,7 +149,7 @@ need_cuda13() {
   fi
   cuda13=$cache/cuda13
   once "$cuda13" make_cuda "$cuda13" nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 \
-    nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-cccl==13.0.85
+    nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-cccl==13.0.85 nvidia-nvtx==13.0.85
 }
 
 # configure FOLDER OPTION...

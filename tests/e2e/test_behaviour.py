@@ -14,8 +14,8 @@ SMALL_RING = {"VRAMTRACE_RING_SIZE": "16K"}
 def test_the_shim_links_libc_alone_and_exports_only_hooks(box):
     assert re.findall(r"NEEDED.*\[(.*)\]", box.run("readelf", "-d", SHIM).stdout) == ["libc.so.6"]
     exports = box.run("nm", "-DCj", "--defined-only", SHIM).stdout.splitlines()
-    hook = r"cuda|cu[A-Z]|hip|MTL|CGDirectDisplay|vramtrace_|(at|c10|torch)::"
-    hook += r"|(dl(m?open|v?sym|close)|_[eE]xit|posix_spawnp?|system|popen)$"
+    hook = r"cuda|cu[A-Z]|hip|roctx|MTL|CGDirectDisplay|vramtrace_|(at|c10|torch)::"
+    hook += r"|(dl(m?open|v?sym|close)|_[eE]xit|posix_spawnp?|system|popen|getenv)$"
     hook += r"|f?exec|__register_atfork|__asan_default"
     assert "cudaMalloc" in exports
     assert [name for name in exports if not re.match(hook, name)] == []

@@ -54,11 +54,13 @@ def test_each_interposed_pair_is_one_of_our_functions_and_one_of_the_systems(box
     }
 
 
-def test_the_shim_links_only_the_system_and_exports_only_the_public_table(box):
+def test_the_shim_links_only_the_system_and_exports_only_what_its_clients_call(box):
     frameworks = {FRAMEWORK.format(name) for name in ("Metal", "CoreGraphics")}
     assert libraries(box, SHIM) - {str(SHIM), f"@rpath/{SHIM.name}"} == {SYSTEM} | frameworks
     exports = re.findall(r"^0x\w+ +(\S+)", objdump(box, SHIM, "--exports-trie"), re.MULTILINE)
-    assert set(exports) - {"__mh_dylib_header", "___dso_handle"} == {"_vramtrace_hooks"}
+    for_python = ("mark", "begin", "end", "milestone", "start", "cell")
+    expected = {"_vramtrace_hooks", *(f"_vramtrace_python_{name}" for name in for_python)}
+    assert set(exports) - {"__mh_dylib_header", "___dso_handle"} == expected
     assert "flat-namespace" not in objdump(box, SHIM, "--bind", "--lazy-bind")
 
 

@@ -14,7 +14,7 @@ function(test_program name source)
   target_link_libraries(${name} PRIVATE ${ARGN} ${CMAKE_DL_LIBS} Threads::Threads)
 endfunction()
 
-foreach(folder behaviour faults jobs modules)
+foreach(folder behaviour faults jobs marks modules)
   add_subdirectory(${folder})
 endforeach()
 
