@@ -125,6 +125,7 @@ std::optional<std::string> CheckViews(const Path& run, size_t choice) {
   for (const bool fold : {true, false}) {
     PrintLogs(*analysis, {.fold = fold}, [&text](std::string_view more) { text += more; });
   }
+  PrintLogs(*analysis, {.between_marks = true}, [&text](std::string_view more) { text += more; });
   CheckText(text);
   return text;
 }

@@ -18,6 +18,8 @@ Records Facts() {
            ProcessInfo{7, 1, 1'700'000'000'000'000, "node", "/project", "python train.py", 6},
            Name{"cuDevicePrimaryCtxRelease"},
            Notice{"something"},
+           Label{"step"},
+           Cell{"pipe.py", "Cell In[1]", 1, "a\nb"},
            Module{"/project/solver", "id"},
            Module{"/lib/libc10_cuda.so", ""},
            Module{"/jaxlib/xla.so", ""},
@@ -62,6 +64,9 @@ std::vector<Record> EveryAction(Api api, Memory memory) {
     Event event = Call(static_cast<Action>(n / 4), api, n);
     event.memory = memory;
     records.OnEvent(event);
+  }
+  for (const Action action : {Action::kBeginRegion, Action::kMark, Action::kEndRegion}) {
+    records.OnEvent({.python_stack = 6, .action = action, .object = 1});
   }
   records.OnFact(DeviceSample{9, DeviceKind::kCuda, 0, SampleReach::kProcess, 100, 200, 300});
   records.OnFact(Progress{0, 9, 1});
