@@ -1,7 +1,10 @@
 """Full disks, read-only folders and file systems without shared mappings."""
 
+import os
 import re
 import shutil
+import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -51,7 +54,8 @@ def events(box, *run):
     rows = [row for process in summary["processes"] for row in process["memory"]]
     kept = sum(row["allocations"] + row["frees"] for row in rows if row["layer"] == "in_use")
     assert summary["complete"] == (summary["lost_events"] == 0)
-    kept += sum(process["unknown_frees"] for process in summary["processes"])
+    # A block whose free was lost goes when its address comes again: a free, but no event.
+    kept += sum(it["unknown_frees"] - it["unseen_frees"] for it in summary["processes"])
     return kept, summary["lost_events"]
 
 
@@ -73,6 +77,35 @@ def test_a_disk_that_fills_costs_one_warning_and_counts_the_loss(host, how):
     kept, lost = events(host)
     assert (kept + lost, kept >= 200, lost > 0) == (200_200, True, True)
     assert f"lost {lost:,} events" in host.view("lines")
+
+
+OBEYS = """
+import ctypes, sys
+cuda, block = ctypes.CDLL("libcudart.so.12"), ctypes.c_void_p()
+allocate = lambda: cuda.cudaMalloc(ctypes.byref(block), ctypes.c_size_t(1000))
+free = lambda: cuda.cudaFree(block)
+churn = lambda: [(allocate(), free()) for _ in range(2000)]
+for line in sys.stdin:
+    exec(line)
+    print("done", flush=True)
+"""
+
+
+def test_a_lost_free_is_made_up_for_when_its_address_comes_again(box):
+    small = {"VRAMTRACE_RING_SIZE": "64K", "VRAMTRACE_MAX_BACKLOG": "64K"}
+    with box.start(*prefix("preload"), sys.executable, "-c", OBEYS, env=small) as program:
+        Sandbox.burst(program, "allocate(); first = block.value")
+        [collector] = eventually(box.collectors)
+        os.kill(collector, signal.SIGSTOP)
+        Sandbox.burst(program, "churn(); block.value = first; free()")
+        os.kill(collector, signal.SIGCONT)
+        made, lost = 4002, None
+        while lost != (lost := events(box)[1]):
+            Sandbox.burst(program, "allocate(); assert block.value == first; free()")
+            made += 2
+        finish(program)
+    assert sum(events(box)) == made
+    assert box.json("summary")["processes"][0]["unseen_frees"] >= 1
 
 
 def test_recording_goes_on_once_the_disk_has_room_again(host, how):
