@@ -155,7 +155,7 @@ Json Summary(FollowedProcess& followed, const Json& question) {
     for (ProcessAnalysis& process : analysis.processes) {
       if (process.outcome.state == Outcome::kRunning) process.outcome.state = Outcome::kExited;
     }
-    text = FormatStats(Stats(analysis, Moment()), analysis);
+    text = FormatStats(Stats(analysis, Moment{.text = "moment"}), analysis);
   }
   if (const std::optional<HostSample> host = ReadHostMemory(replay.process().pid)) {
     text += fmt::format("process: RSS {}, VMS {}\n", FormatBytes(host->resident_bytes),

@@ -100,6 +100,13 @@ void Marks::Table::Add(const Region& region) {
   }
 }
 
+uint64_t Marks::regions_left_out() const {
+  if (open_.empty()) return totals_.left_out;
+  Table table = totals_;
+  for (const Region& region : open_) table.Add(region);
+  return table.left_out;
+}
+
 std::vector<RegionTotals> Marks::Totals(const AccountMap& accounts) const {
   Table table = totals_;
   for (Region region : open_) {

@@ -75,7 +75,7 @@ class Marks {
 
   // In the order in which they first began. Open regions count up to now.
   std::vector<RegionTotals> Totals(const AccountMap& accounts) const;
-  uint64_t regions_left_out() const { return totals_.left_out; }
+  uint64_t regions_left_out() const;
 
  private:
   struct Table {

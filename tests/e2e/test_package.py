@@ -80,7 +80,7 @@ def test_regions_agree_with_pytorch_and_with_the_summary(box, version):
         ["driver", "total", "512.0", "MiB", "512.0", "MiB", "0", "B", "512.0", "MiB"],
     ]
     assert re.search(r"\nprocess memory .*iB.*\nsystem memory .*iB", output)
-    assert re.search(r"allocated_bytes +32.0 MiB +512.0 MiB", output)
+    assert re.search(r"\n +32.0 MiB +512.0 MiB .* allocated_bytes +all", output)
     assert re.search(r"process: RSS [\d.]+ .iB, VMS [\d.]+ .iB", output)
 
     [process] = box.json("summary", "--device", "cuda:0")["processes"]
