@@ -1,4 +1,5 @@
 find_package(benchmark REQUIRED)
 
 add_executable(native_pairs native_pairs.cc)
-target_link_libraries(native_pairs PRIVATE simgpu_runtime12 benchmark::benchmark_main)
+target_include_directories(native_pairs PRIVATE ${PROJECT_SOURCE_DIR}/preload/include)
+target_link_libraries(native_pairs PRIVATE simgpu_runtime12 benchmark::benchmark ${CMAKE_DL_LIBS})

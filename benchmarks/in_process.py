@@ -1,0 +1,145 @@
+"""What vramtrace adds to the program itself, beside its peers."""
+
+import os
+import shutil
+import statistics
+import time
+from collections.abc import Iterator
+
+from rows import HERE, Benchmark, Command, Goal, Row, Setup
+from workers import Figures, added, contest, require_whole_traces
+
+NANOSECONDS = "{:,.0f} ns"
+
+# As in native_pairs.cc and torch_work.py.
+NATIVE_PAIRS = 100_000
+THREADED_PAIRS = 400_000
+TENSOR_PAIRS = 10_000
+STEPS = 2
+
+
+def traced(setup: Setup, *options: str) -> Command:
+    return [setup.vramtrace, "-o", setup.scratch / "runs", *options, "--"]
+
+
+def outside(figures: Figures, per_turn: int) -> float:
+    return figures.outside_ns / len(figures.inside) / per_turn
+
+
+def against_heaptrack(
+    setup: Setup, allocator: str, works: dict[str, str], pairs: int, rounds: int
+) -> Iterator[Row]:
+    program = setup.build / "benchmarks/native_pairs"
+    heaptrack: Command = ["heaptrack", "-o", setup.scratch / "heap"]
+    plain = setup.on_gpu(program)
+    commands = [plain, [*traced(setup), *plain], plain, setup.on_gpu(*heaptrack, program)]
+    lines = [
+        [f"{name}/{work}" for name in (allocator, allocator, "heap", "heap")] for work in works
+    ]
+    table = contest(commands, lines, sessions=3, rounds=rounds)
+    require_whole_traces(setup, setup.scratch / "runs")
+    for title, (our_plain, ours, their_plain, theirs) in zip(works.values(), table):
+        yield Row(
+            title,
+            NANOSECONDS,
+            added(ours, our_plain),
+            Goal(0.5, 0.2, of_ratio=True),
+            "heaptrack",
+            added(theirs, their_plain),
+            f"{outside(ours, pairs):,.0f} ns; heaptrack {outside(theirs, pairs):,.0f} ns",
+        )
+
+
+def native(setup: Setup) -> Iterator[Row]:
+    works = {
+        f"{paths}/{depth}": f"`cudaMalloc` and `cudaFree`, depth {depth}, {variety}"
+        for depth in (16, 64)
+        for paths, variety in ((1, "one path"), (1000, "1,000 paths"))
+    }
+    return against_heaptrack(setup, "gpu", works, NATIVE_PAIRS, rounds=5)
+
+
+def threads(setup: Setup) -> Iterator[Row]:
+    works = {f"on{n}/16": f"A pool's block and its free, on {n} threads" for n in (2, 8, 64)}
+    return against_heaptrack(setup, "pool", works, THREADED_PAIRS, rounds=1)
+
+
+def tensors(setup: Setup) -> Iterator[Row]:
+    work = setup.with_torch(HERE / "torch_work.py")
+    commands = [work, [*traced(setup), *work], [*work, "python"]]
+    commands += [[*traced(setup, "--native"), *work], [*work, "all"]]
+    lines = {"one line": "one line", "many lines": "1,000 paths and 64 shapes"}
+    table = contest(commands, [[line] * len(commands) for line in lines], sessions=2, rounds=10)
+    require_whole_traces(setup, setup.scratch / "runs")
+    for column, title, stacks, goal in (
+        (1, "A CUDA tensor and its free", "python", Goal(0.33, 0.15, of_ratio=True)),
+        (3, "The same with `--native`", "all", Goal(0.5, 0.25, of_ratio=True)),
+    ):
+        for variety, row in zip(lines.values(), table):
+            yield Row(
+                f"{title}, {variety}",
+                NANOSECONDS,
+                added(row[column], row[0]),
+                goal,
+                f'PyTorch, `stacks="{stacks}"`',
+                added(row[column + 1], row[0]),
+                NANOSECONDS.format(outside(row[column], TENSOR_PAIRS)),
+            )
+
+
+def training(setup: Setup) -> Iterator[Row]:
+    script = HERE / "torch_work.py"
+    memray: Command = ["-m", "memray", "run", "--quiet", "--force", "--no-compress", "-o"]
+    work = setup.with_torch(script)
+    commands = [
+        work,
+        [*traced(setup), *work],
+        setup.with_torch(*memray, setup.scratch / "memray", script),
+    ]
+    steps, memory = contest(commands, [["step"] * 3, ["resident"] * 3], sessions=3, rounds=50)
+    require_whole_traces(setup, setup.scratch / "runs")
+    plain, ours, theirs = steps
+    step_ns = statistics.median(plain.inside)
+    yield Row(
+        f"Slowdown of a tiny transformer's step of {step_ns / 1e6:.1f} ms",
+        "{:+.1%}",
+        [more / step_ns for more in added(ours, plain)],
+        Goal(0.08, 0.02),
+        "memray",
+        [more / step_ns for more in added(theirs, plain)],
+        f"{outside(ours, STEPS) / step_ns:.1%} of the step",
+    )
+    plain, ours, theirs = memory
+    yield Row(
+        "Resident memory added to that process",
+        "{:.1f} MiB",
+        [more / 2**20 for more in added(ours, plain)],
+        Goal(16),
+        "memray",
+        [more / 2**20 for more in added(theirs, plain)],
+    )
+
+
+def start_up(setup: Setup) -> Iterator[Row]:
+    program = shutil.which("true") or "/bin/true"
+    plain = {"VRAMTRACE_OUT": str(setup.scratch)}
+    preloaded = {**plain, "LD_PRELOAD": str(setup.build / "lib/libvramtrace.so")}
+
+    def milliseconds(environment: dict[str, str]) -> float:
+        began = time.perf_counter()
+        os.waitpid(os.posix_spawn(program, [program], environment), 0)
+        return (time.perf_counter() - began) * 1000
+
+    figures = [milliseconds(preloaded) - milliseconds(plain) for _ in range(500)]
+    yield Row(
+        "Start-up added to a process that never allocates", "{:.2f} ms", figures, Goal(1, 0.3)
+    )
+
+
+BENCHMARKS: dict[str, Benchmark] = {
+    "tensors": tensors,
+    "native": native,
+    "threads": threads,
+    "training": training,
+    "start-up": start_up,
+}
