@@ -8,9 +8,6 @@ namespace {
 constexpr uint32_t kRolesInUse = static_cast<uint32_t>(Role::kSegment);
 constexpr size_t kMaxFreeingThreads = 16;
 
-// The same in CUDA's runtime and driver, and in HIP.
-constexpr int kVendorsOutOfMemory = 2;
-
 bool IsSameRequest(const Block& a, const Block& b) {
   return a.device == b.device && a.site == b.site && a.bytes == b.bytes;
 }
@@ -71,7 +68,7 @@ void Accounts::Post(Change::Kind kind, const Block& block, const Cause& cause) {
 
 void Accounts::NoteFailure(Account& account, const Failure& failure, uint32_t thread) {
   const Block& request = failure.request;
-  const bool for_memory = failure.status == 0 || failure.status == kVendorsOutOfMemory;
+  const bool for_memory = failure.is_for_memory();
   // If the retry fails too, the two are one out-of-memory.
   const bool is_retry =
       retry_ && retry_->thread == thread && IsSameRequest(retry_->request, request);

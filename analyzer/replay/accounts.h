@@ -12,6 +12,11 @@
 namespace vramtrace {
 
 struct Failure {
+  // The same in CUDA's runtime and driver, and in HIP. A framework gives no status.
+  static constexpr int kVendorsOutOfMemory = 2;
+
+  bool is_for_memory() const { return status == 0 || status == kVendorsOutOfMemory; }
+
   Block request;
   int status = 0;
 };

@@ -26,12 +26,9 @@ constexpr size_t kCommandWidth = 80;
 std::string FormatFailure(const ProcessAnalysis& process, const Failure& failure) {
   const Block& request = failure.request;
   const Sites& sites = process.replay->sites();
-  const std::string cause =
-      failure.status == 0 ? Printable(sites.names()[request.name]) + " was out of memory"
-                          : fmt::format("{} returned error {}",
-                                        Printable(sites.names()[request.name]), failure.status);
-  return fmt::format("  last failure: {} at {}; {}\n", FormatBytes(request.bytes),
-                     FormatPlace(sites[request.site], process.info()), cause);
+  return fmt::format("  last failure: {} at {}; {} returned error {}\n", FormatBytes(request.bytes),
+                     FormatPlace(sites[request.site], process.info()),
+                     Printable(sites.names()[request.name]), failure.status);
 }
 
 std::string FormatDevice(const ProcessAnalysis& process, Device device, const Account& account,
@@ -49,7 +46,8 @@ std::string FormatDevice(const ProcessAnalysis& process, Device device, const Ac
                       FormatCount(totals.frees, "free"));
   if (totals.failed > 0) text += fmt::format(", {} failed", FormatCount(totals.failed));
   text += fmt::format("; {} at the end\n", FormatBytes(totals.live_bytes));
-  if (account.last_failure && account[layer].totals().failed > account.out_of_memory) {
+  // An out-of-memory has had its verdict.
+  if (account.last_failure && !account.last_failure->is_for_memory()) {
     text += FormatFailure(process, *account.last_failure);
   }
   const Totals& imported = account[Layer::kImported].totals();

@@ -127,6 +127,21 @@ def test_a_request_that_could_never_fit_is_told_apart(box, case, cause):
 
 
 @pytest.mark.slow
+def test_a_request_that_fails_again_when_retried_is_told_once(box):
+    box.env["PYTORCH_CUDA_ALLOC_CONF"] = "backend:cudaMallocAsync"
+    summary = crowd(box, "huge")
+    assert box.memory("cuda:0")["failed"] == 2
+    assert summary.count("1000.0 MiB at") + summary.count("wanted 1000.0 MiB") == 1
+
+
+def test_a_failure_that_is_not_for_memory_is_told_with_its_error(box):
+    no_address = "import ctypes; ctypes.CDLL('libcudart.so.12').cudaMalloc(None, 64)"
+    summary = box.trace(sys.executable, "-c", no_address).stderr
+    assert "last failure: 64 B at <string>:1; cudaMalloc returned error 1" in summary
+    assert "OUT OF MEMORY" not in summary
+
+
+@pytest.mark.slow
 def test_a_failure_that_pytorch_retries_with_success_is_no_out_of_memory(box):
     assert "OUT OF MEMORY" not in crowd(box, "retry")
     assert box.memory("cuda:0", "driver")["failed"] == box.json("stats")["num_alloc_retries"] == 1
