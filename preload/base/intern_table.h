@@ -2,7 +2,8 @@
 //
 // Guarantees:
 //  - Find takes no lock, and never returns a value that was set for another key.
-//  - Memory is capped: a table that fills forgets everything and starts afresh.
+//  - It grows with its contents, so that they lie in few pages, up to a cap. There it forgets
+//    everything and starts afresh.
 //  - It needs no constructor, so hooks can use it before the shim's own has run.
 #pragma once
 
@@ -48,19 +49,22 @@ struct Key {
 
 class InternTable {
  public:
-  explicit constexpr InternTable(size_t capacity_log2) : mask_((size_t{1} << capacity_log2) - 1) {}
+  explicit constexpr InternTable(size_t capacity_log2) : cap_(size_t{1} << capacity_log2) {}
 
   // Returns 0 if the key is absent.
   uint64_t Find(Key key) const {
     const uint64_t before = generation();
-    const Entry* entries = entries_.load(std::memory_order_acquire);
-    if (entries == nullptr) return 0;
+    // Acquire pairs with the release in Grow().
+    const size_t capacity = capacity_.load(std::memory_order_acquire);
+    if (capacity == 0) return 0;
     for (size_t i = Mix(key.high, key.low);; ++i) {
-      const Entry& entry = entries[i & mask_];
-      // Acquire pairs with the release in Set(), which stores the key first.
+      const Entry& entry = At(capacity, i);
+      // Acquire pairs with the release in Put(), which stores the key first.
       const uint64_t value = entry.value.load(std::memory_order_acquire);
       if (value == 0) return 0;
-      if (entry.Holds(key)) return generation() == before ? value : 0;
+      if (entry.Holds(key)) [[likely]] {
+        return generation() == before ? value : 0;
+      }
     }
   }
 
@@ -84,10 +88,16 @@ class InternTable {
     std::atomic<uint64_t> value;
   };
 
-  size_t bytes() const { return (mask_ + 1) * sizeof(Entry); }
+  // Each capacity has entries of its own, so a reader that is still in the last finds them whole.
+  Entry& At(size_t capacity, size_t i) const { return entries_[capacity | (i & (capacity - 1))]; }
+  size_t bytes() const { return 2 * cap_ * sizeof(Entry); }
 
-  const size_t mask_;
-  std::atomic<Entry*> entries_ = nullptr;
+  void Put(size_t capacity, Key key, uint64_t value);
+  void Grow();
+
+  const size_t cap_;
+  Entry* entries_ = nullptr;
+  std::atomic<size_t> capacity_ = 0;
   std::atomic<uint64_t> generation_ = 0;
   size_t used_ = 0;
 };

@@ -35,11 +35,13 @@ inline bool SameText(const char* a, const char* b) {
   return false;
 }
 
-inline uint64_t Microseconds(clockid_t clock) {
+inline uint64_t Nanoseconds(clockid_t clock) {
   timespec now{};
   clock_gettime(clock, &now);
-  return static_cast<uint64_t>(now.tv_sec) * 1'000'000 + static_cast<uint64_t>(now.tv_nsec) / 1000;
+  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
 }
+
+inline uint64_t Microseconds(clockid_t clock) { return Nanoseconds(clock) / 1000; }
 
 // Writes "vramtrace: ...\n" to standard error, past stdio's buffers and without control characters.
 // It is silent once that descriptor is another file, which may be one of the program's own.

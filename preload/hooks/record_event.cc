@@ -53,6 +53,20 @@ uint16_t InternName(std::string_view name) {
   return id <= UINT16_MAX ? static_cast<uint16_t>(id) : 0;
 }
 
+// A thread mostly allocates through one function, whose name then needs no hashing.
+uint16_t InternConstantName(std::string_view name) {
+  static constinit thread_local struct {
+    const char* text;
+    uint64_t epoch;
+    uint16_t id;
+  } t_last{};
+  const uint64_t epoch = g_process_epoch.load(std::memory_order_relaxed);
+  if (t_last.text != name.data() || t_last.epoch != epoch || t_last.id == 0) {
+    t_last = {name.data(), epoch, InternName(name)};
+  }
+  return t_last.id;
+}
+
 }  // namespace
 
 void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
@@ -79,7 +93,10 @@ void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
   if (config().operators && allocates) event.python_stack = WithOperatorFrames(event.python_stack);
   if (wanted && !native && event.python_stack == 0) event.native_stack = CaptureNativeStack(caller);
   if (details.shape != nullptr) event.shape = details.shape->Intern();
-  if (!details.name.empty()) event.name = InternName(details.name);
+  if (!details.name.empty()) {
+    event.name =
+        details.name_is_constant ? InternConstantName(details.name) : InternName(details.name);
+  }
   if (!details.label.empty()) event.object = InternText(g_labels, details.label, kMaxLabelBytes);
   if (allocates && t_segment_depth > 0) event.flags |= protocol::kSegment;
   recording.Publish(event);

@@ -18,6 +18,7 @@ enum class Stacks {
 struct Details {
   const ShapeView* shape = nullptr;
   std::string_view name = {};
+  bool name_is_constant = false;
   std::string_view label = {};
 };
 

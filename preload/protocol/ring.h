@@ -80,6 +80,8 @@ class Ring {
     } while (!header_->head.compare_exchange_weak(position, position + count,
                                                   std::memory_order_relaxed));
 
+    // The consumer had that slot last. The next compare-and-swap would wait for it to arrive.
+    __builtin_prefetch(&At(position + kSlotsFetchedAhead), 1);
     const auto* source = static_cast<const std::byte*>(data);
     for (size_t done = 0, i = 0; done < size; done += kSlotPayloadBytes, ++i) {
       std::memcpy(At(position + i).payload.data(), source + done,
@@ -123,6 +125,7 @@ class Ring {
 
  private:
   static constexpr uint64_t kSeal = uint64_t{1} << 63;
+  static constexpr uint64_t kSlotsFetchedAhead = 4;
 
   Slot& At(uint64_t position) const { return slots_[position & (capacity_ - 1)]; }
 

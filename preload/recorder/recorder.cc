@@ -193,8 +193,7 @@ void Recording::Publish(protocol::Event& event) const {
       !g_used_gpu.load(std::memory_order_relaxed)) {
     g_used_gpu = true;
   }
-  event.time_us = Microseconds(CLOCK_MONOTONIC) - g_start_us;
-  if (!WriteEvent(*page, event)) ++page->lost_events;
+  if (!WriteEvent(*page, event, g_start_us)) ++page->lost_events;
 }
 
 void Recording::CountLostEvent() {

@@ -2,8 +2,10 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 
+#include "base/event_clock.h"
 #include "base/per_thread.h"
 #include "base/side_stack.h"
 #include "base/slow_lock.h"
@@ -55,6 +57,7 @@ struct Writer {
   RingFile* file;
   Ring ring;
   uint32_t thread;
+  EventClock<> clock;
 };
 
 RingFile* CreateNextRing(const ProcessPage& page) {
@@ -131,11 +134,12 @@ bool Grow(const ProcessPage& page) {
 
 }  // namespace
 
-bool WriteEvent(ProcessPage& page, protocol::Event& event) {
+bool WriteEvent(ProcessPage& page, protocol::Event& event, uint64_t start_us) {
   Writer* writer = PerThread<Writer>::Get();
   if (writer == nullptr) return false;
   if (writer->thread == 0) writer->thread = os::ThreadId();
   event.thread = writer->thread;
+  event.time_us = std::max(writer->clock.Microseconds(), start_us) - start_us;
   if (!event.is_short()) return Write(page, *writer, RecordKind::kEvent, &event, sizeof(event));
   return Write(page, *writer, RecordKind::kEvent, &event, protocol::kShortEventBytes);
 }

@@ -9,7 +9,8 @@
 namespace vramtrace::shim {
 
 // Both return false if no ring has room and none can be made.
-bool WriteEvent(protocol::ProcessPage& page, protocol::Event& event);  // Fills in the thread.
+// WriteEvent fills in the thread, and the time since `start_us`.
+bool WriteEvent(protocol::ProcessPage& page, protocol::Event& event, uint64_t start_us);
 bool WriteRecord(protocol::ProcessPage& page, protocol::RecordKind kind, const void* data,
                  size_t size);
 

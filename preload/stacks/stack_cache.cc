@@ -13,20 +13,31 @@ void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint3
   };
   auto value = reinterpret_cast<uintptr_t>(anchor);
   uint32_t after = 0;
-  for (const Link* link = &links_[Locate(value, after)]; link->stack != 0;
-       link = &links_[Locate(value, after)]) {
-    const uint32_t differs = FirstDifference(*link);
-    if (differs == link->end) return;
-    std::for_each(words_.begin() + link->begin, words_.begin() + differs, drop);
-    value = *words_[differs].address;
-    after = differs + 1;
-    drop({words_[differs].address, value});
+  Run outer{};
+  for (size_t at = Locate(value, after); links_[at].stack != 0; at = Locate(value, after)) {
+    const Link& link = links_[at];
+    const StackWord* differs = FirstDifference(link);
+    if (differs == nullptr) return;
+    bool reached = false;
+    for (const Run run : {link.inner, link.outer}) {
+      for (uint32_t i = run.begin; i < run.end && !reached; ++i) {
+        reached = &words_[i] == differs;
+        drop({words_[i].address, *words_[i].address});
+      }
+      if (run.begin != run.end) outer = run;
+    }
+    value = *differs->address;
+    after = After(at, differs);
   }
 
+  uint32_t shared = outer.end;
+  for (; shared > outer.begin && !words.empty() && words.back() == words_[shared - 1]; --shared) {
+    words = words.first(words.size() - 1);
+  }
   const uint32_t begin = word_count_;
   std::copy(words.begin(), words.end(), words_.begin() + begin);
   word_count_ += static_cast<uint32_t>(words.size());
-  links_[Locate(value, after)] = {value, after, begin, word_count_, stack};
+  links_[Locate(value, after)] = {value, after, stack, {begin, word_count_}, {shared, outer.end}};
   ++link_count_;
 }
 

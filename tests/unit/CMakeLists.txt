@@ -8,6 +8,7 @@ set(preload ${PROJECT_SOURCE_DIR}/preload)
 add_executable(unit_tests
   annotator_test.cc
   collect_test.cc
+  event_clock_test.cc
   fuzz_test.cc
   interning_test.cc
   ledger_test.cc

@@ -32,6 +32,26 @@ TEST(InternTable, NeverGivesAnotherKeysValueWhileItFillsAndStartsAfresh) {
   EXPECT_EQ(wrong, 0);
 }
 
+TEST(InternTable, LosesNothingWhileItGrows) {
+  constexpr uint64_t kKeys = 1 << 15;
+  InternTable table(16);
+  table.Set({1, 1}, 1);
+  std::atomic<uint64_t> newest = 1;
+  std::atomic<uint64_t> missed = 0;
+  const std::jthread reader([&](const std::stop_token& stop) {
+    for (uint64_t turn = 0; !stop.stop_requested(); ++turn) {
+      const uint64_t key = 1 + turn % newest;
+      if (table.Find({key, key}) != key) ++missed;
+    }
+  });
+  for (uint64_t key = 2; key <= kKeys; ++key) {
+    table.Set({key, key}, key);
+    newest = key;
+  }
+  for (uint64_t key = 1; key <= kKeys; ++key) ASSERT_EQ(table.Find({key, key}), key);
+  EXPECT_EQ(missed, 0);
+}
+
 // A made-up stack, in which each word says how far away the next one is, as a return address does.
 TEST(StackCache, FindsExactlyTheStacksThatItWasGiven) {
   const auto cache = std::make_unique<StackCache>();

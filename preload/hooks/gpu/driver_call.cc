@@ -100,7 +100,7 @@ void DriverCall::Record(uint64_t address, const Request& request) const {
       hint != nullptr && shape == nullptr) {
     shape = hint->ForExactly(request.bytes);
   }
-  Send(event, Stacks::kBoth, {shape, call_.row.name});
+  Send(event, Stacks::kBoth, {.shape = shape, .name = call_.row.name, .name_is_constant = true});
   if (!failed && !place.host) IdentifyDevice(call_, event.device_index);
 }
 
