@@ -22,7 +22,8 @@ add_library(vramtrace_shim SHARED
   stacks/python_code.cc
   stacks/python_runtime.cc
   stacks/python_stack.cc
-  stacks/stack_cache.cc)
+  stacks/stack_cache.cc
+  stacks/stack_check.cc)
 add_subdirectory(hooks)
 target_link_libraries(vramtrace_shim PRIVATE vramtrace_protocol ${CMAKE_DL_LIBS} Threads::Threads)
 

@@ -7,6 +7,7 @@
 #include "base/intern_table.h"
 #include "base/slow_lock.h"
 #include "base/system.h"
+#include "base/utf8.h"
 
 namespace vramtrace::shim::nvtx {
 namespace {
@@ -50,13 +51,8 @@ void Text::Narrow(const wchar_t* message) {
   for (; *message != 0; ++message) {
     auto code = static_cast<uint32_t>(*message);
     if (code > 0x10ffff) code = '?';
-    const size_t trailing = size_t{code >= 0x80} + size_t{code >= 0x800} + size_t{code >= 0x10000};
-    if (size + trailing >= kMaxLabelBytes) break;
-    const uint32_t lead = trailing == 0 ? 0 : 0xff80U >> trailing;
-    narrowed_[size++] = static_cast<char>(lead | code >> (6 * trailing));
-    for (size_t left = trailing; left > 0; --left) {
-      narrowed_[size++] = static_cast<char>(0x80 | (code >> (6 * (left - 1)) & 0x3f));
-    }
+    if (size + Utf8Bytes(code) > kMaxLabelBytes) break;
+    size += WriteUtf8(code, &narrowed_[size]);
   }
   narrowed_[size] = '\0';
   text_ = narrowed_.data();

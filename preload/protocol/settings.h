@@ -17,6 +17,7 @@ inline constexpr const char* kMaxBacklogVariable = "VRAMTRACE_MAX_BACKLOG";
 inline constexpr const char* kDebugDirVariable = "VRAMTRACE_DEBUG_DIR";
 inline constexpr const char* kJobVariable = "VRAMTRACE_JOB";
 inline constexpr const char* kNoLogVariable = "VRAMTRACE_NO_LOG";
+inline constexpr const char* kCheckStacksVariable = "VRAMTRACE_CHECK_STACKS";
 inline constexpr const char* kNoRangesVariable = "VRAMTRACE_NO_RANGES";
 
 // Set by vramtrace itself, for the processes that the program starts.

@@ -133,6 +133,7 @@ void LoadConfig() {
   g_config.max_backlog = SizeSetting(protocol::kMaxBacklogVariable, protocol::kDefaultMaxBacklog);
   g_config.operators = protocol::IsSwitchedOn(protocol::kOpsVariable);
   g_config.ranges = !protocol::IsSwitchedOn(protocol::kNoRangesVariable);
+  g_config.check_stacks = protocol::IsSwitchedOn(protocol::kCheckStacksVariable);
   g_config.native_stacks = protocol::IsSwitchedOn(protocol::kNativeVariable);
 }
 

@@ -18,6 +18,7 @@ struct Config {
   uint64_t max_backlog;
   bool native_stacks;
   bool operators;
+  bool check_stacks;
   bool ranges;    // NVTX's and ROCTX's.
   bool launched;  // By a launcher on this host.
 

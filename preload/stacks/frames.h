@@ -7,6 +7,7 @@
 #include "recorder/config.h"
 #include "recorder/definitions.h"
 #include "stacks/operator_stack.h"
+#include "stacks/stack_check.h"
 
 namespace vramtrace::shim {
 
@@ -23,6 +24,9 @@ uint32_t InternFrame(uint32_t caller, protocol::FrameKind kind, uint32_t owner, 
       .caller = caller, .kind = kind, .owner = owner, .position = position()};
   const uint32_t id = g_frames.Define(key, {BytesOf(frame)});
   if (config().operators && kind == protocol::FrameKind::kPython) KeepFrame(id, frame);
+  if (config().check_stacks && kind == protocol::FrameKind::kPython && id != 0) {
+    check::NoteFrame(id, frame);
+  }
   return id;
 }
 

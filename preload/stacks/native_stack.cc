@@ -12,6 +12,7 @@
 #include "stacks/frames.h"
 #include "stacks/python_runtime.h"
 #include "stacks/stack_cache.h"
+#include "stacks/stack_check.h"
 #include "stacks/unwinder.h"
 
 namespace vramtrace::shim {
@@ -86,6 +87,17 @@ uint32_t UnwindAndRemember(const void* anchor, const void* caller, StackCache& c
   return OnSideStack([&] { return UnwindAndRemember(anchor, caller, cache); });
 }
 
+[[gnu::noinline]] void CheckCachedStack(const void* anchor, uint32_t cached) {
+  static Unwound unwound;
+  OnSideStack([&] {
+    const SlowLock lock;
+    Unwind(anchor, unwound);
+    const uint32_t stack = InternStack({unwound.addresses.data(), unwound.depth});
+    // Once the table of frames has started afresh, one stack can have two ids.
+    if (g_frames.generation() == 0) check::CompareNative(cached, stack);
+  });
+}
+
 }  // namespace
 
 [[gnu::noinline]] uint32_t CaptureNativeStack(const void* caller) {
@@ -100,7 +112,11 @@ uint32_t UnwindAndRemember(const void* anchor, const void* caller, StackCache& c
   }
   const void* anchor = __builtin_frame_address(0);
   uint32_t stack = cache->stacks.Find(anchor);
-  if (stack == 0) stack = CaptureNewStack(anchor, caller, cache->stacks);
+  if (stack == 0) {
+    stack = CaptureNewStack(anchor, caller, cache->stacks);
+  } else if (config().check_stacks) {
+    CheckCachedStack(anchor, stack);
+  }
   // A tail call would give up the frame that the anchor names.
   asm volatile("" : "+r"(stack));
   return stack;

@@ -6,7 +6,10 @@
 
 #include "base/slow_lock.h"
 #include "base/system.h"
+#include "base/utf8.h"
+#include "recorder/config.h"
 #include "recorder/definitions.h"
+#include "stacks/stack_check.h"
 
 namespace vramtrace::shim {
 namespace {
@@ -38,21 +41,6 @@ void WatchDeallocation(void* code_type) {
   slot->store(DeallocCode);
 }
 
-size_t AppendUtf8(uint32_t point, TextBuffer& text, size_t size) {
-  const auto put = [&](uint32_t byte) { text[size++] = static_cast<std::byte>(byte); };
-  // Python keeps the bytes of a file name that it could not decode as these surrogates.
-  if (point < 0x80 || (point >= 0xdc80 && point <= 0xdcff)) {
-    put(point & 0xff);
-    return size;
-  }
-  int trailing = 1;
-  if (point >= 0x800) ++trailing;
-  if (point >= 0x10000) ++trailing;
-  put((0xff80U >> trailing & 0xff) | point >> (6 * trailing));
-  while (trailing-- > 0) put(0x80 | (point >> (6 * trailing) & 0x3f));
-  return size;
-}
-
 Bytes ReadString(const PythonLayout& layout, const void* string, TextBuffer& text) {
   const auto state = Field<uint8_t>(string, kStringState);
   const int width = state >> 2 & 7;
@@ -68,7 +56,12 @@ Bytes ReadString(const PythonLayout& layout, const void* string, TextBuffer& tex
     uint32_t point = Field<uint8_t>(data, i * width);
     if (width == 2) point = Field<uint16_t>(data, i * width);
     if (width == 4) point = Field<uint32_t>(data, i * width);
-    size = AppendUtf8(point, text, size);
+    // Python keeps the bytes of a file name that it could not decode as these surrogates.
+    if (point >= 0xdc80 && point <= 0xdcff) {
+      text[size++] = static_cast<std::byte>(point & 0xff);
+    } else {
+      size += WriteUtf8(point, &text[size]);
+    }
   }
   return {text.data(), size};
 }
@@ -85,7 +78,9 @@ uint32_t InternCode(const PythonRuntime& python, const void* code) {
   const Bytes file = ReadString(layout, Field<const void*>(code, layout.code_file), file_text);
   const Bytes name = ReadString(layout, Field<const void*>(code, layout.code_name), name_text);
   const protocol::CodeHead head{static_cast<uint32_t>(file.size())};
-  return g_codes.Define(KeyOf(code), {BytesOf(head), file, name});
+  const uint32_t id = g_codes.Define(KeyOf(code), {BytesOf(head), file, name});
+  if (config().check_stacks) check::NoteCode(id, file, name);
+  return id;
 }
 
 uint32_t InternPseudoCode(const char* file, const char* function) {

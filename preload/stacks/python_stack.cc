@@ -8,6 +8,7 @@
 #include "recorder/recorder.h"
 #include "stacks/frames.h"
 #include "stacks/python_code.h"
+#include "stacks/stack_check.h"
 
 namespace vramtrace::shim {
 namespace {
@@ -135,8 +136,10 @@ uint32_t CapturePythonStack(const PythonRuntime& python) {
     stacks->root = root;
     stacks->last_depth = 0;
   }
-  return kWalkers[static_cast<size_t>(python.layout - kPythonLayouts.data())](python, thread,
-                                                                              *stacks);
+  const auto version = static_cast<size_t>(python.layout - kPythonLayouts.data());
+  const uint32_t stack = kWalkers[version](python, thread, *stacks);
+  if (config().check_stacks) check::ComparePython(stack, root, thread);
+  return stack;
 }
 
 uint32_t InheritedPythonStack() {

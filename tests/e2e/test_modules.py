@@ -139,6 +139,13 @@ def test_a_library_that_takes_the_address_of_another_gets_its_own_lines(box, sta
     assert program.notes() == ""
 
 
+def test_cached_stacks_equal_libunwinds_as_libraries_come_and_go(box):
+    libraries = [build(box, "one"), build(box, "two", moved=True)] * 2
+    orders = "".join(f"load {library}\nEarly 1\nEarly 2\n" for library in libraries)
+    with box.start(VRAMTRACE, PROGRAMS / "reloads", env={"VRAMTRACE_CHECK_STACKS": "1"}) as program:
+        assert "stacks that differ: 0 of 4 from libunwind's" in program.communicate(orders)[1]
+
+
 @build_ids
 def test_a_library_that_is_loaded_again_with_new_contents(box, start, build_id):
     old, new = build(box, "old", build_id), build(box, "new", build_id, moved=True)
