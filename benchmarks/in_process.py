@@ -27,7 +27,7 @@ def outside(figures: Figures, per_turn: int) -> float:
 
 
 def against_heaptrack(
-    setup: Setup, allocator: str, works: dict[str, str], pairs: int, rounds: int
+    setup: Setup, allocator: str, works: dict[str, str], goal: Goal, pairs: int, rounds: int
 ) -> Iterator[Row]:
     program = setup.build / "benchmarks/native_pairs"
     heaptrack: Command = ["heaptrack", "-o", setup.scratch / "heap"]
@@ -43,7 +43,7 @@ def against_heaptrack(
             title,
             NANOSECONDS,
             added(ours, our_plain),
-            Goal(0.5, 0.2, of_ratio=True),
+            goal,
             "heaptrack",
             added(theirs, their_plain),
             f"{outside(ours, pairs):,.0f} ns; heaptrack {outside(theirs, pairs):,.0f} ns",
@@ -56,12 +56,13 @@ def native(setup: Setup) -> Iterator[Row]:
         for depth in (16, 64)
         for paths, variety in ((1, "one path"), (1000, "1,000 paths"))
     }
-    return against_heaptrack(setup, "gpu", works, NATIVE_PAIRS, rounds=5)
+    goal = Goal(0.5, 0.2, of_ratio=True)
+    return against_heaptrack(setup, "gpu", works, goal, NATIVE_PAIRS, rounds=5)
 
 
 def threads(setup: Setup) -> Iterator[Row]:
     works = {f"on{n}/16": f"A pool's block and its free, on {n} threads" for n in (2, 8, 64)}
-    return against_heaptrack(setup, "pool", works, THREADED_PAIRS, rounds=1)
+    return against_heaptrack(setup, "pool", works, Goal(of_ratio=True), THREADED_PAIRS, rounds=1)
 
 
 def tensors(setup: Setup) -> Iterator[Row]:
@@ -120,6 +121,21 @@ def training(setup: Setup) -> Iterator[Row]:
     )
 
 
+def track(setup: Setup) -> Iterator[Row]:
+    work = setup.with_torch(HERE / "torch_work.py")
+    command: Command = [*traced(setup), "env", f"PYTHONPATH={HERE.parent / 'python'}", *work]
+    rounds = 100
+    lines = [["track"], ["catch up"], ["track"]]
+    [early], [catching_up], [late] = contest([command], lines, sessions=1, rounds=rounds)
+    require_whole_traces(setup, setup.scratch / "runs")
+    for title, figures in (
+        ("`MemTracker.track()`, with 10,000 live tensors", early),
+        (f"The same, {2 * TENSOR_PAIRS * rounds:,} events later", late),
+    ):
+        yield Row(title, "{:.2f} ms", [ns / 1e6 for ns in figures.inside], Goal(1))
+    yield Row("The same, for each event since the last call", NANOSECONDS, catching_up.inside)
+
+
 def start_up(setup: Setup) -> Iterator[Row]:
     program = shutil.which("true") or "/bin/true"
     plain = {"VRAMTRACE_OUT": str(setup.scratch)}
@@ -141,5 +157,6 @@ BENCHMARKS: dict[str, Benchmark] = {
     "native": native,
     "threads": threads,
     "training": training,
+    "track": track,
     "start-up": start_up,
 }

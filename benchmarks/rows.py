@@ -30,13 +30,16 @@ class Setup:
 
 @dataclass(frozen=True)
 class Goal:
-    must: float
+    must: Optional[float] = None
     aim: Optional[float] = None
     of_ratio: bool = False  # Of ours to the peer's. Otherwise it is in the row's unit.
     at_least: bool = False
 
     def reached(self, figure: float, bound: float) -> bool:
         return figure >= bound if self.at_least else figure <= bound
+
+
+NO_GOAL = Goal()
 
 
 def spread(form: str, figures: Sequence[float]) -> str:
@@ -55,7 +58,7 @@ class Row:
     work: str
     unit: str  # Formats a figure, such as "{:,.0f} ns".
     ours: Sequence[float]
-    goal: Goal
+    goal: Goal = NO_GOAL
     peer: str = ""
     theirs: Sequence[float] = ()
     aside: str = ""  # What is spent outside the program, by us and by the peer.

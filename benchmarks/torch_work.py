@@ -5,6 +5,7 @@ import functools
 import gc
 import os
 import random
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -15,10 +16,11 @@ import torch
 PAIRS = 10_000
 DEPTH = 30
 STEPS = 2
+LIVE_TENSORS = 10_000
+TRACKS = 50
 
 
 def time_each(count: int, work: Callable[[], object]) -> float:
-
     began = time.thread_time_ns()
     work()
     return (time.thread_time_ns() - began) / count
@@ -78,6 +80,35 @@ def trainer() -> Callable[[], None]:
     return train
 
 
+@functools.cache
+def tracker() -> tuple[Callable[[], None], list[torch.Tensor]]:
+    from vramtrace import MemTracker
+
+    live = [torch.empty(1 + i % 500, device="cuda") for i in range(LIVE_TENSORS)]
+    return MemTracker(path=f"{os.environ['VRAMTRACE_RUN']}/").track, live
+
+
+def time_track() -> float:
+    """On the wall clock, since the answer comes from another process."""
+    track, live = tracker()
+    times = []
+    for _ in range(TRACKS):
+        live[0] = torch.empty(live[0].numel() % 7 + 1, device="cuda")
+        began = time.perf_counter_ns()
+        track()
+        times.append(time.perf_counter_ns() - began)
+    return statistics.median(times)
+
+
+def time_catching_up() -> float:
+    """What each event since the last call adds to track()."""
+    track, _ = tracker()
+    one_line()
+    began = time.perf_counter_ns()
+    track()
+    return (time.perf_counter_ns() - began) / (2 * PAIRS)
+
+
 def resident_bytes() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
 
@@ -86,6 +117,8 @@ WORK: dict[str, Callable[[], float]] = {
     "one line": lambda: at_depth(DEPTH - 1, one_line),
     "many lines": lambda: at_depth(DEPTH - 4, many_lines),
     "step": lambda: time_each(STEPS, trainer()),
+    "track": time_track,
+    "catch up": time_catching_up,
     "resident": resident_bytes,
 }
 
