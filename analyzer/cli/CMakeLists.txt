@@ -2,6 +2,7 @@ add_executable(vramtrace
   collect_command.cc
   collector_watch.cc
   injection_${os}.cc
+  installation.cc
   job_run.cc
   main.cc
   open_mpi.cc

@@ -8,11 +8,14 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <set>
+#include <sstream>
 
 #include "cli/collect_command.h"
+#include "cli/installation.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/run_command.h"
+#include "cli/suggestion.h"
 #include "cli/view_options.h"
 #include "client/serve.h"
 #include "collect/child.h"
@@ -35,10 +38,31 @@ constexpr const char* kOverview = R"(vramtrace: which line took, and gave back, 
   vramtrace stats [RUN]                       the allocator's counters, fragmentation and advice
   vramtrace diff [BEFORE AFTER]               what changed between two runs
   vramtrace collect [RUN]                     finish the traces and logs that a crash left
+  vramtrace --preload-path                    where the shim is, for LD_PRELOAD
+  vramtrace --version
 
 RUN is a run's folder, a trace, or a folder of runs (default: the newest in vramtrace-runs).
 Each command has its own --help.
+
+Examples:
+  vramtrace python train.py
+  vramtrace live --at peak --by line
+  vramtrace diff --fail-over 5%
+  LD_PRELOAD=$(vramtrace --preload-path) ./solver
 )";
+
+// What can come first: all that the overview names.
+Words FirstWords() {
+  Words names = {"run", "--help"};
+  std::istringstream lines(kOverview);
+  for (std::string line; std::getline(lines, line) && line != "Examples:";) {
+    std::string program;
+    std::string name;
+    std::istringstream(line) >> program >> name;
+    if (program == "vramtrace" && !name.starts_with('[')) names.push_back(name);
+  }
+  return names;
+}
 
 // The program's own words never reach the parser, which would split "[a,b]" and read its options.
 Words TakeCommand(const CLI::App& app, Words& words) {
@@ -54,7 +78,6 @@ Words TakeCommand(const CLI::App& app, Words& words) {
 
 int Trace(Words words) {
   CLI::App app("Trace COMMAND, print a summary on stderr, and exit as it did.", "vramtrace run");
-  app.footer("The command follows the options: vramtrace -o runs python train.py");
   std::map<const char*, std::string> settings;
   const auto add = [&](const char* name, const char* type, const char* variable, const char* help) {
     app.add_option(name, settings[variable], fmt::format("{} [{}]", help, variable))
@@ -100,14 +123,34 @@ int Collect(const Words& words) {
   return Parse(app, words) ? CollectCommand(run.empty() ? FolderOfRuns() : Path(run)) : 0;
 }
 
+// A word that is near one of ours is still a program, if there is one.
+int TraceOrSuggest(const Words& words) {
+  const std::string meant = Suggestion(words.front(), FirstWords());
+  if (!meant.empty() && words.front().starts_with("--") && words.size() == 1) {
+    throw Error("there is no option {}; did you mean vramtrace {}?", words.front(), meant);
+  }
+  try {
+    return Trace(words);
+  } catch (const LaunchError& error) {
+    const bool is_here = access(words.front().c_str(), X_OK) == 0;
+    if (meant.empty() || words.front().starts_with('-') || is_here) throw;
+    spdlog::error("{}; did you mean vramtrace {}?", error.what(), meant);
+    return error.exit_status();
+  }
+}
+
+int Print(std::string_view text) {
+  fmt::print("{}", text);
+  return 0;
+}
+
 int Dispatch(const Words& words) {
   if (words.empty()) throw Error("no command to trace (see vramtrace --help)");
   const std::string& first = words.front();
   const Words rest(words.begin() + 1, words.end());
-  if (first == "-h" || first == "--help" || first == "--version") {
-    fmt::print("{}", first == "--version" ? "vramtrace " VRAMTRACE_VERSION "\n" : kOverview);
-    return 0;
-  }
+  if (first == "-h" || first == "--help") return Print(kOverview);
+  if (first == "--version") return Print("vramtrace " VRAMTRACE_VERSION "\n");
+  if (first == "--preload-path") return Print(InstalledShim().native() + '\n');
   if (IsView(first)) return View(first, rest);
   if (first == "--serve" && rest.size() == 1) {
     StayOffTheNetwork();
@@ -121,7 +164,7 @@ int Dispatch(const Words& words) {
         "this version has no '{0}' view; to trace a program of that name: vramtrace run {0}",
         first);
   }
-  return Trace(first == "run" ? rest : words);
+  return first == "run" ? Trace(rest) : TraceOrSuggest(words);
 }
 
 // A file that we open must not take the number of a closed standard stream. The program still finds

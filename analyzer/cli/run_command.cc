@@ -12,10 +12,10 @@
 #include "cli/collect_command.h"
 #include "cli/collector_watch.h"
 #include "cli/injection.h"
+#include "cli/installation.h"
 #include "cli/job_run.h"
 #include "cli/open_mpi.h"
 #include "collect/child.h"
-#include "protocol/mapped_path.h"
 #include "protocol/run_folder.h"
 #include "views/summary.h"
 #include "views/terminal.h"
@@ -27,16 +27,6 @@ using protocol::Setting;
 
 constexpr std::chrono::milliseconds kTendingInterval(100);
 constexpr std::chrono::milliseconds kSettlingInterval(1);
-
-Path FindShim() {
-  protocol::PathBuffer self{};
-  if (!protocol::FindMappedPath(reinterpret_cast<uintptr_t>(&FindShim), self)) {
-    throw Error("cannot tell where vramtrace is installed: /proc is not mounted");
-  }
-  Path shim = Path(self.data()).parent_path().parent_path() / "lib" / ShimFileName();
-  if (access(shim.c_str(), R_OK) != 0) throw SystemError("read", shim.native());
-  return shim;
-}
 
 void NameRunTo(Injection& injection, const Path& run) {
   injection.variables.insert(
@@ -122,7 +112,7 @@ void Accompany(Child& child, const JobRun& run, CollectorWatch& watch, const Inj
 
 int RunCommand(const std::vector<std::string>& command) {
   CheckSettings();
-  const Path shim = FindShim();
+  const Path shim = InstalledShim();
   const JobRun run(command);
   CollectorWatch watch(run.path());
   std::optional<Child> child;

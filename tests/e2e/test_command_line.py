@@ -1,11 +1,13 @@
 """Options, selection, and what bad input gets."""
 
 import json
+import os
+import re
 import shutil
 import sys
 
 import pytest
-from harness import PRODUCT, PROGRAMS, ROOT, VRAMTRACE
+from harness import PRODUCT, PROGRAMS, ROOT, SHIM, VRAMTRACE
 
 PROGRAM = PROGRAMS / "runtime_calls"
 
@@ -24,6 +26,11 @@ PROGRAM = PROGRAMS / "runtime_calls"
         (["run"], 2, "no command to trace"),
         ([], 2, "no command to trace"),
         (["top"], 2, "vramtrace run top"),
+        (["sumary", "--json"], 127, "command not found; did you mean vramtrace summary?"),
+        (["help"], 127, "did you mean vramtrace --help?"),
+        (["--verison"], 2, "did you mean vramtrace --version?"),
+        (["--nativ", "true"], 2, "did you mean --native?"),
+        (["summary", "--fail-ovr=1GiB"], 2, "did you mean --fail-over?"),
         (["summary", "text"], 2, "text is not a vramtrace trace"),
         (["log", "empty"], 2, "empty is not a vramtrace trace: it is empty"),
         (["lines", "newer"], 2, "newer has trace format 99"),
@@ -45,6 +52,32 @@ def test_bad_input_gets_one_line_that_names_the_cause(box, arguments, status, me
     assert message in line
     assert result.stdout == ""
     assert list(box.folder.glob("vramtrace-runs/*")) == []
+
+
+def test_only_a_near_miss_that_is_no_program_gets_a_suggestion(box):
+    assert "did you mean" not in box.trace("trainer", status=127).stderr
+    (box.folder / "sumary").symlink_to(PROGRAM)
+    box.assert_lines_are(box.trace("sumary", env={"PATH": str(box.folder)}).stdout)
+
+
+def test_each_commands_help_has_examples_that_run(box):
+    for link, target in {"solver": PROGRAM, ".venv/bin/python": sys.executable}.items():
+        (box.folder / link).parent.mkdir(parents=True, exist_ok=True)
+        (box.folder / link).symlink_to(target)
+    (box.folder / "train.py").write_text("import os; os.execl('solver', 'solver')")
+    box.env["PATH"] = f"{VRAMTRACE.parent}:{os.path.dirname(sys.executable)}:{box.env['PATH']}"
+    box.trace(PROGRAM)
+    overview = box.view("--help")
+    commands = re.findall(r"^  vramtrace \[?([a-z]+)", overview.split("Examples:")[0], re.MULTILINE)
+    assert {"run", "summary", "diff"} < set(commands)
+    for text in [overview, *(box.view(command, "--help") for command in commands)]:
+        for line in text.split("Examples:\n")[1].splitlines():
+            box.run("sh", "-c", line.strip().split("  ")[0])
+
+
+def test_version_and_preload_path_print_one_line(box):
+    assert re.fullmatch(r"vramtrace \d+\.\d+\.\d+\n", box.view("--version"))
+    assert box.view("--preload-path") == f"{SHIM}\n"
 
 
 def test_under_preload_an_unwritable_folder_costs_one_warning(box):

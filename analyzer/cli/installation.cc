@@ -1,0 +1,30 @@
+#include "cli/installation.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/injection.h"
+#include "protocol/mapped_path.h"
+
+namespace vramtrace {
+namespace {
+
+Path Prefix() {
+  protocol::PathBuffer self{};
+  if (!protocol::FindMappedPath(reinterpret_cast<uintptr_t>(&Prefix), self)) {
+    throw Error("cannot tell where vramtrace is installed: /proc is not mounted");
+  }
+  return Path(self.data()).parent_path().parent_path();
+}
+
+}  // namespace
+
+Path InstalledShim() {
+  Path shim = Prefix() / "lib" / ShimFileName();
+  if (access(shim.c_str(), R_OK) != 0) throw SystemError("read", shim.native());
+  return shim;
+}
+
+Path InstalledCommand() { return Prefix() / "bin/vramtrace"; }
+
+}  // namespace vramtrace
