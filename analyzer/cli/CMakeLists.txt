@@ -1,6 +1,8 @@
 add_executable(vramtrace
   collect_command.cc
   collector_watch.cc
+  info_command.cc
+  info_trials.cc
   injection_${os}.cc
   installation.cc
   job_run.cc

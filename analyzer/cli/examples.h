@@ -29,6 +29,7 @@ inline std::string ExamplesOf(const std::string& command) {
       {"vramtrace diff", "the two newest runs"},
       {"vramtrace diff --fail-over 5%", "fail if the peak grew"},
       {"vramtrace collect", "the newest run"},
+      {"vramtrace info --python .venv/bin/python", "try that Python, and its PyTorch"},
   });
   std::string text;
   for (const auto& [words, purpose] : kExamples) {

@@ -11,6 +11,8 @@
 #include <sstream>
 
 #include "cli/collect_command.h"
+#include "cli/info_command.h"
+#include "cli/info_trials.h"
 #include "cli/installation.h"
 #include "cli/messages.h"
 #include "cli/options.h"
@@ -38,6 +40,7 @@ constexpr const char* kOverview = R"(vramtrace: which line took, and gave back, 
   vramtrace stats [RUN]                       the allocator's counters, fragmentation and advice
   vramtrace diff [BEFORE AFTER]               what changed between two runs
   vramtrace collect [RUN]                     finish the traces and logs that a crash left
+  vramtrace info                              this machine's GPUs, and whether tracing works here
   vramtrace --preload-path                    where the shim is, for LD_PRELOAD
   vramtrace --version
 
@@ -123,6 +126,21 @@ int Collect(const Words& words) {
   return Parse(app, words) ? CollectCommand(run.empty() ? FolderOfRuns() : Path(run)) : 0;
 }
 
+int Info(const Words& words) {
+  if (words == Words{kNativeTrialOption}) {
+    AllocateOnce();
+    return 0;
+  }
+  CLI::App app("Describe this machine and its GPUs, and try whether tracing works here.",
+               "vramtrace info");
+  std::optional<std::string> python;
+  bool json = false;
+  app.add_option("--python", python, "The Python to try; default: our environment's, or python3")
+      ->type_name("PATH");
+  app.add_flag("--json", json, "Print JSON, with sizes in bytes");
+  return Parse(app, words) ? InfoCommand(python, json) : 0;
+}
+
 // A word that is near one of ours is still a program, if there is one.
 int TraceOrSuggest(const Words& words) {
   const std::string meant = Suggestion(words.front(), FirstWords());
@@ -151,6 +169,7 @@ int Dispatch(const Words& words) {
   if (first == "-h" || first == "--help") return Print(kOverview);
   if (first == "--version") return Print("vramtrace " VRAMTRACE_VERSION "\n");
   if (first == "--preload-path") return Print(InstalledShim().native() + '\n');
+  if (first == "info") return Info(rest);
   if (IsView(first)) return View(first, rest);
   if (first == "--serve" && rest.size() == 1) {
     StayOffTheNetwork();
@@ -158,7 +177,7 @@ int Dispatch(const Words& words) {
   }
   if (first == "collect") return Collect(rest);
   // Tracing a program by one of these names would stop working when the view arrives.
-  const std::set<std::string> reserved = {"report", "export", "top", "info"};
+  const std::set<std::string> reserved = {"report", "export", "top"};
   if (reserved.contains(first)) {
     throw Error(
         "this version has no '{0}' view; to trace a program of that name: vramtrace run {0}",

@@ -96,16 +96,22 @@ void Collector::Abandon(const Path& page, const std::exception& cause) {
 bool Collector::Advance(Job& job) {
   // A sample goes after every event that came before it, and before the next sample is begun.
   const std::vector<Fact> samples = job.sampler->Take();
+  for (const DeviceFacts& facts : job.sampler->TakeDeviceFacts()) {
+    if (!job.drain->finished()) job.drain->Add(facts);
+  }
   // However short a run is, an out-of-memory is explained only by what else was on the device.
   const auto now = std::chrono::steady_clock::now();
-  if (!job.first_sample_due && !job.drain->devices().empty())
+  if (job.devices_seen < job.drain->devices().size()) {
+    job.devices_seen = job.drain->devices().size();
     job.first_sample_due = now + kFirstSampleTime;
+  }
   const bool worked =
-      job.drain->Step(job.has_device_sample || now >= job.first_sample_due.value_or(now));
+      job.drain->Step(job.devices_sampled == job.devices_seen || now >= job.first_sample_due);
   if (!job.drain->finished() && !job.drain->is_behind()) {
+    size_t sampled = 0;
     for (const Fact& sample : samples) {
       job.drain->Add(sample);
-      if (std::holds_alternative<DeviceSample>(sample)) job.has_device_sample = true;
+      if (std::holds_alternative<DeviceSample>(sample)) job.devices_sampled = ++sampled;
     }
   }
   if (!job.drain->finished()) {

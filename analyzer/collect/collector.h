@@ -42,9 +42,10 @@ class Collector {
     std::unique_ptr<ProcessSampler> sampler;
     bool wants_log = false;
     bool followed = false;
-    bool has_device_sample = false;
-    std::optional<std::chrono::steady_clock::time_point> first_sample_due;
-    std::chrono::steady_clock::time_point retry_at;  // After a write has failed.
+    size_t devices_seen = 0;
+    size_t devices_sampled = 0;
+    std::chrono::steady_clock::time_point first_sample_due;  // Of the newest device.
+    std::chrono::steady_clock::time_point retry_at;          // After a write has failed.
   };
 
   bool Scan();  // Returns whether a process is still setting up its page.

@@ -1,7 +1,14 @@
 target_sources(vramtrace_analyzer PRIVATE
+  amd_topology.cc
+  capture.cc
   device_sampler.cc
-  host_memory_$<IF:$<PLATFORM_ID:Darwin>,macos,linux>.cc
   monitor.cc
   nvml.cc
   process_sampler.cc
   rocm_smi.cc)
+
+if(APPLE)
+  target_sources(vramtrace_analyzer PRIVATE host_memory_macos.cc machine_macos.cc)
+else()
+  target_sources(vramtrace_analyzer PRIVATE host_memory_linux.cc machine_linux.cc vendor_gpus.cc)
+endif()

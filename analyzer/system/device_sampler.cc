@@ -13,28 +13,45 @@ namespace {
 
 constexpr std::chrono::seconds kLongestShutdown(2);
 
+struct Job {
+  int32_t pid;
+  std::vector<DeviceIdentity> devices;
+  size_t described;
+  std::promise<DeviceSampler::Answer> answer;
+};
+
 class Monitors {
  public:
-  DeviceSample Read(const DeviceIdentity& device, int32_t pid) {
+  DeviceSampler::Answer Read(const Job& job) {
+    DeviceSampler::Answer answer;
+    for (size_t i = 0; i < job.devices.size(); ++i) {
+      const DeviceIdentity& device = job.devices[i];
+      DeviceSample sample{.device_kind = device.kind, .device_index = device.index};
+      if (Monitor* monitor = For(device)) {
+        monitor->Read(device.id, job.pid, sample);
+        if (auto gpu = i >= job.described ? monitor->Describe(device.id) : std::nullopt) {
+          gpu->facts.kind = device.kind;
+          gpu->facts.index = device.index;
+          answer.facts.push_back(gpu->facts);
+        }
+      }
+      answer.samples.push_back(sample);
+    }
+    return answer;
+  }
+
+ private:
+  Monitor* For(const DeviceIdentity& device) {
     const auto [entry, is_new] = by_vendor_.try_emplace(device.kind);
     if (is_new) {
       const Path folder = Path(device.driver).parent_path();
       entry->second = device.kind == DeviceKind::kHip ? Monitor::OpenRocmSmi(folder)
                                                       : Monitor::OpenNvml(folder);
     }
-    DeviceSample sample{.device_kind = device.kind, .device_index = device.index};
-    if (entry->second != nullptr) entry->second->Read(device.id, pid, sample);
-    return sample;
+    return entry->second.get();
   }
 
- private:
   std::map<DeviceKind, std::unique_ptr<Monitor>> by_vendor_;
-};
-
-struct Job {
-  int32_t pid;
-  std::vector<DeviceIdentity> devices;
-  std::promise<std::vector<DeviceSample>> samples;
 };
 
 }  // namespace
@@ -60,13 +77,14 @@ DeviceSampler::~DeviceSampler() {
   stopped ? thread_.join() : thread_.detach();
 }
 
-std::future<std::vector<DeviceSample>> DeviceSampler::Request(int32_t pid,
-                                                              std::vector<DeviceIdentity> devices) {
+std::future<DeviceSampler::Answer> DeviceSampler::Request(int32_t pid,
+                                                          std::vector<DeviceIdentity> devices,
+                                                          size_t described) {
   if (!thread_.joinable()) thread_ = std::thread(Work, shared_);
   const std::lock_guard lock(shared_->mutex);
-  shared_->jobs.push_back({pid, std::move(devices), {}});
+  shared_->jobs.push_back({pid, std::move(devices), described, {}});
   shared_->changed.notify_all();
-  return shared_->jobs.back().samples.get_future();
+  return shared_->jobs.back().answer.get_future();
 }
 
 void DeviceSampler::Work(const std::shared_ptr<Shared>& shared) {
@@ -78,11 +96,7 @@ void DeviceSampler::Work(const std::shared_ptr<Shared>& shared) {
     Job job = std::move(shared->jobs.front());
     shared->jobs.pop_front();
     lock.unlock();
-    std::vector<DeviceSample> samples;
-    samples.reserve(job.devices.size());
-    for (const DeviceIdentity& device : job.devices)
-      samples.push_back(monitors->Read(device, job.pid));
-    job.samples.set_value(std::move(samples));
+    job.answer.set_value(monitors->Read(job));
     lock.lock();
   }
   lock.unlock();

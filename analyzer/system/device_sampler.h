@@ -13,13 +13,18 @@ namespace vramtrace {
 // their device. That thread starts with the first request.
 class DeviceSampler {
  public:
+  struct Answer {
+    std::vector<DeviceSample> samples;  // One for each device, without a time.
+    std::vector<DeviceFacts> facts;
+  };
+
   DeviceSampler();
   ~DeviceSampler();
   DeviceSampler(const DeviceSampler&) = delete;
   DeviceSampler& operator=(const DeviceSampler&) = delete;
 
-  // One sample for each device, without a time. `pid` is 0 if it is not known.
-  std::future<std::vector<DeviceSample>> Request(int32_t pid, std::vector<DeviceIdentity> devices);
+  // Leaves out the facts of the first `described` devices. `pid` is 0 if it is not known.
+  std::future<Answer> Request(int32_t pid, std::vector<DeviceIdentity> devices, size_t described);
 
  private:
   struct Shared;

@@ -1,4 +1,5 @@
-// What NVML and ROCm SMI fill in. tests/unit/monitor_test.cc holds these to the vendors' headers.
+// What the vendors' libraries take and fill in. tests/unit/monitor_test.cc holds these to their
+// headers.
 #pragma once
 
 #include <array>
@@ -6,6 +7,13 @@
 
 namespace vramtrace {
 
+inline constexpr int kNoDevice = 100;  // HIP's too.
+inline constexpr int kCudaDriverMismatch = 803;
+inline constexpr int kCudaMultiprocessors = 16;
+inline constexpr int kCudaMajor = 75;
+inline constexpr int kCudaMinor = 76;
+
+inline constexpr int kNvmlDieSensor = 0;
 inline constexpr int kNvmlInsufficientSize = 7;
 inline constexpr uint64_t kNvmlNotAvailable = UINT64_MAX;
 
@@ -21,7 +29,24 @@ struct NvmlProcess {
   std::array<uint32_t, 2> instance;
 };
 
+struct NvmlPci {
+  std::array<char, 16> unread;
+  uint32_t domain;
+  uint32_t bus;
+  uint32_t slot;
+  std::array<uint32_t, 10> rest;
+};
+
+struct NvmlUtilization {
+  uint32_t gpu;
+  uint32_t memory;
+};
+
 inline constexpr int kRocmVideoMemory = 0;
+inline constexpr int kRocmDriver = 0;
+inline constexpr int kRocmEdgeSensor = 0;
+inline constexpr int kRocmJunctionSensor = 1;
+inline constexpr int kRocmCurrentReading = 0;
 
 struct RocmProcess {
   uint32_t pid;

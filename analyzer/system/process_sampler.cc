@@ -27,7 +27,9 @@ uint64_t ProcessSampler::Now() const {
 
 std::vector<Fact> ProcessSampler::Take() {
   if (pending_.valid() && pending_.wait_for(0s) == std::future_status::ready) {
-    for (DeviceSample& sample : pending_.get()) {
+    DeviceSampler::Answer answer = pending_.get();
+    facts_.insert(facts_.end(), answer.facts.begin(), answer.facts.end());
+    for (DeviceSample& sample : answer.samples) {
       sample.time_us = Now();
       if (gone_when_asked_ && sample.reach != SampleReach::kNothing) {
         sample.reach = SampleReach::kProcess;
@@ -47,14 +49,15 @@ void ProcessSampler::Schedule(DeviceSampler& sampler, const std::vector<DeviceId
       std::max(std::clamp<Clock::duration>((now - first_seen_) / 8, kShortestInterval,
                                            kLongestActiveInterval),
                std::min<Clock::duration>((now - last_active_) / 8, kLongestIdleInterval));
-  if (now - last_begun_ < interval) return;
+  const bool has_new_device = !pending_.valid() && devices_described_ < devices.size();
+  if (now - last_begun_ < interval && !has_new_device) return;
   last_begun_ = now;
   if (std::optional<HostSample> host = pid_ != 0 ? ReadHostMemory(pid_) : std::nullopt) {
     host->time_us = Now();
     taken_.emplace_back(*host);
   }
   if (pending_.valid() || devices.empty()) return;
-  pending_ = sampler.Request(pid_, devices);
+  pending_ = sampler.Request(pid_, devices, std::exchange(devices_described_, devices.size()));
   gone_when_asked_ = gone;
 }
 

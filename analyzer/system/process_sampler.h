@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <future>
+#include <utility>
 #include <vector>
 
 #include "base/file.h"
@@ -19,6 +20,9 @@ class ProcessSampler {
   // The samples that have come in since the last call.
   std::vector<Fact> Take();
 
+  // What came with them: the facts of each device, once.
+  std::vector<DeviceFacts> TakeDeviceFacts() { return std::exchange(facts_, {}); }
+
   // Begins the next samples if they are due. `active` says that the process has recorded more.
   void Schedule(DeviceSampler& sampler, const std::vector<DeviceIdentity>& devices, bool active,
                 bool gone);
@@ -33,9 +37,11 @@ class ProcessSampler {
   Clock::time_point first_seen_ = Clock::now();
   Clock::time_point last_active_ = first_seen_;
   Clock::time_point last_begun_;
+  size_t devices_described_ = 0;
   bool gone_when_asked_ = false;
   std::vector<Fact> taken_;
-  std::future<std::vector<DeviceSample>> pending_;
+  std::vector<DeviceFacts> facts_;
+  std::future<DeviceSampler::Answer> pending_;
 };
 
 }  // namespace vramtrace

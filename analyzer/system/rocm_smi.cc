@@ -1,6 +1,6 @@
-#include <absl/strings/match.h>
-#include <fmt/format.h>
+#include <absl/strings/ascii.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "system/monitor.h"
@@ -32,19 +32,57 @@ class RocmSmi : public Monitor {
     }
   }
 
- private:
-  std::optional<uint32_t> Find(const std::string& address) const {
+  std::vector<std::string> Ids() override {
     uint32_t count = 0;
     library_.Call("rsmi_num_monitor_devices", &count);
+    std::vector<std::string> addresses(count);
     for (uint32_t device = 0; device < count; ++device) {
-      uint64_t id = 0;
-      if (library_.Call("rsmi_dev_pci_id_get", device, &id) == 0 &&
-          absl::EqualsIgnoreCase(address, fmt::format("{:04x}:{:02x}:{:02x}.{:x}", id >> 32,
-                                                      id >> 8 & 0xff, id >> 3 & 0x1f, id & 7))) {
-        return device;
+      if (uint64_t id = 0; library_.Call("rsmi_dev_pci_id_get", device, &id) == 0) {
+        addresses[device] = PciAddress(id >> 32, id);
       }
     }
-    return std::nullopt;
+    return addresses;
+  }
+
+  std::optional<Gpu> Describe(const std::string& device_id) override {
+    const std::optional<uint32_t> device = Find(device_id);
+    if (!device) return {};
+    const auto ask = [this, index = *device](const char* function, auto... arguments) {
+      return library_.Call(function, index, arguments...) == 0;
+    };
+    Gpu gpu{.id = device_id, .pci_address = absl::AsciiStrToLower(device_id)};
+    AddAmdTopology(gpu);
+    VendorText text{};
+    if (ask("rsmi_dev_name_get", text.data(), text.size() - 1)) gpu.facts.name = text.data();
+    if (library_.Call("rsmi_version_str_get", kRocmDriver, text.data(),
+                      static_cast<uint32_t>(text.size() - 1)) == 0) {
+      gpu.facts.driver_version = text.data();
+    }
+    ask("rsmi_dev_memory_total_get", kRocmVideoMemory, &gpu.facts.total_bytes);
+    if (uint64_t bytes = 0; ask("rsmi_dev_memory_usage_get", kRocmVideoMemory, &bytes)) {
+      gpu.used_bytes = bytes;
+    }
+    if (uint32_t busy = 0; ask("rsmi_dev_busy_percent_get", &busy)) gpu.utilization_percent = busy;
+    // From the MI300 on, there is no edge sensor and no average power.
+    if (int64_t millis = 0;
+        ask("rsmi_dev_temp_metric_get", kRocmEdgeSensor, kRocmCurrentReading, &millis) ||
+        ask("rsmi_dev_temp_metric_get", kRocmJunctionSensor, kRocmCurrentReading, &millis)) {
+      gpu.celsius = static_cast<double>(millis) / 1e3;
+    }
+    if (uint64_t micros = 0; ask("rsmi_dev_power_ave_get", 0U, &micros) ||
+                             ask("rsmi_dev_current_socket_power_get", &micros)) {
+      gpu.watts = static_cast<double>(micros) / 1e6;
+    }
+    return gpu;
+  }
+
+ private:
+  std::optional<uint32_t> Find(const std::string& address) {
+    const std::vector<std::string> addresses = Ids();
+    const auto found =
+        std::find(addresses.begin(), addresses.end(), absl::AsciiStrToLower(address));
+    if (address.empty() || found == addresses.end()) return std::nullopt;
+    return static_cast<uint32_t>(found - addresses.begin());
   }
 
   bool ReadProcess(uint32_t pid, uint32_t device, RocmProcess& process) const {
@@ -66,9 +104,9 @@ class RocmSmi : public Monitor {
 }  // namespace
 
 std::unique_ptr<Monitor> Monitor::OpenRocmSmi(const Path& folder) {
-  const VendorLibrary library(
-      folder, {"librocm_smi64.so", "librocm_smi64.so.1", "librocm_smi64.so.7", "librocm_smi64.so.6",
-               "librocm_smi64.so.5"});
+  const VendorLibrary library(folder,
+                              {"librocm_smi64.so.1", "librocm_smi64.so.7", "librocm_smi64.so.6",
+                               "librocm_smi64.so.5", "librocm_smi64.so"});
   return library.Call("rsmi_init", uint64_t{0}) == 0 ? std::make_unique<RocmSmi>(library) : nullptr;
 }
 

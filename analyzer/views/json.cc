@@ -67,6 +67,17 @@ Json Splits(const ProcessAnalysis& process) {
   return splits;
 }
 
+Json Devices(const ProcessAnalysis& process) {
+  Json devices = Json::array();
+  for (const auto& [device, account] : process.accounts) {
+    for (const DeviceFacts& facts : process.replay->catalog().devices()) {
+      if (Device{facts.kind, facts.index} != device) continue;
+      devices.push_back(With({{"device", NameOf(device)}}, Facts(facts)));
+    }
+  }
+  return devices;
+}
+
 Json HostMemory(const std::optional<HostSample>& sample) {
   if (!sample) return {};
   return {{"resident_bytes", sample->resident_bytes}, {"virtual_bytes", sample->virtual_bytes}};
@@ -159,6 +170,7 @@ std::string SummaryJson(const Analysis& analysis) {
          {"imported", MemoryRows(process, {Layer::kImported})},
          {"split", Splits(process)},
          {"regions", Regions(process, analysis.selection.layer)},
+         {"devices", Devices(process)},
          {"host_memory", HostMemory(process.replay->fullest_host())}});
   }
   return Dump(analysis, {{"processes", std::move(processes)},

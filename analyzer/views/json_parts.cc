@@ -29,6 +29,14 @@ Json Tensor(const Shape* shape) {
   return {{"shape", shape->sizes}, {"dtype", OrNull(std::string(DtypeName(shape->dtype)))}};
 }
 
+Json Facts(const DeviceFacts& facts) {
+  return {{"name", OrNull(facts.name)},
+          {"driver_version", OrNull(facts.driver_version)},
+          {"capability", OrNull(facts.capability)},
+          {"multiprocessors", OrNull(facts.multiprocessors != 0, facts.multiprocessors)},
+          {"total_bytes", OrNull(facts.total_bytes != 0, facts.total_bytes)}};
+}
+
 Json Verdict(const OutOfMemory& verdict) {
   const Snapshot& snapshot = verdict.snapshot;
   const Replay& replay = *snapshot.process->replay;

@@ -24,8 +24,9 @@ Json With(Json object, const Json& more);
 
 Json Pid(const ProcessAnalysis& process);
 Json NameOf(Device device);
-Json Place(const Site& site);     // file, line, function and source.
-Json Tensor(const Shape* shape);  // shape and dtype.
+Json Place(const Site& site);          // file, line, function and source.
+Json Tensor(const Shape* shape);       // shape and dtype.
+Json Facts(const DeviceFacts& facts);  // All but which device it is.
 Json Verdict(const OutOfMemory& verdict);
 
 // Every view says whether its figures are whole.

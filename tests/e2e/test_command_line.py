@@ -27,7 +27,9 @@ PROGRAM = PROGRAMS / "runtime_calls"
         ([], 2, "no command to trace"),
         (["top"], 2, "vramtrace run top"),
         (["sumary", "--json"], 127, "command not found; did you mean vramtrace summary?"),
+        (["ifno"], 127, "did you mean vramtrace info?"),
         (["help"], 127, "did you mean vramtrace --help?"),
+        (["info", "--python", "missing"], 2, "cannot run missing: there is no such program"),
         (["--verison"], 2, "did you mean vramtrace --version?"),
         (["--nativ", "true"], 2, "did you mean --native?"),
         (["summary", "--fail-ovr=1GiB"], 2, "did you mean --fail-over?"),
@@ -69,7 +71,7 @@ def test_each_commands_help_has_examples_that_run(box):
     box.trace(PROGRAM)
     overview = box.view("--help")
     commands = re.findall(r"^  vramtrace \[?([a-z]+)", overview.split("Examples:")[0], re.MULTILINE)
-    assert {"run", "summary", "diff"} < set(commands)
+    assert {"run", "summary", "diff", "info"} < set(commands)
     for text in [overview, *(box.view(command, "--help") for command in commands)]:
         for line in text.split("Examples:\n")[1].splitlines():
             box.run("sh", "-c", line.strip().split("  ")[0])

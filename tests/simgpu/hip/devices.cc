@@ -74,6 +74,17 @@ hipError_t hipDeviceGetPCIBusId(char* id, int length, int device) {
   return Report(needed < length ? kOk : kInvalidValue);
 }
 
+hipError_t hipDeviceGetName(char* name, int length, hipDevice_t device) {
+  if (!IsDevice(device)) return Report(kInvalidDevice);
+  if (name == nullptr || length <= 0) return Report(kInvalidValue);
+  std::snprintf(name, static_cast<size_t>(length), "Simulated AMD GPU");
+  return Report(kOk);
+}
+
+hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t device) {
+  return Report(IsDevice(device) ? Give(bytes, size_t{Capacity()}) : kInvalidDevice);
+}
+
 hipError_t hipDeviceGetUuid(hipUUID* uuid, hipDevice_t device) {
   if (!IsDevice(device)) return Report(kInvalidDevice);
   return Report(Give(uuid, std::bit_cast<hipUUID>(Uuid(BoardOf(device)))));

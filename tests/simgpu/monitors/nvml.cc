@@ -42,6 +42,12 @@ struct ProcessInfo {
   uint32_t compute_instance = UINT32_MAX;
 };
 
+struct PciInfo {
+  std::array<char, 16> legacy_id;
+  uint32_t domain, bus, device, device_id, subsystem_id;
+  std::array<char, 32> id;
+};
+
 namespace {
 
 std::array<Board, simgpu::kMaxDevices> g_boards;
@@ -63,6 +69,20 @@ std::string UuidText(int board) {
     text += {"0123456789abcdef"[uuid[i] >> 4], "0123456789abcdef"[uuid[i] & 15]};
   }
   return text;
+}
+
+template <typename Value>
+Return Give(const Board* board, Value* out, Value value) {
+  if (const Return error = Check(board, out)) return error;
+  *out = value;
+  return kSuccess;
+}
+
+Return GiveText(const Board* board, char* out, unsigned length, const std::string& text) {
+  if (const Return error = Check(board, out)) return error;
+  if (text.size() >= length) return kInsufficientSize;
+  std::memcpy(out, text.c_str(), text.size() + 1);
+  return kSuccess;
 }
 
 template <typename Predicate>
@@ -133,11 +153,45 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char* id, Board** board) {
 }
 
 int nvmlDeviceGetUUID(Board* board, char* text, unsigned length) {
-  if (const Return error = Check(board, text)) return error;
-  const std::string uuid = UuidText(IndexOf(board));
-  if (uuid.size() >= length) return kInsufficientSize;
-  std::memcpy(text, uuid.c_str(), uuid.size() + 1);
+  return GiveText(board, text, length, UuidText(IndexOf(board)));
+}
+
+int nvmlSystemGetDriverVersion(char* text, unsigned length) {
+  return GiveText(g_boards.data(), text, length, "580.65.06");
+}
+
+int nvmlDeviceGetName(Board* board, char* text, unsigned length) {
+  return GiveText(board, text, length, "Simulated GPU");
+}
+
+int nvmlDeviceGetPciInfo_v3(Board* board, PciInfo* pci) {
+  if (const Return error = Give(board, pci, {})) return error;
+  pci->bus = static_cast<uint32_t>(simgpu::PciBus(IndexOf(board)));
+  const std::string id = simgpu::PciBusId(IndexOf(board));
+  id.copy(pci->legacy_id.data(), id.size());
+  ("0000" + id).copy(pci->id.data(), pci->id.size());
   return kSuccess;
+}
+
+// As an A100 has them.
+int nvmlDeviceGetCudaComputeCapability(Board* board, int* major, int* minor) {
+  if (const Return error = Give(board, major, 8)) return error;
+  return Give(board, minor, 0);
+}
+
+int nvmlDeviceGetNumGpuCores(Board* board, unsigned* cores) { return Give(board, cores, 6912U); }
+
+// Each board reads a little higher than the one before.
+int nvmlDeviceGetUtilizationRates(Board* board, std::array<int, 2>* gpu_and_memory) {
+  return Give(board, gpu_and_memory, {10 + IndexOf(board), 5});
+}
+
+int nvmlDeviceGetTemperature(Board* board, int sensor, int* celsius) {
+  return sensor == 0 ? Give(board, celsius, 40 + IndexOf(board)) : kInvalidArgument;
+}
+
+int nvmlDeviceGetPowerUsage(Board* board, int* milliwatts) {
+  return Give(board, milliwatts, 60'500 + 1000 * IndexOf(board));
 }
 
 int nvmlDeviceGetMemoryInfo(Board* board, Memory* memory) {

@@ -2,6 +2,7 @@
 #include <rocm_smi/rocm_smi.h>
 
 #include <atomic>
+#include <cstdio>
 #include <map>
 
 #include "core/machine.h"
@@ -16,8 +17,8 @@ rsmi_status_t Check(const void* out) {
   return out != nullptr ? RSMI_STATUS_SUCCESS : RSMI_STATUS_INVALID_ARGS;
 }
 
-template <typename Read>
-rsmi_status_t GiveOf(uint32_t board, uint64_t* out, Read read) {
+template <typename Value, typename Read>
+rsmi_status_t GiveOf(uint32_t board, Value* out, Read read) {
   if (const rsmi_status_t error = Check(out)) return error;
   if (board >= static_cast<uint32_t>(simgpu::BoardCount())) return RSMI_STATUS_INVALID_ARGS;
   *out = read(static_cast<int>(board));
@@ -65,6 +66,36 @@ rsmi_status_t rsmi_dev_memory_total_get(uint32_t board, rsmi_memory_type_t type,
 rsmi_status_t rsmi_dev_memory_usage_get(uint32_t board, rsmi_memory_type_t type, uint64_t* bytes) {
   if (type != RSMI_MEM_TYPE_VRAM) return RSMI_STATUS_NOT_SUPPORTED;
   return GiveOf(board, bytes, simgpu::BytesUsedOn);
+}
+
+rsmi_status_t rsmi_version_str_get(rsmi_sw_component_t /*component*/, char* text, uint32_t length) {
+  if (const rsmi_status_t error = Check(text)) return error;
+  std::snprintf(text, length, "6.10.5");
+  return RSMI_STATUS_SUCCESS;
+}
+
+rsmi_status_t rsmi_dev_name_get(uint32_t /*board*/, char* text, size_t length) {
+  if (const rsmi_status_t error = Check(text)) return error;
+  std::snprintf(text, length, "Simulated AMD GPU");
+  return RSMI_STATUS_SUCCESS;
+}
+
+// Each board reads a little higher than the one before.
+rsmi_status_t rsmi_dev_busy_percent_get(uint32_t board, uint32_t* percent) {
+  return GiveOf(board, percent, [](int index) { return 20 + index; });
+}
+
+// Like an MI300, it has no edge sensor.
+rsmi_status_t rsmi_dev_temp_metric_get(uint32_t board, uint32_t sensor,
+                                       rsmi_temperature_metric_t metric, int64_t* millidegrees) {
+  if (sensor != RSMI_TEMP_TYPE_JUNCTION || metric != RSMI_TEMP_CURRENT) {
+    return RSMI_STATUS_NOT_SUPPORTED;
+  }
+  return GiveOf(board, millidegrees, [](int index) { return 50'000 + 1000 * index; });
+}
+
+rsmi_status_t rsmi_dev_power_ave_get(uint32_t board, uint32_t /*sensor*/, uint64_t* microwatts) {
+  return GiveOf(board, microwatts, [](int index) { return 90'250'000 + 1'000'000 * index; });
 }
 
 // Its one figure is the sum over all boards.

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <string>
+
+#include "trace/records.h"
+
+namespace vramtrace {
+
+// A GPU at this moment. What is not known is empty or, in `facts`, 0.
+struct Gpu {
+  DeviceFacts facts = {};  // The index is negative if programs here cannot use it.
+  std::string id = {};     // As in DeviceIdentity.
+  std::string pci_address = {};
+  std::optional<uint64_t> used_bytes = {};
+  std::optional<uint32_t> utilization_percent = {};
+  std::optional<double> celsius = {};
+  std::optional<double> watts = {};
+};
+
+// As the kernel spells it. `location` is the bus, the slot and the function, in 8, 5 and 3 bits.
+inline std::string PciAddress(uint64_t domain, uint64_t location) {
+  return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, location >> 8 & 0xff,
+                     location >> 3 & 0x1f, location & 7);
+}
+
+// Adds an AMD GPU's capability and compute units, which its kernel driver publishes.
+void AddAmdTopology(Gpu& gpu);
+
+}  // namespace vramtrace
