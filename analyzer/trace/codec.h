@@ -4,30 +4,47 @@
 
 #include <string>
 #include <string_view>
-#include <utility>
+#include <vector>
 
+#include "trace/packed_events.h"
 #include "trace/records.h"
 
 namespace vramtrace {
 
-// Times and addresses are relative to the previous event's, within one chunk.
+// Each of these serves one trace, since a chunk's events refer to earlier chunks'.
 class ChunkEncoder {
  public:
-  void Add(const Event& event);
+  void Add(const Event& event) {
+    events_.Add(event);
+    ++run_;
+  }
   void Add(const Fact& fact);
 
-  size_t size() const { return bytes_.size(); }
-  std::string Take() {
-    previous_ = {};
-    return std::exchange(bytes_, {});
-  }
+  size_t size() const { return events_.size() + facts_.size(); }
+
+  // The chunk, in parts that are best compressed apart.
+  std::vector<std::string> TakeParts();
+  std::string Take();
 
  private:
-  std::string bytes_;
-  Event previous_;
+  EventPacker events_;
+  std::string facts_;
+  std::string runs_;  // How many events come just before each fact.
+  uint64_t run_ = 0;
 };
 
-// Returns false at the first malformed record, having delivered those before it.
-bool DecodeChunk(std::string_view bytes, RecordSink& sink);
+class ChunkDecoder {
+ public:
+  // Returns false at the first malformed record, having delivered those before it.
+  bool Decode(std::string_view bytes, RecordSink& sink);
+
+ private:
+  EventUnpacker events_;
+};
+
+// Of a chunk that refers to no other.
+inline bool DecodeChunk(std::string_view bytes, RecordSink& sink) {
+  return ChunkDecoder().Decode(bytes, sink);
+}
 
 }  // namespace vramtrace

@@ -10,12 +10,15 @@ namespace vramtrace::format {
 // The file opens with the magic and a 32-bit version. Each chunk is a 32-bit size and one zstd
 // frame with a checksum. Numbers are little-endian.
 inline constexpr std::string_view kMagic = "\x89VRTRACE";
-inline constexpr uint32_t kVersion = 2;
+inline constexpr uint32_t kVersion = 3;
 inline constexpr size_t kWordBytes = 4;
 inline constexpr size_t kHeaderBytes = kMagic.size() + kWordBytes;
 
 // For a chunk both before and after compression.
 inline constexpr size_t kMaxChunkBytes = size_t{64} << 20;
+
+// How much of the earlier chunks' content a frame may copy from.
+inline constexpr size_t kHistoryBytes = size_t{256} << 10;
 
 // Within a record. The writer cuts what is longer, and the reader takes it for damage.
 inline constexpr size_t kMaxStringBytes = size_t{16} << 10;

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "trace/codec.h"
 #include "trace/format.h"
 
 namespace vramtrace {
@@ -61,10 +60,13 @@ bool TraceReader::Decode(const std::string& frame) {
   if (!IsOneCheckedFrame(frame)) return false;
   const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
   if (size > MostContentOf(frame)) return false;  // zstd's error values are larger still.
-  std::string records(size, '\0');
-  return ZSTD_decompressDCtx(zstd_.get(), records.data(), records.size(), frame.data(),
-                             frame.size()) == size &&
-         DecodeChunk(records, *this);
+  content_.resize(size);
+  ZSTD_DCtx_refPrefix(zstd_.get(), history_.bytes().data(), history_.bytes().size());
+  if (ZSTD_decompressDCtx(zstd_.get(), content_.data(), size, frame.data(), frame.size()) != size) {
+    return false;
+  }
+  history_.Append(content_);
+  return decoder_.Decode(content_, *this);
 }
 
 bool TraceReader::ReadChunk(RecordSink& sink) {

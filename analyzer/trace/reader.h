@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "trace/codec.h"
+#include "trace/history.h"
 #include "trace/records.h"
 
 namespace vramtrace {
@@ -36,10 +38,14 @@ class TraceReader : private RecordSink {
   bool ReadHeader();
   bool Decode(const std::string& frame);
   void OnEvent(const Event& event) override { sink_->OnEvent(event); }
+  void OnEvents(std::span<const Event> events) override { sink_->OnEvents(events); }
   void OnFact(const Fact& fact) override;
 
   File file_;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  std::string content_;
+  History history_;
+  ChunkDecoder decoder_;
   RecordSink* sink_ = nullptr;
   uint64_t offset_ = 0;
   bool damaged_ = false;

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "trace/codec.h"
+#include "trace/history.h"
 
 namespace vramtrace {
 
@@ -29,8 +30,11 @@ class TraceWriter : public RecordSink {
   void WriteRest();
 
  private:
+  std::string Compress(const std::vector<std::string>& parts);
+
   File file_;
   ChunkEncoder chunk_;
+  History history_;
   std::string unwritten_;
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
 };

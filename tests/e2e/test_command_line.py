@@ -7,7 +7,7 @@ import shutil
 import sys
 
 import pytest
-from harness import PRODUCT, PROGRAMS, ROOT, SHIM, VRAMTRACE
+from harness import PRODUCT, PROGRAMS, ROOT, SHIM, VRAMTRACE, parse_log
 
 PROGRAM = PROGRAMS / "runtime_calls"
 
@@ -154,3 +154,13 @@ def test_a_stored_trace_still_gives_its_figures(box, trace):
     assert view["complete"]
     assert len(view["lines"]) == len(stored) > 0
     assert [{key: row[key] for key in stored[0]} for row in view["lines"]] == stored
+
+
+@pytest.mark.parametrize("earlier", ["format1-train", "format2-virtual_memory"])
+def test_the_same_events_in_columns_give_the_same_log(box, earlier):
+    def log(name):
+        shutil.copy(ROOT / f"tests/traces/{name}.vrt", box.folder / "pid1.vrt")
+        return box.run(VRAMTRACE, "log", "--no-fold", "pid1.vrt").stdout
+
+    assert parse_log(log(earlier))
+    assert log("format3-" + earlier.partition("-")[2]) == log(earlier)

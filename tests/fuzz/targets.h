@@ -19,7 +19,7 @@ using Record = std::variant<Event, Fact>;
 void RunFile(std::string_view input);
 std::string FileInput(const std::vector<Record>& records);
 
-// The input is the body of a chunk, and is given a valid checksum.
+// The input is the bodies of chunks, which are given valid checksums.
 void RunRecords(std::string_view input);
 std::string RecordsInput(const std::vector<Record>& records);
 

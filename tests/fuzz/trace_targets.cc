@@ -1,12 +1,17 @@
+#include <absl/strings/str_split.h>
 #include <zstd.h>
 
 #include "checks.h"
 #include "targets.h"
 #include "trace/codec.h"
+#include "trace/fields.h"
 #include "trace/format.h"
 
 namespace vramtrace::fuzz {
 namespace {
+
+// Events refer to what earlier chunks have defined, so an input may hold several.
+constexpr const char* kChunkBreak = "<chunk>";
 
 std::string Word(size_t value) {
   std::string bytes;
@@ -25,6 +30,33 @@ std::string Chunk(std::string_view body) {
   return Word(frame.size()) + frame;
 }
 
+std::string Trace(std::string_view bodies) {
+  const std::vector<std::string> split = absl::StrSplit(std::string(bodies), kChunkBreak);
+  std::string trace = Header();
+  for (const std::string& body : split) trace += Chunk(body);
+  return trace;
+}
+
+// As in formats 1 and 2.
+std::string OneRecordForEachEvent(const std::vector<Record>& records) {
+  std::string bytes;
+  Event previous;
+  for (const Record& record : records) {
+    if (const Event* event = std::get_if<Event>(&record)) {
+      Event stored = *event;
+      stored.address = ZigZag(event->address - previous.address);
+      stored.time_us = ZigZag(event->time_us - previous.time_us);
+      previous = *event;
+      Put(bytes += '\1', stored);
+    } else {
+      ChunkEncoder encoder;
+      encoder.Add(std::get<Fact>(record));
+      bytes += encoder.Take();
+    }
+  }
+  return bytes;
+}
+
 }  // namespace
 
 void RunFile(std::string_view input) {
@@ -35,7 +67,7 @@ void RunFile(std::string_view input) {
 
 void RunRecords(std::string_view input) {
   const Scratch run;
-  run.Put("pid7.vrt", Header() + Chunk(input));
+  run.Put("pid7.vrt", Trace(input));
   // Beside another rank, the summary compares them.
   if (input.size() / 4 % 4 == 0) {
     const Event event{.bytes = 1, .device_index = 0, .device_kind = DeviceKind::kCuda};
@@ -45,17 +77,16 @@ void RunRecords(std::string_view input) {
 }
 
 std::string RecordsInput(const std::vector<Record>& records) {
+  if (records.size() % 2 == 1) return OneRecordForEachEvent(records);
   ChunkEncoder encoder;
-  for (const Record& record : records) {
-    std::visit([&encoder](const auto& either) { encoder.Add(either); }, record);
+  std::string bodies;
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (i == records.size() * 3 / 4) bodies = encoder.Take() + kChunkBreak;
+    std::visit([&encoder](const auto& either) { encoder.Add(either); }, records[i]);
   }
-  return encoder.Take();
+  return bodies + encoder.Take();
 }
 
-std::string FileInput(const std::vector<Record>& records) {
-  const auto middle = records.begin() + std::ssize(records) / 2;
-  return Header() + Chunk(RecordsInput({records.begin(), middle})) +
-         Chunk(RecordsInput({middle, records.end()}));
-}
+std::string FileInput(const std::vector<Record>& records) { return Trace(RecordsInput(records)); }
 
 }  // namespace vramtrace::fuzz

@@ -16,6 +16,7 @@ add_executable(unit_tests
   log_test.cc
   monitor_test.cc
   out_of_memory_test.cc
+  packed_events_test.cc
   ring_test.cc
   settings_test.cc
   sites_test.cc

@@ -30,6 +30,9 @@ std::vector<Fact> OneFactOfEachKind() {
           DeviceIdentity{DeviceKind::kHip, 3, "0000:03:00.0", "/lib/libamdhip64.so.6"},
           DeviceSample{9, DeviceKind::kCuda, 1, SampleReach::kProcess, 10, 20, 30},
           HostSample{9, 40, 50},
+          Label{"epoch"},
+          Cell{"/tmp/ipykernel_1/2.py", "In[3]", 4, "x = f()\n"},
+          DeviceFacts{DeviceKind::kCuda, 2, "A GPU", "9.0", 132, 80, "580.1"},
           End{Ending::kExecuted}};
 }
 
@@ -45,7 +48,6 @@ class TraceTest : public InFolder {
       event.status = static_cast<int16_t>(random());
       event.device_index = static_cast<int16_t>(random());
       event.native_stack = event.python_stack = event.shape = event.thread = UINT32_MAX - i;
-      // Zeros at the end are not written, so events end at different fields.
       const auto sometimes = [&random] { return random() % 2 == 0 ? 0 : random(); };
       event.name = static_cast<uint16_t>(sometimes());
       event.context = static_cast<uint32_t>(sometimes());

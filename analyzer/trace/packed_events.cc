@@ -1,0 +1,182 @@
+#include "trace/packed_events.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "trace/fields.h"
+
+namespace vramtrace {
+namespace {
+
+// A code is an index into a table. With this bit, the entry is first set from the literals.
+constexpr uint16_t kDefines = 1 << 15;
+constexpr size_t kCodeBytes = 2;
+
+// An address is given as that of an earlier event, if one is fewer than this many back.
+constexpr uint64_t kReach = 1 << 14;
+
+// Fits the first-level cache.
+constexpr size_t kBatchEvents = 64;
+
+void PutCode(std::string& out, uint16_t code) {
+  out += static_cast<char>(code);
+  out += static_cast<char>(code >> 8);
+}
+
+uint16_t LoadCode(const char* in) {
+  return static_cast<uint16_t>(static_cast<uint8_t>(in[0]) | static_cast<uint8_t>(in[1]) << 8);
+}
+
+// A full table starts afresh.
+template <typename Key>
+uint16_t CodeOf(const Key& key, absl::flat_hash_map<Key, uint16_t>& table) {
+  if (const auto known = table.find(key); known != table.end()) return known->second;
+  if (table.size() == kDefines) table.clear();
+  return table.emplace(key, table.size()).first->second | kDefines;
+}
+
+// Indexes are used in order, so that a table grows only with the bytes that fill it.
+template <typename Entry>
+bool Define(uint16_t& code, const Entry& entry, std::vector<Entry>& table) {
+  code ^= kDefines;
+  if (code >= kDefines || code > table.size()) return false;
+  (code == table.size() ? table.emplace_back() : table[code]) = entry;
+  return true;
+}
+
+[[gnu::noinline]] bool DefineCall(uint16_t& code, Parser& literals, std::vector<Event>& calls) {
+  Event call;
+  return literals.Get(call) && Define(code, call, calls);
+}
+
+[[gnu::noinline]] bool DefineExtent(uint16_t& code, Parser& literals, std::vector<Extent>& table) {
+  Extent extent;
+  return literals.Get(extent.first) && literals.Get(extent.second) && Define(code, extent, table);
+}
+
+uint64_t NextUsualPause(uint64_t usual, uint64_t pause) {
+  return usual + (pause > usual ? 1 + (usual >> 3) : 0) - (pause < usual ? 1 + (usual >> 3) : 0);
+}
+
+}  // namespace
+
+void EventPacker::Add(const Event& event) {
+  std::string& literals = columns_[kLiteralColumn];
+  Event call = event;
+  call.time_us = call.address = call.bytes = call.shape = 0;
+  const uint16_t call_code = CodeOf(std::bit_cast<Call>(call), calls_);
+  const size_t index = call_code % kDefines;
+  if (call_code != index) {
+    Put(literals, call);
+    pauses_.resize(index + 1);
+    pauses_[index] = 0;
+  }
+  const uint16_t extent_code = CodeOf({event.bytes, event.shape}, extents_);
+  if (extent_code >= kDefines) {
+    Put(literals, event.bytes);
+    Put(literals, event.shape);
+  }
+  PutCode(columns_[kCodeColumn], call_code);
+  PutCode(columns_[kCodeColumn], extent_code);
+
+  const uint16_t distance = DistanceTo(event.address);
+  PutCode(columns_[kDistanceColumn], distance);
+  if (distance == 0) {
+    Put(literals, ZigZag(event.address - std::exchange(literal_address_, event.address)));
+  }
+  const uint64_t pause = event.time_us - std::exchange(time_us_, event.time_us);
+  Put(columns_[kTimeColumn], ZigZag(pause - pauses_[index]));
+  pauses_[index] = NextUsualPause(pauses_[index], pause);
+}
+
+uint16_t EventPacker::DistanceTo(uint64_t address) {
+  if (last_uses_.size() == 3 * kReach) {
+    absl::erase_if(last_uses_, [this](const auto& use) { return count_ - use.second >= kReach; });
+  }
+  const uint64_t distance =
+      count_ - std::exchange(last_uses_.try_emplace(address, count_).first->second, count_);
+  ++count_;
+  return distance < kReach ? static_cast<uint16_t>(distance) : 0;
+}
+
+size_t EventPacker::size() const {
+  size_t bytes = 0;
+  for (const std::string& column : columns_) bytes += column.size();
+  return bytes;
+}
+
+std::array<std::string, kColumnCount> EventPacker::Take() {
+  literal_address_ = time_us_ = 0;
+  return std::exchange(columns_, {});
+}
+
+bool EventUnpacker::Begin(const std::array<std::string_view, kColumnCount>& columns) {
+  columns_ = columns;
+  literal_address_ = time_us_ = 0;
+  addresses_.resize(std::min(count_ + left(), kReach));
+  batch_.resize(kBatchEvents);
+  return columns[kCodeColumn].size() == 2 * kCodeBytes * left() &&
+         columns[kDistanceColumn].size() == kCodeBytes * left();
+}
+
+size_t EventUnpacker::left() const { return columns_[kDistanceColumn].size() / kCodeBytes; }
+
+bool EventUnpacker::Deliver(size_t count, RecordSink& sink) {
+  if (count > left()) return false;
+  while (count > 0) {
+    const std::span<Event> batch(batch_.data(), std::min(count, kBatchEvents));
+    const size_t unpacked = Unpack(batch);
+    sink.OnEvents(batch.first(unpacked));
+    if (unpacked < batch.size()) return false;
+    count -= unpacked;
+  }
+  return true;
+}
+
+// Returns how many were well formed.
+size_t EventUnpacker::Unpack(std::span<Event> events) {
+  const char* codes = columns_[kCodeColumn].data();
+  const char* distances = columns_[kDistanceColumn].data();
+  Parser times(columns_[kTimeColumn]);
+  Parser literals(columns_[kLiteralColumn]);
+  uint64_t* const addresses = addresses_.data();
+  uint64_t count = count_;
+  uint64_t time_us = time_us_;
+  for (Event& event : events) {
+    uint16_t call = LoadCode(codes);
+    uint16_t extent = LoadCode(codes + kCodeBytes);
+    const uint64_t distance = LoadCode(distances);
+    if (call >= calls_.size() && !DefineCall(call, literals, calls_)) break;
+    if (extent >= extents_.size() && !DefineExtent(extent, literals, extents_)) break;
+    event = calls_[call];
+    std::tie(event.bytes, event.shape) = extents_[extent];
+
+    uint64_t number = 0;
+    if (distance != 0) {
+      if (distance > count || distance >= kReach) break;
+      event.address = addresses[(count - distance) % kReach];
+    } else {
+      if (!literals.GetVarint(number)) break;
+      event.address = literal_address_ += UnZigZag(number);
+    }
+    if (!times.GetVarint(number)) break;
+    uint64_t& usual_pause = calls_[call].time_us;
+    const uint64_t pause = usual_pause + UnZigZag(number);
+    usual_pause = NextUsualPause(usual_pause, pause);
+    event.time_us = time_us += pause;
+
+    addresses[count++ % kReach] = event.address;
+    codes += 2 * kCodeBytes;
+    distances += kCodeBytes;
+  }
+  const size_t unpacked = count - std::exchange(count_, count);
+  time_us_ = time_us;
+  columns_[kCodeColumn].remove_prefix(2 * kCodeBytes * unpacked);
+  columns_[kDistanceColumn].remove_prefix(kCodeBytes * unpacked);
+  columns_[kTimeColumn] = times.rest();
+  columns_[kLiteralColumn] = literals.rest();
+  return unpacked;
+}
+
+}  // namespace vramtrace

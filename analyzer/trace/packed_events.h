@@ -1,0 +1,70 @@
+// Events as columns, in which a loop's steps come out as the same bytes. docs/trace-format.md has
+// the layout.
+//
+// The packer says where each definition goes, and refers only to what it has written itself. So a
+// new one can continue a trace that another has begun, without knowing what that one knew.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/records.h"
+
+namespace vramtrace {
+
+enum Column { kCodeColumn, kDistanceColumn, kTimeColumn, kLiteralColumn, kColumnCount };
+
+// An event's size and shape. The rest, but for its address and time, is its call.
+using Extent = std::pair<uint64_t, uint32_t>;
+
+class EventPacker {
+ public:
+  void Add(const Event& event);
+
+  size_t size() const;
+  std::array<std::string, kColumnCount> Take();
+
+ private:
+  using Call = std::array<uint64_t, sizeof(Event) / sizeof(uint64_t)>;
+
+  uint16_t DistanceTo(uint64_t address);
+
+  std::array<std::string, kColumnCount> columns_;
+  absl::flat_hash_map<Call, uint16_t> calls_;
+  absl::flat_hash_map<Extent, uint16_t> extents_;
+  absl::flat_hash_map<uint64_t, uint64_t> last_uses_;  // The number of an event, by its address.
+  std::vector<uint64_t> pauses_;                       // The usual time before each call.
+  uint64_t count_ = 0;
+  uint64_t literal_address_ = 0;
+  uint64_t time_us_ = 0;
+};
+
+class EventUnpacker {
+ public:
+  // The columns must last until their events are delivered. False if their sizes do not agree.
+  bool Begin(const std::array<std::string_view, kColumnCount>& columns);
+
+  size_t left() const;
+
+  // Returns false at the first event that is malformed or missing, having delivered those before.
+  bool Deliver(size_t count, RecordSink& sink);
+
+ private:
+  size_t Unpack(std::span<Event> events);
+
+  std::array<std::string_view, kColumnCount> columns_;
+  std::vector<Event> calls_;  // In place of a time, each has the usual pause before it.
+  std::vector<Extent> extents_;
+  std::vector<uint64_t> addresses_;  // The latest, as a ring.
+  std::vector<Event> batch_;
+  uint64_t count_ = 0;
+  uint64_t literal_address_ = 0;
+  uint64_t time_us_ = 0;
+};
+
+}  // namespace vramtrace
