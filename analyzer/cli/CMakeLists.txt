@@ -9,6 +9,7 @@ add_executable(vramtrace
   main.cc
   open_mpi.cc
   run_command.cc
+  summary_printer.cc
   view_command.cc
   view_options.cc)
 target_link_libraries(vramtrace PRIVATE vramtrace_analyzer CLI11::CLI11)

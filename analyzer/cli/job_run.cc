@@ -88,6 +88,10 @@ JobRun::JobRun(const Words& command) {
   }
 }
 
+bool JobRun::HasOtherLaunchers() const {
+  return !seat_.empty() && Seats(seat_.parent_path()).size() > 1;
+}
+
 void JobRun::Discard() const {
   if (!seat_.empty()) {
     Leave();

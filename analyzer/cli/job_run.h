@@ -18,6 +18,8 @@ class JobRun {
   // Empty if nothing can be written anywhere.
   const Path& path() const { return path_; }
 
+  bool HasOtherLaunchers() const;
+
   // For a command that never started.
   void Discard() const;
 

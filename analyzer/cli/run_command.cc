@@ -2,23 +2,19 @@
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <thread>
 
-#include "base/retry.h"
 #include "cli/collect_command.h"
 #include "cli/collector_watch.h"
 #include "cli/injection.h"
 #include "cli/installation.h"
 #include "cli/job_run.h"
 #include "cli/open_mpi.h"
+#include "cli/summary_printer.h"
 #include "collect/child.h"
 #include "protocol/run_folder.h"
-#include "views/summary.h"
-#include "views/terminal.h"
 
 namespace vramtrace {
 namespace {
@@ -51,36 +47,6 @@ void CheckSettings() {
   }
 }
 
-void PrintSummary(const Path& run) {
-  std::error_code no_directory;
-  const Path nearby = run.lexically_proximate(std::filesystem::current_path(no_directory));
-  Selection selection;
-  selection.user_code = UserCode::FromEnvironment();
-  const Run found = FindRun(nearby.native().starts_with("..") ? run : nearby);
-  std::fputs(Colour(FormatSummary(Analyze(found, selection)), stderr).c_str(), stderr);
-}
-
-// In a process of its own, which can crash, run out of memory or be interrupted without changing
-// the status that we exit with.
-void PrintSummaryApart(const Path& run) {
-  const pid_t printer = fork();
-  if (printer == 0) {
-    sigset_t ending;
-    sigemptyset(&ending);
-    for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaddset(&ending, number);
-    sigprocmask(SIG_UNBLOCK, &ending, nullptr);
-    try {
-      PrintSummary(run);
-    } catch (const std::exception& error) {
-      spdlog::warn("{}", error.what());
-    }
-    _exit(0);
-  }
-  int status = -1;
-  if (printer > 0) Uninterrupted([&] { return waitpid(printer, &status, 0); });
-  if (status != 0) spdlog::warn("no summary; get it with: vramtrace summary {}", run.native());
-}
-
 // Once the program is over, Ctrl-C is meant for us.
 bool IsInterrupted() {
   sigset_t pending;
@@ -94,8 +60,10 @@ bool Pause() {
 }
 
 void Accompany(Child& child, const JobRun& run, CollectorWatch& watch, const Injection& injection) {
+  SummaryPrinter summary(run);
   while (!child.status()) {
     watch.Tend();
+    summary.Tend();
     child.Wait(kTendingInterval);
   }
   watch.CallLast();
@@ -105,7 +73,7 @@ void Accompany(Child& child, const JobRun& run, CollectorWatch& watch, const Inj
   while (run.Leave() && !watch.IsSettled(true) && Pause()) {
   }
   CheckInjection(run.path(), injection);
-  if (!IsInterrupted() && run.ShouldSummarize(child.status() != 0)) PrintSummaryApart(run.path());
+  if (!IsInterrupted() && run.ShouldSummarize(child.status() != 0)) summary.Print();
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ target_sources(vramtrace_analyzer PRIVATE
   replay.cc
   segment_map.cc
   sites.cc
+  step_holdings.cc
   steps.cc
   tally.cc
   virtual_memory.cc)

@@ -19,6 +19,49 @@ uint32_t HolderOf(const Block& block) {
   return name * kRolesInUse + static_cast<uint32_t>(block.role);
 }
 
+// Written out, so that each test of a layer is worked out while compiling.
+template <typename Visit>
+[[gnu::always_inline]] inline void ForEachTally(Account& account, const Block& block, Visit visit) {
+  const auto layer = [&](Layer which) __attribute__((always_inline)) {
+    if (block.In(which)) visit(account.tallies[static_cast<size_t>(which)]);
+  };
+  layer(Layer::kDriver);
+  layer(Layer::kFramework);
+  layer(Layer::kInUse);
+  layer(Layer::kImported);
+}
+
+// Moves a block's bytes in or out, and calls `count` with each layer that it is in.
+template <bool kIn, typename Count>
+[[gnu::always_inline]] inline void Move(Account& account, const Block& block, Count count) {
+  const auto move = [&](Tally& tally, uint32_t key) __attribute__((always_inline)) {
+    kIn ? tally.Grow(key, block.bytes, block.born_us, block.shape) : tally.Shrink(key, block.bytes);
+  };
+  const Totals& in_use = account[Layer::kInUse].totals();
+  const uint64_t peak_before = in_use.peak_bytes;
+  ForEachTally(account, block, [&](Tally& tally) __attribute__((always_inline)) {
+    move(tally, block.site);
+    count(tally);
+  });
+  if (IsInUse(block.role)) move(account.holders, HolderOf(block));
+  if (block.role == Role::kTensor) account.tensor_bytes += kIn ? block.own_bytes : -block.own_bytes;
+  if (block.In(Layer::kDriver)) {
+    account.footprint.Disturb();
+    if (block.memory == Memory::kStreamOrdered) {
+      account.has_stream_ordered = true;
+      account.stream_ordered_bytes += kIn ? block.bytes : -block.bytes;
+    }
+  }
+  if (!kIn) return;
+  // Until something is in use, the peak is wherever the most is reserved.
+  const Totals& reserved = account[Layer::kDriver].totals();
+  if (in_use.peak_bytes != peak_before) {
+    account.reserved_at_peak = reserved.live_bytes;
+    account.stream_ordered_at_peak = account.stream_ordered_bytes;
+  }
+  if (in_use.peak_bytes == 0) account.reserved_at_peak = reserved.peak_bytes;
+}
+
 }  // namespace
 
 std::vector<Holding> Account::HoldingsAtPeak() const {
@@ -35,35 +78,45 @@ uint64_t Account::CacheAtPeak() const {
   return reserved_at_peak - std::min(reserved_at_peak, (*this)[Layer::kInUse].totals().peak_bytes);
 }
 
-void Accounts::Post(Change::Kind kind, const Block& block, const Cause& cause) {
-  Account& account = accounts_[block.device];
-  if (kind != Change::kFailed) Move(account, block, kind == Change::kAdded);
-  for (const Layer layer : kLayers) {
-    if (!block.In(layer)) continue;
-    Tally& tally = account.tallies[static_cast<size_t>(layer)];
-    if (kind == Change::kFailed) {
-      tally.CountFailure();
-    } else if (kind == Change::kRemoved) {
-      tally.CountFree();
-    } else if (cause.event.action == Action::kFreeFailed) {
-      tally.UncountFree();
-    } else {
-      tally.CountAllocation(block.site, block.bytes);
-    }
+inline Account& Accounts::AccountOf(Device device) {
+  auto& [recent, account] = recent_[static_cast<size_t>(device.kind) % recent_.size()];
+  if (account == nullptr || recent != device) [[unlikely]] {
+    recent = device;
+    account = &accounts_[device];
   }
-  // A Metal heap that is full is routine: the program goes on to another, or to the device.
-  if (kind == Change::kFailed && IsInUse(block.role) && block.api != Api::kMetalHeap) {
-    NoteFailure(account, {block, cause.event.status}, cause.event.thread);
-  } else if (kind == Change::kAdded && retry_) {
-    ForgiveIfRetried(account, block, cause.event.thread);
-  }
-  if (kind == Change::kRemoved && block.In(Layer::kDriver)) {
+  return *account;
+}
+
+void Accounts::PostAdded(const Block& block, const Cause& cause) {
+  Account& account = AccountOf(block.device);
+  const bool restored = cause.event.action == Action::kFreeFailed;
+  Move<true>(account, block, [&](Tally& tally) {
+    restored ? tally.UncountFree() : tally.CountAllocation(block.site, block.bytes);
+  });
+  if (retry_) ForgiveIfRetried(account, block, cause.event.thread);
+  Tell(Change::kAdded, block, account, cause);
+}
+
+void Accounts::PostRemoved(const Block& block, const Cause& cause) {
+  Account& account = AccountOf(block.device);
+  Move<false>(account, block, [](Tally& tally) { tally.CountFree(); });
+  if (block.In(Layer::kDriver)) {
     SeeThread(cause.event.thread);
     // A thread that has ended is never seen again.
     if (freeing_.size() == kMaxFreeingThreads) freeing_.erase(freeing_.begin());
     freeing_.push_back(cause.event.thread);
   }
-  Tell(kind, block, account, cause);
+  Tell(Change::kRemoved, block, account, cause);
+}
+
+void Accounts::PostFailed(const Block& block, const Cause& cause) {
+  Account& account = AccountOf(block.device);
+  ForEachTally(account, block, [](Tally& tally) { tally.CountFailure(); });
+  // A Metal heap that is full is routine: the program goes on to another, or to the device.
+  if (IsInUse(block.role) && block.api != Api::kMetalHeap) {
+    NoteFailure(account, {block, cause.event.status}, cause.event.thread);
+  }
+  Tell(Change::kFailed, block, account, cause);
 }
 
 void Accounts::NoteFailure(Account& account, const Failure& failure, uint32_t thread) {
@@ -94,43 +147,16 @@ void Accounts::ForgiveIfRetried(Account& account, const Block& block, uint32_t t
 }
 
 void Accounts::Amend(Block& block, const Block& amended, const Cause& cause) {
-  Account& account = accounts_[block.device];
-  Move(account, block, false);
+  Account& account = AccountOf(block.device);
+  Move<false>(account, block, [](Tally&) {});
   Tell(Change::kRemoved, block, account, cause);
   block = amended;
-  Move(account, block, true);
+  Move<true>(account, block, [](Tally&) {});
   Tell(Change::kAdded, block, account, cause);
 }
 
-void Accounts::Move(Account& account, const Block& block, bool in) {
-  const auto move = [&](Tally& tally, uint32_t key) {
-    in ? tally.Grow(key, block.bytes, block.born_us, block.shape) : tally.Shrink(key, block.bytes);
-  };
-  const uint64_t peak_before = account[Layer::kInUse].totals().peak_bytes;
-  for (const Layer layer : kLayers) {
-    if (block.In(layer)) move(account.tallies[static_cast<size_t>(layer)], block.site);
-  }
-  if (IsInUse(block.role)) move(account.holders, HolderOf(block));
-  if (block.role == Role::kTensor) account.tensor_bytes += in ? block.own_bytes : -block.own_bytes;
-  if (block.In(Layer::kDriver)) {
-    account.footprint.Disturb();
-    if (block.memory == Memory::kStreamOrdered) {
-      account.has_stream_ordered = true;
-      account.stream_ordered_bytes += in ? block.bytes : -block.bytes;
-    }
-  }
-  // Until something is in use, the peak is wherever the most is reserved.
-  const uint64_t peak = account[Layer::kInUse].totals().peak_bytes;
-  const Totals& reserved = account[Layer::kDriver].totals();
-  if (peak != peak_before) {
-    account.reserved_at_peak = reserved.live_bytes;
-    account.stream_ordered_at_peak = account.stream_ordered_bytes;
-  }
-  if (peak == 0) account.reserved_at_peak = reserved.peak_bytes;
-}
-
-void Accounts::Tell(Change::Kind kind, const Block& block, const Account& account,
-                    const Cause& cause) {
+inline void Accounts::Tell(Change::Kind kind, const Block& block, const Account& account,
+                           const Cause& cause) {
   if (observer_ != nullptr) observer_->OnChange({kind, block, account, cause.site, cause.event});
 }
 

@@ -80,7 +80,15 @@ class LedgerObserver {
 
 class Accounts {
  public:
-  void Post(Change::Kind kind, const Block& block, const Cause& cause);
+  Accounts() = default;
+  Accounts(const Accounts&) = delete;
+  Accounts& operator=(const Accounts&) = delete;
+
+  void Post(Change::Kind kind, const Block& block, const Cause& cause) {
+    if (kind == Change::kAdded) return PostAdded(block, cause);
+    if (kind == Change::kRemoved) return PostRemoved(block, cause);
+    PostFailed(block, cause);
+  }
 
   // A live block turns out to be otherwise. It counts as neither an allocation nor a free, and
   // observers see the one go and the other come.
@@ -92,7 +100,9 @@ class Accounts {
 
   // Every event shows that its thread's earlier calls have returned.
   void SeeThread(uint32_t thread) {
-    if (!freeing_.empty()) std::erase(freeing_, thread);
+    if (freeing_.empty()) return;
+    if (freeing_.back() == thread) return freeing_.pop_back();
+    std::erase(freeing_, thread);
   }
 
   void set_observer(LedgerObserver* observer) { observer_ = observer; }
@@ -107,12 +117,16 @@ class Accounts {
     std::optional<Failure> out_of_memory_before;
   };
 
+  Account& AccountOf(Device device);
+  void PostAdded(const Block& block, const Cause& cause);
+  void PostRemoved(const Block& block, const Cause& cause);
+  void PostFailed(const Block& block, const Cause& cause);
   void NoteFailure(Account& account, const Failure& failure, uint32_t thread);
   void ForgiveIfRetried(Account& account, const Block& block, uint32_t thread);
-  void Move(Account& account, const Block& block, bool in);
   void Tell(Change::Kind kind, const Block& block, const Account& account, const Cause& cause);
 
   std::map<Device, Account> accounts_;
+  std::array<std::pair<Device, Account*>, 8> recent_{};  // By the device's kind.
   std::vector<uint32_t> freeing_;  // Threads whose last event gave memory back to a driver.
   std::optional<Retry> retry_;
   LedgerObserver* observer_ = nullptr;

@@ -4,20 +4,15 @@
 
 namespace vramtrace {
 
-Growth::Growth(uint64_t steps) : steps_(steps), warm_up_(steps / 5) {}
+Growth::Growth(uint64_t steps) : steps_(steps), warm_up_(WarmUpOf(steps)) {}
 
-void Growth::Add(uint64_t step, uint64_t bytes, uint64_t blocks) {
+void Growth::Add(const Stretch& stretch) {
+  const uint64_t step = stretch.first_step;
   if (step < warm_up_ || step >= steps_) return;
   Part& part = parts_.at((step - warm_up_) * parts_.size() / (steps_ - warm_up_));
-  part = {std::min(part.first_step, step), std::min(part.bytes, bytes),
-          std::min(part.blocks, blocks)};
-  has_fallen_ = has_fallen_ || bytes < last_bytes_;
-  if (bytes > top_bytes_) {
-    top_bytes_ = bytes;
-    top_step_ = step;
-  }
-  last_bytes_ = bytes;
-  last_blocks_ = blocks;
+  part = {std::min(part.first_step, step), std::min(part.bytes, stretch.low_bytes),
+          std::min(part.blocks, stretch.low_blocks)};
+  whole_.Append(stretch);
 }
 
 std::optional<uint64_t> Growth::BytesPerStep() const {
@@ -25,7 +20,7 @@ std::optional<uint64_t> Growth::BytesPerStep() const {
     return b.first_step == UINT64_MAX || b.bytes <= a.bytes;
   };
   if (std::adjacent_find(parts_.begin(), parts_.end(), stalls) != parts_.end() ||
-      steps_ - top_step_ > std::max<uint64_t>(steps_ / 8, 2)) {
+      steps_ - whole_.top_step > std::max<uint64_t>(steps_ / 8, 2)) {
     return std::nullopt;
   }
   const auto slope = [](const Part& from, const Part& to) {
@@ -40,7 +35,8 @@ std::optional<uint64_t> Growth::BytesPerStep() const {
 
 bool Growth::IsSteady() const {
   const auto stalls = [](const Part& a, const Part& b) { return b.blocks <= a.blocks; };
-  return !has_fallen_ || std::adjacent_find(parts_.begin(), parts_.end(), stalls) == parts_.end();
+  return !whole_.has_fallen ||
+         std::adjacent_find(parts_.begin(), parts_.end(), stalls) == parts_.end();
 }
 
 }  // namespace vramtrace

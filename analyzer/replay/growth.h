@@ -1,11 +1,41 @@
 // Tells a quantity that grows with every step from one that churns, or levels off.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 
 namespace vramtrace {
+
+// All that Growth needs to know of some steps in a row.
+struct Stretch {
+  static Stretch Of(uint64_t step, uint64_t bytes, uint64_t blocks) {
+    return {step, bytes, bytes, blocks, bytes, step, bytes, blocks};
+  }
+
+  void Append(const Stretch& next) {
+    low_bytes = std::min(low_bytes, next.low_bytes);
+    low_blocks = std::min(low_blocks, next.low_blocks);
+    if (next.top_bytes > top_bytes) {
+      top_bytes = next.top_bytes;
+      top_step = next.top_step;
+    }
+    has_fallen = has_fallen || next.has_fallen || next.first_bytes < last_bytes;
+    last_bytes = next.last_bytes;
+    last_blocks = next.last_blocks;
+  }
+
+  uint64_t first_step = 0;
+  uint64_t first_bytes = 0;
+  uint64_t low_bytes = 0;
+  uint64_t low_blocks = 0;
+  uint64_t top_bytes = 0;
+  uint64_t top_step = 0;  // The first to reach it.
+  uint64_t last_bytes = 0;
+  uint64_t last_blocks = 0;
+  bool has_fallen = false;
+};
 
 // The first fifth of the steps is warm-up. The rest are cut in four, and it is growth if each
 // part's lowest value is above the one before's, with no sign of slowing, and the top was reached
@@ -14,8 +44,13 @@ class Growth {
  public:
   explicit Growth(uint64_t steps);
 
-  // `step` counts from 0 and never falls. Steps may be left out.
-  void Add(uint64_t step, uint64_t bytes, uint64_t blocks = 0);
+  static uint64_t WarmUpOf(uint64_t steps) { return steps / 5; }
+
+  // Steps count from 0 and never fall, and may be left out. A stretch belongs where it begins.
+  void Add(const Stretch& stretch);
+  void Add(uint64_t step, uint64_t bytes, uint64_t blocks = 0) {
+    Add(Stretch::Of(step, bytes, blocks));
+  }
 
   // Empty unless it grows.
   std::optional<uint64_t> BytesPerStep() const;
@@ -24,8 +59,8 @@ class Growth {
   // neither.
   bool IsSteady() const;
 
-  uint64_t last_bytes() const { return last_bytes_; }
-  uint64_t last_blocks() const { return last_blocks_; }
+  uint64_t last_bytes() const { return whole_.last_bytes; }
+  uint64_t last_blocks() const { return whole_.last_blocks; }
 
  private:
   struct Part {
@@ -37,11 +72,7 @@ class Growth {
   uint64_t steps_;
   uint64_t warm_up_;
   std::array<Part, 4> parts_;
-  uint64_t last_bytes_ = 0;
-  uint64_t last_blocks_ = 0;
-  uint64_t top_bytes_ = 0;
-  uint64_t top_step_ = 0;
-  bool has_fallen_ = false;
+  Stretch whole_;
 };
 
 }  // namespace vramtrace

@@ -12,6 +12,8 @@ constexpr uint64_t kLargestRounding = (uint64_t{1} << 20) + 512;
 constexpr uint64_t kCopiesOfEachStep = 16;
 constexpr uint64_t kSpareSteps = 1024;
 
+constexpr size_t kBlocksInCache = 4096;
+
 bool CanHoldPool(const Block& block) {
   return block.role == Role::kDirect && block.api != Api::kMetal &&
          (block.memory == Memory::kLinear || block.memory == Memory::kStreamOrdered);
@@ -22,13 +24,36 @@ bool CanHoldPool(const Block& block) {
 void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape) {
   const Cause cause{event, origin.site};
   accounts_.SeeThread(event.thread);
+  if (event.action == Action::kAllocate) return Allocate(origin, shape, cause);
+  if (event.action == Action::kFree) return Free(origin.name, cause);
+  ApplyOther(origin, shape, cause);
+}
+
+// Most of them will be about the same space.
+void Ledger::Anticipate(std::span<const Event> events) {
+  Blocks& space = *last_added_to_;
+  if (space.size() < kBlocksInCache) return;
+  for (const Event& event : events) space.PrefetchBucket(event.address);
+  for (const Event& event : events) space.PrefetchEntry(event.address);
+}
+
+size_t Ledger::ForEachBlock(const std::function<void(const Block&)>& visit) const {
+  size_t work = virtual_memory_.ForEachBlock(visit);
+  const auto walk = [&](const Blocks& space) {
+    space.ForEach(visit);
+    work += space.capacity();
+  };
+  for (const Blocks& space : spaces_) walk(space);
+  for (const auto& [name, pool] : pools_) walk(pool);
+  return work;
+}
+
+[[gnu::noinline]] void Ledger::ApplyOther(const Origin& origin, const Shape* shape,
+                                          const Cause& cause) {
+  const Event& event = cause.event;
   switch (event.action) {
-    case Action::kAllocate:
-      return Allocate(Block::Of(event, origin, shape), origin, cause);
     case Action::kAllocateFailed:
       return accounts_.Post(Change::kFailed, Block::Of(event, origin, shape), cause);
-    case Action::kFree:
-      return Free(origin.name, cause);
     case Action::kFreeFailed:
       return CancelFree(cause);
     case Action::kDescribe:
@@ -65,7 +90,7 @@ void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape)
 
 // A segment and its first block share an address. A free can come while another device is current,
 // so the device is no part of the key.
-Ledger::Blocks& Ledger::SpaceOf(Api api, Memory memory, DeviceKind device, NameId name) {
+inline Ledger::Blocks& Ledger::SpaceOf(Api api, Memory memory, DeviceKind device, NameId name) {
   if (api == Api::kPool) return pools_[name];
   if (api == Api::kMetal || api == Api::kMetalHeap || memory == Memory::kArray) {
     return spaces_[kHandles];
@@ -74,20 +99,23 @@ Ledger::Blocks& Ledger::SpaceOf(Api api, Memory memory, DeviceKind device, NameI
   return spaces_[device == DeviceKind::kCpu ? kCpuTensors : kDeviceTensors];
 }
 
-Ledger::Blocks& Ledger::SpaceOf(const Block& block) {
+inline Ledger::Blocks& Ledger::SpaceOf(const Block& block) {
   return SpaceOf(block.api, block.memory, block.device.kind, block.name);
 }
 
-Ledger::Undo& Ledger::NewUndo(const Event& event) {
-  Undo& undo = undos_[event.thread];
+inline Ledger::Undo& Ledger::NewUndo(const Event& event) {
+  const auto last = undos_.Find(event.thread);
+  Undo& undo = last ? *last : undos_.Insert(event.thread, {});
   undo.address = event.address;
   undo.unknown = false;
   undo.blocks.clear();
-  undo.virtual_memory = {};
+  undo.virtual_memory.reset();
   return undo;
 }
 
-void Ledger::Allocate(Block block, const Origin& origin, const Cause& cause) {
+[[gnu::always_inline]] inline void Ledger::Allocate(const Origin& origin, const Shape* shape,
+                                                    const Cause& cause) {
+  Block block = Block::Of(cause.event, origin, shape);
   if (origin.takes_arenas && block.device.is_gpu()) accounts_.NoteArena(block);
   if (block.memory == Memory::kPhysical) {
     if (!virtual_memory_.Create(block, cause)) ++oddities_.unseen_frees;
@@ -95,97 +123,105 @@ void Ledger::Allocate(Block block, const Origin& origin, const Cause& cause) {
   }
   if (block.api == Api::kPool) AdoptSegmentAround(block.address, cause);
   Blocks& space = SpaceOf(block);
-  if (const auto entry = space.find(block.address); entry != space.end()) {
-    if (block.memory == Memory::kCounted && entry->second.memory == Memory::kCounted) {
-      ++entry->second.extra_opens;
+  if (const auto entry = space.Find(block.address)) {
+    if (block.memory == Memory::kCounted && entry->memory == Memory::kCounted) {
+      ++entry->extra_opens;
       return;
     }
     ++oddities_.unseen_frees;
     Remove(space, entry, cause);
   }
   if (block.memory == Memory::kOverlay) block.bytes = block.own_bytes = overlays_.Add(cause.event);
-  Add(block, cause);
+  Add(space, block, cause);
 }
 
-void Ledger::Add(const Block& block, const Cause& cause) {
-  if (!SpaceOf(block).try_emplace(block.address, block).second) return;
+// Its address must be free.
+[[gnu::always_inline]] inline void Ledger::Add(Blocks& space, const Block& block,
+                                               const Cause& cause) {
   if (direct_sizes_ && CanHoldPool(block)) (*direct_sizes_)[block.address] = block.bytes;
   accounts_.Post(Change::kAdded, block, cause);
+  space.Insert(block.address, block);
+  last_added_to_ = &space;
 }
 
-void Ledger::Remove(Blocks& space, Blocks::iterator entry, const Cause& cause) {
-  const Block block = entry->second;
-  space.erase(entry);
+[[gnu::always_inline]] inline void Ledger::Remove(Blocks& space, Blocks::Found entry,
+                                                  const Cause& cause) {
+  const Block& block = *entry;
+  space.Erase(entry);
   if (direct_sizes_ && CanHoldPool(block)) direct_sizes_->erase(block.address);
   accounts_.Post(Change::kRemoved, block, cause);
-  if (block.memory != Memory::kOverlay) return;
-  for (const auto& [address, bytes] : overlays_.Remove(block.address)) {
-    const auto heir = space.find(address);
-    if (heir == space.end()) continue;
-    Block grown = heir->second;
+  if (block.memory == Memory::kOverlay) Uncover(space, block.address, cause);
+}
+
+void Ledger::Uncover(Blocks& space, uint64_t overlay, const Cause& cause) {
+  for (const auto& [address, bytes] : overlays_.Remove(overlay)) {
+    const auto heir = space.Find(address);
+    if (!heir) continue;
+    Block grown = *heir;
     grown.own_bytes = grown.bytes += bytes;
-    accounts_.Amend(heir->second, grown, cause);
+    accounts_.Amend(*heir, grown, cause);
   }
 }
 
-void Ledger::Free(NameId name, const Cause& cause) {
+[[gnu::always_inline]] inline void Ledger::Free(NameId name, const Cause& cause) {
   const Event& event = cause.event;
+  if (event.memory == Memory::kPhysical && IsDriver(event.api)) return Release(cause);
   Undo* undo = IsDriver(event.api) ? &NewUndo(event) : nullptr;
-  if (undo != nullptr && event.memory == Memory::kPhysical) {
-    undo->virtual_memory = virtual_memory_.Release(cause);
-    undo->unknown = undo->virtual_memory.released == nullptr;
-    if (undo->unknown) ++oddities_.unknown_frees;
-    return;
-  }
   Blocks& space = SpaceOf(event.api, event.memory, event.device_kind, name);
-  const auto entry = space.find(event.address);
-  const bool known = entry != space.end();
+  const auto entry = space.Find(event.address);
   // While PyTorch's profiler runs, it reports each CPU block's free just as it would a mapping's.
-  if (event.api == Api::kTorchMapping && (!known || entry->second.api != event.api)) return;
-  if (!known) {
+  if (event.api == Api::kTorchMapping && (!entry || entry->api != event.api)) return;
+  if (!entry) {
     if (undo != nullptr) undo->unknown = true;
     ++oddities_.unknown_frees;
     return;
   }
-  if (undo != nullptr) undo->blocks.push_back(entry->second);
-  if (entry->second.extra_opens > 0) {
-    --entry->second.extra_opens;
+  if (undo != nullptr) undo->blocks.push_back(*entry);
+  if (entry->extra_opens > 0) {
+    --entry->extra_opens;
   } else {
     Remove(space, entry, cause);
   }
+}
+
+void Ledger::Release(const Cause& cause) {
+  Undo& undo = NewUndo(cause.event);
+  undo.unknown = undo.virtual_memory.emplace(virtual_memory_.Release(cause)).released == nullptr;
+  if (undo.unknown) ++oddities_.unknown_frees;
 }
 
 void Ledger::DestroyContext(const Cause& cause) {
   const Event& event = cause.event;
   std::vector<Block>& blocks = NewUndo(event).blocks;
   for (const Space space : {kPointers, kHandles}) {
-    for (const auto& [address, block] : spaces_[space]) {
+    spaces_[space].ForEach([&](const Block& block) {
       const bool same_vendor = (block.api == Api::kHip) == (event.api == Api::kHip);
       if (block.context != 0 && block.context == event.context && same_vendor) {
         blocks.push_back(block);
       }
-    }
+    });
   }
-  // A hash table's order would make two logs of one trace differ.
   std::sort(blocks.begin(), blocks.end(),
             [](const Block& a, const Block& b) { return a.address < b.address; });
   for (const Block& block : blocks)
-    Remove(SpaceOf(block), SpaceOf(block).find(block.address), cause);
+    Remove(SpaceOf(block), SpaceOf(block).Find(block.address), cause);
 }
 
 void Ledger::CancelFree(const Cause& cause) {
   ++oddities_.failed_frees;
-  auto last = undos_.extract(cause.event.thread);
-  if (last.empty() || last.mapped().address != cause.event.address) return;
-  Undo& undo = last.mapped();
+  const auto last = undos_.Find(cause.event.thread);
+  if (!last) return;
+  Undo undo = std::exchange(*last, {});
+  undos_.Erase(last);
+  if (undo.address != cause.event.address) return;
   if (undo.unknown) --oddities_.unknown_frees;
-  virtual_memory_.Restore(std::move(undo.virtual_memory), cause);
+  if (undo.virtual_memory) virtual_memory_.Restore(std::move(*undo.virtual_memory), cause);
   for (const Block& block : undo.blocks) {
-    const auto still_open = SpaceOf(block).find(block.address);
-    if (block.extra_opens > 0 && still_open != SpaceOf(block).end()) {
-      ++still_open->second.extra_opens;
-    } else if (block.memory != Memory::kOverlay) {
-      Add(block, cause);
+    const auto still_open = SpaceOf(block).Find(block.address);
+    if (still_open && block.extra_opens > 0) {
+      ++still_open->extra_opens;
+    } else if (!still_open && block.memory != Memory::kOverlay) {
+      Add(SpaceOf(block), block, cause);
     }
   }
 }
@@ -193,16 +229,16 @@ void Ledger::CancelFree(const Cause& cause) {
 // A tensor that was made on a bare storage, as by torch.load, tells what that storage is.
 void Ledger::Describe(const Shape& shape, const Cause& cause) {
   for (const Space space : {kCpuTensors, kDeviceTensors, kPointers}) {
-    const auto entry = spaces_[space].find(cause.event.address);
-    if (entry == spaces_[space].end()) continue;
-    Block described = entry->second;
+    const auto entry = spaces_[space].Find(cause.event.address);
+    if (!entry) continue;
+    Block described = *entry;
     const uint64_t rounding = space == kDeviceTensors ? kLargestRounding : 1;
     const bool fills =
         shape.storage_bytes <= described.bytes && described.bytes - shape.storage_bytes < rounding;
     if (described.role != Role::kTensor || described.shape != 0 || !fills) return;
     described.shape = cause.event.shape;
     described.own_bytes = shape.storage_bytes;
-    return accounts_.Amend(entry->second, described, cause);
+    return accounts_.Amend(*entry, described, cause);
   }
 }
 
@@ -210,17 +246,17 @@ void Ledger::Describe(const Shape& shape, const Cause& cause) {
 void Ledger::AdoptSegmentAround(uint64_t address, const Cause& cause) {
   if (!direct_sizes_) {
     direct_sizes_.emplace();
-    for (const auto& [start, block] : spaces_[kPointers]) {
-      if (CanHoldPool(block)) (*direct_sizes_)[start] = block.bytes;
-    }
+    spaces_[kPointers].ForEach([&sizes = *direct_sizes_](const Block& block) {
+      if (CanHoldPool(block)) sizes[block.address] = block.bytes;
+    });
   }
   auto around = direct_sizes_->upper_bound(address);
   if (around == direct_sizes_->begin()) return;
   const auto [start, bytes] = *--around;
-  const auto entry = spaces_[kPointers].find(start);
-  if (address - start >= bytes || entry == spaces_[kPointers].end()) return;
+  const auto entry = spaces_[kPointers].Find(start);
+  if (address - start >= bytes || !entry) return;
   direct_sizes_->erase(around);
-  MakeSegment(entry->second, cause);
+  MakeSegment(*entry, cause);
 }
 
 // An allocator can give up the memory under its tensors, and have the program map more there later,
@@ -228,10 +264,11 @@ void Ledger::AdoptSegmentAround(uint64_t address, const Cause& cause) {
 void Ledger::Map(const Cause& cause) {
   Block* physical = virtual_memory_.Map(cause);
   if (physical == nullptr || physical->role != Role::kDirect) return;
-  const Blocks& tensors = spaces_[kDeviceTensors];
   const uint64_t start = cause.event.address;
-  const bool holds_tensors = std::any_of(tensors.begin(), tensors.end(), [&](const auto& entry) {
-    return entry.first - start < cause.event.bytes || start - entry.first < entry.second.bytes;
+  bool holds_tensors = false;
+  spaces_[kDeviceTensors].ForEach([&](const Block& tensor) {
+    holds_tensors |=
+        tensor.address - start < cause.event.bytes || start - tensor.address < tensor.bytes;
   });
   if (holds_tensors) MakeSegment(*physical, cause);
 }
@@ -270,10 +307,9 @@ void Ledger::Launch(const Cause& cause) {
   if (plan == plans_.end()) return;
   Blocks& space = spaces_[kPointers];
   const auto free = [&](uint64_t address) {
-    const auto entry = space.find(address);
-    const bool live = entry != space.end();
-    if (live) Remove(space, entry, cause);
-    return live;
+    const auto entry = space.Find(address);
+    if (entry) Remove(space, entry, cause);
+    return static_cast<bool>(entry);
   };
   // A launch succeeds over what the last one left only if the graph frees that first.
   for (const PlanStep& step : plan->second) {
@@ -284,7 +320,7 @@ void Ledger::Launch(const Cause& cause) {
       Block block = *step.allocates;
       block.stream = cause.event.stream;
       block.born_us = cause.event.time_us;
-      Add(block, cause);
+      if (!SpaceOf(block).Find(block.address)) Add(SpaceOf(block), block, cause);
     } else if (!free(step.address)) {
       ++oddities_.unknown_frees;
     }

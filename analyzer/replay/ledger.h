@@ -5,12 +5,15 @@
 #include <absl/container/node_hash_map.h>
 
 #include <array>
+#include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "replay/accounts.h"
 #include "replay/overlays.h"
+#include "replay/slab_map.h"
 #include "replay/virtual_memory.h"
 
 namespace vramtrace {
@@ -35,13 +38,19 @@ class Ledger {
 
   void ForgetRecentPeaks() { accounts_.ForgetRecentPeaks(); }
 
+  // Fetches into the cache the blocks that these events are about to need.
+  void Anticipate(std::span<const Event> events);
+
   void set_observer(LedgerObserver* observer) { accounts_.set_observer(observer); }
+
+  // Gives the live blocks of every role, in no order. Returns a measure of the work it took.
+  size_t ForEachBlock(const std::function<void(const Block&)>& visit) const;
 
   const std::map<Device, Account>& accounts() const { return accounts_.all(); }
   const Oddities& oddities() const { return oddities_; }
 
  private:
-  using Blocks = absl::flat_hash_map<uint64_t, Block>;
+  using Blocks = SlabMap<uint64_t, Block>;
   enum Space { kCpuTensors, kDeviceTensors, kPointers, kHandles, kSpaceCount };
 
   // What a thread's last call to a driver gave back.
@@ -49,7 +58,7 @@ class Ledger {
     uint64_t address = 0;
     bool unknown = false;
     std::vector<Block> blocks;
-    VirtualMemory::Undo virtual_memory;
+    std::optional<VirtualMemory::Undo> virtual_memory;
   };
 
   struct PlanStep {
@@ -61,9 +70,12 @@ class Ledger {
   Blocks& SpaceOf(const Block& block);
   Undo& NewUndo(const Event& event);
 
-  void Allocate(Block block, const Origin& origin, const Cause& cause);
-  void Add(const Block& block, const Cause& cause);
-  void Remove(Blocks& space, Blocks::iterator entry, const Cause& cause);
+  void ApplyOther(const Origin& origin, const Shape* shape, const Cause& cause);
+  void Allocate(const Origin& origin, const Shape* shape, const Cause& cause);
+  void Add(Blocks& space, const Block& block, const Cause& cause);
+  void Remove(Blocks& space, Blocks::Found entry, const Cause& cause);
+  void Uncover(Blocks& space, uint64_t overlay, const Cause& cause);
+  void Release(const Cause& cause);
   void Free(NameId name, const Cause& cause);
   void DestroyContext(const Cause& cause);
   void CancelFree(const Cause& cause);
@@ -79,13 +91,14 @@ class Ledger {
   Accounts accounts_;
   std::array<Blocks, kSpaceCount> spaces_;
   absl::node_hash_map<NameId, Blocks> pools_;
+  Blocks* last_added_to_ = spaces_.data();
   std::optional<std::map<uint64_t, uint64_t>> direct_sizes_;  // Kept once there is a pool.
   VirtualMemory virtual_memory_{accounts_};
   Overlays overlays_;
   absl::flat_hash_map<uint64_t, std::vector<PlanStep>> plans_;
   uint64_t steps_recorded_ = 0;
   uint64_t steps_held_ = 0;
-  absl::flat_hash_map<uint32_t, Undo> undos_;  // By thread.
+  SlabMap<uint32_t, Undo> undos_;  // By thread.
   Oddities oddities_;
 };
 

@@ -22,6 +22,10 @@ std::vector<Block> LiveSet::Blocks() const {
   std::vector<Block> blocks;
   blocks.reserve(by_address_.size());
   for (const auto& [address, block] : by_address_) blocks.push_back(block);
+  return Sorted(std::move(blocks));
+}
+
+std::vector<Block> Sorted(std::vector<Block> blocks) {
   std::sort(blocks.begin(), blocks.end(), [](const Block& a, const Block& b) {
     return std::tie(b.bytes, a.born_us, a.address, a.api) <
            std::tie(a.bytes, b.born_us, b.address, b.api);

@@ -7,13 +7,15 @@
 
 namespace vramtrace {
 
+// Largest first, then oldest first.
+std::vector<Block> Sorted(std::vector<Block> blocks);
+
 // The blocks that the changes it is given leave alive, of every role.
 class LiveSet : public LedgerObserver {
  public:
   void OnChange(const Change& change) override;
 
-  // Largest first, then oldest first.
-  std::vector<Block> Blocks() const;
+  std::vector<Block> Blocks() const;  // Sorted.
 
  private:
   // A segment and its first block have one address, and the driver's handles can come round again.

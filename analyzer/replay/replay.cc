@@ -34,6 +34,14 @@ void Replay::OnEvent(const Event& event) {
   }
 }
 
+void Replay::OnEvents(std::span<const Event> events) {
+  ledger_.Anticipate(events);
+  for (const Event& event : events) {
+    const bool is_usual = event.action <= Action::kFree && !in_teardown_;
+    is_usual ? Apply(event) : Replay::OnEvent(event);
+  }
+}
+
 void Replay::OnFact(const Fact& fact) {
   if (const auto* device = std::get_if<DeviceSample>(&fact)) {
     // One from the teardown does not fit the ledger, and serves only if there is no other.
@@ -64,7 +72,7 @@ void Replay::Keep(const HostSample& sample) {
   host_samples_.push_back(sample);
 }
 
-void Replay::Apply(const Event& event) {
+inline void Replay::Apply(const Event& event) {
   if (protocol::IsMark(event.action)) return ApplyMark(event);
   if (marks_after_stop_) return;
   ledger_.Apply(event, sites_.OriginOf(event), catalog_.FindShape(event.shape));

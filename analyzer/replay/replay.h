@@ -19,6 +19,7 @@ class Replay : public RecordSink {
   Replay& operator=(const Replay&) = delete;
 
   void OnEvent(const Event& event) override;
+  void OnEvents(std::span<const Event> events) override;
   void OnFact(const Fact& fact) override;
 
   void set_observer(LedgerObserver* observer) { ledger_.set_observer(observer_ = observer); }

@@ -6,6 +6,10 @@
 
 namespace vramtrace {
 
+const Origin& Sites::Learn(const Event& event) {
+  return origins_.Insert(KeyOf(event), Resolve(event));
+}
+
 Origin Sites::Resolve(const Event& event) {
   Origin origin{.name = names_.Intern(catalog_.NameOf(event))};
   std::vector<StackEntry> native = catalog_.Stack(event.native_stack);

@@ -11,6 +11,7 @@
 
 #include "replay/catalog.h"
 #include "replay/names.h"
+#include "replay/slab_map.h"
 #include "symbols/user_code.h"
 
 namespace vramtrace {
@@ -48,12 +49,10 @@ class Sites {
   Sites(const Catalog& catalog, UserCode user_code)
       : catalog_(catalog), user_code_(std::move(user_code)) {}
 
-  Origin OriginOf(const Event& event) {
-    const auto [entry, is_new] =
-        origins_.try_emplace({uint64_t{event.native_stack} << 32 | event.python_stack,
-                              uint32_t{event.name} << 8 | static_cast<uint8_t>(event.api)});
-    if (is_new) entry->second = Resolve(event);
-    return entry->second;
+  // It holds until the next call.
+  const Origin& OriginOf(const Event& event) {
+    const auto known = origins_.Find(KeyOf(event));
+    return known ? *known : Learn(event);
   }
 
   // A cell can be named after it has run, and again each time it does.
@@ -68,6 +67,14 @@ class Sites {
   const std::set<Gap>& gaps() const { return gaps_; }
 
  private:
+  using OriginKey = std::pair<uint64_t, uint32_t>;
+
+  static OriginKey KeyOf(const Event& event) {
+    return {uint64_t{event.native_stack} << 32 | event.python_stack,
+            uint32_t{event.name} << 8 | static_cast<uint8_t>(event.api)};
+  }
+
+  const Origin& Learn(const Event& event);
   Origin Resolve(const Event& event);
   void SkipPool(std::vector<StackEntry>& native, bool has_python) const;
   const StackEntry* UsersPythonLine(const std::vector<StackEntry>& python) const;
@@ -82,7 +89,7 @@ class Sites {
   Names names_;
   std::set<Gap> gaps_;
   absl::flat_hash_map<std::pair<std::string, uint64_t>, SiteId> ids_;
-  absl::flat_hash_map<std::pair<uint64_t, uint32_t>, Origin> origins_;
+  SlabMap<OriginKey, Origin> origins_;
 };
 
 }  // namespace vramtrace

@@ -5,52 +5,8 @@
 
 namespace vramtrace {
 
-LineTotals& Tally::Change(SiteId site) {
-  if (site >= lines_.size()) lines_.resize(site + 1);
-  Entry& line = lines_[site];
-  // Peaks only rise, so a peak's height names it.
-  if (line.copied_at_peak != totals_.peak_bytes) {
-    line.copied_at_peak = totals_.peak_bytes;
-    line.totals.at_peak_bytes = line.totals.live_bytes;
-  }
-  line.totals.site = site;
-  line.used = true;
-  return line.totals;
-}
-
-void Tally::Grow(SiteId site, uint64_t bytes, uint64_t time_us, uint32_t shape) {
-  LineTotals& line = Change(site);
-  line.live_bytes += bytes;
-  ++line.live_blocks;
-  if (line.live_bytes > line.high_bytes) {
-    line.high_bytes = line.live_bytes;
-    line.high_us = time_us;
-  }
-  // A tensor says more than a workspace does, however large.
-  if (std::pair(shape != 0, bytes) > std::pair(line.largest_shape != 0, line.largest_bytes)) {
-    line.largest_bytes = bytes;
-    line.largest_shape = shape;
-  }
-  totals_.live_bytes += bytes;
-  totals_.recent_peak_bytes = std::max(totals_.recent_peak_bytes, totals_.live_bytes);
-  if (totals_.live_bytes > totals_.peak_bytes) {
-    totals_.peak_bytes = totals_.live_bytes;
-    totals_.peak_site = site;
-  }
-}
-
-void Tally::Shrink(SiteId site, uint64_t bytes) {
-  LineTotals& line = Change(site);
-  line.live_bytes -= bytes;
-  --line.live_blocks;
-  totals_.live_bytes -= bytes;
-}
-
-void Tally::CountAllocation(SiteId site, uint64_t bytes) {
-  LineTotals& line = Change(site);
-  ++totals_.allocations;
-  ++line.allocations;
-  line.allocated_bytes += bytes;
+void Tally::MakeRoom(SiteId site) {
+  while (lines_.size() <= site) lines_.push_back({{.site = static_cast<SiteId>(lines_.size())}});
 }
 
 std::vector<LineTotals> Tally::Lines() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -34,11 +35,43 @@ struct Totals {
 // The sums for one layer of one device. Each operation takes constant time.
 class Tally {
  public:
-  void Grow(SiteId site, uint64_t bytes, uint64_t time_us = 0, uint32_t shape = 0);
-  void Shrink(SiteId site, uint64_t bytes);
+  [[gnu::always_inline]] void Grow(SiteId site, uint64_t bytes, uint64_t time_us, uint32_t shape) {
+    if (site >= lines_.size()) MakeRoom(site);
+    LineTotals& line = Change(site);
+    line.live_bytes += bytes;
+    ++line.live_blocks;
+    if (line.live_bytes > line.high_bytes) {
+      line.high_bytes = line.live_bytes;
+      line.high_us = time_us;
+    }
+    // A tensor says more than a workspace does, however large.
+    if ((shape != 0) == (line.largest_shape != 0) ? bytes > line.largest_bytes : shape != 0) {
+      line.largest_bytes = bytes;
+      line.largest_shape = shape;
+    }
+    lines_[site].used = true;
+    totals_.live_bytes += bytes;
+    totals_.recent_peak_bytes = std::max(totals_.recent_peak_bytes, totals_.live_bytes);
+    if (totals_.live_bytes > totals_.peak_bytes) {
+      totals_.peak_bytes = totals_.live_bytes;
+      totals_.peak_site = site;
+    }
+  }
 
-  // These count calls, and move no live bytes.
-  void CountAllocation(SiteId site, uint64_t bytes);
+  // Of a line that has grown.
+  [[gnu::always_inline]] void Shrink(SiteId site, uint64_t bytes) {
+    LineTotals& line = Change(site);
+    line.live_bytes -= bytes;
+    --line.live_blocks;
+    totals_.live_bytes -= bytes;
+  }
+
+  // These count calls, and move no live bytes. An allocation is counted after its line has grown.
+  void CountAllocation(SiteId site, uint64_t bytes) {
+    ++totals_.allocations;
+    ++lines_[site].totals.allocations;
+    lines_[site].totals.allocated_bytes += bytes;
+  }
   void CountFree() { ++totals_.frees; }
   void UncountFree() { --totals_.frees; }
   void CountFailure() { ++totals_.failed; }
@@ -62,7 +95,17 @@ class Tally {
     bool used = false;
   };
 
-  LineTotals& Change(SiteId site);
+  void MakeRoom(SiteId site);
+
+  LineTotals& Change(SiteId site) {
+    Entry& line = lines_[site];
+    // Peaks only rise, so a peak's height names it.
+    if (line.copied_at_peak != totals_.peak_bytes) {
+      line.copied_at_peak = totals_.peak_bytes;
+      line.totals.at_peak_bytes = line.totals.live_bytes;
+    }
+    return line.totals;
+  }
 
   Totals totals_;
   std::vector<Entry> lines_;

@@ -11,11 +11,11 @@ bool VirtualMemory::Create(const Block& block, const Cause& cause) {
   }
   if (!is_new) {
     held->second->references = 0;
-    Settle(*held->second, cause);
+    Settle(held->second, cause);
   }
   const Shared physical = std::make_shared<Physical>(Physical{.block = block});
   Hold(physical, block.address);
-  Settle(*physical, cause);
+  Settle(physical, cause);
   return is_new;
 }
 
@@ -39,7 +39,7 @@ Block* VirtualMemory::Map(const Cause& cause) {
   if (block.role == Role::kImported && !physical->counted) {
     block.bytes = block.own_bytes = event.offset + event.bytes;
   }
-  Settle(*physical, cause);
+  Settle(physical, cause);
   return physical->counted ? &block : nullptr;
 }
 
@@ -48,7 +48,7 @@ VirtualMemory::Undo VirtualMemory::Release(const Cause& cause) {
   if (held == handles_.end()) return {};
   Shared physical = held->second;
   if (--physical->references == 0) handles_.erase(held);
-  Settle(*physical, cause);
+  Settle(physical, cause);
   return {std::move(physical), {}};
 }
 
@@ -57,9 +57,9 @@ VirtualMemory::Undo VirtualMemory::Unmap(const Cause& cause) {
   Undo undo;
   for (auto next = mappings_.lower_bound(event.address);
        next != mappings_.end() && next->first - event.address < event.bytes;) {
-    Physical& physical = *next->second.second;
+    const Shared physical = next->second.second;
     undo.unmapped.insert(mappings_.extract(next++));
-    --physical.mappings;
+    --physical->mappings;
     Settle(physical, cause);
   }
   return undo;
@@ -68,12 +68,12 @@ VirtualMemory::Undo VirtualMemory::Unmap(const Cause& cause) {
 void VirtualMemory::Restore(Undo undo, const Cause& cause) {
   if (undo.released != nullptr) {
     Hold(undo.released, cause.event.address);
-    Settle(*undo.released, cause);
+    Settle(undo.released, cause);
   }
   for (auto& [start, mapped] : undo.unmapped) {
     if (!mappings_.try_emplace(start, mapped).second) continue;
     ++mapped.second->mappings;
-    Settle(*mapped.second, cause);
+    Settle(mapped.second, cause);
   }
 }
 
@@ -83,10 +83,16 @@ void VirtualMemory::Hold(const Shared& physical, uint64_t handle) {
 }
 
 // A handle without bytes stands for memory that is counted elsewhere, or whose size is yet to come.
-void VirtualMemory::Settle(Physical& physical, const Cause& cause) {
+void VirtualMemory::Settle(const Shared& shared, const Cause& cause) {
+  Physical& physical = *shared;
   const bool alive = physical.references + physical.mappings > 0 && physical.block.bytes > 0;
   if (alive == physical.counted) return;
   physical.counted = alive;
+  if (alive) {
+    counted_.insert(shared);
+  } else {
+    counted_.erase(shared);
+  }
   accounts_.Post(alive ? Change::kAdded : Change::kRemoved, physical.block, cause);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <map>
 #include <memory>
@@ -41,13 +42,21 @@ class VirtualMemory {
   Undo Unmap(const Cause& cause);
   void Restore(Undo undo, const Cause& cause);
 
+  // Returns how many there are.
+  template <typename Visit>
+  size_t ForEachBlock(const Visit& visit) const {
+    for (const Shared& physical : counted_) visit(physical->block);
+    return counted_.size();
+  }
+
  private:
   void Hold(const Shared& physical, uint64_t handle);
-  void Settle(Physical& physical, const Cause& cause);
+  void Settle(const Shared& shared, const Cause& cause);
 
   Accounts& accounts_;
   absl::flat_hash_map<uint64_t, Shared> handles_;
   Mappings mappings_;
+  absl::flat_hash_set<Shared> counted_;
 };
 
 }  // namespace vramtrace

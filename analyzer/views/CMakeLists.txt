@@ -3,6 +3,7 @@ target_sources(vramtrace_analyzer PRIVATE
   budget.cc
   device_log.cc
   diff.cc
+  head_start.cc
   json.cc
   json_answers.cc
   json_parts.cc
@@ -23,4 +24,5 @@ target_sources(vramtrace_analyzer PRIVATE
   stats.cc
   summary.cc
   terminal.cc
-  text.cc)
+  text.cc
+  watch.cc)

@@ -13,6 +13,7 @@
 #include "collect/helpers.h"
 #include "protocol/run_folder.h"
 #include "trace/reader.h"
+#include "views/head_start.h"
 #include "views/regions.h"
 #include "views/terminal.h"
 #include "views/text.h"
@@ -51,10 +52,7 @@ std::vector<Path> TracesToRead(const Run& run, const Selection& selection) {
 // One bad file must not hide the other processes, nor what was read before it.
 void Read(ProcessAnalysis& process, const Selection& selection, Symbolizer& symbolizer,
           ProgressLine& progress) {
-  process.replay = std::make_unique<Replay>(selection.user_code);
-  if (selection.until) process.replay->StopAt(*selection.until);
-  process.watch = std::make_unique<Watch>();
-  process.replay->set_observer(process.watch.get());
+  process = ProcessAnalysis::Unread(process.trace, selection);
   try {
     process.outcome = ReadProcess(process.trace, symbolizer, *process.replay, progress.Callback());
   } catch (const NewerFormat&) {
@@ -65,7 +63,7 @@ void Read(ProcessAnalysis& process, const Selection& selection, Symbolizer& symb
   }
 }
 
-void ReadInParallel(const std::vector<Path>& traces, Analysis& analysis) {
+void ReadInParallel(const std::vector<Path>& traces, HeadStart* head_start, Analysis& analysis) {
   std::vector<ProcessAnalysis>& processes = analysis.processes;
   for (const Path& trace : traces) processes.emplace_back().trace = trace;
   ProgressLine progress(traces);
@@ -73,6 +71,7 @@ void ReadInParallel(const std::vector<Path>& traces, Analysis& analysis) {
   const auto work = [&] {
     Symbolizer symbolizer;
     for (size_t i = next++; i < processes.size(); i = next++) {
+      if (head_start != nullptr && head_start->Finish(processes[i], progress.Callback())) continue;
       Read(processes[i], analysis.selection, symbolizer, progress);
     }
   };
@@ -116,14 +115,24 @@ void Select(Analysis& analysis) {
 
 }  // namespace
 
+ProcessAnalysis ProcessAnalysis::Unread(const Path& trace, const Selection& selection) {
+  ProcessAnalysis process;
+  process.trace = trace;
+  process.replay = std::make_unique<Replay>(selection.user_code);
+  if (selection.until) process.replay->StopAt(*selection.until);
+  process.watch = std::make_unique<Watch>(&process.replay->ledger());
+  process.replay->set_observer(process.watch.get());
+  return process;
+}
+
 bool ProcessAnalysis::used_gpu() const {
   const auto& all = replay->ledger().accounts();
   return !all.empty() && all.begin()->first.kind != DeviceKind::kCpu;
 }
 
-Analysis Analyze(const Run& run, const Selection& selection) {
+Analysis Analyze(const Run& run, const Selection& selection, HeadStart* head_start) {
   Analysis analysis{run.folder, selection, {}};
-  ReadInParallel(TracesToRead(run, selection), analysis);
+  ReadInParallel(TracesToRead(run, selection), head_start, analysis);
   const auto is_unreadable = [](const ProcessAnalysis& process) {
     return !process.failure.empty() && process.info().pid == 0;
   };

@@ -23,6 +23,9 @@ struct Selection {
 };
 
 struct ProcessAnalysis {
+  // Its replay is ready for the first record.
+  static ProcessAnalysis Unread(const Path& trace, const Selection& selection);
+
   const ProcessInfo& info() const { return replay->process(); }
   bool used_gpu() const;
 
@@ -44,9 +47,11 @@ struct Analysis {
   uint64_t lost_events = 0;
 };
 
+class HeadStart;
+
 // Reads the traces in parallel. Throws if the selection matches nothing in a run that has
 // something.
-Analysis Analyze(const Run& run, const Selection& selection);
+Analysis Analyze(const Run& run, const Selection& selection, HeadStart* head_start = nullptr);
 
 // Stops quietly at a failure that the analysis met too, since a note tells of that.
 void ReadAgain(const ProcessAnalysis& process, Symbolizer& symbolizer, Replay& replay,

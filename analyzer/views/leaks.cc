@@ -21,9 +21,6 @@ constexpr uint64_t kLeastHostGrowth = 16 << 20;
 struct Suspect {
   Device device;
   LineTotals at_end;
-  Growth growth;
-  uint64_t bytes = 0;
-  uint64_t blocks = 0;
 };
 
 // Only a line that reached its highest well into the loop can have grown through it.
@@ -32,45 +29,32 @@ std::vector<Suspect> Suspects(const ProcessAnalysis& process, const Loop& loop) 
   std::vector<Suspect> suspects;
   for (const auto& [device, account] : process.accounts) {
     for (const LineTotals& line : (*account)[Layer::kInUse].Lines()) {
-      if (line.high_us >= early_us) suspects.push_back({device, line, Growth(loop.steps)});
+      if (line.high_us >= early_us) suspects.push_back({device, line});
     }
   }
   return suspects;
 }
 
-// Notes each suspect's holding as each step begins.
-void FollowThroughSteps(const Analysis& analysis, const ProcessAnalysis& process, const Loop& loop,
-                        std::vector<Suspect>& suspects) {
-  std::map<std::pair<Device, SiteId>, Suspect*> by_line;
-  for (Suspect& suspect : suspects) by_line[{suspect.device, suspect.at_end.site}] = &suspect;
-  StepMarkers markers;
-  uint64_t step = 0;
-  uint64_t change_number = 0;
-  ReplayAgain(analysis, process, [&](const Change& change) {
-    if (!Watch::IsStepChange(change)) return;
-    const bool in_loop = change_number++ >= loop.first_change;
-    markers.Of(change, [&](const StepMarkers::Marker& marker) {
-      if (marker != loop.marker || !in_loop) return;
-      for (Suspect& suspect : suspects) suspect.growth.Add(step, suspect.bytes, suspect.blocks);
-      ++step;
-    });
-    const auto found = by_line.find({change.block.device, change.block.site});
-    if (found == by_line.end()) return;
-    const LineTotals& line = change.account[Layer::kInUse].Line(change.block.site);
-    found->second->bytes = line.live_bytes;
-    found->second->blocks = line.live_blocks;
+StepHoldings FollowThroughSteps(const Analysis& analysis, const ProcessAnalysis& process,
+                                const Loop& loop) {
+  if (const StepHoldings* known = process.watch->HoldingsIn(loop)) return *known;
+  StepHoldings holdings(loop);
+  ReplayAgain(analysis, process, [&holdings](const Change& change) {
+    if (Watch::IsStepChange(change)) holdings.Add(change);
   });
+  return holdings;
 }
 
 std::vector<Leak> Growing(const Analysis& analysis, const ProcessAnalysis& process,
                           const Loop& loop) {
   // A loop that only allocates, and that the program goes on from, fills a list of buffers.
   if (!loop.frees && !loop.runs_to_end) return {};
-  std::vector<Suspect> suspects = Suspects(process, loop);
-  if (!suspects.empty()) FollowThroughSteps(analysis, process, loop, suspects);
+  const std::vector<Suspect> suspects = Suspects(process, loop);
+  if (suspects.empty()) return {};
+  const StepHoldings holdings = FollowThroughSteps(analysis, process, loop);
   std::vector<Leak> leaks;
   for (const Suspect& suspect : suspects) {
-    const Growth& growth = suspect.growth;
+    const Growth growth = holdings.GrowthOf(suspect.device, suspect.at_end);
     if (!growth.BytesPerStep() || !growth.IsSteady()) continue;
     const LineTotals& end = suspect.at_end;
     // A function that returns frees all that it has hoarded.

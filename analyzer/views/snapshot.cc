@@ -53,10 +53,26 @@ std::string FormatStack(const BlockGroup& group, const Replay& replay) {
                      FormatTable(rows, 0));
 }
 
+// Empty if one of them takes another replay.
+std::vector<Snapshot> KeptAtOutOfMemory(const ProcessAnalysis& process) {
+  std::vector<Snapshot> snapshots;
+  for (const auto& [device, account] : process.accounts) {
+    if (!account->last_out_of_memory) continue;
+    const Watch::Scene* scene = process.watch->LastOutOfMemory(device, *account);
+    if (scene == nullptr) return {};
+    snapshots.push_back(
+        {&process, device, account, scene->request_us, scene->sample, Sorted(scene->blocks)});
+  }
+  return snapshots;
+}
+
 }  // namespace
 
 std::vector<Snapshot> TakeSnapshots(const Analysis& analysis, const ProcessAnalysis& process,
                                     const Moment& moment) {
+  if (moment.kind == Moment::kOutOfMemory) {
+    if (std::vector<Snapshot> kept = KeptAtOutOfMemory(process); !kept.empty()) return kept;
+  }
   struct Taking {
     Until until;
     LiveSet live;

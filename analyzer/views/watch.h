@@ -1,18 +1,29 @@
 #pragma once
 
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "replay/step_holdings.h"
 #include "replay/steps.h"
 
 namespace vramtrace {
 
-// What the first replay of a process notes beside its ledger.
+// What the first replay of a process notes beside its ledger. Some of that only spares a view a
+// second replay, and may be missing.
 class Watch : public LedgerObserver {
  public:
-  void OnChange(const Change& change) override {
-    ++changes_;
-    saw_python_ = saw_python_ || change.event.python_stack != 0;
-    if (IsStepChange(change)) steps_.Add(change);
-  }
+  // A device as it ran out of memory.
+  struct Scene {
+    uint64_t number = 0;  // Account::out_of_memory.
+    uint64_t request_us = 0;
+    std::optional<DeviceSample> sample;
+    std::vector<Block> blocks;  // In no order.
+  };
 
+  explicit Watch(const Ledger* ledger = nullptr) : ledger_(ledger) {}
+
+  void OnChange(const Change& change) override;
   void OnMark(const Mark& /*mark*/) override { ++marks_; }
 
   static bool IsStepChange(const Change& change) {
@@ -24,11 +35,25 @@ class Watch : public LedgerObserver {
   bool saw_python() const { return saw_python_; }
   const StepFinder& steps() const { return steps_; }
 
+  // Null unless the loop was guessed during its warm-up.
+  const StepHoldings* HoldingsIn(const Loop& loop) const;
+
+  // Null if the device ran out too often for each time to be kept.
+  const Scene* LastOutOfMemory(Device device, const Account& at_end) const;
+
  private:
+  void GuessLoop();
+  void KeepScene(const Change& failure);
+
+  const Ledger* ledger_;
   uint64_t changes_ = 0;
   uint64_t marks_ = 0;
   bool saw_python_ = false;
   StepFinder steps_;
+  std::vector<StepHoldings> guesses_;  // The latest first.
+  uint64_t next_guess_ = 256;          // In the changes that steps_ has had.
+  std::map<Device, Scene> scenes_;
+  uint64_t scene_work_ = 0;
 };
 
 }  // namespace vramtrace

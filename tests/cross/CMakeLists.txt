@@ -23,7 +23,8 @@ else()
   add_executable(mac_tool mac_tool.cc ${analyzer}/cli/collect_command.cc
     ${analyzer}/cli/collector_watch.cc ${analyzer}/cli/injection_darwin.cc
     ${analyzer}/cli/installation.cc ${analyzer}/cli/job_run.cc ${analyzer}/cli/open_mpi.cc
-    ${analyzer}/cli/run_command.cc ${analyzer}/collect/signals_darwin.cc)
+    ${analyzer}/cli/run_command.cc ${analyzer}/cli/summary_printer.cc
+    ${analyzer}/collect/signals_darwin.cc)
   target_link_libraries(mac_tool PRIVATE vramtrace_analyzer)
   target_compile_options(mac_tool PRIVATE -O0 -g0)
 endif()

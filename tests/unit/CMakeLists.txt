@@ -23,6 +23,7 @@ add_executable(unit_tests
   text_test.cc
   trace_test.cc
   vendor_abi_test.cc
+  watch_test.cc
   $<TARGET_OBJECTS:hip_abi_test>
   ${preload}/base/intern_table.cc
   ${preload}/base/system.cc

@@ -1,0 +1,101 @@
+#include "cli/summary_printer.h"
+
+#include <poll.h>
+#include <spdlog/spdlog.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "base/os.h"
+#include "base/retry.h"
+#include "views/head_start.h"
+#include "views/summary.h"
+#include "views/terminal.h"
+
+namespace vramtrace {
+namespace {
+
+constexpr std::chrono::seconds kLookInterval(1);
+constexpr int kPauseMs = 100;
+
+// Returns whether the launcher asks for the summary, rather than hanging up.
+bool ReadUntilCalled(HeadStart& head_start) {
+  pollfd call{.fd = STDIN_FILENO, .events = POLLIN, .revents = 0};
+  for (bool busy = true; poll(&call, 1, busy ? 0 : kPauseMs) <= 0;) busy = head_start.Advance();
+  char byte = 0;
+  return read(STDIN_FILENO, &byte, 1) == 1;
+}
+
+// Those that came until now were meant for the program.
+void BecomeInterruptible() {
+  sigset_t ending;
+  sigemptyset(&ending);
+  for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
+    std::signal(number, std::signal(number, SIG_IGN));
+    sigaddset(&ending, number);
+  }
+  sigprocmask(SIG_UNBLOCK, &ending, nullptr);
+}
+
+void PrintWhenCalled(const Path& run) {
+  Selection selection;
+  selection.user_code = UserCode::FromEnvironment();
+  HeadStart head_start(run, selection);
+  if (!ReadUntilCalled(head_start)) return;
+  BecomeInterruptible();
+  std::error_code no_directory;
+  const Path nearby = run.lexically_proximate(std::filesystem::current_path(no_directory));
+  const Run found = FindRun(nearby.native().starts_with("..") ? run : nearby);
+  std::fputs(Colour(FormatSummary(Analyze(found, selection, &head_start)), stderr).c_str(), stderr);
+}
+
+}  // namespace
+
+void SummaryPrinter::Start() {
+  printer_ = -1;
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) return;
+  socket_.emplace("the summary's printer", ends[0], nullptr);
+  const File theirs("the launcher", ends[1], nullptr);
+  printer_ = fork();
+  if (printer_ != 0) return;
+  close(ends[0]);
+  dup2(theirs.descriptor(), STDIN_FILENO);
+  os::CloseFrom(STDERR_FILENO + 1);
+  try {
+    PrintWhenCalled(run_.path());
+  } catch (const std::exception& error) {
+    spdlog::warn("{}", error.what());
+  }
+  _exit(0);
+}
+
+// Which of a job's several launchers will print is not known yet, and all would read every trace.
+void SummaryPrinter::Tend() {
+  const auto now = std::chrono::steady_clock::now();
+  if (socket_ || now < next_look_) return;
+  next_look_ = now + kLookInterval;
+  if (!run_.HasOtherLaunchers()) {
+    if (HeadStart::IsWorthIt(run_.path())) Start();
+  } else {
+    next_look_ = decltype(next_look_)::max();
+  }
+}
+
+void SummaryPrinter::Print() {
+  if (printer_ < 0 || waitpid(printer_, nullptr, WNOHANG) != 0) Start();
+  int status = -1;
+  if (printer_ > 0 && socket_ && write(socket_->descriptor(), "", 1) == 1) {
+    kill(printer_, SIGCONT);  // It may have been stopped with the job, and not continued with it.
+    Uninterrupted([&] { return waitpid(printer_, &status, 0); });
+  }
+  if (status != 0) {
+    spdlog::warn("no summary; get it with: vramtrace summary {}", run_.path().native());
+  }
+}
+
+}  // namespace vramtrace

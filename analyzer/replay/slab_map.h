@@ -1,0 +1,115 @@
+#pragma once
+
+#include <absl/hash/hash.h>
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace vramtrace {
+
+// A hash table for what a replay looks up at every event. Its entries are chained through one
+// array, so a new one takes the place of the last to go, which is still in the cache, and a look-up
+// can be prepared for in two steps. Adding an entry may move the others.
+template <typename Key, typename Value>
+class SlabMap {
+ public:
+  // What a look-up found, if anything. It holds until the table changes.
+  class Found {
+   public:
+    explicit operator bool() const { return value_ != nullptr; }
+    Value& operator*() const { return *value_; }
+    Value* operator->() const { return value_; }
+
+   private:
+    friend SlabMap;
+    Found(uint32_t* link, Value* value) : link_(link), value_(value) {}
+
+    uint32_t* link_;
+    Value* value_;
+  };
+
+  size_t size() const { return size_; }
+  size_t capacity() const { return nodes_.size(); }
+
+  [[gnu::always_inline]] Found Find(const Key& key) {
+    for (uint32_t* link = &BucketOf(key); *link != kNone; link = &nodes_[*link].next) {
+      if (nodes_[*link].key == key) return {link, &nodes_[*link].value};
+    }
+    return {nullptr, nullptr};
+  }
+
+  // The key must not be there yet.
+  [[gnu::always_inline]] Value& Insert(const Key& key, const Value& value) {
+    if (free_ == kNone) Grow();
+    const uint32_t index = free_;
+    Node& node = nodes_[index];
+    free_ = std::exchange(node.next, std::exchange(BucketOf(key), index));
+    node.key = key;
+    node.used = true;
+    ++size_;
+    return node.value = value;
+  }
+
+  // The value can still be read, until the next Insert.
+  [[gnu::always_inline]] void Erase(Found found) {
+    Node& node = nodes_[*found.link_];
+    free_ = std::exchange(*found.link_, std::exchange(node.next, free_));
+    node.used = false;
+    --size_;
+  }
+
+  // `visit` takes a value, and may erase.
+  template <typename Visit>
+  void ForEach(const Visit& visit) const {
+    for (const Node& node : nodes_) {
+      if (node.used) visit(node.value);
+    }
+  }
+
+  // For a key that is soon to be looked up: the first of these, and a little later the second.
+  void PrefetchBucket(const Key& key) { __builtin_prefetch(&BucketOf(key)); }
+  void PrefetchEntry(const Key& key) {
+    const Node& node = nodes_[BucketOf(key)];
+    __builtin_prefetch(&node);
+    __builtin_prefetch(reinterpret_cast<const char*>(&node + 1) - 1);
+  }
+
+ private:
+  // The first node is never used.
+  static constexpr uint32_t kNone = 0;
+
+  // Enough that a chain seldom has a second entry, which would be a mispredicted branch.
+  static constexpr size_t kBucketsPerEntry = 4;
+
+  struct alignas(32) Node {
+    Key key{};
+    uint32_t next = kNone;
+    bool used = false;
+    Value value{};
+  };
+
+  [[gnu::always_inline]] uint32_t& BucketOf(const Key& key) {
+    return buckets_[absl::Hash<Key>()(key) & mask_];
+  }
+
+  // Adds a free node. All the others are in use.
+  [[gnu::noinline]] void Grow() {
+    free_ = static_cast<uint32_t>(nodes_.size());
+    nodes_.emplace_back();
+    if (kBucketsPerEntry * size_ < buckets_.size()) return;
+    buckets_.assign(2 * buckets_.size(), kNone);
+    mask_ = buckets_.size() - 1;
+    for (uint32_t index = 1; index < free_; ++index) {
+      nodes_[index].next = std::exchange(BucketOf(nodes_[index].key), index);
+    }
+  }
+
+  std::vector<Node> nodes_ = std::vector<Node>(1);
+  std::vector<uint32_t> buckets_ = std::vector<uint32_t>(kBucketsPerEntry);
+  size_t mask_ = kBucketsPerEntry - 1;
+  uint32_t free_ = kNone;
+  size_t size_ = 0;
+};
+
+}  // namespace vramtrace

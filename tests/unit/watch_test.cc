@@ -1,0 +1,156 @@
+// What the first replay keeps is held to what a plain second one finds.
+#include "views/watch.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+#include <set>
+
+#include "replay/live_set.h"
+#include "support.h"
+
+namespace vramtrace {
+namespace {
+
+constexpr Device kGpu{DeviceKind::kCuda, 0};
+
+class WatchTest : public testing::TestWithParam<uint64_t>, private LedgerObserver {
+ protected:
+  static constexpr SiteId kLines = 6;
+
+  WatchTest() { ledger.set_observer(this); }
+
+  void Apply(Event event, SiteId site, int16_t device = 0) {
+    event.time_us = ++time_us;
+    event.device_index = device;
+    event.native_stack = site;
+    ledger.Apply(event, {.site = site}, nullptr);
+  }
+
+  // Line 0 begins each step. 1 hoards, 2 varies, 3 levels off, 4 grows unevenly, and 5 stays.
+  void Step(uint64_t step, uint64_t steps) {
+    held.emplace_back();
+    for (const LineTotals& line : step > 0 ? Lines() : std::vector<LineTotals>()) {
+      held.back()[line.site] = line;
+    }
+    Apply(GpuEvent(Action::kAllocate, 1, 64), 0);
+    Apply(GpuEvent(Action::kAllocate, 100 + step, 1000), 1);
+    const std::array<uint64_t, 4> sizes = {1 + random() % 999, 1 + std::min(step, steps / 2),
+                                           1 + 50 * step + random() % 200, 7};
+    for (SiteId site = 2; site < kLines; ++site) {
+      Apply(GpuEvent(Action::kFree, site), site);
+      Apply(GpuEvent(Action::kAllocate, site, sizes[site - 2]), site);
+    }
+    Apply(GpuEvent(Action::kAllocate, 9, 5), 5, 1);
+    Apply(GpuEvent(Action::kFree, 9), 5, 1);
+    Apply(GpuEvent(Action::kFree, 1), 5);
+  }
+
+  const Account& account() const { return ledger.accounts().at(kGpu); }
+  std::vector<LineTotals> Lines() const { return account()[Layer::kInUse].Lines(); }
+
+  Ledger ledger;
+  Watch watch{&ledger};
+  LiveSet live;
+  StepHoldings from_the_start{Loop{.marker = {0, 1}}};
+  std::vector<std::array<LineTotals, kLines>> held;
+  std::mt19937 random{1};
+  uint64_t time_us = 0;
+
+ private:
+  void OnChange(const Change& change) override {
+    watch.OnChange(change);
+    if (change.block.device == kGpu) live.OnChange(change);
+    if (Watch::IsStepChange(change)) from_the_start.Add(change);
+  }
+};
+
+auto Verdict(const Growth& growth) {
+  return std::tuple(growth.BytesPerStep(), growth.IsSteady(), growth.last_bytes(),
+                    growth.last_blocks());
+}
+
+TEST_P(WatchTest, GroupsOfStepsGiveTheVerdictOfTheStepsThemselves) {
+  const uint64_t steps = GetParam();
+  for (uint64_t step = 0; step < steps; ++step) Step(step, steps);
+  const Loop loop = watch.steps().MainLoop({}).value_or(Loop{});
+  ASSERT_EQ(loop.steps, steps);
+  const StepHoldings* guessed = watch.HoldingsIn(loop);
+  ASSERT_EQ(guessed != nullptr, steps >= 100) << "its warm-up is over before the first guess";
+
+  uint64_t group = 1;
+  while (group * StepHoldings::kMostGroups < steps) group *= 2;
+  for (const LineTotals& line : Lines()) {
+    Growth plain(steps);
+    for (uint64_t step = 0; step < steps; ++step) {
+      const LineTotals& then = held[step][line.site];
+      Stretch one = Stretch::Of(step, then.live_bytes, then.live_blocks);
+      one.first_step -= step % group;
+      plain.Add(one);
+    }
+    EXPECT_EQ(plain.BytesPerStep().has_value(), line.site == 1 || line.site == 4) << line.site;
+    EXPECT_EQ(Verdict(from_the_start.GrowthOf(kGpu, line)), Verdict(plain)) << line.site;
+    if (guessed == nullptr) continue;
+    EXPECT_EQ(Verdict(guessed->GrowthOf(kGpu, line)), Verdict(plain)) << line.site;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Steps, WatchTest, testing::Values(40, 128, 129, 1000, 20'011));
+
+std::vector<std::pair<uint64_t, uint64_t>> Extents(const std::vector<Block>& blocks) {
+  std::vector<std::pair<uint64_t, uint64_t>> extents;
+  extents.reserve(blocks.size());
+  for (const Block& block : blocks) extents.emplace_back(block.address, block.bytes);
+  return extents;
+}
+
+TEST_F(WatchTest, KeepsTheBlocksOfEveryKindThatWereAliveAtTheLastOutOfMemory) {
+  Event physical = GpuEvent(Action::kAllocate, 77, 4096, Api::kCudaDriver);
+  physical.memory = Memory::kPhysical;
+  Apply(physical, 0);
+  Apply(GpuEvent(Action::kAllocate, 78, 512, Api::kTorch), 0);
+  Apply(GpuEvent(Action::kAllocate, 79, 256, Api::kPool), 0);
+  Apply(GpuEvent(Action::kAllocate, 80, 128), 0, 1);
+  std::vector<Block> then;
+  for (uint64_t step = 0; step < 10; ++step) {
+    Step(step, 10);
+    if (step != 3 && step != 7) continue;
+    Apply(GpuEvent(Action::kAllocateFailed, 0, 1 << 30), 0);
+    then = live.Blocks();
+  }
+  const Watch::Scene* scene = watch.LastOutOfMemory(kGpu, account());
+  ASSERT_NE(scene, nullptr);
+  EXPECT_EQ(then.size(), 3 + 8 + 4);
+  EXPECT_EQ(Extents(Sorted(scene->blocks)), Extents(then));
+}
+
+TEST_F(WatchTest, OffersNoEarlierSceneWhereFailuresComeTooFastToKeep) {
+  for (uint64_t step = 0; step < 100; ++step) Step(step, 100);
+  for (int i = 0; i < 100; ++i) Apply(GpuEvent(Action::kAllocateFailed, 0, 1 << 30), 0);
+  EXPECT_EQ(watch.LastOutOfMemory(kGpu, account()), nullptr);
+}
+
+TEST(SlabMap, AgreesWithAnOrderedMap) {
+  SlabMap<uint64_t, uint64_t> table;
+  std::map<uint64_t, uint64_t> model;
+  std::mt19937 random(1);
+  for (uint64_t value = 0; value < 50'000; ++value) {
+    const uint64_t key = random() % 5000;
+    const auto found = table.Find(key);
+    ASSERT_EQ(static_cast<bool>(found), model.contains(key));
+    if (found) {
+      table.Erase(found);
+      ASSERT_EQ(*found, model.extract(key).mapped());
+    } else {
+      model[key] = table.Insert(key, value);
+    }
+  }
+  std::set<uint64_t> values;
+  table.ForEach([&values](uint64_t value) { values.insert(value); });
+  EXPECT_EQ(table.size(), model.size());
+  for (const auto& [key, value] : model) EXPECT_EQ(values.erase(value), 1);
+  EXPECT_TRUE(values.empty());
+}
+
+}  // namespace
+}  // namespace vramtrace
