@@ -7,6 +7,7 @@ target_sources(vramtrace_analyzer PRIVATE
   json.cc
   json_answers.cc
   json_parts.cc
+  layout.cc
   leaks.cc
   lines.cc
   live.cc
@@ -25,4 +26,6 @@ target_sources(vramtrace_analyzer PRIVATE
   summary.cc
   terminal.cc
   text.cc
-  watch.cc)
+  thinner.cc
+  watch.cc
+  whole_stack.cc)

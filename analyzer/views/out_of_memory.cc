@@ -35,30 +35,6 @@ OutOfMemory::Cause CauseOf(const OutOfMemory& at) {
                                                      : OutOfMemory::kLiveBlocks;
 }
 
-std::string Explain(const OutOfMemory& at) {
-  switch (at.cause) {
-    case OutOfMemory::kHugeRequest:
-      return "the request alone is larger than the device";
-    case OutOfMemory::kFragmentation:
-      return std::string("fragmentation: there are enough free bytes, but not in one piece") +
-             (at.failure.request.api == Api::kTorch && at.largest_gap
-                  ? "; try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
-                  : "");
-    case OutOfMemory::kOtherProcesses:
-      return at.unexplained_bytes
-                 ? "other processes hold much of the device"
-                 : "other processes, or memory that no call explains, hold much of the device";
-    case OutOfMemory::kLimit:
-      if (at.failure.request.api == Api::kPool)
-        return "the pool is full, though the device has room";
-      return "the device had room when last sampled: there is a limit, such as "
-             "set_per_process_memory_fraction, or another process has just taken it";
-    default:
-      return at.capacity ? "live blocks fill the device"
-                         : "live blocks, as far as the trace tells: the device was not sampled";
-  }
-}
-
 std::string FormatBudget(const OutOfMemory& at) {
   std::string text = FormatBytes(at.in_use_bytes) + " in use";
   if (at.cached_bytes > 0) {
@@ -117,6 +93,29 @@ const char* OutOfMemory::CauseName() const {
   return kNames.at(cause);
 }
 
+std::string OutOfMemory::Explain() const {
+  switch (cause) {
+    case kHugeRequest:
+      return "the request alone is larger than the device";
+    case kFragmentation:
+      return std::string("fragmentation: there are enough free bytes, but not in one piece") +
+             (failure.request.api == Api::kTorch && largest_gap
+                  ? "; try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
+                  : "");
+    case kOtherProcesses:
+      return unexplained_bytes
+                 ? "other processes hold much of the device"
+                 : "other processes, or memory that no call explains, hold much of the device";
+    case kLimit:
+      if (failure.request.api == Api::kPool) return "the pool is full, though the device has room";
+      return "the device had room when last sampled: there is a limit, such as "
+             "set_per_process_memory_fraction, or another process has just taken it";
+    default:
+      return capacity ? "live blocks fill the device"
+                      : "live blocks, as far as the trace tells: the device was not sampled";
+  }
+}
+
 std::vector<Snapshot> SnapshotsAtOutOfMemory(const Analysis& analysis,
                                              const ProcessAnalysis& process) {
   return TakeSnapshots(analysis, process, Moment::Parse("oom"));
@@ -144,7 +143,7 @@ std::string FormatOutOfMemory(const OutOfMemory& verdict, size_t line_limit) {
       "OUT OF MEMORY on {}, {} in{}\n  cause: {}\n  {}\n{}", snapshot.device.Name(),
       FormatDuration(snapshot.time_us),
       verdict.count > 1 ? fmt::format("; the last of {}", FormatCount(verdict.count)) : "",
-      Explain(verdict), FormatBudget(verdict), blames_request ? asked + holders : holders + asked);
+      verdict.Explain(), FormatBudget(verdict), blames_request ? asked + holders : holders + asked);
 }
 
 }  // namespace vramtrace

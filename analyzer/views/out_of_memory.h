@@ -16,6 +16,7 @@ struct OutOfMemory {
   explicit OutOfMemory(const Snapshot& snapshot);
 
   const char* CauseName() const;
+  std::string Explain() const;  // The cause, for people.
 
   const Snapshot& snapshot;
   Failure failure;

@@ -16,11 +16,6 @@ namespace {
 constexpr std::chrono::milliseconds kQuietTime(500);
 constexpr std::chrono::milliseconds kRedrawInterval(100);
 
-bool IsTerminal(std::FILE* stream) {
-  const char* kind = protocol::Setting("TERM");
-  return isatty(fileno(stream)) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
-}
-
 // A view indents all that it quotes, so a line's first word is ours.
 const char* StyleOf(std::string_view line) {
   constexpr std::array<std::pair<std::string_view, const char*>, 7> kStyles = {
@@ -38,6 +33,11 @@ const char* StyleOf(std::string_view line) {
 }
 
 }  // namespace
+
+bool IsTerminal(std::FILE* stream) {
+  const char* kind = protocol::Setting("TERM");
+  return isatty(fileno(stream)) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
 
 std::string Colour(const std::string& view, std::FILE* stream) {
   if (!IsTerminal(stream) || protocol::Setting("NO_COLOR") != nullptr) return view;

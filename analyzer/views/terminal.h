@@ -12,6 +12,9 @@
 
 namespace vramtrace {
 
+// One that understands escape sequences.
+bool IsTerminal(std::FILE* stream);
+
 // Makes a view's headings and verdicts stand out, if `stream` is a terminal and NO_COLOR is not
 // set.
 std::string Colour(const std::string& view, std::FILE* stream);
