@@ -20,7 +20,17 @@ add_library(vramtrace_analyzer STATIC
   collect/ring_reader.cc
   collect/ring_records.cc
   collect/seat.cc)
-foreach(folder client collect export replay report symbols system trace views)
+
+# Compiles sources as one, so that they share their templates. scripts/lint still reads each alone.
+function(add_analyzer_group name)
+  target_sources(vramtrace_analyzer PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} TARGET_DIRECTORY vramtrace_analyzer PROPERTIES UNITY_GROUP ${name})
+endfunction()
+if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  set_target_properties(vramtrace_analyzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endif()
+
+foreach(folder client collect export replay report symbols system top trace views)
   add_subdirectory(${folder})
 endforeach()
 target_include_directories(vramtrace_analyzer PUBLIC .)

@@ -1,0 +1,165 @@
+#include "top/job.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/error.h"
+#include "collect/seat.h"
+#include "protocol/run_folder.h"
+
+namespace vramtrace::top {
+namespace {
+
+constexpr std::chrono::seconds kSilence(1);
+constexpr std::chrono::seconds kWaitForCollector(3);
+
+}  // namespace
+
+Process::Process(Path trace, const Selection& selection, Symbolizer& symbolizer)
+    : trace_(std::move(trace)),
+      layer_(selection.layer),
+      symbolizer_(symbolizer),
+      replay_(selection.user_code) {
+  replay_.set_observer(this);
+}
+
+// One bad file must not hide the other processes.
+template <typename Function>
+bool Process::Read(Function read) {
+  if (!failure_.empty()) return false;
+  try {
+    if (!reader_) reader_.emplace(trace_, symbolizer_, static_cast<RecordSink&>(*this));
+    return read(*reader_);
+  } catch (const Error& error) {
+    failure_ = error.what();
+    outcome_.state = Outcome::kDamaged;
+    return false;
+  }
+}
+
+bool Process::Step() {
+  if (has_end_ || !Read([](ProcessReader& reader) { return reader.ReadChunk(); })) return false;
+  if (next_pulse_) next_pulse_ = Clock::now() + kSilence;
+  return true;
+}
+
+void Process::CheckPulse() {
+  if (has_end_ ? is_over() : next_pulse_ > Clock::now()) return;
+  Read([this](ProcessReader& reader) {
+    outcome_ = reader.ReadAll();
+    return true;
+  });
+  next_pulse_ = Clock::now() + kSilence;
+  if (outcome_.state == Outcome::kRunning || outcome_.state == Outcome::kElsewhere) {
+    over_since_.reset();
+  } else if (!over_since_) {
+    over_since_ = Clock::now();
+  }
+}
+
+bool Process::is_abandoned() const {
+  return !has_end_ && over_since_ && Clock::now() - *over_since_ > kWaitForCollector;
+}
+
+void Process::OnFact(const Fact& fact) {
+  replay_.OnFact(fact);
+  has_end_ = has_end_ || std::holds_alternative<End>(fact);
+  if (const auto* progress = std::get_if<Progress>(&fact)) {
+    outcome_.lost_events = std::max(outcome_.lost_events, progress->lost_events);
+  }
+  // Samples keep the clock going while the process allocates nothing.
+  if (const auto* sample = std::get_if<HostSample>(&fact)) {
+    time_us_ = std::max(time_us_, sample->time_us);
+    for (auto& [device, history] : histories_) history.trend.AdvanceTo(time_us_);
+  }
+}
+
+void Process::OnChange(const Change& change) {
+  History& history = histories_[change.block.device];
+  if (change.kind == Change::kFailed || !change.block.In(layer_)) return;
+  time_us_ = std::max(time_us_, change.event.time_us);
+  const Tally& tally = change.account[layer_];
+  history.levels.Add(time_us_, {changes_++, time_us_, tally.totals().live_bytes});
+  history.trend.Add(time_us_, change.block.site, tally.Line(change.block.site).live_bytes);
+}
+
+bool Job::Excludes(const ProcessInfo& info) const {
+  return info.pid != 0 && (selection_.pid.value_or(info.pid) != info.pid ||
+                           selection_.rank.value_or(info.rank) != info.rank);
+}
+
+void Job::FindTraces() {
+  if (!is_one_trace_) run_.traces = ListBySuffix(run_.folder, protocol::kTraceSuffix);
+  for (const Path& trace : run_.traces) {
+    if (processes_.contains(trace)) continue;
+    processes_[trace] = std::make_unique<Process>(trace, selection_, symbolizer_);
+  }
+}
+
+void Job::CatchUp(Clock::time_point deadline) {
+  // A collector takes its folder with it once no further process can come.
+  const bool expects_more = !is_one_trace_ && !AllRingFolders(run_.folder).empty();
+  FindTraces();
+  state_ = kCatchingUp;
+  for (bool read = true; read;) {
+    read = false;
+    for (auto& [trace, process] : processes_) {
+      if (process == nullptr) continue;
+      if (process->Step()) {
+        read = true;
+      } else {
+        process->CheckPulse();
+      }
+      if (Excludes(process->replay().process())) process.reset();
+    }
+    if (read && Clock::now() >= deadline) return;
+  }
+  TakeStock(expects_more);
+}
+
+void Job::TakeStock(bool expects_more) {
+  state_ = kRunning;
+  for (const auto& [trace, process] : processes_) {
+    if (process == nullptr) continue;
+    if (!process->is_over()) return;
+    if (process->is_abandoned() && process->failure().empty()) expects_more = false;
+  }
+  state_ = expects_more ? kWaiting : kOver;
+  if (state_ != kOver || processes_.empty() || !Rows().empty()) return;
+  if (const std::vector<std::string> failures = Failures(); !failures.empty()) {
+    throw Error("{}", failures.front());
+  }
+  if (selection_.device || selection_.rank || selection_.pid) {
+    throw Error("nothing in {} matches; vramtrace top without options shows what it has",
+                run_.folder.native());
+  }
+}
+
+std::vector<Job::Row> Job::Rows() const {
+  std::vector<Row> rows;
+  for (const auto& [trace, process] : processes_) {
+    if (process == nullptr) continue;
+    for (const auto& [device, account] : process->replay().ledger().accounts()) {
+      if (selection_.device.value_or(device) == device && account[layer()].used()) {
+        rows.push_back({process.get(), device, &account});
+      }
+    }
+  }
+  const auto order = [](const Row& row) {
+    const ProcessInfo& info = row.process->replay().process();
+    return std::tuple(!row.device.is_gpu(), info.rank, info.start_unix_us, row.device);
+  };
+  std::stable_sort(rows.begin(), rows.end(),
+                   [&order](const Row& a, const Row& b) { return order(a) < order(b); });
+  return rows;
+}
+
+std::vector<std::string> Job::Failures() const {
+  std::vector<std::string> failures;
+  for (const auto& [trace, process] : processes_) {
+    if (process != nullptr && !process->failure().empty()) failures.push_back(process->failure());
+  }
+  return failures;
+}
+
+}  // namespace vramtrace::top

@@ -1,0 +1,108 @@
+// Follows the traces of a run as they grow. It needs no more than to read the run's folder.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "top/trend.h"
+#include "views/analysis.h"
+#include "views/thinner.h"
+
+namespace vramtrace::top {
+
+using Clock = std::chrono::steady_clock;
+
+class Process : private RecordSink, private LedgerObserver {
+ public:
+  struct History {
+    Thinner levels{512};
+    Trend trend;
+  };
+
+  Process(Path trace, const Selection& selection, Symbolizer& symbolizer);
+
+  // Reads the trace's next chunk. Returns whether there was one.
+  bool Step();
+
+  // Once the trace has been silent for a while, reads the rings too, and so learns whether the
+  // process lives.
+  void CheckPulse();
+
+  const Replay& replay() const { return replay_; }
+  const History& history(Device device) const { return histories_.at(device); }
+  const Outcome& outcome() const { return outcome_; }
+  const std::string& failure() const { return failure_; }  // Why it cannot be read any further.
+  uint64_t time_us() const { return time_us_; }
+
+  bool is_over() const { return over_since_.has_value(); }
+
+  // Whether it is long over, and no collector has ended its trace.
+  bool is_abandoned() const;
+
+ private:
+  template <typename Function>
+  bool Read(Function read);
+
+  void OnEvent(const Event& event) override { replay_.OnEvent(event); }
+  void OnEvents(std::span<const Event> events) override { replay_.OnEvents(events); }
+  void OnFact(const Fact& fact) override;
+  void OnChange(const Change& change) override;
+
+  Path trace_;
+  Layer layer_;
+  Symbolizer& symbolizer_;
+  Replay replay_;
+  std::optional<ProcessReader> reader_;
+  std::map<Device, History> histories_;
+  Outcome outcome_{.state = Outcome::kRunning};
+  std::string failure_;
+  uint64_t changes_ = 0;
+  uint64_t time_us_ = 0;
+  bool has_end_ = false;
+  std::optional<Clock::time_point> next_pulse_;  // Empty until the first.
+  std::optional<Clock::time_point> over_since_;
+};
+
+class Job {
+ public:
+  enum State { kCatchingUp, kRunning, kWaiting, kOver };
+
+  struct Row {
+    const Process* process;
+    Device device;
+    const Account* account;
+  };
+
+  // With `is_one_trace`, the run's other processes are not looked for.
+  Job(Run run, bool is_one_trace, Selection selection)
+      : run_(std::move(run)), is_one_trace_(is_one_trace), selection_(std::move(selection)) {}
+
+  // Reads all that there is, or until `deadline`. Throws if the job is over and none of its files
+  // could be read.
+  void CatchUp(Clock::time_point deadline);
+
+  // The selected devices: GPUs first, and then by rank.
+  std::vector<Row> Rows() const;
+  std::vector<std::string> Failures() const;
+
+  State state() const { return state_; }
+  const Path& folder() const { return run_.folder; }
+  Layer layer() const { return selection_.layer; }
+
+ private:
+  bool Excludes(const ProcessInfo& info) const;
+  void FindTraces();
+  void TakeStock(bool expects_more);
+
+  Run run_;
+  bool is_one_trace_;
+  Selection selection_;
+  Symbolizer symbolizer_;
+  std::map<Path, std::unique_ptr<Process>> processes_;  // Null if it is not selected.
+  State state_ = kCatchingUp;
+};
+
+}  // namespace vramtrace::top

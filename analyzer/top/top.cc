@@ -1,0 +1,69 @@
+#include "top/top.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+
+#include "protocol/settings.h"
+#include "top/console.h"
+#include "top/screen.h"
+#include "views/terminal.h"
+
+namespace vramtrace::top {
+namespace {
+
+constexpr std::chrono::milliseconds kRedrawInterval(500);
+constexpr std::chrono::milliseconds kLongestRead(200);
+constexpr std::string_view kKeys = "  q quit   s by size   g by growth   up/down choose a device";
+
+bool LocaleHasUnicode() {
+  for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+    if (const char* value = protocol::Setting(name)) {
+      return absl::AsciiStrToLower(value).find("utf") != std::string::npos;
+    }
+  }
+  return false;
+}
+
+// An arrow comes as an escape sequence that ends in A or B. Returns false to quit.
+bool Obey(const std::string& keys, size_t rows, Screen& screen) {
+  for (const char key : keys) {
+    if (key == 'q') return false;
+    if (key == 's' || key == 'g') screen.by_growth = key == 'g';
+    if (rows == 0) continue;
+    if (key == 'B' || key == 'j' || key == '\t') screen.chosen = (screen.chosen + 1) % rows;
+    if (key == 'A' || key == 'k') screen.chosen = (screen.chosen + rows - 1) % rows;
+  }
+  return true;
+}
+
+void Interact(Job& job, Screen& screen) {
+  Console console;
+  while (true) {
+    job.CatchUp(Clock::now() + kLongestRead);
+    std::tie(screen.columns, screen.rows) = Console::Size();
+    screen.rows = std::max<size_t>(screen.rows - 1, 1);
+    if (job.state() == Job::kOver) return;
+    std::vector<std::string> lines = DrawJob(job, screen);
+    lines.resize(screen.rows);
+    lines.emplace_back(kKeys.substr(0, screen.columns));
+    Console::Show(lines);
+    const std::optional<std::string> keys = console.WaitForKeys(
+        job.state() == Job::kCatchingUp ? 0 * kRedrawInterval : kRedrawInterval);
+    if (!keys || !Obey(*keys, job.Rows().size(), screen)) return;
+  }
+}
+
+}  // namespace
+
+std::string Show(Job& job, const Options& options) {
+  Screen screen{.has_unicode = LocaleHasUnicode(), .by_growth = options.by_growth};
+  if (IsTerminal(stdout) && !options.once) {
+    Interact(job, screen);
+  } else {
+    if (IsTerminal(stdout)) screen.columns = Console::Size().first;
+    job.CatchUp(Clock::time_point::max());
+  }
+  return absl::StrJoin(DrawJob(job, screen), "\n") + '\n';
+}
+
+}  // namespace vramtrace::top
