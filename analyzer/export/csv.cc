@@ -1,0 +1,74 @@
+// One row for each allocation, free, failure and mark.
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+
+#include <array>
+
+#include "export/export.h"
+#include "replay/marks.h"
+#include "views/snapshot.h"
+#include "views/text.h"
+
+namespace vramtrace {
+namespace {
+
+// A spreadsheet runs a cell that begins like a formula, even if it is quoted.
+std::string Quoted(std::string_view raw) {
+  if (raw.empty()) return {};
+  const std::string text = Printable(raw);
+  const size_t first = text.find_first_not_of(' ');
+  const bool is_formula = first != std::string::npos && text.find_first_of("=+-@") == first;
+  return fmt::format("\"{}{}\"", is_formula ? "'" : "",
+                     absl::StrReplaceAll(text, {{"\"", "\"\""}}));
+}
+
+std::vector<std::string> PlaceCells(const Sites& sites) {
+  std::vector<std::string> cells;
+  for (const Site& site : sites.all()) {
+    cells.push_back(fmt::format(
+        "{},{},{},{}", Quoted(site.has_line() ? site.symbol.file : FileOrAddress(site, {})),
+        site.has_line() ? std::to_string(site.symbol.line) : "", Quoted(site.symbol.function),
+        Quoted(site.source)));
+  }
+  return cells;
+}
+
+void WriteProcess(const ExportJob& job, const ProcessAnalysis& process) {
+  const Selection& selection = job.analysis.selection;
+  const Replay& replay = *process.replay;
+  const ProcessInfo& info = process.info();
+  const std::string whose =
+      fmt::format("{},{}", info.pid, info.rank < 0 ? "" : std::to_string(info.rank));
+  const std::vector<std::string> places = PlaceCells(replay.sites());
+  const auto on_change = [&](const Change& change) {
+    constexpr std::array kEvents = {"alloc", "free", "failed"};
+    const Block& block = change.block;
+    if (!block.In(selection.layer) || selection.device.value_or(block.device) != block.device) {
+      return;
+    }
+    job.write(fmt::format("{},{},{},{},{:#x},{},{},{},{},{}\n", whose, change.event.time_us,
+                          kEvents.at(change.kind), block.device.Name(), block.address, block.bytes,
+                          change.account[selection.layer].totals().live_bytes,
+                          change.account[Layer::kDriver].totals().live_bytes,
+                          Quoted(FormatContents(block, replay)), places[block.site]));
+  };
+  const auto on_mark = [&](const Mark& mark) {
+    constexpr std::array kEvents = {"mark", "begin", "end"};
+    job.write(fmt::format("{},{},{},,,,,,{},{}\n", whose, mark.time_us, kEvents.at(mark.kind),
+                          Quoted(mark.name), places[mark.site]));
+  };
+  ReplayAgain(job.analysis, process, on_change, on_mark);
+}
+
+}  // namespace
+
+void ExportCsv(const ExportJob& job) {
+  job.write(
+      "pid,rank,time_us,event,device,address,bytes,live_bytes,reserved_bytes,name,file,line,"
+      "function,source\n");
+  for (const ProcessAnalysis& process : job.analysis.processes) {
+    if (!process.is_helper) WriteProcess(job, process);
+  }
+}
+
+}  // namespace vramtrace
