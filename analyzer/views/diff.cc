@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 
+#include "views/markdown.h"
 #include "views/notes.h"
 #include "views/text.h"
 
@@ -166,8 +167,13 @@ std::string FormatPeaks(const Diff& diff) {
     change += fmt::format(", {:+.1f}%",
                           100 * (static_cast<double>(after) / static_cast<double>(before) - 1));
   }
-  return fmt::format("{}  peak {} -> {} ({})\n", device, FormatBytes(before), FormatBytes(after),
+  return fmt::format("{}  peak {} -> {} ({})", device, FormatBytes(before), FormatBytes(after),
                      change);
+}
+
+std::string FormatCounts(const Diff& diff) {
+  return fmt::format("{} changed, {} the same; {} moved", FormatCount(diff.lines.size(), "line"),
+                     FormatCount(diff.unchanged), FormatCount(diff.moved));
 }
 
 }  // namespace
@@ -189,7 +195,7 @@ Diff::Diff(const Analysis& earlier, const Analysis& later)
 }
 
 std::string FormatDiff(const Diff& diff, const Analysis& before, const Analysis& after, bool all) {
-  std::string text = FormatPeaks(diff);
+  std::string text = FormatPeaks(diff) + '\n';
   const size_t shown = all ? diff.lines.size() : std::min(diff.lines.size(), kLinesShown);
   if (shown > 0) {
     std::vector<std::vector<std::string>> rows = {{"change", "before", "after", "largest", "line"}};
@@ -198,14 +204,44 @@ std::string FormatDiff(const Diff& diff, const Analysis& before, const Analysis&
     text += "\neach line's own high-water mark:\n" + FormatTable(rows, 3) +
             FormatLeftOut(diff.lines.size() - shown, "line");
   }
-  text +=
-      fmt::format("\n{} changed, {} the same; {} moved\n", FormatCount(diff.lines.size(), "line"),
-                  FormatCount(diff.unchanged), FormatCount(diff.moved));
+  text += '\n' + FormatCounts(diff) + '\n';
   for (const auto& [name, analysis] : {std::pair("before", &before), std::pair("after", &after)}) {
     text += fmt::format("{}: {}\n{}", name, Printable(analysis->folder.native()),
                         FormatNotes(*analysis));
   }
   return text;
+}
+
+std::string DiffMarkdown(const Diff& diff, const Analysis& before, const Analysis& after, bool all,
+                         const std::optional<std::string>& failure) {
+  std::string text = fmt::format("### vramtrace: {}\n\n", FormatPeaks(diff));
+  if (failure) text += fmt::format("**FAIL:** {}\n\n", markdown::Code(Printable(*failure)));
+  const size_t shown = all ? diff.lines.size() : std::min(diff.lines.size(), kLinesShown);
+  if (shown > 0) {
+    text +=
+        "Each line's own high-water mark:\n\n"
+        "| Change | Before | After | Largest | Line | Source |\n|--:|--:|--:|---|---|---|\n";
+    for (size_t i = 0; i < shown; ++i) {
+      const std::vector<std::string> row = Row(diff.lines[i]);
+      text += fmt::format("| **{}** | {} | {} | {} | {} | {} |\n", row[0], row[1], row[2],
+                          markdown::Cell(row[3]), markdown::Cell(row[4]), markdown::Cell(row[5]));
+    }
+    text += '\n';
+  }
+  text += FormatCounts(diff);
+  if (shown < diff.lines.size()) text += fmt::format(". The first {} are shown", shown);
+  text += ".\n";
+  for (const std::string& note : DiffNotes(before, after)) {
+    text += fmt::format("\n> {}\n", markdown::Code(Printable(note)));
+  }
+  return text;
+}
+
+std::vector<std::string> DiffNotes(const Analysis& before, const Analysis& after) {
+  std::vector<std::string> notes;
+  for (const std::string& note : Notes(before)) notes.push_back("before: " + note);
+  for (const std::string& note : Notes(after)) notes.push_back("after: " + note);
+  return notes;
 }
 
 }  // namespace vramtrace

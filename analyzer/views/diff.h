@@ -38,4 +38,11 @@ struct Diff {
 
 std::string FormatDiff(const Diff& diff, const Analysis& before, const Analysis& after, bool all);
 
+// The same as a comment for a pull request. `failure` is why it is over its budget, if it is.
+std::string DiffMarkdown(const Diff& diff, const Analysis& before, const Analysis& after, bool all,
+                         const std::optional<std::string>& failure);
+
+// The notes of both runs, each saying whose it is.
+std::vector<std::string> DiffNotes(const Analysis& before, const Analysis& after);
+
 }  // namespace vramtrace

@@ -6,7 +6,6 @@
 #include "views/json.h"
 #include "views/json_parts.h"
 #include "views/leaks.h"
-#include "views/notes.h"
 #include "views/text.h"
 
 namespace vramtrace {
@@ -146,9 +145,6 @@ std::string StatsJson(const Stats& stats, const Analysis& analysis) {
 std::string DiffJson(const Diff& diff, const Analysis& before, const Analysis& after) {
   Json lines = Json::array();
   for (const DiffLine& line : diff.lines) lines.push_back(DiffRow(line));
-  std::vector<std::string> notes;
-  for (const std::string& note : Notes(before)) notes.push_back("before: " + note);
-  for (const std::string& note : Notes(after)) notes.push_back("after: " + note);
   const auto device = [](const std::optional<Contender>& run) {
     return run ? NameOf(run->device) : Json();
   };
@@ -159,7 +155,7 @@ std::string DiffJson(const Diff& diff, const Analysis& before, const Analysis& a
                {"peak_before", diff.peak_before()},
                {"peak_after", diff.peak_after()},
                {"lines", std::move(lines)},
-               {"notes", notes}});
+               {"notes", DiffNotes(before, after)}});
 }
 
 }  // namespace vramtrace
