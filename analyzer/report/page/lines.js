@@ -1,0 +1,56 @@
+// The source lines, with their bytes beside them.
+
+import { DATA, h, heading, meter, section, size, sourceLine } from "./elements.js";
+import { formatCount } from "./format.js";
+import { paint, swatch } from "./palette.js";
+import { sortableTable } from "./table.js";
+
+export function linesSection(subject, slots) {
+  const { count, shown } = subject.charts.lines;
+  const bytesColumn = (title, name) => ({
+    title,
+    kind: "number",
+    key: (line) => line[name],
+    cell: (line) => h(line[name] === 0 ? "span.nil" : "span", size(line[name])),
+  });
+  const atPeak = bytesColumn("At the peak", "at_peak");
+  const columns = [
+    atPeak,
+    { title: "", kind: "share", cell: (line) => meter(line.at_peak / subject.peak) },
+    bytesColumn("Its highest", "highest"),
+    bytesColumn("At the end", "at_end"),
+    bytesColumn("Allocated", "allocated"),
+    { ...bytesColumn("Blocks", "blocks"), cell: (line) => formatCount(line.blocks) },
+    {
+      title: "Line",
+      kind: "rest",
+      key: (line) => DATA.sites[line.site].place,
+      cell: (line) => [swatch(paint(slots.get(line.site))), sourceLine(line.site)],
+    },
+    shown.some((line) => line.largest) && {
+      title: "Largest tensor",
+      kind: "shape",
+      cell: (line) => line.largest,
+    },
+  ];
+  const textOf = ({ site, largest }) =>
+    `${DATA.sites[site].place} ${DATA.sites[site].source} ${largest}`;
+  const { element, search } = sortableTable(columns, shown, {
+    textOf,
+    sorted: atPeak,
+    noun: "line",
+  });
+  return section(
+    "lines",
+    "Lines",
+    heading("Source lines", search),
+    element,
+    count > shown.length &&
+      h(
+        "p.hint",
+        `${formatCount(count - shown.length, "lighter line")} left out; `,
+        h("code", "vramtrace lines"),
+        " has all.",
+      ),
+  );
+}

@@ -1,0 +1,171 @@
+// What the page opens on: whether it ran out, what leaks, and how high it went.
+
+import { DATA, h, section, size, sourceLine } from "./elements.js";
+import { formatCount, formatTime, layerWord, processName } from "./format.js";
+import { table } from "./table.js";
+
+const MOST_LINES = 3;
+
+export function card(id, tone, label, figure, ...body) {
+  return h(`article.card.${tone}`, { id }, h("h2", label), h("p.figure", figure), body);
+}
+
+// Rows of a figure and a site.
+function blame(rows) {
+  return table(
+    [
+      { kind: "number", cell: ([figure]) => figure },
+      { kind: "rest", cell: ([, site]) => sourceLine(site) },
+    ],
+    rows.slice(0, MOST_LINES),
+  );
+}
+
+// What fills the device, as a bar and in words. Parts are a style, a name and bytes.
+function budget(allParts, capacity) {
+  const parts = allParts.filter(([, , bytes]) => bytes > 0);
+  const total = Math.max(
+    capacity ?? 0,
+    d3.sum(parts, ([, , bytes]) => bytes),
+  );
+  return [
+    h(
+      "div.budget",
+      parts.map(([kind, , bytes]) =>
+        h(`span.${kind}`, { style: `width: ${(100 * bytes) / total}%` }),
+      ),
+    ),
+    h(
+      "p.parts",
+      parts.map(([kind, name, bytes]) =>
+        h("span", h(`span.swatch.${kind}`), size(bytes), ` ${name}`),
+      ),
+      capacity && h("span", "of ", size(capacity)),
+    ),
+  ];
+}
+
+function outOfMemoryCard({ oom, device }) {
+  if (!oom) return null;
+  const times = oom.count > 1 ? `, the last of ${formatCount(oom.count)}` : "";
+  return card(
+    "oom",
+    "bad",
+    `Out of memory on ${device}`,
+    [size(oom.bytes), h("small", ` refused, ${formatTime(oom.time)} in${times}`)],
+    h("p.one-line", `${oom.contents} at `, sourceLine(oom.site)),
+    h("p", h("b", "Cause: "), oom.cause, "."),
+    budget(
+      [
+        ["used", "in use", oom.in_use],
+        ["cached", "cached", oom.cached],
+        ["context", "context and kernels", oom.context],
+        ["others", "other processes", oom.others],
+      ],
+      oom.capacity,
+    ),
+    blame(oom.holders.map(({ bytes, site }) => [size(bytes), site])),
+  );
+}
+
+function leakCard({ leaks, leak_count, steps, host_per_step }) {
+  const growing = leaks.filter((leak) => leak.per_step !== null);
+  const host =
+    host_per_step !== null &&
+    h("p", "The host's resident memory grows by about ", size(host_per_step), " a step.");
+  const more = (shown) =>
+    leak_count > shown &&
+    h(
+      "p.hint",
+      `${formatCount(leak_count - shown, "more line")}; `,
+      h("code", "vramtrace leaks"),
+      " has all.",
+    );
+  if (growing.length > 0) {
+    const [worst] = growing;
+    return card(
+      "leak",
+      "warning",
+      "Growing",
+      [size(worst.per_step, "+"), h("small", ` in each of ${formatCount(steps, "step")}`)],
+      h(
+        "p",
+        "It came to ",
+        size(worst.bytes),
+        ` in ${formatCount(worst.blocks, "block")}`,
+        worst.largest && ` like ${worst.largest}`,
+        ". Look for what keeps them.",
+      ),
+      blame(growing.map((leak) => [[size(leak.per_step, "+"), " a step"], leak.site])),
+      more(Math.min(growing.length, MOST_LINES)),
+      host,
+    );
+  }
+  if (leaks.length > 0) {
+    const [worst] = leaks;
+    return card(
+      "leak",
+      "warning",
+      "Never freed",
+      [size(worst.bytes), h("small", ` in ${formatCount(worst.blocks, "block")} of one line`)],
+      blame(leaks.map((leak) => [size(leak.bytes), leak.site])),
+      more(Math.min(leaks.length, MOST_LINES)),
+      host,
+    );
+  }
+  if (steps === null) {
+    return card(
+      "leak",
+      "unknown",
+      "Leaks",
+      "Cannot tell",
+      h("p", "No loop was long enough to show growth."),
+    );
+  }
+  const text = h("p", `No line holds more and more over ${formatCount(steps, "step")}.`);
+  return card(
+    "leak",
+    host ? "warning" : "good",
+    "Leaks",
+    host ? "On the host" : "None found",
+    text,
+    host,
+  );
+}
+
+function peakCard(subject) {
+  const { peak, peak_site, cached, context, capacity, charts } = subject;
+  const holders = (charts?.lines.shown ?? []).filter((line) => line.at_peak > 0);
+  const parts = [
+    ["used", "in use", peak],
+    ["cached", "cached", cached],
+    ["context", "context and kernels", context],
+  ];
+  return card(
+    "peak",
+    "plain",
+    `Peak on ${subject.device}`,
+    [size(peak), h("small", ` ${layerWord(DATA.layer)}`)],
+    peak_site !== null && h("p.one-line", "Reached at ", sourceLine(peak_site)),
+    subject.is_gpu && DATA.layer === "in_use" && !subject.oom && budget(parts, capacity),
+    blame(holders.map((line) => [size(line.at_peak), line.site])),
+  );
+}
+
+function imbalanceCard() {
+  if (!DATA.imbalance) return null;
+  const { heaviest, median, excess, lines } = DATA.imbalance;
+  return card(
+    "imbalance",
+    "plain",
+    `Heaviest: ${processName(heaviest)}`,
+    [size(excess, "+"), h("small", ` over the median, ${processName(median)}`)],
+    blame(lines.map((line) => [size(line.heaviest - line.median, "+"), line.site])),
+  );
+}
+
+export function verdictSection(subject) {
+  const leak = leakCard(subject);
+  const cards = subject.leaks.length > 0 ? [leak, peakCard(subject)] : [peakCard(subject), leak];
+  return section("verdict", "Verdict", outOfMemoryCard(subject), cards, imbalanceCard());
+}

@@ -1,0 +1,55 @@
+// What the page's data says once, and then refers to by index.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+
+#include "report/brief.h"
+#include "views/json_parts.h"
+
+namespace vramtrace::report {
+
+using json::Json;
+
+class Table {
+ public:
+  size_t Intern(Json row) {
+    const auto [entry, is_new] = indexes_.try_emplace(row.dump(), rows_.size());
+    if (is_new) {
+      rows_.push_back(std::move(row));
+      bytes_ += entry->first.size();
+    }
+    return entry->second;
+  }
+
+  const Json& rows() const { return rows_; }
+  size_t bytes() const { return bytes_; }  // As the page holds them.
+
+ private:
+  Json rows_ = Json::array();
+  absl::flat_hash_map<std::string, size_t> indexes_;
+  size_t bytes_ = 0;
+};
+
+// Processes share rows, so that the page knows one line in all of them.
+struct Tables {
+  size_t SiteIndex(const Site& site, const ProcessInfo& process) {
+    return sites.Intern(
+        {{"place", Brief(FormatPlace(site, process))}, {"source", Brief(site.source)}});
+  }
+
+  size_t SiteIndex(SiteId site, const Replay& replay) {
+    return SiteIndex(replay.sites()[site], replay.process());
+  }
+
+  size_t KindIndex(const Block& block, const Replay& replay) {
+    return kinds.Intern({SiteIndex(block.site, replay), Brief(FormatContents(block, replay))});
+  }
+
+  Table sites;
+  Table kinds;  // Of blocks: a site, and the contents.
+  Table frames;
+};
+
+}  // namespace vramtrace::report

@@ -1,0 +1,201 @@
+#include "report/timeline.h"
+
+#include <algorithm>
+#include <span>
+
+#include "views/text.h"
+
+namespace vramtrace::report {
+namespace {
+
+constexpr size_t kMostBands = 8;
+constexpr size_t kFigures = 4;  // Of a moment, before its bands.
+
+// This many changes are kept one by one: all there are, or those around the moments that matter.
+constexpr size_t kUnthinned = 24'000;
+
+constexpr size_t kRoomForKinds = 2'000'000;
+constexpr double kBytesPerRow = 20;  // With the one that takes it out again.
+constexpr size_t kMostRows = 60;
+constexpr size_t kMostRowsInFull = 600;
+
+// A line is chosen for its share of the peak, and for its own highest. Those that keep what they
+// take lie lowest, where the others do not shake them.
+std::vector<SiteId> ChooseBands(const Subject& subject) {
+  std::vector<LineTotals> lines = subject.tally().Lines();
+  std::stable_sort(lines.begin(), lines.end(), [](const LineTotals& a, const LineTotals& b) {
+    return a.at_peak_bytes + a.high_bytes / 2 > b.at_peak_bytes + b.high_bytes / 2;
+  });
+  lines.resize(std::min(lines.size(), kMostBands));
+  const auto order = [](const LineTotals& line) {
+    return std::pair(line.live_bytes < line.high_bytes / 2, line.site);
+  };
+  std::sort(lines.begin(), lines.end(),
+            [&order](const LineTotals& a, const LineTotals& b) { return order(a) < order(b); });
+  std::vector<SiteId> bands;
+  bands.reserve(lines.size());
+  for (const LineTotals& line : lines) bands.push_back(line.site);
+  return bands;
+}
+
+std::set<uint64_t> ChooseMoments(const Outline& outline, const std::set<uint64_t>& centres,
+                                 uint64_t unthinned) {
+  std::set<uint64_t> wanted = {0};
+  for (const Level& level : outline.levels) wanted.insert(level.number);
+  for (const Outline::Refusal& failure : outline.failures) wanted.insert(failure.number);
+  for (const Outline::Label& label : outline.labels) {
+    for (const Outline::Instant& instant : {label.begin, label.end.value_or(label.begin)}) {
+      wanted.insert(std::max<uint64_t>(instant.changes, 1) - 1);
+    }
+  }
+  const uint64_t reach =
+      outline.changes <= unthinned ? unthinned : unthinned / (2 * centres.size());
+  for (const uint64_t centre : centres) {
+    for (uint64_t number = centre - std::min(centre, reach);
+         number <= centre + reach && number < outline.changes; ++number) {
+      wanted.insert(number);
+    }
+  }
+  return wanted;
+}
+
+// The more changes that a moment is from the last, the more its listing differs.
+double Weight(uint64_t changes_since_last) {
+  return 5 + static_cast<double>(std::min<uint64_t>(changes_since_last, 30));
+}
+
+}  // namespace
+
+Timeline::Timeline(const Subject& subject, const Outline& outline, Tables& tables)
+    : subject_(subject),
+      outline_(outline),
+      tables_(tables),
+      in_full_{outline.peak, outline.changes - 1},
+      bands_(ChooseBands(subject)),
+      band_bytes_(bands_.size()),
+      last_figures_(kFigures + bands_.size()) {
+  if (!outline.failures.empty()) in_full_.insert(outline.failures.back().number);
+  const std::set<uint64_t> wanted = ChooseMoments(outline, in_full_, subject.Share(kUnthinned));
+  wanted_.assign(wanted.rbegin(), wanted.rend());
+  double weights = 0;
+  uint64_t last = 0;
+  for (const uint64_t number : wanted) weights += Weight(number - std::exchange(last, number));
+  room_ = static_cast<double>(subject.Share(kRoomForKinds)) / 10;
+  room_per_weight_ = 9 * room_ / weights;
+}
+
+void Timeline::Add(uint64_t number, const Change& change) {
+  time_us_ = std::max(time_us_, change.event.time_us);
+  if (change.kind != Change::kFailed && change.block.In(subject_.layer)) Count(change);
+  if (wanted_.empty() || wanted_.back() != number) return;
+  wanted_.pop_back();
+  Keep(number, change.account);
+}
+
+void Timeline::Count(const Change& change) {
+  const Block& block = change.block;
+  const auto band = std::find(bands_.begin(), bands_.end(), block.site);
+  if (band != bands_.end()) {
+    band_bytes_[band - bands_.begin()] = change.account[subject_.layer].Line(block.site).live_bytes;
+  }
+  const auto entry =
+      kinds_.try_emplace({block.site, block.shape, block.role, block.name}, Kind{block}).first;
+  Kind& kind = entry->second;
+  const bool added = change.kind == Change::kAdded;
+  kind.bytes += added ? block.bytes : -block.bytes;
+  added ? ++kind.blocks : --kind.blocks;
+  if (kind.blocks == 0) kinds_.erase(entry);
+}
+
+void Timeline::Keep(uint64_t number, const Account& account) {
+  std::vector<uint64_t> figures = {number, time_us_, account[subject_.layer].totals().live_bytes,
+                                   account[Layer::kDriver].totals().live_bytes};
+  figures.insert(figures.end(), band_bytes_.begin(), band_bytes_.end());
+  std::vector<int64_t> row(figures.size());
+  for (size_t i = 0; i < row.size(); ++i) {
+    row[i] = static_cast<int64_t>(figures[i] - last_figures_[i]);
+  }
+  room_ += room_per_weight_ * Weight(number - last_figures_.front());
+  last_figures_ = std::move(figures);
+  ListKinds(in_full_.contains(number), row);
+  moments_.push_back(row);
+}
+
+// With their indexes. Kinds that read alike are one.
+std::vector<std::pair<size_t, Timeline::Held>> Timeline::LargestKinds(bool in_full) {
+  std::vector<Kind*> kinds;
+  kinds.reserve(kinds_.size());
+  for (auto& [key, kind] : kinds_) kinds.push_back(&kind);
+  const size_t most = std::min(kinds.size(), in_full ? kMostRowsInFull : kMostRows);
+  const auto order = [](const Kind* kind) {
+    const Block& block = kind->example;
+    return std::tuple(~kind->bytes, block.site, block.shape, block.role, block.name);
+  };
+  std::partial_sort(kinds.begin(), kinds.begin() + static_cast<ptrdiff_t>(most), kinds.end(),
+                    [&order](const Kind* a, const Kind* b) { return order(a) < order(b); });
+  std::vector<std::pair<size_t, Held>> largest;
+  for (Kind* kind : std::span(kinds).first(most)) {
+    if (!kind->index && !in_full && room_ <= 0) continue;
+    const size_t text_before = tables_.kinds.bytes() + tables_.sites.bytes();
+    const size_t index =
+        kind->index ? *kind->index : tables_.KindIndex(kind->example, *subject_.process->replay);
+    kind->index = index;
+    room_ -= static_cast<double>(tables_.kinds.bytes() + tables_.sites.bytes() - text_before);
+    auto same = std::find_if(largest.begin(), largest.end(),
+                             [index](const auto& entry) { return entry.first == index; });
+    if (same == largest.end()) same = largest.insert(same, {index, {}});
+    same->second.blocks += kind->blocks;
+    same->second.bytes += kind->bytes;
+  }
+  return largest;
+}
+
+// A kind that has changed, and for which there is no room, is taken out, so what is listed is true.
+void Timeline::ListKinds(bool in_full, std::vector<int64_t>& row) {
+  const auto list = [&row](size_t index, const Held& held) {
+    row.insert(row.end(), {static_cast<int64_t>(index), static_cast<int64_t>(held.blocks),
+                           static_cast<int64_t>(held.bytes)});
+  };
+  std::map<size_t, Held> before = std::exchange(listed_, {});
+  for (const auto& [index, held] : LargestKinds(in_full)) {
+    const auto known = before.find(index);
+    if (known == before.end() || known->second != held) {
+      if (!in_full && room_ <= 0) continue;
+      room_ -= kBytesPerRow;
+      list(index, held);
+    }
+    listed_[index] = held;
+    before.erase(index);
+  }
+  for (const auto& [index, held] : before) list(index, {});
+}
+
+Json Timeline::Finish() && {
+  const Replay& replay = *subject_.process->replay;
+  std::vector<size_t> bands;
+  bands.reserve(bands_.size());
+  for (const SiteId site : bands_) bands.push_back(tables_.SiteIndex(site, replay));
+  Json failures = Json::array();
+  for (const auto& [number, request] : outline_.failures) {
+    failures.push_back({{"number", number},
+                        {"bytes", request.bytes},
+                        {"contents", Brief(FormatContents(request, replay))},
+                        {"site", tables_.SiteIndex(request.site, replay)}});
+  }
+  const auto describe = [](const Outline::Instant& instant) {
+    return Json{{"number", instant.changes}, {"time", instant.time_us}};
+  };
+  Json marks = Json::array();
+  for (const Outline::Label& label : outline_.labels) {
+    marks.push_back({{"name", label.name},
+                     {"begin", describe(label.begin)},
+                     {"end", label.end ? describe(*label.end) : Json()},
+                     {"is_region", label.is_region}});
+  }
+  return {
+      {"changes", outline_.changes},     {"peak", outline_.peak},     {"bands", bands},
+      {"failures", std::move(failures)}, {"marks", std::move(marks)}, {"all_marks", outline_.marks},
+      {"moments", std::move(moments_)}};
+}
+
+}  // namespace vramtrace::report

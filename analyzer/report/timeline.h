@@ -1,0 +1,65 @@
+// Memory over time: what each line holds at the outline's moments, and the largest blocks then.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "report/outline.h"
+#include "report/tables.h"
+
+namespace vramtrace::report {
+
+class Timeline {
+ public:
+  Timeline(const Subject& subject, const Outline& outline, Tables& tables);
+
+  // Takes each change that concerns the subject.
+  void Add(uint64_t number, const Change& change);
+
+  // A moment is an array of integers, as there are thousands. It begins with what its number, time,
+  // bytes, reserved bytes and each band's bytes have changed by. Then come the index, blocks and
+  // bytes of each kind whose listing differs from the moment before.
+  Json Finish() &&;
+
+ private:
+  // Live blocks with one line and the same contents.
+  struct Kind {
+    Block example;
+    uint64_t blocks = 0;
+    uint64_t bytes = 0;
+    std::optional<size_t> index{};
+  };
+
+  struct Held {
+    bool operator==(const Held&) const = default;
+
+    uint64_t blocks = 0;
+    uint64_t bytes = 0;
+  };
+
+  void Count(const Change& change);
+  void Keep(uint64_t number, const Account& account);
+  std::vector<std::pair<size_t, Held>> LargestKinds(bool in_full);
+  void ListKinds(bool in_full, std::vector<int64_t>& row);
+
+  const Subject& subject_;
+  const Outline& outline_;
+  Tables& tables_;
+  std::vector<uint64_t> wanted_;  // Numbers of changes, the next one last.
+  std::set<uint64_t> in_full_;
+  std::vector<SiteId> bands_;
+  std::vector<uint64_t> band_bytes_;
+  absl::flat_hash_map<std::tuple<SiteId, uint32_t, Role, NameId>, Kind> kinds_;
+  uint64_t time_us_ = 0;
+  std::vector<uint64_t> last_figures_;
+  std::map<size_t, Held> listed_;  // By index, as the page will know them at the last moment.
+  double room_per_weight_ = 0;
+  double room_ = 0;  // Bytes of the page. What one moment leaves, the next may take.
+  Json moments_ = Json::array();
+};
+
+}  // namespace vramtrace::report
