@@ -8,6 +8,7 @@ add_executable(vramtrace
   job_run.cc
   main.cc
   open_mpi.cc
+  output.cc
   run_command.cc
   summary_printer.cc
   view_command.cc

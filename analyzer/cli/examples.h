@@ -28,6 +28,12 @@ inline std::string ExamplesOf(const std::string& command) {
       {"vramtrace stats --at peak", "fragmentation at the peak"},
       {"vramtrace diff", "the two newest runs"},
       {"vramtrace diff --fail-over 5%", "fail if the peak grew"},
+      {"vramtrace diff --markdown -o comment.md", "for a pull request"},
+      {"vramtrace report", "writes vramtrace-report.html"},
+      {"vramtrace report --device cuda:0 -o gpu.html", "one device, in more detail"},
+      {"vramtrace top --growth", "what grows right now"},
+      {"vramtrace export --to perfetto", "writes vramtrace.pftrace"},
+      {"vramtrace export --to folded --at peak", "for flamegraph.pl or speedscope"},
       {"vramtrace collect", "the newest run"},
       {"vramtrace info --python .venv/bin/python", "try that Python, and its PyTorch"},
   });

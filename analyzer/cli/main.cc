@@ -7,7 +7,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <set>
 #include <sstream>
 
 #include "cli/collect_command.h"
@@ -39,6 +38,9 @@ constexpr const char* kOverview = R"(vramtrace: which line took, and gave back, 
   vramtrace leaks [RUN]                       what grows with each step, or is never freed
   vramtrace stats [RUN]                       the allocator's counters, fragmentation and advice
   vramtrace diff [BEFORE AFTER]               what changed between two runs
+  vramtrace report [-o FILE] [RUN]            all of that as one HTML page, with charts
+  vramtrace top [RUN]                         a running job, live
+  vramtrace export --to FORMAT [RUN]          for perfetto, pprof or torch, or as folded or csv
   vramtrace collect [RUN]                     finish the traces and logs that a crash left
   vramtrace info                              this machine's GPUs, and whether tracing works here
   vramtrace --preload-path                    where the shim is, for LD_PRELOAD
@@ -176,13 +178,6 @@ int Dispatch(const Words& words) {
     return ServeClient(rest.front());
   }
   if (first == "collect") return Collect(rest);
-  // Tracing a program by one of these names would stop working when the view arrives.
-  const std::set<std::string> reserved = {"report", "export", "top"};
-  if (reserved.contains(first)) {
-    throw Error(
-        "this version has no '{0}' view; to trace a program of that name: vramtrace run {0}",
-        first);
-  }
   return first == "run" ? Trace(rest) : TraceOrSuggest(words);
 }
 

@@ -1,9 +1,16 @@
 #include "cli/view_command.h"
 
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
 #include <cstdio>
 
 #include "base/error.h"
 #include "cli/collect_command.h"
+#include "cli/output.h"
+#include "export/export.h"
+#include "report/report.h"
+#include "top/top.h"
 #include "views/budget.h"
 #include "views/json.h"
 #include "views/leaks.h"
@@ -45,14 +52,30 @@ Run FindRequestedRun(const std::string& path) {
   return run;
 }
 
-void Print(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
-    throw SystemError("write to", "standard output");
+const ExportFormat& ParseFormat(const std::optional<std::string>& name) {
+  constexpr const char* kNames = "perfetto, pprof, torch, folded or csv";
+  if (!name) throw Error("export needs --to, with {}", kNames);
+  for (const ExportFormat& format : kExportFormats) {
+    if (format.name == *name) return format;
   }
+  throw Error("--to is '{}', but must be {}", *name, kNames);
 }
 
-void Flush() {
-  if (std::fflush(stdout) != 0) throw SystemError("write to", "standard output");
+// What a terminal cannot show has a file of its own.
+Path ChooseOutput(const ViewRequest& request) {
+  const char* file = nullptr;
+  if (request.view == "report") file = "vramtrace-report.html";
+  if (request.view == "export") file = ParseFormat(request.format).file_name;
+  if (request.html) file = "vramtrace-diff.html";
+  if (file != nullptr && request.output == "-" && isatty(STDOUT_FILENO) == 1) {
+    throw Error("-o - would fill the terminal; redirect it, or name a file");
+  }
+  return request.output.value_or(file != nullptr ? file : "-");
+}
+
+bool TakesAnyMoment(const ViewRequest& request) {
+  return request.view == "live" || request.view == "stats" ||
+         (request.view == "export" && ParseFormat(request.format).has_moment);
 }
 
 std::optional<GroupBy> ParseGrouping(const std::optional<std::string>& name) {
@@ -94,13 +117,27 @@ Answer Compare(const ViewRequest& request, const Selection& selection,
   const Analysis before = Analyze(earlier, selection);
   const Analysis after = Analyze(later, selection);
   const Diff diff(before, after);
-  return {
-      request.json ? DiffJson(diff, before, after) : FormatDiff(diff, before, after, request.all),
-      budget ? budget->Check(before, after) : std::nullopt};
+  Answer answer{"", budget ? budget->Check(before, after) : std::nullopt};
+  if (request.json) {
+    answer.text = DiffJson(diff, before, after);
+  } else if (request.html) {
+    answer.text = Page(DiffData(diff, before, after, answer.failure));
+  } else if (request.markdown) {
+    answer.text = DiffMarkdown(diff, before, after, request.all, answer.failure);
+  } else {
+    answer.text = FormatDiff(diff, before, after, request.all);
+  }
+  return answer;
+}
+
+Answer Follow(const ViewRequest& request, const Selection& selection) {
+  const bool is_one_trace = std::filesystem::is_regular_file(request.run);
+  top::Job job(FindRequestedRun(request.run), is_one_trace, selection);
+  return {top::Show(job, {.by_growth = request.by_growth, .once = request.once}), std::nullopt};
 }
 
 // Options are read first, so that a mistyped one does not cost the wait for a long trace.
-Answer Ask(const ViewRequest& request) {
+Answer Ask(const ViewRequest& request, Output& output) {
   Selection selection = Select(request);
   const std::string& view = request.view;
   const bool json = request.json;
@@ -109,16 +146,17 @@ Answer Ask(const ViewRequest& request) {
   std::optional<Moment> moment;
   if (request.at) moment = Moment::Parse(*request.at);
   if (moment) selection.until = moment->mark;
-  if (moment && !moment->mark && moment->kind != Moment::kEnd && view != "live" &&
-      view != "stats") {
+  if (moment && !moment->mark && moment->kind != Moment::kEnd && !TakesAnyMoment(request)) {
     throw Error("{0} takes only a mark for --at; for the blocks then, try: vramtrace live --at {1}",
-                view, moment->text);
+                request.format.value_or(view), moment->text);
   }
   const LiveOptions live{moment.value_or(Moment()), ParseGrouping(request.by), request.all};
   const LogOptions log{.fold = !request.no_fold,
                        .min_bytes = ParseMinSize(request.min_size),
                        .between_marks = request.marks};
+  if (view == "report" || request.html) RequirePage();
   if (view == "diff") return Compare(request, selection, budget);
+  if (view == "top") return Follow(request, selection);
 
   const Analysis analysis = Analyze(FindRequestedRun(request.run), selection);
   Answer answer{"", budget ? budget->Check(analysis) : std::nullopt};
@@ -133,10 +171,17 @@ Answer Ask(const ViewRequest& request) {
   } else if (view == "stats") {
     const Stats stats(analysis, moment);
     answer.text = json ? StatsJson(stats, analysis) : FormatStats(stats, analysis);
+  } else if (view == "report") {
+    answer.text = Page(ReportData(analysis));
   } else {
-    PrintLogs(analysis, log, Print);
-    Flush();
-    // Off standard output, which is for MemTracker's layout alone.
+    const auto write = [&output](std::string_view bytes) { output.Write(bytes); };
+    if (view == "export") {
+      ParseFormat(request.format).run({analysis, moment, write});
+    } else {
+      PrintLogs(analysis, log, write);
+    }
+    output.Flush();
+    // Off standard output, which is for another tool's layout alone.
     std::fputs(Colour(FormatNotes(analysis), stderr).c_str(), stderr);
   }
   return answer;
@@ -146,9 +191,12 @@ Answer Ask(const ViewRequest& request) {
 
 int ViewCommand(const ViewRequest& request) {
   StayOffTheNetwork();
-  const Answer answer = Ask(request);
-  Print(request.json ? answer.text : Colour(answer.text, stdout));
-  Flush();
+  Output output(ChooseOutput(request));
+  const Answer answer = Ask(request, output);
+  const bool is_plain = request.json || request.markdown || output.is_file();
+  output.Write(is_plain ? answer.text : Colour(answer.text, stdout));
+  output.Close();
+  if (output.is_file()) spdlog::info("wrote {}", output.path().native());
   if (!answer.failure) return 0;
   std::fputs(Colour("FAIL: " + *answer.failure + '\n', stderr).c_str(), stderr);
   return 1;

@@ -20,10 +20,16 @@ struct ViewRequest {
   std::optional<std::string> by;
   std::optional<std::string> fail_over;
   std::optional<std::string> min_size;
+  std::optional<std::string> format;  // For export.
+  std::optional<std::string> output;
   bool all = false;
+  bool by_growth = false;
+  bool html = false;
   bool json = false;
+  bool markdown = false;
   bool marks = false;
   bool no_fold = false;
+  bool once = false;
 };
 
 // Returns the exit status.

@@ -6,7 +6,8 @@
 namespace vramtrace {
 
 const Words& ViewNames() {
-  static const Words names = {"summary", "lines", "log", "live", "leaks", "stats", "diff"};
+  static const Words names = {"summary", "lines", "log",    "live",   "leaks",
+                              "stats",   "diff",  "report", "export", "top"};
   return names;
 }
 
@@ -41,10 +42,10 @@ int View(const std::string& view, const Words& words) {
            name, [&value](const std::string& text) { value = text; }, help)
         ->type_name(type);
   };
-  if (view == "live" || view == "stats") {
+  if (view == "live" || view == "stats" || view == "export") {
     add_text("--at", "MOMENT", request.at,
              "peak, end (the default), oom, a mark, 90s, or the log's 14:05:09.120");
-  } else if (view != "leaks") {
+  } else if (view != "leaks" && view != "top") {
     add_text("--at", "MARK", request.at, "End at this mark or region; NAME#3 is its third");
   }
   if (view == "live")
@@ -62,8 +63,22 @@ int View(const std::string& view, const Words& words) {
     app.add_flag("--no-fold", request.no_fold, "Print every iteration of a loop");
     app.add_flag("--marks", request.marks, "Net the changes between marks, not by line");
     add_text("--min-size", "SIZE", request.min_size, "Leave out the rows of smaller blocks");
-  } else {
-    app.add_flag("--json", request.json, "Print JSON, with sizes in bytes");
+  } else if (view == "top") {
+    app.add_flag("--growth", request.by_growth, "List the lines by growth, not by size");
+    app.add_flag("--once", request.once, "Print one screen and exit, as off a terminal");
+  } else if (view == "export") {
+    add_text("--to", "FORMAT", request.format, "perfetto, pprof, torch, folded or csv");
+  } else if (view != "report") {
+    CLI::Option* json = app.add_flag("--json", request.json, "Print JSON, with sizes in bytes");
+    if (view == "diff") {
+      CLI::Option* html =
+          app.add_flag("--html", request.html, "Write a page with both timelines")->excludes(json);
+      app.add_flag("--markdown", request.markdown, "Print a comment for a pull request")
+          ->excludes(json, html);
+    }
+  }
+  if (view == "report" || view == "export" || view == "diff") {
+    add_text("-o,--out", "FILE", request.output, "The file to write, or - for standard output");
   }
   return Parse(app, words) ? ViewCommand(request) : 0;
 }
