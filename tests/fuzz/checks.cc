@@ -9,6 +9,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "export/export.h"
+#include "report/report.h"
+#include "top/screen.h"
 #include "views/json.h"
 #include "views/leaks.h"
 #include "views/lines.h"
@@ -78,6 +81,38 @@ void AskQuestions(const Analysis& analysis, size_t choice, std::string& text,
   }
 }
 
+// Each input gets one of these, as each replays it several times.
+void Show(const Path& run, const Analysis& analysis, size_t choice, std::string& text,
+          std::vector<std::string>& objects) {
+  const size_t which = choice / kLayers.size() % (kExportFormats.size() + 3);
+  if (which < kExportFormats.size()) {
+    const ExportFormat& format = kExportFormats.at(which);
+    const auto write = [&](std::string_view bytes) {
+      if (format.file_name == nullptr) text += bytes;
+    };
+    try {
+      format.run({analysis, Moment::Parse("peak"), write});
+    } catch (const Error& error) {
+      text += Printable(error.what());  // There is no device.
+    }
+  } else if (which == kExportFormats.size()) {
+    top::Job job(FindRun(run), false, analysis.selection);
+    try {
+      job.CatchUp(top::Clock::time_point::max());
+    } catch (const Error&) {
+      return;
+    }
+    // Its clock and its states go by what a collector has done, so its text is not compared.
+    for (const std::string& line : top::DrawJob(job, {})) CheckText(line);
+  } else {
+    const Diff diff(analysis, analysis);
+    text += DiffMarkdown(diff, analysis, analysis, true, std::nullopt);
+    objects.push_back(which % 2 == 0 ? ReportData(analysis)
+                                     : DiffData(diff, analysis, analysis, std::nullopt));
+    Require(objects.back().find('<') == std::string::npos, "a page's data has no markup");
+  }
+}
+
 }  // namespace
 
 Scratch::Scratch()
@@ -118,6 +153,7 @@ std::optional<std::string> CheckViews(const Path& run, size_t choice) {
   std::string text = FormatSummary(*analysis) + FormatLines(*analysis);
   std::vector<std::string> objects = {SummaryJson(*analysis), LinesJson(*analysis)};
   AskQuestions(*analysis, choice, text, objects);
+  Show(run, *analysis, choice, text, objects);
   for (const std::string& json : objects) {
     Require(nlohmann::json::accept(json), "JSON parses");
     text += json;
