@@ -22,7 +22,10 @@ struct RawFrame {
   const char* code;
   intptr_t instruction;
 
-  bool operator==(const RawFrame&) const = default;
+  // Without a branch.
+  bool operator==(const RawFrame& other) const {
+    return (static_cast<int>(code == other.code) & (instruction == other.instruction)) != 0;
+  }
 };
 
 // Consecutive stacks of a thread mostly share their outer frames, which then need no look-up.
@@ -42,19 +45,25 @@ template <size_t kVersion>
 class Walker {
  public:
   static uint32_t Capture(const PythonRuntime& python, const void* thread, ThreadStacks& stacks) {
+    // Most stacks are as deep as the last. Comparing on that guess is free while the walk waits
+    // for each link.
+    const size_t last_depth = stacks.last_depth;
     size_t depth = 0;
+    size_t changed = 0;
     for (const void* frame = Innermost(thread); frame != nullptr && depth < kMaxFrames;
          frame = Field<const void*>(frame, kLayout.frame_previous)) {
-      if (!kHasOwner || Owner(frame) < kFirstNonPythonOwner) stacks.walked[depth++] = frame;
+      if (kHasOwner && Owner(frame) >= kFirstNonPythonOwner) continue;
+      stacks.walked[depth++] = frame;
+      changed = stacks.last[(last_depth - depth) % kMaxFrames] == Read(frame) ? changed : depth;
     }
     const auto from_outside = [&](size_t level) { return stacks.walked[depth - 1 - level]; };
 
-    const size_t comparable = std::min(depth, stacks.last_depth);
-    size_t level = 0;
+    const size_t comparable = std::min(depth, last_depth);
+    size_t level = depth == last_depth ? depth - changed : 0;
     while (level < comparable && stacks.last[level] == Read(from_outside(level))) ++level;
+    stacks.last_depth = level;
     uint32_t stack = level == 0 ? stacks.root : stacks.last_ids[level - 1];
     for (; level < depth; ++level) {
-      stacks.last_depth = level;
       if (!Extend(python, from_outside(level), stack)) return 0;
       stacks.last[level] = Read(from_outside(level));
       stacks.last_ids[level] = stack;
