@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "base/slow_lock.h"
 #include "protocol/records.h"
 #include "recorder/config.h"
 #include "recorder/definitions.h"
@@ -22,10 +23,12 @@ uint32_t InternFrame(uint32_t caller, protocol::FrameKind kind, uint32_t owner, 
   if (const uint32_t id = g_frames.Find(key)) return id;
   const protocol::Frame frame{
       .caller = caller, .kind = kind, .owner = owner, .position = position()};
+  // Other threads can find the id at once. The lock makes them wait for what is kept with it.
+  const SlowLock lock;
   const uint32_t id = g_frames.Define(key, {BytesOf(frame)});
-  if (config().operators && kind == protocol::FrameKind::kPython) KeepFrame(id, frame);
-  if (config().check_stacks && kind == protocol::FrameKind::kPython && id != 0) {
-    check::NoteFrame(id, frame);
+  if (id != 0 && kind == protocol::FrameKind::kPython) {
+    if (config().operators) KeepFrame(id, frame);
+    if (config().check_stacks) check::NoteFrame(id, frame);
   }
   return id;
 }
