@@ -87,13 +87,15 @@ void ManyPaths(benchmark::State& state, Pair pair) {
 class Reporter : public benchmark::BenchmarkReporter {
   bool ReportContext(const Context& /*context*/) override { return true; }
   void ReportRuns(const std::vector<Run>& runs) override {
-    std::cout << "figure " << runs.at(0).GetAdjustedCPUTime() << ' ' << getpid() << std::endl;
+    std::cout << "figure " << runs.at(0).GetAdjustedCPUTime() << ' ' << getpid() << '\n'
+              << std::flush;
   }
 };
 
 // Its events are three times what a ring holds.
 constexpr int kPairs = 100'000;
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns what is registered.
 void Register(const std::string& name, Pair pair) {
   for (const auto& [paths, run] : {std::pair("/1", &OnePath), std::pair("/1000", &ManyPaths)}) {
     benchmark::RegisterBenchmark((name + paths).c_str(), run, pair)
@@ -115,6 +117,7 @@ int main() {
   Register("gpu", GpuPair);
   Register("heap", HeapPair);
   Register("pool", PoolPair);
+  // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
   Reporter reporter;
   for (std::string name; std::getline(std::cin, name);) {
     if (benchmark::RunSpecifiedBenchmarks(&reporter, "^" + name + "/") != 1) return 1;

@@ -104,7 +104,7 @@ Device BusiestDevice(const Region& region) {
   const auto busiest =
       std::max_element(region.spans.begin(), region.spans.end(),
                        [&weight](const auto& a, const auto& b) { return weight(a) < weight(b); });
-  return busiest != region.spans.end() ? busiest->first : *Device::Parse("cpu");
+  return busiest != region.spans.end() ? busiest->first : Device{DeviceKind::kCpu, 0};
 }
 
 Json RegionFigures(FollowedProcess& followed, const Json& question) {

@@ -1,6 +1,7 @@
 #include "hooks/nvtx_names.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstring>
 
@@ -49,7 +50,7 @@ void Text::Narrow(const wchar_t* message) {
   if (message == nullptr) return;
   size_t size = 0;
   for (; *message != 0; ++message) {
-    auto code = static_cast<uint32_t>(*message);
+    auto code = std::bit_cast<uint32_t>(*message);
     if (code > 0x10ffff) code = '?';
     if (size + Utf8Bytes(code) > kMaxLabelBytes) break;
     size += WriteUtf8(code, &narrowed_[size]);
