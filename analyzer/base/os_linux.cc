@@ -1,3 +1,5 @@
+#include <absl/strings/numbers.h>
+#include <dirent.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,7 +12,19 @@ namespace vramtrace::os {
 timespec WrittenAt(const struct stat& status) { return status.st_mtim; }
 timespec ChangedAt(const struct stat& status) { return status.st_ctim; }
 
-void CloseFrom(int first_descriptor) { closefrom(first_descriptor); }
+// closefrom came with glibc 2.34.
+void CloseFrom(int first_descriptor) {
+  DIR* folder = opendir("/proc/self/fd");
+  if (folder == nullptr) return;
+  while (const dirent* entry = readdir(folder)) {
+    int descriptor = 0;
+    if (absl::SimpleAtoi(entry->d_name, &descriptor) && descriptor >= first_descriptor &&
+        descriptor != dirfd(folder)) {
+      close(descriptor);
+    }
+  }
+  closedir(folder);
+}
 
 // Pages are 64 KiB on many aarch64 servers.
 void FreeBlocks(void* start, size_t bytes) {

@@ -5,6 +5,8 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <utility>
 
@@ -25,7 +27,7 @@ constinit thread_local bool t_holds_off_opening = false;
 // It is the recursive mutex of the loader's that this thread owns, and that a nested walk takes
 // once more.
 pthread_mutex_t* FindListLock(std::span<std::byte> data) {
-  const pid_t thread = gettid();
+  const auto thread = static_cast<pid_t>(syscall(SYS_gettid));
   for (size_t at = -reinterpret_cast<uintptr_t>(data.data()) % alignof(pthread_mutex_t);
        at + sizeof(pthread_mutex_t) <= data.size(); at += alignof(pthread_mutex_t)) {
     auto* mutex = reinterpret_cast<pthread_mutex_t*>(&data[at]);

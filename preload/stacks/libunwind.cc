@@ -13,6 +13,7 @@
 #include "loader/elf_module.h"
 #include "loader/forked_loader.h"
 #include "loader/real_function.h"
+#include "protocol/mapped_path.h"
 #include "stacks/unwinder.h"
 
 // libunwind's names are macros for the real symbols.
@@ -91,10 +92,27 @@ bool Bind(void* library, Libunwind& functions) {
          find(functions.address_space, VRAMTRACE_SYMBOL(unw_local_addr_space));
 }
 
+// A portable build brings one. If the program has its own, ours would bind to parts of that.
+void* OpenLibrary() {
+  constexpr const char* kName = "libunwind.so.8";
+  const bool program_has_one = AnyDefinition(VRAMTRACE_SYMBOL(unw_step)) != nullptr;
+  void* library = program_has_one ? OpenPrivately(kName) : nullptr;
+  protocol::PathBuffer shim{};
+  protocol::PathBuffer ours{};
+  if (library == nullptr && protocol::FindMappedPath(reinterpret_cast<uintptr_t>(&Bind), shim)) {
+    *std::strrchr(shim.data(), '/') = '\0';
+    if (protocol::FormatPath(ours, "%s/vramtrace/%s", shim.data(), kName) &&
+        access(ours.data(), R_OK) == 0) {
+      library = OpenPrivately(ours.data());
+    }
+  }
+  return library != nullptr ? library : OpenPrivately(kName);
+}
+
 void Load() {
   const KeepErrno keep_errno;
   Libunwind functions{};
-  void* library = OpenPrivately("libunwind.so.8");
+  void* library = OpenLibrary();
   bool usable = library != nullptr && Bind(library, functions);
   if (!usable) dlerror();
 
