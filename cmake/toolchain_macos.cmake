@@ -10,7 +10,7 @@ set(CMAKE_CXX_COMPILER ${ZIG_ROOT}/c++)
 set(CMAKE_AR ${ZIG_ROOT}/ar CACHE FILEPATH "")
 set(CMAKE_RANLIB ${ZIG_ROOT}/ranlib CACHE FILEPATH "")
 # It is needed only to install.
-set(CMAKE_INSTALL_NAME_TOOL false CACHE FILEPATH "")
+set(CMAKE_INSTALL_NAME_TOOL /bin/false CACHE FILEPATH "")
 
 # Apple's SDK may not be copied, so the frameworks are lists of the symbols that we bind.
 set(CMAKE_SHARED_LINKER_FLAGS_INIT -F${CMAKE_CURRENT_LIST_DIR}/macos)

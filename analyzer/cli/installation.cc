@@ -27,4 +27,14 @@ Path InstalledShim() {
 
 Path InstalledCommand() { return Prefix() / "bin/vramtrace"; }
 
+Path InstalledPythonPath() {
+  const Path prefix = Prefix();
+  // A wheel has the whole installation inside the package.
+  if (access((prefix / "__init__.py").c_str(), R_OK) == 0) return prefix.parent_path();
+  Path folder = prefix / "share/vramtrace/python";
+  const Path package = folder / "vramtrace/__init__.py";
+  if (access(package.c_str(), R_OK) != 0) throw SystemError("read", package.native());
+  return folder;
+}
+
 }  // namespace vramtrace

@@ -1,4 +1,4 @@
-// Where the parts of this installation are.
+// Where the parts of this installation are. cmake/install.cmake has the layout.
 #pragma once
 
 #include "base/file.h"
@@ -9,5 +9,8 @@ namespace vramtrace {
 Path InstalledShim();
 
 Path InstalledCommand();
+
+// The folder that holds the Python package. Throws an Error if it is not there.
+Path InstalledPythonPath();
 
 }  // namespace vramtrace

@@ -44,6 +44,7 @@ constexpr const char* kOverview = R"(vramtrace: which line took, and gave back, 
   vramtrace collect [RUN]                     finish the traces and logs that a crash left
   vramtrace info                              this machine's GPUs, and whether tracing works here
   vramtrace --preload-path                    where the shim is, for LD_PRELOAD
+  vramtrace --python-path                     where the Python package is, for PYTHONPATH
   vramtrace --version
 
 RUN is a run's folder, a trace, or a folder of runs (default: the newest in vramtrace-runs).
@@ -171,6 +172,7 @@ int Dispatch(const Words& words) {
   if (first == "-h" || first == "--help") return Print(kOverview);
   if (first == "--version") return Print("vramtrace " VRAMTRACE_VERSION "\n");
   if (first == "--preload-path") return Print(InstalledShim().native() + '\n');
+  if (first == "--python-path") return Print(InstalledPythonPath().native() + '\n');
   if (first == "info") return Info(rest);
   if (IsView(first)) return View(first, rest);
   if (first == "--serve" && rest.size() == 1) {
