@@ -4,10 +4,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import analysis
 import in_process
 from rows import Row, Setup
 
-BENCHMARKS = {**in_process.BENCHMARKS}
+BENCHMARKS = {**in_process.BENCHMARKS, **analysis.BENCHMARKS}
 
 
 def main() -> None:
