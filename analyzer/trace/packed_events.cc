@@ -13,6 +13,11 @@ namespace {
 constexpr uint16_t kDefines = 1 << 15;
 constexpr size_t kCodeBytes = 2;
 
+// The collector has a packer for each process. These keep its tables to about 2 MiB.
+constexpr size_t kMostCalls = 12'000;
+constexpr size_t kMostExtents = 24'000;
+static_assert(std::max(kMostCalls, kMostExtents) <= kDefines);
+
 // An address is given as that of an earlier event, if one is fewer than this many back.
 constexpr uint64_t kReach = 1 << 14;
 
@@ -28,11 +33,11 @@ uint16_t LoadCode(const char* in) {
   return static_cast<uint16_t>(static_cast<uint8_t>(in[0]) | static_cast<uint8_t>(in[1]) << 8);
 }
 
-// A full table starts afresh.
+// A full table starts afresh, in the same memory.
 template <typename Key>
-uint16_t CodeOf(const Key& key, absl::flat_hash_map<Key, uint16_t>& table) {
+uint16_t CodeOf(const Key& key, absl::flat_hash_map<Key, uint16_t>& table, size_t most) {
   if (const auto known = table.find(key); known != table.end()) return known->second;
-  if (table.size() == kDefines) table.clear();
+  if (table.size() == most) table.erase(table.begin(), table.end());
   return table.emplace(key, table.size()).first->second | kDefines;
 }
 
@@ -65,14 +70,14 @@ void EventPacker::Add(const Event& event) {
   std::string& literals = columns_[kLiteralColumn];
   Event call = event;
   call.time_us = call.address = call.bytes = call.shape = 0;
-  const uint16_t call_code = CodeOf(std::bit_cast<Call>(call), calls_);
+  const uint16_t call_code = CodeOf(std::bit_cast<Call>(call), calls_, kMostCalls);
   const size_t index = call_code % kDefines;
   if (call_code != index) {
     Put(literals, call);
     pauses_.resize(index + 1);
     pauses_[index] = 0;
   }
-  const uint16_t extent_code = CodeOf({event.bytes, event.shape}, extents_);
+  const uint16_t extent_code = CodeOf({event.bytes, event.shape}, extents_, kMostExtents);
   if (extent_code >= kDefines) {
     Put(literals, event.bytes);
     Put(literals, event.shape);
