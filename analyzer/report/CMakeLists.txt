@@ -20,11 +20,16 @@ endforeach()
 string(REGEX REPLACE "import {[^}]*} from \"[^\"]*\";\n" "" script "${script}")
 string(REPLACE "\nexport " "\n" script "${script}")
 if(VRAMTRACE_D3)
+  if(NOT EXISTS "${VRAMTRACE_D3}" OR IS_DIRECTORY "${VRAMTRACE_D3}")
+    message(FATAL_ERROR "VRAMTRACE_D3 is ${VRAMTRACE_D3}, which is no file. It must name "
+                        "d3.min.js, or be OFF for a build that cannot write HTML.")
+  endif()
   embed(d3 ${page}/d3-licence.txt)
   set(d3 "/*\n${d3}*/\n")
   embed(d3 "${VRAMTRACE_D3}")
 else()
-  message(WARNING "No d3 was found, so this build cannot write HTML. Set VRAMTRACE_D3.")
+  message(WARNING "No d3 was found, so report and diff --html will not work. Install Debian's "
+                  "node-d3, or pass -DVRAMTRACE_D3=/path/to/d3.min.js (version 5).")
 endif()
 configure_file(page_parts.cc.in page_parts.cc @ONLY)
 
