@@ -174,14 +174,14 @@ export class Timeline {
     frame.attr("width", Math.max(right - left, 2)).attr("height", OVERVIEW - 1);
   }
 
-  // The peak, a failure and a spike are a pixel wide, so a click near one means it.
+  // The peak, a failure and a spike are thin, so a click near one means it.
   momentAt(x) {
     const near = [this.failure, this.series.peak].find(
       (index) => index !== null && Math.abs(this.x(this.series[this.axis][index]) - x) <= SNAP,
     );
     if (near !== undefined) return near;
     const own = Math.min(Math.floor(x), this.width - 1);
-    const around = this.pixels.slice(Math.max(own - 2, 0), own + 3);
+    const around = this.pixels.slice(Math.max(own - SNAP, 0), own + SNAP + 1);
     const level = (pixel) => this.y(pixel.tops.at(-1));
     const highest = around[d3.scan(around, (a, b) => level(a) - level(b))];
     const isSpike = level(highest) + SPIKE < Math.min(level(around[0]), level(around.at(-1)));
