@@ -144,7 +144,7 @@ def wait_for_row(runs: Path, size: str) -> float:
 
 
 def training(setup: Setup) -> Iterator[Row]:
-    sizes, delays = [], []
+    sizes, rates, delays = [], [], []
     for fault, verdict in VERDICTS.items():
         runs = setup.scratch / fault
         program = setup.with_torch(HERE / "analysis_training.py", fault, str(TRAINING_SECONDS))
@@ -166,6 +166,7 @@ def training(setup: Setup) -> Iterator[Row]:
             sys.exit(f"the {fault} run did not end with '{verdict}':\n{summary}")
         events = count_events(setup, runs)
         sizes.append(sum(trace.stat().st_size for trace in runs.glob("*/*.vrt")) / events)
+        rates.append(events / 1e6 / cost_of(setup.vramtrace, "summary", runs).seconds)
         yield Row(
             f"Wait after a minute's training, {fault} ({events / 1e6:.1f} million events)",
             "{:.2f} s",
@@ -173,6 +174,7 @@ def training(setup: Setup) -> Iterator[Row]:
             Goal(0.5, 0.1),
         )
     yield Row("Trace bytes for each event of those runs", "{:.2f}", sizes, Goal(3, 1))
+    yield Row("`summary` of their traces", "{:.1f} million/s", rates)
     yield Row("From an allocation in them to its row in the log", "{:.2f} s", delays, Goal(1))
 
 
