@@ -41,7 +41,7 @@ function ticksIn(from, to, count, size, name) {
 }
 
 export function byteTicks(top, count) {
-  const unit = unitOf(top / 2);
+  const unit = unitOf(top * 1.024); // "1,000 MiB" would not fit beside the plot.
   const ticks = ticksIn(0, top, count, 1024 ** unit, UNITS[unit]);
   return ticks.filter(([bytes]) => unit > 0 || Number.isInteger(bytes));
 }
