@@ -6,9 +6,10 @@ from pathlib import Path
 
 import analysis
 import in_process
+import report_page
 from rows import Row, Setup
 
-BENCHMARKS = {**in_process.BENCHMARKS, **analysis.BENCHMARKS}
+BENCHMARKS = {**in_process.BENCHMARKS, **analysis.BENCHMARKS, **report_page.BENCHMARKS}
 
 
 def main() -> None:
