@@ -91,7 +91,9 @@ struct Order : RecordSink {
 };
 
 TEST(PackedEvents, FactsKeepTheirPlacesAmongEvents) {
-  for (const std::string& order : {"FFeFeeFe"s, "eeeF"s, "F"s, std::string(200, 'e') + "Fe"}) {
+  std::string long_run(202, 'e');
+  long_run[200] = 'F';
+  for (const std::string& order : {"FFeFeeFe"s, "eeeF"s, "F"s, long_run}) {
     ChunkEncoder encoder;
     for (const char kind : order) kind == 'e' ? encoder.Add(Event{}) : encoder.Add(Notice{});
     Order read;
