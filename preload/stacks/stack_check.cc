@@ -86,8 +86,9 @@ std::string_view TakeAfter(std::string_view& text, std::string_view separator) {
 
 // Its lines are `  File "a.py", line 3 in main`, innermost first.
 void CompareWithTraceback(uint32_t stack, uint32_t root, std::string_view text) {
-  // Python gives up after 100 frames.
-  if (text.empty() || text.ends_with("  ...\n") || g_digests.generation() != 0) return;
+  // Python gives up after 100 frames. libc++'s ends_with() would need the C++ runtime.
+  const bool is_cut = text.rfind("\n  ...\n") != std::string_view::npos;
+  if (text.empty() || is_cut || g_digests.generation() != 0) return;
   uint64_t digest = g_digests.Find(FrameKey(root));
   for (std::string_view frame; !(frame = TakeAfter(text, "  File \"")).empty();) {
     const std::string_view function = TakeAfter(frame, " in ");
