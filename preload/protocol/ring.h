@@ -81,7 +81,7 @@ class Ring {
                                                   std::memory_order_relaxed));
 
     // The consumer had that slot last. The next compare-and-swap would wait for it to arrive.
-    __builtin_prefetch(&At(position + kSlotsFetchedAhead), 1);
+    FetchForWriting(At(position + kSlotsFetchedAhead));
     const auto* source = static_cast<const std::byte*>(data);
     for (size_t done = 0, i = 0; done < size; done += kSlotPayloadBytes, ++i) {
       std::memcpy(At(position + i).payload.data(), source + done,
@@ -125,7 +125,17 @@ class Ring {
 
  private:
   static constexpr uint64_t kSeal = uint64_t{1} << 63;
-  static constexpr uint64_t kSlotsFetchedAhead = 4;
+  static constexpr uint64_t kSlotsFetchedAhead = 8;
+
+  // On x86-64 the builtin fetches a shared copy, unless the build is for recent processors alone.
+  // Older ones ignore this instruction.
+  static void FetchForWriting(const Slot& slot) {
+#ifdef __x86_64__
+    asm("prefetchw (%0)" : : "r"(&slot));
+#else
+    __builtin_prefetch(&slot, 1);
+#endif
+  }
 
   Slot& At(uint64_t position) const { return slots_[position & (capacity_ - 1)]; }
 
