@@ -7,7 +7,7 @@ import shutil
 import sys
 
 import pytest
-from harness import PRODUCT, PROGRAMS, ROOT, SHIM, VRAMTRACE, parse_log
+from harness import MIB, PRODUCT, PROGRAMS, ROOT, SHIM, VRAMTRACE, parse_log
 
 PROGRAM = PROGRAMS / "runtime_calls"
 
@@ -162,6 +162,21 @@ def test_a_stored_trace_still_gives_its_figures(box, trace):
     assert view["complete"]
     assert len(view["lines"]) == len(stored) > 0
     assert [{key: row[key] for key in stored[0]} for row in view["lines"]] == stored
+
+
+def test_a_stored_trace_still_gives_its_regions_marks_and_devices(box):
+    trace = ROOT / "tests/traces/format3-notebook.vrt"
+    [process] = box.json("summary", trace)["processes"]
+    regions = [
+        (row["name"], row["count"], row["peak_bytes"], row["total_change_bytes"])
+        for row in process["regions"]
+        if row["device"] == "cuda:0"
+    ]
+    kept = (1 + 2 + 3) * 4096
+    assert regions == [("step", 3, 6 * MIB + kept, kept), ("scratch", 3, 6 * MIB + kept, 0)]
+    assert [device["name"] for device in process["devices"]] == ["Simulated GPU"]
+    [loaded] = box.json("live", "--at", "loaded", "--device", "cpu", trace)["blocks"]
+    assert (loaded["shape"], loaded["source"]) == ([300, 500], "weights = torch.load(saved)")
 
 
 @pytest.mark.parametrize("earlier", ["format1-train", "format2-virtual_memory"])
