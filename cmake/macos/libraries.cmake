@@ -9,7 +9,7 @@ set(abseil_sources
   hash/internal/city.cc hash/internal/hash.cc hash/internal/low_level_hash.cc numeric/int128.cc
   strings/ascii.cc strings/charconv.cc strings/internal/charconv_bigint.cc
   strings/internal/charconv_parse.cc strings/internal/memutil.cc strings/match.cc strings/numbers.cc
-  strings/str_cat.cc strings/str_split.cc)
+  strings/str_cat.cc strings/str_replace.cc strings/str_split.cc)
 list(TRANSFORM abseil_sources PREPEND ${abseil}/absl/)
 file(GLOB zstd_sources ${zstd}/common/*.c ${zstd}/compress/*.c ${zstd}/decompress/*.c)
 
