@@ -23,6 +23,16 @@ for _ in range(3):
     fields[list(fields).index(allocate.__code__.co_firstlineno)] += 1
 """
 
+# A module is known by its name, which the loader itself never changes.
+RENAMES_A_LIBRARY = """
+import ctypes
+runtime = ctypes.CDLL("libcudart.so.12")
+name = ctypes.c_char_p.from_address(ctypes.CDLL("libc.so.6")._handle + 8)
+for spelling in [name.value, name.value, b"/" + name.value]:
+    name.value = spelling
+    runtime.cudaMalloc(ctypes.byref(ctypes.c_void_p()), 64)
+"""
+
 
 @pytest.fixture
 def box(box):
@@ -60,7 +70,12 @@ def test_in_pytorch_training(box):
     assert (found.native_wrong, found.python_wrong) == (0, 0)
 
 
-def test_a_stack_that_is_wrong_is_counted(box):
+def test_a_native_stack_that_is_wrong_is_counted(box):
+    found = score(box.trace(python("3.12"), "-c", RENAMES_A_LIBRARY))
+    assert (found.native_wrong, found.native) == (1, 2)
+
+
+def test_a_python_stack_that_is_wrong_is_counted(box):
     found = score(box.trace(python("3.12"), "-c", MOVES_A_FUNCTION))
     assert (found.python_wrong, found.python) == (2, 3)
 
