@@ -33,6 +33,8 @@ VRAMTRACE_EXPORT void vramtrace_python_milestone(uint64_t id) {
   RecordEvent(event, Stacks::kNone, nullptr);
 }
 
+VRAMTRACE_EXPORT void vramtrace_python_teardown() { RecordTeardown(); }
+
 // Starts to record. Gives the run's folder, the stem of this process's files in it, and the
 // vramtrace command; or returns 0.
 VRAMTRACE_EXPORT int vramtrace_python_start(const char** paths) {

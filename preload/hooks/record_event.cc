@@ -32,11 +32,11 @@ void Mark(const Recording& recording, Action action) {
 }
 
 // Python's shutdown frees every tensor. Marking where it begins lets views end just before it.
-void MarkTeardown(const Recording& recording, PythonPhase phase, bool allocates) {
+void MarkTeardown(const Recording& recording, PythonPhase phase, bool goes_on) {
   const bool marked = g_in_teardown.load(std::memory_order_relaxed);
   if (!marked && phase == PythonPhase::kFinalizing) {
     Mark(recording, Action::kTeardownBegan);
-  } else if (marked && allocates && phase != PythonPhase::kFinalizing) {
+  } else if (marked && goes_on && phase != PythonPhase::kFinalizing) {
     Mark(recording, Action::kTeardownEnded);
   }
 }
@@ -87,7 +87,10 @@ void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
   const PythonRuntime* python = FindPython();
   if (python != nullptr) {
     const PythonPhase phase = python->phase();
-    MarkTeardown(recording, phase, allocates);
+    // The Python package waits for its marks to be replayed, so they must not be held back.
+    const bool is_pythons_mark =
+        protocol::IsMark(event.action) && event.stream == protocol::kPythonMarks;
+    MarkTeardown(recording, phase, allocates || is_pythons_mark);
     if (wanted && phase == PythonPhase::kRunning) event.python_stack = CapturePythonStack(*python);
   }
   if (config().operators && allocates) event.python_stack = WithOperatorFrames(event.python_stack);
@@ -100,6 +103,12 @@ void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
   if (!details.label.empty()) event.object = InternText(g_labels, details.label, kMaxLabelBytes);
   if (allocates && t_segment_depth > 0) event.flags |= protocol::kSegment;
   recording.Publish(event);
+}
+
+void RecordTeardown() {
+  if (const Recording recording(Recording::kIfStarted); recording) {
+    Mark(recording, Action::kTeardownBegan);
+  }
 }
 
 void RecordMark(Action action, uint64_t stream, uint64_t id, const char* label,

@@ -195,6 +195,31 @@ def test_in_a_jupyter_kernel_lines_are_named_by_cell(box, python):
         ("Cell In[3]", 2, "late = torch.empty(1 << 23, device='cuda')"),
         ("Cell In[1]", 2, "early = torch.empty(1 << 22, device='cuda')"),
     ]
+    assert [row["live_bytes"] for row in lines] == [32 * MIB, 16 * MIB]
+
+
+@pytest.mark.parametrize("shell", [["-m", "IPython", "--simple-prompt"], ["-m", "IPython", "a.py"]])
+def test_the_end_is_before_ipython_frees_the_users_variables(box, python, shell):
+    script = box.folder / "a.py"
+    script.write_text("import torch, vramtrace\nkept = torch.empty(1 << 22, device='cuda')\nexit\n")
+    with script.open() as typed:
+        box.trace(*python, *shell, stdin=typed, env={"IPYTHONDIR": str(box.folder)})
+    [block] = box.json("live", "--at", "end", "--device", "cuda:0")["blocks"]
+    assert block["bytes"] == 16 * MIB
+
+
+def test_an_exit_handler_that_runs_after_ipythons_gets_its_figures(box, python):
+    script = (
+        "import atexit, IPython, torch, vramtrace\n"
+        "tracker = vramtrace.MemTracker()\n"
+        "atexit.register(lambda: print(tracker.get_tensor_usage()))\n"
+        "shell = IPython.InteractiveShell.instance(user_ns={'torch': torch})\n"
+        "shell.run_line_magic('load_ext', 'vramtrace')\n"
+        "shell.run_cell('freed = torch.empty(1 << 22, device=0)')\n"
+        "kept = torch.empty(1 << 20, device=0)\n"
+    )
+    result = box.trace(*python, "-c", script, env={"IPYTHONDIR": str(box.folder)})
+    assert result.stdout == "4.0\n"
 
 
 def test_ranges_of_nvidias_python_package_are_regions(box, python):
