@@ -8,6 +8,8 @@
 #include <fstream>
 #include <set>
 
+#include "protocol/settings.h"
+
 extern char** environ;  // NOLINT(readability-redundant-declaration): macOS's headers lack it.
 
 namespace vramtrace {
@@ -64,7 +66,7 @@ void ReachOtherHosts(Injection& injection) {
   };
   std::for_each(injection.variables.begin(), injection.variables.end(), add);
   for (const std::string& entry : environment) {
-    if (entry.starts_with("VRAMTRACE_")) add(entry);
+    if (entry.starts_with(protocol::kVariablePrefix)) add(entry);
   }
   injection.variables.push_back("OMPI_MCA_mca_base_env_list_internal=" + absl::StrJoin(names, ";"));
 }

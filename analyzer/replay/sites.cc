@@ -1,6 +1,7 @@
 #include "replay/sites.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "symbols/libraries.h"
 
@@ -54,9 +55,7 @@ void Sites::SkipPool(std::vector<StackEntry>& native, bool has_python) const {
   auto rest = std::find_if_not(native.begin(), native.end(), [](const StackEntry& entry) {
     return entry.symbol.function.starts_with("vramtrace_");
   });
-  const auto is_users_line = [this](const StackEntry& entry) {
-    return entry.has_line() && IsUsers(entry);
-  };
+  const auto is_users_line = std::bind_front(&Sites::IsUsersLine, this);
   if (rest != native.end() && (has_python || std::any_of(rest + 1, native.end(), is_users_line))) {
     ++rest;
   }
@@ -92,10 +91,8 @@ bool Sites::IsUsers(const StackEntry& entry) const {
 }
 
 SiteId Sites::Choose(const std::vector<StackEntry>& native, const std::vector<StackEntry>& python) {
-  const auto is_users = [this](const StackEntry& entry) { return IsUsers(entry); };
-  const auto is_users_line = [&](const StackEntry& entry) {
-    return entry.has_line() && is_users(entry);
-  };
+  const auto is_users = std::bind_front(&Sites::IsUsers, this);
+  const auto is_users_line = std::bind_front(&Sites::IsUsersLine, this);
 
   // Python's frames lie where the interpreter's do: outside an extension's, inside an embedder's.
   const auto interpreter = std::find_if(native.begin(), native.end(), [](const StackEntry& entry) {

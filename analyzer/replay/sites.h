@@ -79,6 +79,7 @@ class Sites {
   void SkipPool(std::vector<StackEntry>& native, bool has_python) const;
   const StackEntry* UsersPythonLine(const std::vector<StackEntry>& python) const;
   bool IsUsers(const StackEntry& entry) const;
+  bool IsUsersLine(const StackEntry& entry) const { return entry.has_line() && IsUsers(entry); }
   SiteId Choose(const std::vector<StackEntry>& native, const std::vector<StackEntry>& python);
   void NoteGap(const StackEntry& entry);
   SiteId Intern(const StackEntry& entry);

@@ -7,6 +7,8 @@
 
 namespace vramtrace::protocol {
 
+inline constexpr const char* kVariablePrefix = "VRAMTRACE_";
+
 inline constexpr const char* kOutVariable = "VRAMTRACE_OUT";
 inline constexpr const char* kNativeVariable = "VRAMTRACE_NATIVE";
 inline constexpr const char* kOpsVariable = "VRAMTRACE_OPS";

@@ -25,7 +25,7 @@ using protocol::Obstacle;
 using protocol::PathBuffer;
 using Text = std::string_view;
 
-constexpr Text kOwnPrefix = "VRAMTRACE_";
+constexpr Text kOwnPrefix = protocol::kVariablePrefix;
 constexpr Text kUndoPrefix = "VRAMTRACE_UNDO_";
 constexpr Text kSkipVariable = "VRAMTRACE_SKIP";
 
