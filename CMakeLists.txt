@@ -29,6 +29,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${VRAMTRACE_WERROR}>:-Werror>)
 
 find_package(Threads REQUIRED)
+include(cmake/unity.cmake)
 
 add_subdirectory(preload)
 if(VRAMTRACE_ANALYZER)

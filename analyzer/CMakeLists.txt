@@ -10,25 +10,13 @@ else()
   find_package(spdlog REQUIRED)
 endif()
 
-add_library(vramtrace_analyzer STATIC
-  base/coprocess.cc
-  base/file.cc
-  collect/child.cc
-  collect/collector.cc
-  collect/process_drain.cc
-  collect/read_process.cc
-  collect/ring_reader.cc
-  collect/ring_records.cc
-  collect/seat.cc)
+add_library(vramtrace_analyzer STATIC base/coprocess.cc base/file.cc)
 
-# Compiles sources as one, so that they share their templates. scripts/lint still reads each alone.
 function(add_analyzer_group name)
   target_sources(vramtrace_analyzer PRIVATE ${ARGN})
   set_source_files_properties(${ARGN} TARGET_DIRECTORY vramtrace_analyzer PROPERTIES UNITY_GROUP ${name})
 endfunction()
-if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
-  set_target_properties(vramtrace_analyzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-endif()
+compile_in_groups(vramtrace_analyzer)
 
 foreach(folder client collect export replay report symbols system top trace views)
   add_subdirectory(${folder})
@@ -40,7 +28,7 @@ target_link_libraries(vramtrace_analyzer PUBLIC
   fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog)
 
 # Parsing the libraries' headers, and describing their types, would be most of the build's time.
-# scripts/lint reads each file without these, so a missing #include does not go unnoticed.
+# scripts/lint reads the sources without these.
 target_precompile_headers(vramtrace_analyzer PRIVATE
   <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <fmt/format.h> <fmt/ranges.h>
   <nlohmann/json.hpp> <algorithm> <chrono> <filesystem> <fstream> <set> <thread> <variant>)

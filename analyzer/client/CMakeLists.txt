@@ -1,4 +1,4 @@
-target_sources(vramtrace_analyzer PRIVATE
+add_analyzer_group(client
   answers.cc
   followed_process.cc
   inventory.cc

@@ -1,1 +1,9 @@
-target_sources(vramtrace_analyzer PRIVATE signal_witness.cc)
+add_analyzer_group(collect
+  child.cc
+  collector.cc
+  process_drain.cc
+  read_process.cc
+  ring_reader.cc
+  ring_records.cc
+  seat.cc
+  signal_witness.cc)

@@ -11,7 +11,6 @@
 #include "trace/run.h"
 
 namespace vramtrace {
-namespace {
 
 // Drops the process's records that have been passed on before.
 class OnceEach : public RecordSink {
@@ -52,6 +51,8 @@ class OnceEach : public RecordSink {
   uint64_t position_ = 0;
   uint64_t passed_on_ = 0;
 };
+
+namespace {
 
 Path FolderOf(const Path& trace) { return std::filesystem::absolute(trace).parent_path(); }
 

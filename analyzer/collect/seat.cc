@@ -14,7 +14,7 @@ namespace {
 
 using protocol::RingPlace;
 
-bool Name(protocol::RingFolder& folder, RingPlace place, const Path& run) {
+bool NameFolder(protocol::RingFolder& folder, RingPlace place, const Path& run) {
   return protocol::NameRingFolder(folder, place, run.c_str(),
                                   protocol::Setting(protocol::kRingDirVariable));
 }
@@ -38,7 +38,7 @@ bool HasOwnerOf(const Path& folder, const Path& run) {
 std::optional<RingFolder> CreateRingFolder(const Path& run) {
   for (const RingPlace place : protocol::kRingPlaces) {
     protocol::RingFolder folder{};
-    if (!Name(folder, place, run)) continue;
+    if (!NameFolder(folder, place, run)) continue;
     if (protocol::CreateRingFolder(folder))
       return RingFolder{folder.path.data(), folder.link.data()};
     if (place == RingPlace::kChosen && !protocol::IsStorageFault(errno)) {
@@ -54,7 +54,7 @@ std::vector<RingFolder> RingFoldersOfThisHost(const Path& run) {
   std::vector<RingFolder> found;
   for (const RingPlace place : protocol::kRingPlaces) {
     protocol::RingFolder folder{};
-    if (!error && Name(folder, place, absolute) && HasOwnerOf(folder.path.data(), run)) {
+    if (!error && NameFolder(folder, place, absolute) && HasOwnerOf(folder.path.data(), run)) {
       found.push_back({folder.path.data(), folder.link.data()});
     }
   }

@@ -1,4 +1,4 @@
-target_sources(vramtrace_analyzer PRIVATE
+add_analyzer_group(replay
   accounts.cc
   allocator_stats.cc
   block.cc

@@ -1,4 +1,4 @@
-target_sources(vramtrace_analyzer PRIVATE
+add_analyzer_group(symbols
   annotator.cc
   file_version.cc
   libraries.cc
@@ -12,6 +12,6 @@ target_sources(vramtrace_analyzer PRIVATE
 
 if(NOT APPLE)
   pkg_check_modules(elf_readers REQUIRED IMPORTED_TARGET GLOBAL libdw libelf zlib)
-  target_sources(vramtrace_analyzer PRIVATE debug_info.cc elf_file.cc elf_symbols.cc)
+  add_analyzer_group(elf debug_info.cc elf_file.cc elf_symbols.cc)
   target_link_libraries(vramtrace_analyzer PUBLIC PkgConfig::elf_readers)
 endif()

@@ -1,4 +1,4 @@
-target_sources(vramtrace_analyzer PRIVATE
+add_analyzer_group(system
   amd_topology.cc
   capture.cc
   device_sampler.cc

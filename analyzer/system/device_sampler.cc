@@ -9,20 +9,21 @@
 #include "system/monitor.h"
 
 namespace vramtrace {
-namespace {
 
-constexpr std::chrono::seconds kLongestShutdown(2);
-
-struct Job {
+struct SamplingJob {
   int32_t pid;
   std::vector<DeviceIdentity> devices;
   size_t described;
   std::promise<DeviceSampler::Answer> answer;
 };
 
+namespace {
+
+constexpr std::chrono::seconds kLongestShutdown(2);
+
 class Monitors {
  public:
-  DeviceSampler::Answer Read(const Job& job) {
+  DeviceSampler::Answer Read(const SamplingJob& job) {
     DeviceSampler::Answer answer;
     for (size_t i = 0; i < job.devices.size(); ++i) {
       const DeviceIdentity& device = job.devices[i];
@@ -59,7 +60,7 @@ class Monitors {
 struct DeviceSampler::Shared {
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<Job> jobs;
+  std::deque<SamplingJob> jobs;
   bool stopping = false;
   bool stopped = false;
 };
@@ -93,7 +94,7 @@ void DeviceSampler::Work(const std::shared_ptr<Shared>& shared) {
   for (;;) {
     shared->changed.wait(lock, [&shared] { return shared->stopping || !shared->jobs.empty(); });
     if (shared->stopping) break;
-    Job job = std::move(shared->jobs.front());
+    SamplingJob job = std::move(shared->jobs.front());
     shared->jobs.pop_front();
     lock.unlock();
     job.answer.set_value(monitors->Read(job));

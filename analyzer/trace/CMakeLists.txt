@@ -1,4 +1,4 @@
-target_sources(vramtrace_analyzer PRIVATE
+add_analyzer_group(trace
   codec.cc
   packed_events.cc
   reader.cc

@@ -1,20 +1,12 @@
-target_sources(vramtrace_analyzer PRIVATE
+add_analyzer_group(views
   analysis.cc
   budget.cc
-  device_log.cc
   diff.cc
   head_start.cc
-  json.cc
-  json_answers.cc
-  json_parts.cc
   layout.cc
   leaks.cc
   lines.cc
   live.cc
-  live_logs.cc
-  log.cc
-  log_entry.cc
-  log_folder.cc
   moment.cc
   notes.cc
   out_of_memory.cc
@@ -26,6 +18,16 @@ target_sources(vramtrace_analyzer PRIVATE
   summary.cc
   terminal.cc
   text.cc
-  thinner.cc
   watch.cc
   whole_stack.cc)
+add_analyzer_group(json
+  json.cc
+  json_answers.cc
+  json_parts.cc)
+add_analyzer_group(logs
+  device_log.cc
+  live_logs.cc
+  log.cc
+  log_entry.cc
+  log_folder.cc
+  thinner.cc)

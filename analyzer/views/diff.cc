@@ -15,7 +15,7 @@ namespace {
 
 using Side = DiffLine::Side;
 
-constexpr size_t kLinesShown = 12;
+constexpr size_t kChangesShown = 12;
 
 std::vector<Side> SidesOf(const std::optional<Contender>& run) {
   if (!run) return {};
@@ -45,7 +45,7 @@ std::string WithoutSpaces(std::string text) {
 }
 
 // Each way is tried on the lines that the ways before it left over. An empty key matches nothing.
-std::string KeyOf(const Side& side, int way) {
+std::string MatchingKey(const Side& side, int way) {
   const Site& site = *side.site;
   const std::string function = '\n' + site.symbol.function + '\n';
   const std::string text = WithoutSpaces(site.source);
@@ -69,9 +69,9 @@ std::vector<DiffLine> Match(std::vector<Side> before, std::vector<Side> after) {
   for (int way = 0; way < kWays; ++way) {
     std::map<std::string, std::pair<std::deque<Side>, std::deque<Side>>> alike;
     for (const Side& side : std::exchange(before, {}))
-      alike[KeyOf(side, way)].first.push_back(side);
+      alike[MatchingKey(side, way)].first.push_back(side);
     for (const Side& side : std::exchange(after, {}))
-      alike[KeyOf(side, way)].second.push_back(side);
+      alike[MatchingKey(side, way)].second.push_back(side);
     for (auto& [key, sides] : alike) {
       auto& [earlier, later] = sides;
       while (!key.empty() && !earlier.empty() && !later.empty()) {
@@ -130,12 +130,12 @@ void Rank(std::vector<DiffLine>& lines, bool rose) {
   });
 }
 
-std::string FormatChange(uint64_t before, uint64_t after) {
+std::string FormatDifference(uint64_t before, uint64_t after) {
   if (before == after) return "same";
   return (after > before ? '+' : '-') + FormatBytes(Distance(before, after));
 }
 
-std::vector<std::string> Row(const DiffLine& line) {
+std::vector<std::string> ChangeRow(const DiffLine& line) {
   const Side& side = line.latest;
   std::string place = FormatPlace(*side.site, *side.process);
   if (!line.before || !line.after) {
@@ -148,7 +148,7 @@ std::vector<std::string> Row(const DiffLine& line) {
   const auto bytes = [](const std::optional<Side>& of) {
     return of ? FormatBytes(of->bytes) : "-";
   };
-  return {FormatChange(BytesOf(line.before), BytesOf(line.after)),
+  return {FormatDifference(BytesOf(line.before), BytesOf(line.after)),
           bytes(line.before),
           bytes(line.after),
           shape,
@@ -162,7 +162,7 @@ std::string FormatPeaks(const Diff& diff) {
   std::string device = diff.after ? diff.after->device.Name() : "nothing";
   if (diff.before && diff.before->device.Name() != device)
     device = diff.before->device.Name() + " -> " + device;
-  std::string change = FormatChange(before, after);
+  std::string change = FormatDifference(before, after);
   if (before != 0 && before != after) {
     change += fmt::format(", {:+.1f}%",
                           100 * (static_cast<double>(after) / static_cast<double>(before) - 1));
@@ -196,10 +196,10 @@ Diff::Diff(const Analysis& earlier, const Analysis& later)
 
 std::string FormatDiff(const Diff& diff, const Analysis& before, const Analysis& after, bool all) {
   std::string text = FormatPeaks(diff) + '\n';
-  const size_t shown = all ? diff.lines.size() : std::min(diff.lines.size(), kLinesShown);
+  const size_t shown = all ? diff.lines.size() : std::min(diff.lines.size(), kChangesShown);
   if (shown > 0) {
     std::vector<std::vector<std::string>> rows = {{"change", "before", "after", "largest", "line"}};
-    for (size_t i = 0; i < shown; ++i) rows.push_back(Row(diff.lines[i]));
+    for (size_t i = 0; i < shown; ++i) rows.push_back(ChangeRow(diff.lines[i]));
     DropEmptyColumns(rows);
     text += "\neach line's own high-water mark:\n" + FormatTable(rows, 3) +
             FormatLeftOut(diff.lines.size() - shown, "line");
@@ -216,13 +216,13 @@ std::string DiffMarkdown(const Diff& diff, const Analysis& before, const Analysi
                          const std::optional<std::string>& failure) {
   std::string text = fmt::format("### vramtrace: {}\n\n", FormatPeaks(diff));
   if (failure) text += fmt::format("**FAIL:** {}\n\n", markdown::Code(Printable(*failure)));
-  const size_t shown = all ? diff.lines.size() : std::min(diff.lines.size(), kLinesShown);
+  const size_t shown = all ? diff.lines.size() : std::min(diff.lines.size(), kChangesShown);
   if (shown > 0) {
     text +=
         "Each line's own high-water mark:\n\n"
         "| Change | Before | After | Largest | Line | Source |\n|--:|--:|--:|---|---|---|\n";
     for (size_t i = 0; i < shown; ++i) {
-      const std::vector<std::string> row = Row(diff.lines[i]);
+      const std::vector<std::string> row = ChangeRow(diff.lines[i]);
       text += fmt::format("| **{}** | {} | {} | {} | {} | {} |\n", row[0], row[1], row[2],
                           markdown::Cell(row[3]), markdown::Cell(row[4]), markdown::Cell(row[5]));
     }

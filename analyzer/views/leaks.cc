@@ -12,7 +12,7 @@
 namespace vramtrace {
 namespace {
 
-constexpr size_t kLinesShown = 8;
+constexpr size_t kLeaksShown = 8;
 constexpr size_t kProcessesShown = 2;
 
 // Less than this is within what rings and allocators add to a healthy process as it warms up.
@@ -125,7 +125,7 @@ std::string FormatLeakTable(const Leaks& leaks, bool growing, size_t limit) {
   return FormatTable(rows, growing ? 3 : 2) + FormatLeftOut(left_out, "line");
 }
 
-std::string FormatProcess(const Leaks& leaks, size_t limit) {
+std::string FormatProcessLeaks(const Leaks& leaks, size_t limit) {
   std::string text = FormatGrowth(leaks, limit);
   if (text.empty()) {
     text = leaks.loop
@@ -190,7 +190,7 @@ std::string FormatLeaks(const Analysis& analysis, bool all) {
   for (size_t i = 0; i < shown; ++i) {
     if (found.size() > 1)
       text += fmt::format("{}vramtrace: {}\n", i > 0 ? "\n" : "", ProcessLabel(*found[i].process));
-    text += FormatProcess(found[i], all ? SIZE_MAX : kLinesShown);
+    text += FormatProcessLeaks(found[i], all ? SIZE_MAX : kLeaksShown);
   }
   if (shown < found.size()) {
     text +=

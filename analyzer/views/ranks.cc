@@ -17,7 +17,7 @@ constexpr size_t kMostRows = 8;
 constexpr size_t kExcessShown = 3;
 
 using Rows = std::vector<std::vector<std::string>>;
-using Group = std::vector<const Contender*>;
+using RankGroup = std::vector<const Contender*>;
 
 auto Weight(const Contender& contender) {
   const Device device = contender.device;
@@ -91,7 +91,7 @@ std::string PeakPlace(const Contender& contender) {
 
 // The one value that a group's members have, or else how many they have.
 template <typename Function>
-std::string Shared(const Group& group, std::string_view noun, Function value_of) {
+std::string Shared(const RankGroup& group, std::string_view noun, Function value_of) {
   std::set<std::string> values;
   for (const Contender* member : group) values.insert(value_of(*member));
   return values.size() == 1 ? *values.begin() : FormatCount(values.size(), noun);
@@ -99,13 +99,13 @@ std::string Shared(const Group& group, std::string_view noun, Function value_of)
 
 // The most that any member has.
 template <typename Function>
-std::string Most(const Group& group, Function bytes_of) {
+std::string Most(const RankGroup& group, Function bytes_of) {
   uint64_t most = 0;
   for (const Contender* member : group) most = std::max(most, bytes_of(*member));
   return FormatBytes(most);
 }
 
-std::vector<std::string> Row(const Group& group) {
+std::vector<std::string> RankRow(const RankGroup& group) {
   std::vector<const ProcessAnalysis*> processes;
   for (const Contender* member : group) processes.push_back(member->process);
   return {
@@ -123,10 +123,10 @@ std::vector<std::string> Row(const Group& group) {
 
 // Too many for a row each: those with the same peak share one, heaviest first, and the lightest all
 // share the last.
-std::vector<Group> GroupByPeak(const std::vector<Contender>& contenders) {
-  std::map<uint64_t, Group, std::greater<>> by_peak;
+std::vector<RankGroup> GroupByPeak(const std::vector<Contender>& contenders) {
+  std::map<uint64_t, RankGroup, std::greater<>> by_peak;
   for (const Contender& contender : contenders) by_peak[contender.peak()].push_back(&contender);
-  std::vector<Group> groups;
+  std::vector<RankGroup> groups;
   for (const auto& [peak, members] : by_peak) {
     if (groups.size() < kMostRows) groups.emplace_back();
     groups.back().insert(groups.back().end(), members.begin(), members.end());
@@ -137,11 +137,11 @@ std::vector<Group> GroupByPeak(const std::vector<Contender>& contenders) {
 std::string FormatSideBySide(const std::vector<Contender>& contenders) {
   Rows rows = {{"peak", "reserved", "at end", "who", "host", "device", "peak at"}};
   if (contenders.size() <= kMostRows) {
-    for (const Contender& contender : contenders) rows.push_back(Row({&contender}));
+    for (const Contender& contender : contenders) rows.push_back(RankRow({&contender}));
     return FormatTable(rows, 3);
   }
-  for (const Group& group : GroupByPeak(contenders)) {
-    rows.push_back(Row(group));
+  for (const RankGroup& group : GroupByPeak(contenders)) {
+    rows.push_back(RankRow(group));
     if (group.front()->peak() != group.back()->peak()) rows.back().front().insert(0, "up to ");
   }
   return FormatTable(rows, 3);

@@ -20,11 +20,8 @@ elseif(CMAKE_CROSSCOMPILING)
 else()
   # The parts of the macOS port that need nothing of macOS, built to run here.
   set(analyzer ${PROJECT_SOURCE_DIR}/analyzer)
-  add_executable(mac_tool mac_tool.cc ${analyzer}/cli/collect_command.cc
-    ${analyzer}/cli/collector_watch.cc ${analyzer}/cli/injection_darwin.cc
-    ${analyzer}/cli/installation.cc ${analyzer}/cli/job_run.cc ${analyzer}/cli/open_mpi.cc
-    ${analyzer}/cli/run_command.cc ${analyzer}/cli/summary_printer.cc
-    ${analyzer}/collect/signals_darwin.cc)
+  add_executable(mac_tool
+    mac_tool.cc ${analyzer}/cli/injection_darwin.cc ${analyzer}/collect/signals_darwin.cc)
   target_link_libraries(mac_tool PRIVATE vramtrace_analyzer)
   target_compile_options(mac_tool PRIVATE -O0 -g0)
 endif()

@@ -4,31 +4,24 @@ include(GoogleTest)
 add_library(hip_abi_test OBJECT vendor_abi_test.cc)
 target_link_libraries(hip_abi_test PRIVATE vramtrace_protocol hip_headers GTest::gtest)
 
+set(storage annotator_test.cc collect_test.cc fuzz_test.cc packed_events_test.cc trace_test.cc)
+set(replay ledger_test.cc limits_test.cc log_test.cc out_of_memory_test.cc sites_test.cc text_test.cc
+  watch_test.cc)
+set(shim event_clock_test.cc interning_test.cc ring_test.cc settings_test.cc)
+foreach(group storage replay shim)
+  set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
 set(preload ${PROJECT_SOURCE_DIR}/preload)
-add_executable(unit_tests
-  annotator_test.cc
-  collect_test.cc
-  event_clock_test.cc
-  fuzz_test.cc
-  interning_test.cc
-  ledger_test.cc
-  limits_test.cc
-  log_test.cc
+add_executable(unit_tests ${storage} ${replay} ${shim}
   monitor_test.cc
-  out_of_memory_test.cc
-  packed_events_test.cc
-  ring_test.cc
-  settings_test.cc
-  sites_test.cc
-  text_test.cc
-  trace_test.cc
   vendor_abi_test.cc
-  watch_test.cc
   $<TARGET_OBJECTS:hip_abi_test>
   ${preload}/base/intern_table.cc
   ${preload}/base/system.cc
   ${preload}/hooks/gpu/array_size.cc
   ${preload}/stacks/stack_cache.cc)
+compile_in_groups(unit_tests)
 target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA13_ROOT}/include)
 # Not every toolkit has NVML's header.
 target_compile_options(unit_tests PRIVATE -idirafter${CUDA12_ROOT}/include)

@@ -12,8 +12,6 @@
 namespace vramtrace {
 namespace {
 
-constexpr Device kGpu{DeviceKind::kCuda, 0};
-
 class LedgerTest : public testing::Test {
  protected:
   void Apply(const Event& event, Origin origin = {}, const Shape* shape = nullptr) {

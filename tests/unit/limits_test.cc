@@ -7,8 +7,6 @@
 namespace vramtrace {
 namespace {
 
-constexpr Device kGpu{DeviceKind::kCuda, 0};
-
 class LimitsTest : public testing::Test {
  protected:
   void Graph(Action action, uint64_t graph, uint64_t address = 0) {

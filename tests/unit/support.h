@@ -8,9 +8,12 @@
 #include <vector>
 
 #include "base/file.h"
+#include "replay/device.h"
 #include "trace/records.h"
 
 namespace vramtrace {
+
+inline constexpr Device kGpu{DeviceKind::kCuda, 0};
 
 struct Collected : RecordSink {
   void OnEvent(const Event& event) override { events.push_back(event); }

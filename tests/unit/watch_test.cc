@@ -12,8 +12,6 @@
 namespace vramtrace {
 namespace {
 
-constexpr Device kGpu{DeviceKind::kCuda, 0};
-
 class WatchTest : public testing::TestWithParam<uint64_t>, private LedgerObserver {
  protected:
   static constexpr SiteId kLines = 6;
