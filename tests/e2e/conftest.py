@@ -4,6 +4,13 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Sandbox  # noqa: E402
 
+# These compile for minutes. Begun last, one would keep the run going while the other cores idle.
+FIRST = ("test_install.py", "test_macos.py", "test_aarch64.py")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in FIRST)
+
 
 @pytest.fixture
 def box(tmp_path):
