@@ -25,6 +25,8 @@ struct Key {
   uint64_t high = 0;
   uint64_t low = 0;
 
+  bool operator==(const Key&) const = default;
+
   // Makes this the digest of a longer key. At 128 bits, a collision is not a practical concern.
   void Absorb(uint64_t word) {
     high = Mix(high + word, 0x1234567) + low;
@@ -52,7 +54,7 @@ class InternTable {
   explicit constexpr InternTable(size_t capacity_log2) : cap_(size_t{1} << capacity_log2) {}
 
   // Returns 0 if the key is absent.
-  uint64_t Find(Key key) const {
+  [[gnu::always_inline]] uint64_t Find(Key key) const {
     const uint64_t before = generation();
     // Acquire pairs with the release in Grow().
     const size_t capacity = capacity_.load(std::memory_order_acquire);

@@ -36,7 +36,7 @@ struct HookRow {
   bool per_thread;  // The null stream is the thread's own.
 };
 
-struct Call {
+struct HookedCall {
   template <typename... Arguments>
   int Forward(Arguments... arguments) const {
     return reinterpret_cast<int (*)(Arguments...)>(real)(arguments...);
@@ -46,6 +46,9 @@ struct Call {
   const void* caller;
   const HookRow& row;
 };
+
+// It lasts as long as the hook. A copy would stall on the stores that have just made it.
+using Call = const HookedCall&;
 
 using HookTable = std::span<const HookRow* const>;
 extern constinit const HookTable kCudaDriverHooks;

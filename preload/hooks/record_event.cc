@@ -69,8 +69,8 @@ uint16_t InternConstantName(std::string_view name) {
 
 }  // namespace
 
-void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
-                 const Details& details) {
+[[gnu::flatten, gnu::noinline]] void RecordEvent(protocol::Event& event, Stacks stacks,
+                                                 const void* caller, const Details& details) {
   const bool allocates = event.action == Action::kAllocate ||
                          event.action == Action::kAllocateFailed ||
                          event.action == Action::kPlanAllocate;

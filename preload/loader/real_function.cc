@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include "base/intern_table.h"
 #include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "base/system.h"
@@ -15,10 +14,10 @@ constinit LibcFunction<void*(void*, const char*, const char*)> g_real_dlvsym("dl
 constinit LibcFunction<void*(const char*, int)> g_real_dlopen("dlopen");
 constinit LibcFunction<int(void*)> g_real_dlclose("dlclose");
 constinit std::atomic<uint64_t> g_unload_count = 0;
+constinit InternTable g_answers(12);
 
 namespace {
 
-constinit InternTable g_answers(12);
 constinit std::atomic<uint64_t> g_unloads_counted = 0;
 
 // What the loader would find in the global scope, if that is a match for `version`.
@@ -34,7 +33,9 @@ void* GlobalDefinition(const char* name, const char* version) {
   return match;
 }
 
-void* Bind(const char* name, const void* caller) {
+}  // namespace
+
+void* FindBinding(const char* name, const void* caller) {
   DynamicTables importer(0, nullptr);
   VisitModuleAt(caller, [&](const ElfModule& module) { importer = module.tables(); });
   const char* version = importer.ImportedVersion(name);
@@ -71,25 +72,18 @@ void* FindBeside(const char* name, const void* function) {
   return found != nullptr ? found : AnyDefinition(name);
 }
 
-Key KeyOf(const char* name, const void* address) {
-  return {reinterpret_cast<uintptr_t>(name), reinterpret_cast<uintptr_t>(address)};
-}
-
 // Failure is not cached: the library may be loaded later.
-[[gnu::noinline]] void* FindAndRemember(void* (*find)(const char*, const void*), const char* name,
-                                        const void* address) {
+[[gnu::noinline]] void* FindAndRemember(FindAnswer* find, const char* name, const void* address) {
   const KeepErrno keep_errno;
   return OnSideStack([&] {
     void* found = find(name, address);
     if (found != nullptr) {
       const SlowLock lock;
-      g_answers.Set(KeyOf(name, address), reinterpret_cast<uintptr_t>(found));
+      g_answers.Set(KeyOfAnswer(name, address), reinterpret_cast<uintptr_t>(found));
     }
     return found;
   });
 }
-
-}  // namespace
 
 void* NextInLibc(const char* name) {
   // libc and the preloads are never unloaded, so this part of the list can be walked unlocked.
@@ -103,22 +97,6 @@ void* NextInLibc(const char* name) {
     }
   }
   return nullptr;
-}
-
-void* CachedAnswer(void* (*find)(const char*, const void*), const char* name, const void* address) {
-  CatchUpWithUnloads();
-  if (const uint64_t known = g_answers.Find(KeyOf(name, address))) {
-    return reinterpret_cast<void*>(known);
-  }
-  return FindAndRemember(find, name, address);
-}
-
-void* RealFunction(const char* name, const void* caller) {
-  return CachedAnswer(Bind, name, caller);
-}
-
-void* FunctionBeside(const char* name, const void* function) {
-  return CachedAnswer(FindBeside, name, function);
 }
 
 void* AnyDefinition(const char* name) {

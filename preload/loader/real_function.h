@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/intern_table.h"
+
 namespace vramtrace::shim {
 
 // A function of libc's, or of a later preload that wraps it. Takes no lock and calls nothing, so it
@@ -31,17 +33,6 @@ extern constinit LibcFunction<void*(void*, const char*, const char*)> g_real_dlv
 extern constinit LibcFunction<void*(const char*, int)> g_real_dlopen;
 extern constinit LibcFunction<int(void*)> g_real_dlclose;
 
-// What the code at `caller` would have bound `name` to, or null. Two versions of a runtime can
-// share a process, so the answer depends on the caller. `name` must be a literal: answers are
-// cached by its address.
-void* RealFunction(const char* name, const void* caller);
-
-// `name` in the library of `function` if it is there, else in any, or null. Cached likewise.
-void* FunctionBeside(const char* name, const void* function);
-
-// Remembers what `find` answers for an address, unless that is null, until a library is unloaded.
-void* CachedAnswer(void* (*find)(const char*, const void*), const char* name, const void* address);
-
 // The first definition outside the shim, in any module and any scope. Not cached. On macOS this is
 // dlsym, so it sees the global scope alone, and must not come under the SlowLock.
 void* AnyDefinition(const char* name);
@@ -56,6 +47,38 @@ void CountUnloads();
 
 inline void CatchUpWithUnloads() {
   if (g_closes_under_way.load(std::memory_order_acquire) != 0) CountUnloads();
+}
+
+using FindAnswer = void*(const char* name, const void* address);
+
+extern constinit InternTable g_answers;
+void* FindAndRemember(FindAnswer* find, const char* name, const void* address);
+
+inline Key KeyOfAnswer(const char* name, const void* address) {
+  return {reinterpret_cast<uintptr_t>(name), reinterpret_cast<uintptr_t>(address)};
+}
+
+// Remembers what `find` answers for an address, unless that is null, until a library is unloaded.
+// `name` must be a literal: answers are cached by its address.
+[[gnu::always_inline]] inline void* CachedAnswer(FindAnswer* find, const char* name,
+                                                 const void* address) {
+  CatchUpWithUnloads();
+  const uint64_t known = g_answers.Find(KeyOfAnswer(name, address));
+  return known != 0 ? reinterpret_cast<void*>(known) : FindAndRemember(find, name, address);
+}
+
+FindAnswer FindBinding;
+FindAnswer FindBeside;
+
+// What the code at `caller` would have bound `name` to, or null. Two versions of a runtime can
+// share a process, so the answer depends on the caller.
+[[gnu::always_inline]] inline void* RealFunction(const char* name, const void* caller) {
+  return CachedAnswer(FindBinding, name, caller);
+}
+
+// `name` in the library of `function` if it is there, else in any, or null.
+inline void* FunctionBeside(const char* name, const void* function) {
+  return CachedAnswer(FindBeside, name, function);
 }
 
 }  // namespace vramtrace::shim

@@ -15,6 +15,7 @@ namespace {
 
 // Deeper stacks lose their outermost frames.
 constexpr size_t kMaxFrames = 1024;
+constexpr size_t kRecentStacks = 8192;
 
 // What identifies a frame, read from the frame alone: its code object may be out of the CPU's
 // cache.
@@ -28,14 +29,24 @@ struct RawFrame {
   }
 };
 
-// Consecutive stacks of a thread mostly share their outer frames, which then need no look-up.
+// A stack is known by a digest of its frames, which takes one look-up however many have changed.
+// Consecutive stacks of a thread mostly share their outer frames, and those levels are kept.
 struct ThreadStacks {
-  uint64_t epoch;
-  uint32_t root;
+  struct Recent {
+    Key digest;
+    uint32_t stack;
+  };
+
   size_t last_depth;
+  size_t interned_depth;
   std::array<RawFrame, kMaxFrames> last;  // Outermost first.
-  std::array<uint32_t, kMaxFrames> last_ids;
+
+  // Of the stack with so many frames. The ids hold up to `interned_depth`.
+  std::array<Key, kMaxFrames + 1> digests;
+  std::array<uint32_t, kMaxFrames + 1> ids;
+
   std::array<const void*, kMaxFrames> walked;  // Innermost first.
+  std::array<Recent, kRecentStacks> recent;
 };
 
 constinit thread_local uint32_t t_inherited = 0;
@@ -61,14 +72,25 @@ class Walker {
     const size_t comparable = std::min(depth, last_depth);
     size_t level = depth == last_depth ? depth - changed : 0;
     while (level < comparable && stacks.last[level] == Read(from_outside(level))) ++level;
-    stacks.last_depth = level;
-    uint32_t stack = level == 0 ? stacks.root : stacks.last_ids[level - 1];
+    stacks.interned_depth = std::min(stacks.interned_depth, level);
+    stacks.last_depth = depth;
+    Key digest = stacks.digests[level];
     for (; level < depth; ++level) {
-      if (!Extend(python, from_outside(level), stack)) return 0;
-      stacks.last[level] = Read(from_outside(level));
-      stacks.last_ids[level] = stack;
-      stacks.last_depth = level + 1;
+      const RawFrame frame = stacks.last[level] = Read(from_outside(level));
+      digest.Absorb(reinterpret_cast<uintptr_t>(frame.code));
+      digest.Absorb(static_cast<uint64_t>(frame.instruction));
+      stacks.digests[level + 1] = digest;
     }
+    if (stacks.interned_depth == depth) return stacks.ids[depth];
+    ThreadStacks::Recent& recent = stacks.recent[digest.low % kRecentStacks];
+    if (recent.digest == digest) return recent.stack;
+
+    uint32_t stack = stacks.ids[stacks.interned_depth];
+    while (stacks.interned_depth < depth) {
+      if (!Extend(python, from_outside(stacks.interned_depth), stack)) return 0;
+      stacks.ids[++stacks.interned_depth] = stack;
+    }
+    recent = {digest, stack};
     return stack;
   }
 
@@ -139,10 +161,10 @@ uint32_t CapturePythonStack(const PythonRuntime& python) {
   const void* thread = python.this_thread_state();
   ThreadStacks* stacks = thread == nullptr ? nullptr : PerThread<ThreadStacks>::Get();
   if (stacks == nullptr) return root;
-  const uint64_t epoch = CodeGeneration();  // A fork changes it too.
-  if (stacks->epoch != epoch || stacks->root != root) {
-    stacks->epoch = epoch;
-    stacks->root = root;
+  const uint64_t epoch = CodeGeneration() + g_frames.generation();  // A fork changes it too.
+  if (const Key base{epoch, root}; stacks->digests[0] != base) {
+    stacks->digests[0] = base;
+    stacks->ids[0] = root;
     stacks->last_depth = 0;
   }
   const auto version = static_cast<size_t>(python.layout - kPythonLayouts.data());

@@ -5,39 +5,51 @@
 namespace vramtrace::shim {
 
 void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint32_t stack) {
-  if (link_count_ >= kLinks / 2 || word_count_ + words.size() > kWords) Clear();
+  if (link_count_ >= kLinks / 2 || word_count_ + words.size() + 2 > kWords) Clear();
 
-  // Retrace Find's path, and drop the leading words that it has vouched for.
-  const auto drop = [&words](const StackWord& checked) {
-    if (!words.empty() && words.front() == checked) words = words.subspan(1);
-  };
+  // Retrace Find's path, and count the leading words that it has vouched for.
+  size_t vouched = 0;
   auto value = reinterpret_cast<uintptr_t>(anchor);
   uint32_t after = 0;
-  Run outer{};
+  const StackWord* outermost = nullptr;  // The last run of the last candidate that has any.
   for (size_t at = Locate(value, after); links_[at].stack != 0; at = Locate(value, after)) {
     const Link& link = links_[at];
-    const StackWord* differs = FirstDifference(link);
-    if (differs == nullptr) return;
+    const StackWord* differs = FirstDifference(link.inner, link.outer);
+    if (IsEnd(differs)) return;
     bool reached = false;
-    for (const Run run : {link.inner, link.outer}) {
-      for (uint32_t i = run.begin; i < run.end && !reached; ++i) {
-        reached = &words_[i] == differs;
-        drop({words_[i].address, *words_[i].address});
+    for (const StackWord* run : {&words_[link.inner], &words_[link.outer]}) {
+      for (const StackWord* word = run; !IsEnd(word) && !reached; ++word) {
+        reached = word == differs;
+        const StackWord checked{word->address, *word->address};
+        if (vouched < words.size() && words[vouched] == checked) ++vouched;
       }
-      if (run.begin != run.end) outer = run;
+      if (!IsEnd(run)) outermost = run;
     }
     value = *differs->address;
     after = After(at, differs);
   }
 
-  uint32_t shared = outer.end;
-  for (; shared > outer.begin && !words.empty() && words.back() == words_[shared - 1]; --shared) {
+  const StackWord* shared = outermost;
+  while (shared != nullptr && !IsEnd(shared)) ++shared;
+  for (; shared != outermost && words.size() > vouched && words.back() == shared[-1]; --shared) {
     words = words.first(words.size() - 1);
   }
-  const uint32_t begin = word_count_;
-  std::copy(words.begin(), words.end(), words_.begin() + begin);
-  word_count_ += static_cast<uint32_t>(words.size());
-  links_[Locate(value, after)] = {value, after, stack, {begin, word_count_}, {shared, outer.end}};
+  const uint32_t whole = word_count_;
+  words_[whole] = {static_cast<const uintptr_t*>(anchor), 0};
+  StackWord* end = std::copy(words.begin(), words.end(), &words_[whole + 1]);
+  *end = kEnd;
+  const auto index = [this](const StackWord* word) {
+    return static_cast<uint32_t>(word - words_.data());
+  };
+  word_count_ = index(end + 1);
+  links_[Locate(value, after)] = {.value = value,
+                                  .after = after,
+                                  .stack = stack,
+                                  .whole = whole,
+                                  .inner = static_cast<uint32_t>(whole + 1 + vouched),
+                                  .outer = index(shared != nullptr ? shared : end),
+                                  .next = 0,
+                                  .next_repeats = false};
   ++link_count_;
 }
 

@@ -4,6 +4,9 @@
 // addresses, and the saved frame pointers of frames that need one. If all those words are as they
 // were, the stack is the same. They are compared innermost first, and the first that differs
 // chooses the next candidate, so only words of live frames are ever read.
+//
+// Each such choice waits for memory. But programs repeat themselves, so a stack that has come after
+// the last one twice running is tried first, as a whole.
 #pragma once
 
 #include <array>
@@ -26,14 +29,16 @@ struct StackWord {
 class StackCache {
  public:
   // `anchor` is the address of the innermost frame. Returns 0 for an unknown stack.
-  uint32_t Find(const void* anchor) const {
-    size_t at = Locate(reinterpret_cast<uintptr_t>(anchor), 0);
-    while (links_[at].stack != 0) {
-      const StackWord* differs = FirstDifference(links_[at]);
-      if (differs == nullptr) return links_[at].stack;
-      at = Locate(*differs->address, After(at, differs));
+  uint32_t Find(const void* anchor) {
+    Link& last = links_[last_];
+    size_t at = last.next;
+    if (!last.next_repeats || !IsWhole(links_[at], anchor)) {
+      at = Search(anchor);
+      last.next_repeats = at == last.next && links_[at].stack != 0;
+      last.next = static_cast<uint16_t>(at);
     }
-    return 0;
+    last_ = static_cast<uint32_t>(at);
+    return links_[at].stack;
   }
 
   // Remembers the present stack, which Find has just failed to find.
@@ -42,24 +47,28 @@ class StackCache {
 
  private:
   static constexpr size_t kLinks = 1 << 13;
-  static constexpr size_t kWords = 1 << 17;
-  static_assert(kLinks * kWords < UINT32_MAX);
+  static constexpr size_t kWords = 1 << 18;
+  static_assert(kLinks <= UINT16_MAX && kLinks * kWords < UINT32_MAX);
 
-  struct Run {
-    uint32_t begin;
-    uint32_t end;
-  };
+  // It always differs, so a run of words that ends with it needs no other test.
+  static constexpr uintptr_t kZero = 0;
+  static constexpr StackWord kEnd{&kZero, 1};
 
-  // A candidate, reached from the anchor or from a word at which another candidate failed. It holds
-  // only the words that have not been compared on the way. The outer ones are shared with that
-  // other candidate as far as they agree, which keeps them in the processor's cache.
+  // A candidate, reached from the anchor or from a word at which another candidate failed. Its
+  // outer words are shared with that other as far as they agree, which keeps them in the
+  // processor's cache.
   struct Link {
     uintptr_t value;
     uint32_t after;  // 0 from the anchor.
     uint32_t stack;
-    Run inner;
-    Run outer;
+    uint32_t whole;  // Its anchor, then the words that are compared on the way here, then `inner`.
+    uint32_t inner;
+    uint32_t outer;
+    uint16_t next;
+    bool next_repeats;
   };
+
+  static bool IsEnd(const StackWord* word) { return word->address == kEnd.address; }
 
   uint32_t After(size_t link, const StackWord* word) const {
     return static_cast<uint32_t>(1 + link + kLinks * static_cast<size_t>(word - words_.data()));
@@ -72,27 +81,38 @@ class StackCache {
     }
   }
 
-  const StackWord* FirstDifference(Run run) const {
+  const StackWord* FirstDifference(uint32_t run) const {
     const auto differs = [](const StackWord& word) { return *word.address != word.value; };
-    const StackWord* word = words_.data() + run.begin;
-    const StackWord* end = words_.data() + run.end;
-    for (; end - word >= 4; word += 4) {
+    for (const StackWord* word = &words_[run];; word += 4) {
       if (differs(word[0])) return word;
       if (differs(word[1])) return word + 1;
       if (differs(word[2])) return word + 2;
       if (differs(word[3])) return word + 3;
     }
-    for (; word != end; ++word) {
-      if (differs(*word)) return word;
+  }
+
+  const StackWord* FirstDifference(uint32_t inner, uint32_t outer) const {
+    const StackWord* word = FirstDifference(inner);
+    return IsEnd(word) ? FirstDifference(outer) : word;
+  }
+
+  bool IsWhole(const Link& link, const void* anchor) const {
+    return words_[link.whole].address == anchor &&
+           IsEnd(FirstDifference(link.whole + 1, link.outer));
+  }
+
+  // The present stack's link, or the free one that it would take.
+  size_t Search(const void* anchor) const {
+    size_t at = Locate(reinterpret_cast<uintptr_t>(anchor), 0);
+    while (links_[at].stack != 0) {
+      const StackWord* differs = FirstDifference(links_[at].inner, links_[at].outer);
+      if (IsEnd(differs)) break;
+      at = Locate(*differs->address, After(at, differs));
     }
-    return nullptr;
+    return at;
   }
 
-  const StackWord* FirstDifference(const Link& link) const {
-    const StackWord* word = FirstDifference(link.inner);
-    return word != nullptr ? word : FirstDifference(link.outer);
-  }
-
+  uint32_t last_;
   uint32_t link_count_;
   uint32_t word_count_;
   alignas(sizeof(Link)) std::array<Link, kLinks> links_;

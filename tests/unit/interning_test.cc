@@ -52,30 +52,50 @@ TEST(InternTable, LosesNothingWhileItGrows) {
   EXPECT_EQ(missed, 0);
 }
 
-// A made-up stack, in which each word says how far away the next one is, as a return address does.
-TEST(StackCache, FindsExactlyTheStacksThatItWasGiven) {
-  const auto cache = std::make_unique<StackCache>();
-  std::array<uintptr_t, 64> stack{};
-  std::map<std::vector<uintptr_t>, uint32_t> ids;
-  std::mt19937 random(5);
-  int hits = 0;
-  for (int round = 0; round < 200'000; ++round) {
+// Made-up stacks, in which each word says how far away the next one is, as a return address does.
+class StackCacheTest : public testing::Test {
+ protected:
+  // Lays out that stack from that anchor on, and leaves the rest as it was.
+  void Meet(size_t anchor, std::minstd_rand random) {
     std::vector<StackWord> words;
-    std::vector<uintptr_t> values;
-    for (size_t at = 0; values.empty() || values.back() != 0; at += values.back()) {
-      values.push_back(stack.at(at) = at > 50 ? 0 : random() % 4);
+    std::vector<uintptr_t> values = {anchor + 1};
+    for (size_t at = anchor; values.back() != 0; at += values.back()) {
+      values.push_back(stack.at(at) = at > 50 ? 0 : random() / 16 % 4);
       words.push_back({&stack.at(at), stack.at(at)});
     }
     const uint32_t id = ids.try_emplace(values, ids.size() + 1).first->second;
-    if (const uint32_t found = cache->Find(stack.data())) {
+    if (const uint32_t found = cache->Find(&stack.at(anchor))) {
       ASSERT_EQ(found, id);
       ++hits;
     } else {
-      cache->Add(stack.data(), words, id);
-      ASSERT_EQ(cache->Find(stack.data()), id);
+      cache->Add(&stack.at(anchor), words, id);
+      ASSERT_EQ(cache->Find(&stack.at(anchor)), id);
     }
   }
+
+  std::unique_ptr<StackCache> cache = std::make_unique<StackCache>();
+  std::array<uintptr_t, 64> stack{};
+  std::map<std::vector<uintptr_t>, uint32_t> ids;
+  std::mt19937 seeds{5};
+  int hits = 0;
+};
+
+TEST_F(StackCacheTest, FindsExactlyTheStacksThatItWasGiven) {
+  for (int round = 0; round < 200'000 && !HasFailure(); ++round) Meet(0, std::minstd_rand(seeds()));
   EXPECT_GT(ids.size(), 10'000) << "too few to fill the cache";
+  EXPECT_GT(hits, 150'000);
+}
+
+TEST_F(StackCacheTest, IsNotMisledWhenALoopTakesAnotherTurn) {
+  for (int loop = 0; loop < 3000 && !HasFailure(); ++loop) {
+    const std::array steps = {seeds(), seeds(), seeds()};
+    for (int lap = 0; lap < 20; ++lap) {
+      for (const auto step : steps) {
+        Meet(seeds() % 16 == 0 ? 30 : 0, std::minstd_rand(seeds() % 8 == 0 ? seeds() : step));
+      }
+    }
+  }
+  EXPECT_GT(ids.size(), 4096) << "too few to fill the cache";
   EXPECT_GT(hits, 150'000);
 }
 

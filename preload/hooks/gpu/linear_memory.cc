@@ -39,7 +39,8 @@ int AllocateRows(Call call, Result* address, Size* pitch, Size width, Size heigh
 
 }  // namespace
 
-int AllocateDevice(Call call, Address* address, size_t bytes) {
+// This and Free are what most programs call, so they are made of one piece.
+[[gnu::flatten, gnu::noinline]] int AllocateDevice(Call call, Address* address, size_t bytes) {
   return Allocate(call, {}, address, bytes);
 }
 
@@ -87,7 +88,7 @@ int Register(Call call, Address address, size_t bytes, Word flags) {
   return traced.Allocated(&address, {.bytes = bytes, .place = kPinned});
 }
 
-int Free(Call call, Address address) {
+[[gnu::flatten, gnu::noinline]] int Free(Call call, Address address) {
   return DriverCall(call).GiveBack({.address = address, .action = Action::kFree}, address);
 }
 
