@@ -24,7 +24,7 @@ class OnceEach : public RecordSink {
     if (IsNew()) next_.OnEvent(event);
   }
 
-  void OnEvents(std::span<const Event> events) override {
+  void OnEvents(std::span<const PackedEvent> events) override {
     const uint64_t seen = std::min<uint64_t>(passed_on_ - position_, events.size());
     position_ += events.size();
     passed_on_ = std::max(passed_on_, position_);
@@ -133,6 +133,8 @@ ProcessReader::ProcessReader(const Path& trace, Symbolizer& symbolizer, RecordSi
     : state_(std::make_unique<State>(trace, symbolizer, sink)) {}
 
 ProcessReader::~ProcessReader() = default;
+
+void ProcessReader::ReadAhead() { state_->reader.ReadAhead(); }
 
 bool ProcessReader::caught_up() const { return state_->caught_up; }
 

@@ -32,6 +32,8 @@ class ProcessReader {
   ProcessReader(const ProcessReader&) = delete;
   ProcessReader& operator=(const ProcessReader&) = delete;
 
+  void ReadAhead();  // As a TraceReader does.
+
   // The trace's next chunk, if it has one by now.
   bool ReadChunk(const OnBytesRead& on_bytes_read = {});
 
@@ -47,7 +49,9 @@ class ProcessReader {
 
 inline Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink,
                            const ProcessReader::OnBytesRead& on_bytes_read = {}) {
-  return ProcessReader(trace, symbolizer, sink).ReadAll(on_bytes_read);
+  ProcessReader reader(trace, symbolizer, sink);
+  reader.ReadAhead();
+  return reader.ReadAll(on_bytes_read);
 }
 
 bool HasRings(const Path& trace);

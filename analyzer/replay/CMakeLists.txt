@@ -8,6 +8,7 @@ add_analyzer_group(replay
   growth.cc
   ledger.cc
   live_set.cc
+  loop_watch.cc
   marks.cc
   overlays.cc
   replay.cc

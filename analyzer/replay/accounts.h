@@ -1,13 +1,20 @@
-// The sums of one process, device by device. Blocks come and go only through Accounts::Post.
+// The sums of one process, device by device. Blocks come and go only through Accounts.
 #pragma once
+
+#include <absl/container/flat_hash_map.h>
 
 #include <array>
 #include <map>
 #include <optional>
+#include <span>
+#include <tuple>
+#include <vector>
 
 #include "replay/block.h"
 #include "replay/footprint.h"
-#include "replay/tally.h"
+#include "replay/holders.h"
+#include "replay/layer_tallies.h"
+#include "replay/movement.h"
 
 namespace vramtrace {
 
@@ -21,21 +28,14 @@ struct Failure {
   int status = 0;
 };
 
-// Whose a block in use is: a library's if it is direct, and a pool's if it is pooled.
-struct Holding {
-  Role role = Role::kDirect;
-  NameId name = 0;
-  uint64_t bytes = 0;
-};
-
 struct Account {
-  const Tally& operator[](Layer layer) const { return tallies[static_cast<size_t>(layer)]; }
+  const Tally& operator[](Layer layer) const { return tallies[layer]; }
 
   std::vector<Holding> HoldingsAtPeak() const;  // Largest first.
   uint64_t CacheAtPeak() const;
 
-  std::array<Tally, kLayers.size()> tallies;
-  Tally holders;
+  LayerTallies tallies;
+  Holders holders;
   uint64_t tensor_bytes = 0;  // The tensors' own.
   uint64_t reserved_at_peak = 0;
   Footprint footprint;
@@ -76,6 +76,10 @@ class LedgerObserver {
   virtual ~LedgerObserver() = default;
   virtual void OnChange(const Change& change) = 0;
   virtual void OnMark(const Mark& /*mark*/) {}
+
+  // If so, the blocks in use come and go through OnMovements instead, many at a time.
+  virtual bool takes_movements() const { return false; }
+  virtual void OnMovements(std::span<const Movement> /*movements*/) {}
 };
 
 class Accounts {
@@ -84,11 +88,20 @@ class Accounts {
   Accounts(const Accounts&) = delete;
   Accounts& operator=(const Accounts&) = delete;
 
-  void Post(Change::Kind kind, const Block& block, const Cause& cause) {
-    if (kind == Change::kAdded) return PostAdded(block, cause);
-    if (kind == Change::kRemoved) return PostRemoved(block, cause);
-    PostFailed(block, cause);
-  }
+  // Sets its `book`, which holds for all blocks that differ only in address, size, shape and time.
+  void OpenBook(Block& block);
+
+  // These take a block that has its book.
+  void Add(const Block& block, const Cause& cause);
+  void Remove(const Block& block, const Cause& cause);
+
+  // Opens its book and adds it or, if the cause is a free that has failed, takes that free back.
+  void Admit(Block& block, const Cause& cause);
+
+  void Fail(const Block& block, const Cause& cause);
+
+  // Gives the observer the movements that are waiting.
+  void Flush();
 
   // A live block turns out to be otherwise. It counts as neither an allocation nor a free, and
   // observers see the one go and the other come.
@@ -100,12 +113,12 @@ class Accounts {
 
   // Every event shows that its thread's earlier calls have returned.
   void SeeThread(uint32_t thread) {
-    if (freeing_.empty()) return;
-    if (freeing_.back() == thread) return freeing_.pop_back();
-    std::erase(freeing_, thread);
+    if (thread != thread_) [[unlikely]]
+      SwitchTo(thread);
+    is_freeing_ = false;
   }
 
-  void set_observer(LedgerObserver* observer) { observer_ = observer; }
+  void set_observer(LedgerObserver* observer);
   const std::map<Device, Account>& all() const { return accounts_; }
 
  private:
@@ -117,19 +130,43 @@ class Accounts {
     std::optional<Failure> out_of_memory_before;
   };
 
-  Account& AccountOf(Device device);
-  void PostAdded(const Block& block, const Cause& cause);
-  void PostRemoved(const Block& block, const Cause& cause);
-  void PostFailed(const Block& block, const Cause& cause);
+  // The sums that some blocks count in, found once for them all.
+  struct Book {
+    struct OtherLine {
+      Tally* tally = nullptr;
+      Tally::Entry* line = nullptr;
+    };
+
+    Account* account = nullptr;
+    Tally::Entry* line = nullptr;  // This and the next are null unless they are in use.
+    Holders::Share* holder = nullptr;
+    std::array<OtherLine, 2> other_lines{};  // In the layers that have tallies of their own.
+    SiteId site = 0;
+    uint8_t layers = 0;
+  };
+  using BookKey = std::tuple<SiteId, NameId, int16_t, DeviceKind, Role, uint8_t>;
+
+  template <Change::Kind kKind, typename Count>
+  void Post(const Block& block, const Cause& cause, const Count& count);
+
+  void SwitchTo(uint32_t thread);
+  void Prepare(Account& account, LayerSet layers);
+  static void FindOtherLines(Book& book);
   void NoteFailure(Account& account, const Failure& failure, uint32_t thread);
   void ForgiveIfRetried(Account& account, const Block& block, uint32_t thread);
-  void Tell(Change::Kind kind, const Block& block, const Account& account, const Cause& cause);
+  void Tell(Change::Kind kind, const Block& block, const Account& account, Cause cause);
 
   std::map<Device, Account> accounts_;
-  std::array<std::pair<Device, Account*>, 8> recent_{};  // By the device's kind.
-  std::vector<uint32_t> freeing_;  // Threads whose last event gave memory back to a driver.
+  std::vector<Book> books_;
+  absl::flat_hash_map<BookKey, uint32_t> book_ids_;
+  uint32_t lines_in_use_ = 0;
+  uint32_t thread_ = 0;
+  bool is_freeing_ = false;  // That thread's last event gave memory back to a driver.
+  std::vector<uint32_t> others_freeing_;
   std::optional<Retry> retry_;
   LedgerObserver* observer_ = nullptr;
+  std::array<Movement, 128> movements_;
+  Movement* next_movement_ = nullptr;  // Null unless the observer takes them.
 };
 
 }  // namespace vramtrace

@@ -3,15 +3,14 @@
 namespace vramtrace {
 namespace {
 
-Role TorchRole(const Origin& origin, const Shape* shape) {
-  return shape == nullptr && origin.takes_workspaces ? Role::kWorkspace : Role::kTensor;
+Role TorchRole(const Origin& origin, ShapeKind shape) {
+  return shape == ShapeKind::kNone && origin.takes_workspaces ? Role::kWorkspace : Role::kTensor;
 }
 
-Role DriverRole(const Event& event, const Origin& origin, const Shape* shape) {
+Role DriverRole(const Event& event, const Origin& origin, ShapeKind shape) {
   if (!origin.in_framework_allocator) {
     // An allocator that is plugged into PyTorch reports nothing, but the size is a tensor's.
-    const bool typed = shape != nullptr && shape->dtype != protocol::kUnknownDtype;
-    return typed ? Role::kTensor : Role::kDirect;
+    return shape == ShapeKind::kTyped ? Role::kTensor : Role::kDirect;
   }
   const bool uncached = origin.bypasses_cache || (event.flags & protocol::kUncached) != 0;
   const bool handed_out =
@@ -19,7 +18,7 @@ Role DriverRole(const Event& event, const Origin& origin, const Shape* shape) {
   return handed_out ? TorchRole(origin, shape) : Role::kSegment;
 }
 
-Role RoleOf(const Event& event, const Origin& origin, const Shape* shape) {
+Role RoleOf(const Event& event, const Origin& origin, ShapeKind shape) {
   if ((event.flags & protocol::kImported) != 0) return Role::kImported;
   if ((event.flags & protocol::kSegment) != 0) return Role::kSegment;
   if (IsDriver(event.api)) return DriverRole(event, origin, shape);
@@ -31,29 +30,20 @@ Role RoleOf(const Event& event, const Origin& origin, const Shape* shape) {
 }  // namespace
 
 Block Block::Of(const Event& event, const Origin& origin, const Shape* shape) {
-  const Role role = RoleOf(event, origin, shape);
-  // A segment can be just the size of the tensor that it was taken for.
-  if (role == Role::kSegment && shape != nullptr && shape->dtype != protocol::kUnknownDtype) {
-    shape = nullptr;
-  }
   const bool renamed = event.api == Api::kCudaDriver && origin.runtime_entry != 0;
-  return {
-      .address = event.address,
-      .bytes = event.bytes,
-      .own_bytes = role == Role::kTensor && shape != nullptr ? shape->storage_bytes : event.bytes,
-      .stream = event.stream,
-      .born_us = event.time_us,
-      .site = origin.site,
-      .native_stack = event.native_stack,
-      .python_stack = event.python_stack,
-      .shape = shape != nullptr ? event.shape : 0,
-      .context = event.context,
-      .name = renamed ? origin.runtime_entry : origin.name,
-      .library = origin.library,
-      .device = Device::Of(event),
-      .api = event.api,
-      .memory = event.memory,
-      .role = role};
+  Block block{.stream = event.stream,
+              .site = origin.site,
+              .native_stack = event.native_stack,
+              .python_stack = event.python_stack,
+              .context = event.context,
+              .name = renamed ? origin.runtime_entry : origin.name,
+              .library = origin.library,
+              .device = Device::Of(event),
+              .api = event.api,
+              .memory = event.memory,
+              .role = RoleOf(event, origin, KindOf(shape))};
+  block.Repeat(event, shape);
+  return block;
 }
 
 }  // namespace vramtrace

@@ -46,7 +46,7 @@ class Catalog {
   std::string_view FindLabel(uint64_t id) const;
 
   const Shape* FindShape(uint32_t id) const {
-    return id - 1 < shapes_.size() ? &shapes_[id - 1] : nullptr;
+    return id != 0 && id <= shapes_.size() ? &shapes_[id - 1] : nullptr;
   }
 
   // The function that an event went through, or its pool.

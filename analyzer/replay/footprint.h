@@ -27,7 +27,7 @@ class Footprint {
   void Add(const DeviceSample& sample, const Moment& moment);
 
   // The driver's blocks have changed.
-  void Disturb() { quiet_at_.reset(); }
+  void Disturb() { quiet_at_ = std::optional<uint64_t>(); }
 
   // From the best sample that is nearest the peak: the first after it, or else the last before.
   const std::optional<Remainder>& remainder() const { return remainder_; }

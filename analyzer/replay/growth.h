@@ -21,7 +21,8 @@ struct Stretch {
       top_bytes = next.top_bytes;
       top_step = next.top_step;
     }
-    has_fallen = has_fallen || next.has_fallen || next.first_bytes < last_bytes;
+    has_fallen |= next.has_fallen;
+    has_fallen |= next.first_bytes < last_bytes;
     last_bytes = next.last_bytes;
     last_blocks = next.last_blocks;
   }

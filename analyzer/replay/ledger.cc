@@ -12,8 +12,6 @@ constexpr uint64_t kLargestRounding = (uint64_t{1} << 20) + 512;
 constexpr uint64_t kCopiesOfEachStep = 16;
 constexpr uint64_t kSpareSteps = 1024;
 
-constexpr size_t kBlocksInCache = 4096;
-
 bool CanHoldPool(const Block& block) {
   return block.role == Role::kDirect && block.api != Api::kMetal &&
          (block.memory == Memory::kLinear || block.memory == Memory::kStreamOrdered);
@@ -21,20 +19,46 @@ bool CanHoldPool(const Block& block) {
 
 }  // namespace
 
-void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape) {
-  const Cause cause{event, origin.site};
-  accounts_.SeeThread(event.thread);
-  if (event.action == Action::kAllocate) return Allocate(origin, shape, cause);
-  if (event.action == Action::kFree) return Free(origin.name, cause);
-  ApplyOther(origin, shape, cause);
+[[gnu::noinline]] Ledger::Route Ledger::RouteOf(const Event& event, const Origin& origin,
+                                                const Shape* shape) {
+  Route route;
+  route.origin = origin;
+  if (event.action == Action::kAllocate) {
+    if (origin.takes_arenas || event.api == Api::kPool || event.memory == Memory::kPhysical ||
+        event.memory == Memory::kOverlay || event.memory == Memory::kCounted) {
+      return route;
+    }
+    route.kind = Route::kAllocates;
+    route.shape = KindOf(shape);
+    route.block = Block::Of(event, origin, shape);
+    route.space = &SpaceOf(route.block);
+    accounts_.OpenBook(route.block);
+  } else if (event.action == Action::kFree &&
+             !(event.memory == Memory::kPhysical && IsDriver(event.api))) {
+    route.kind = Route::kFrees;
+    route.space = &SpaceOf(event.api, event.memory, event.device_kind, origin.name);
+    if (IsDriver(event.api)) route.undo = &undos_[event.thread];
+  }
+  return route;
 }
 
-// Most of them will be about the same space.
-void Ledger::Anticipate(std::span<const Event> events) {
-  Blocks& space = *last_added_to_;
-  if (space.size() < kBlocksInCache) return;
-  for (const Event& event : events) space.PrefetchBucket(event.address);
-  for (const Event& event : events) space.PrefetchEntry(event.address);
+void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape) {
+  Follow(RouteOf(event, origin, shape), event, shape);
+  Flush();
+}
+
+void Ledger::Follow(const Route& route, const Event& event, const Shape* shape) {
+  const Cause cause{event, route.origin.site};
+  accounts_.SeeThread(event.thread);
+  if (route.kind == Route::kFrees) return Free(route, cause);
+  if (route.kind == Route::kAllocates && route.shape == KindOf(shape)) {
+    if (Block* block = route.space->InsertIfNew(event.address, route.block)) {
+      block->Repeat(event, shape);
+      NoteAdded(*route.space, *block);
+      return accounts_.Add(*block, cause);
+    }
+  }
+  ApplyOther(event, route.origin, shape);
 }
 
 size_t Ledger::ForEachBlock(const std::function<void(const Block&)>& visit) const {
@@ -48,12 +72,16 @@ size_t Ledger::ForEachBlock(const std::function<void(const Block&)>& visit) cons
   return work;
 }
 
-[[gnu::noinline]] void Ledger::ApplyOther(const Origin& origin, const Shape* shape,
-                                          const Cause& cause) {
-  const Event& event = cause.event;
+[[gnu::noinline]] void Ledger::ApplyOther(const Event& event, const Origin& origin,
+                                          const Shape* shape) {
+  const Cause cause{event, origin.site};
   switch (event.action) {
+    case Action::kAllocate:
+      return Allocate(origin, shape, cause);
+    case Action::kFree:
+      return Release(cause);
     case Action::kAllocateFailed:
-      return accounts_.Post(Change::kFailed, Block::Of(event, origin, shape), cause);
+      return accounts_.Fail(Block::Of(event, origin, shape), cause);
     case Action::kFreeFailed:
       return CancelFree(cause);
     case Action::kDescribe:
@@ -66,7 +94,7 @@ size_t Ledger::ForEachBlock(const std::function<void(const Block&)>& visit) cons
     case Action::kMap:
       return Map(cause);
     case Action::kUnmap:
-      NewUndo(event).virtual_memory = virtual_memory_.Unmap(cause);
+      NewUndo(event, Undo::kVirtualMemory).virtual_memory = virtual_memory_.Unmap(cause);
       return;
     case Action::kRetain:
       return virtual_memory_.Retain(cause);
@@ -103,18 +131,11 @@ inline Ledger::Blocks& Ledger::SpaceOf(const Block& block) {
   return SpaceOf(block.api, block.memory, block.device.kind, block.name);
 }
 
-inline Ledger::Undo& Ledger::NewUndo(const Event& event) {
-  const auto last = undos_.Find(event.thread);
-  Undo& undo = last ? *last : undos_.Insert(event.thread, {});
-  undo.address = event.address;
-  undo.unknown = false;
-  undo.blocks.clear();
-  undo.virtual_memory.reset();
-  return undo;
+Ledger::Undo& Ledger::NewUndo(const Event& event, Undo::Kind kind) {
+  return undos_[event.thread] = {event.address, kind, {}, {}, {}};
 }
 
-[[gnu::always_inline]] inline void Ledger::Allocate(const Origin& origin, const Shape* shape,
-                                                    const Cause& cause) {
+void Ledger::Allocate(const Origin& origin, const Shape* shape, const Cause& cause) {
   Block block = Block::Of(cause.event, origin, shape);
   if (origin.takes_arenas && block.device.is_gpu()) accounts_.NoteArena(block);
   if (block.memory == Memory::kPhysical) {
@@ -136,24 +157,38 @@ inline Ledger::Undo& Ledger::NewUndo(const Event& event) {
 }
 
 // Its address must be free.
-[[gnu::always_inline]] inline void Ledger::Add(Blocks& space, const Block& block,
-                                               const Cause& cause) {
-  if (direct_sizes_ && CanHoldPool(block)) (*direct_sizes_)[block.address] = block.bytes;
-  accounts_.Post(Change::kAdded, block, cause);
-  space.Insert(block.address, block);
+void Ledger::Add(Blocks& space, const Block& block, const Cause& cause) {
+  Block& added = space.Insert(block.address, block);
+  NoteAdded(space, added);
+  accounts_.Admit(added, cause);
+}
+
+void Ledger::NoteAdded(Blocks& space, const Block& block) {
+  if (direct_sizes_) [[unlikely]]
+    NoteDirect(block, true);
   last_added_to_ = &space;
 }
 
-[[gnu::always_inline]] inline void Ledger::Remove(Blocks& space, Blocks::Found entry,
-                                                  const Cause& cause) {
+void Ledger::Remove(Blocks& space, Blocks::Found entry, const Cause& cause) {
   const Block& block = *entry;
   space.Erase(entry);
-  if (direct_sizes_ && CanHoldPool(block)) direct_sizes_->erase(block.address);
-  accounts_.Post(Change::kRemoved, block, cause);
-  if (block.memory == Memory::kOverlay) Uncover(space, block.address, cause);
+  if (direct_sizes_) [[unlikely]]
+    NoteDirect(block, false);
+  accounts_.Remove(block, cause);
+  if (block.memory == Memory::kOverlay) [[unlikely]]
+    Uncover(space, block.address, cause);
 }
 
-void Ledger::Uncover(Blocks& space, uint64_t overlay, const Cause& cause) {
+[[gnu::noinline]] void Ledger::NoteDirect(const Block& block, bool is_live) {
+  if (!direct_sizes_ || !CanHoldPool(block)) return;
+  if (is_live) {
+    (*direct_sizes_)[block.address] = block.bytes;
+  } else {
+    direct_sizes_->erase(block.address);
+  }
+}
+
+[[gnu::noinline]] void Ledger::Uncover(Blocks& space, uint64_t overlay, Cause cause) {
   for (const auto& [address, bytes] : overlays_.Remove(overlay)) {
     const auto heir = space.Find(address);
     if (!heir) continue;
@@ -163,20 +198,21 @@ void Ledger::Uncover(Blocks& space, uint64_t overlay, const Cause& cause) {
   }
 }
 
-[[gnu::always_inline]] inline void Ledger::Free(NameId name, const Cause& cause) {
+void Ledger::Free(const Route& route, const Cause& cause) {
   const Event& event = cause.event;
-  if (event.memory == Memory::kPhysical && IsDriver(event.api)) return Release(cause);
-  Undo* undo = IsDriver(event.api) ? &NewUndo(event) : nullptr;
-  Blocks& space = SpaceOf(event.api, event.memory, event.device_kind, name);
+  Blocks& space = *route.space;
   const auto entry = space.Find(event.address);
+  if (Undo* undo = route.undo) {
+    undo->address = event.address;
+    undo->kind = entry ? Undo::kBlock : Undo::kUnknown;
+    if (entry) undo->block = *entry;
+  }
   // While PyTorch's profiler runs, it reports each CPU block's free just as it would a mapping's.
   if (event.api == Api::kTorchMapping && (!entry || entry->api != event.api)) return;
   if (!entry) {
-    if (undo != nullptr) undo->unknown = true;
     ++oddities_.unknown_frees;
     return;
   }
-  if (undo != nullptr) undo->blocks.push_back(*entry);
   if (entry->extra_opens > 0) {
     --entry->extra_opens;
   } else {
@@ -185,14 +221,16 @@ void Ledger::Uncover(Blocks& space, uint64_t overlay, const Cause& cause) {
 }
 
 void Ledger::Release(const Cause& cause) {
-  Undo& undo = NewUndo(cause.event);
-  undo.unknown = undo.virtual_memory.emplace(virtual_memory_.Release(cause)).released == nullptr;
-  if (undo.unknown) ++oddities_.unknown_frees;
+  Undo& undo = NewUndo(cause.event, Undo::kVirtualMemory);
+  undo.virtual_memory = virtual_memory_.Release(cause);
+  if (undo.virtual_memory.released != nullptr) return;
+  undo.kind = Undo::kUnknown;
+  ++oddities_.unknown_frees;
 }
 
 void Ledger::DestroyContext(const Cause& cause) {
   const Event& event = cause.event;
-  std::vector<Block>& blocks = NewUndo(event).blocks;
+  std::vector<Block>& blocks = NewUndo(event, Undo::kBlocks).blocks;
   for (const Space space : {kPointers, kHandles}) {
     spaces_[space].ForEach([&](const Block& block) {
       const bool same_vendor = (block.api == Api::kHip) == (event.api == Api::kHip);
@@ -209,20 +247,25 @@ void Ledger::DestroyContext(const Cause& cause) {
 
 void Ledger::CancelFree(const Cause& cause) {
   ++oddities_.failed_frees;
-  const auto last = undos_.Find(cause.event.thread);
-  if (!last) return;
-  Undo undo = std::exchange(*last, {});
-  undos_.Erase(last);
+  const auto last = undos_.find(cause.event.thread);
+  if (last == undos_.end()) return;
+  Undo undo = std::exchange(last->second, {});
   if (undo.address != cause.event.address) return;
-  if (undo.unknown) --oddities_.unknown_frees;
-  if (undo.virtual_memory) virtual_memory_.Restore(std::move(*undo.virtual_memory), cause);
-  for (const Block& block : undo.blocks) {
-    const auto still_open = SpaceOf(block).Find(block.address);
-    if (still_open && block.extra_opens > 0) {
-      ++still_open->extra_opens;
-    } else if (!still_open && block.memory != Memory::kOverlay) {
-      Add(SpaceOf(block), block, cause);
-    }
+  if (undo.kind == Undo::kUnknown) --oddities_.unknown_frees;
+  if (undo.kind == Undo::kVirtualMemory) {
+    virtual_memory_.Restore(std::move(undo.virtual_memory), cause);
+  }
+  if (undo.kind == Undo::kBlock) Restore(undo.block, cause);
+  if (undo.kind != Undo::kBlocks) return;
+  for (const Block& block : undo.blocks) Restore(block, cause);
+}
+
+void Ledger::Restore(const Block& block, const Cause& cause) {
+  const auto still_open = SpaceOf(block).Find(block.address);
+  if (still_open && block.extra_opens > 0) {
+    ++still_open->extra_opens;
+  } else if (!still_open && block.memory != Memory::kOverlay) {
+    Add(SpaceOf(block), block, cause);
   }
 }
 

@@ -8,7 +8,6 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "replay/accounts.h"
@@ -27,7 +26,22 @@ struct Oddities {
 };
 
 class Ledger {
+  using Blocks = SlabMap<uint64_t, Block>;
+  struct Undo;
+
  public:
+  // What follows from a call alone, and so holds for each of its events.
+  struct Route {
+    enum Kind : uint8_t { kOther, kAllocates, kFrees };
+
+    Kind kind = kOther;
+    ShapeKind shape = ShapeKind::kNone;  // That `block` was made with.
+    Origin origin;
+    Blocks* space = nullptr;
+    Undo* undo = nullptr;
+    Block block;
+  };
+
   Ledger() = default;
   Ledger(const Ledger&) = delete;
   Ledger& operator=(const Ledger&) = delete;
@@ -36,10 +50,19 @@ class Ledger {
   void Apply(const Event& event, const Origin& origin, const Shape* shape);
   void Apply(const DeviceSample& sample) { accounts_.Sample(sample); }
 
+  // The same as Apply, for further events of the call of one that has been applied. The observer
+  // has seen them all only after Flush.
+  Route RouteOf(const Event& event, const Origin& origin, const Shape* shape);
+  void Follow(const Route& route, const Event& event, const Shape* shape);
+  void Flush() { accounts_.Flush(); }
+
   void ForgetRecentPeaks() { accounts_.ForgetRecentPeaks(); }
 
-  // Fetches into the cache the blocks that these events are about to need.
-  void Anticipate(std::span<const Event> events);
+  // Where there are more blocks than the cache holds, an address is best announced twice: a while
+  // before its event, and then shortly before. Most events are about the same space.
+  bool is_crowded() const { return last_added_to_->size() >= kBlocksInCache; }
+  void AnnounceEarly(uint64_t address) { last_added_to_->PrefetchBucket(address); }
+  void AnnounceLate(uint64_t address) { last_added_to_->PrefetchEntry(address); }
 
   void set_observer(LedgerObserver* observer) { accounts_.set_observer(observer); }
 
@@ -50,15 +73,19 @@ class Ledger {
   const Oddities& oddities() const { return oddities_; }
 
  private:
-  using Blocks = SlabMap<uint64_t, Block>;
+  static constexpr size_t kBlocksInCache = 4096;
+
   enum Space { kCpuTensors, kDeviceTensors, kPointers, kHandles, kSpaceCount };
 
   // What a thread's last call to a driver gave back.
   struct Undo {
+    enum Kind { kNothing, kUnknown, kBlock, kBlocks, kVirtualMemory };
+
     uint64_t address = 0;
-    bool unknown = false;
+    Kind kind = kNothing;  // Which of the following counts.
+    Block block;
     std::vector<Block> blocks;
-    std::optional<VirtualMemory::Undo> virtual_memory;
+    VirtualMemory::Undo virtual_memory;
   };
 
   struct PlanStep {
@@ -68,17 +95,20 @@ class Ledger {
 
   Blocks& SpaceOf(Api api, Memory memory, DeviceKind device, NameId name);
   Blocks& SpaceOf(const Block& block);
-  Undo& NewUndo(const Event& event);
+  Undo& NewUndo(const Event& event, Undo::Kind kind);
 
-  void ApplyOther(const Origin& origin, const Shape* shape, const Cause& cause);
+  void ApplyOther(const Event& event, const Origin& origin, const Shape* shape);
   void Allocate(const Origin& origin, const Shape* shape, const Cause& cause);
   void Add(Blocks& space, const Block& block, const Cause& cause);
+  void NoteAdded(Blocks& space, const Block& block);
   void Remove(Blocks& space, Blocks::Found entry, const Cause& cause);
-  void Uncover(Blocks& space, uint64_t overlay, const Cause& cause);
+  void NoteDirect(const Block& block, bool is_live);
+  void Uncover(Blocks& space, uint64_t overlay, Cause cause);
   void Release(const Cause& cause);
-  void Free(NameId name, const Cause& cause);
+  void Free(const Route& route, const Cause& cause);
   void DestroyContext(const Cause& cause);
   void CancelFree(const Cause& cause);
+  void Restore(const Block& block, const Cause& cause);
   void Describe(const Shape& shape, const Cause& cause);
   void AdoptSegmentAround(uint64_t address, const Cause& cause);
   void Map(const Cause& cause);
@@ -98,7 +128,7 @@ class Ledger {
   absl::flat_hash_map<uint64_t, std::vector<PlanStep>> plans_;
   uint64_t steps_recorded_ = 0;
   uint64_t steps_held_ = 0;
-  SlabMap<uint32_t, Undo> undos_;  // By thread.
+  absl::node_hash_map<uint32_t, Undo> undos_;  // By thread.
   Oddities oddities_;
 };
 

@@ -12,7 +12,7 @@ void Extend(Region& region, const Marks::AccountMap& accounts) {
   for (const auto& [device, account] : accounts) {
     LayerSpans& spans = region.spans[device];
     for (size_t layer = 0; layer < spans.size(); ++layer) {
-      const Totals& totals = account.tallies[layer].totals();
+      const Totals& totals = account[kLayers[layer]].totals();
       spans[layer].end_bytes = totals.live_bytes;
       spans[layer].peak_bytes = std::max(spans[layer].peak_bytes, totals.recent_peak_bytes);
     }
@@ -23,7 +23,7 @@ void Begin(Region& region, const Marks::AccountMap& accounts) {
   for (const auto& [device, account] : accounts) {
     LayerSpans& spans = region.spans[device];
     for (size_t layer = 0; layer < spans.size(); ++layer) {
-      const uint64_t bytes = account.tallies[layer].totals().live_bytes;
+      const uint64_t bytes = account[kLayers[layer]].totals().live_bytes;
       spans[layer] = {bytes, bytes, bytes};
     }
   }

@@ -20,15 +20,19 @@ class NewBlocks : public LedgerObserver {
     const Action action = change.event.action;
     if (change.kind == Change::kRemoved) {
       removed_was_new_ = live_.erase(key) != 0;
-      if (removed_was_new_) tallies_[block.device].Shrink(block.site, block.bytes);
+      if (!removed_was_new_) return;
+      Tally& tally = tallies_[block.device];
+      tally.Shrink(tally.EntryOf(block.site), block.bytes);
       return;
     }
     // A block that is amended, or whose free fails, goes and comes back.
     const bool comes_back = action != Action::kAllocate && action != Action::kLaunch;
     if (comes_back && !removed_was_new_) return;
     live_.insert(key);
-    tallies_[block.device].Grow(block.site, block.bytes, block.born_us, block.shape);
-    if (!comes_back) tallies_[block.device].CountAllocation(block.site, block.bytes);
+    Tally& tally = tallies_[block.device];
+    Tally::Entry& line = tally.EntryOf(block.site);
+    tally.Grow(line, block.bytes, block.born_us, block.shape);
+    if (!comes_back) tally.CountAllocation(line, block.bytes);
   }
 
   const std::map<Device, Tally>& tallies() const { return tallies_; }

@@ -3,6 +3,8 @@
 namespace vramtrace {
 namespace {
 
+constexpr size_t kLookAhead = 8;
+
 class MarkRelay : public LedgerObserver {
  public:
   MarkRelay(std::optional<MarkSearch>& search, LedgerObserver* next)
@@ -19,11 +21,17 @@ class MarkRelay : public LedgerObserver {
   LedgerObserver* next_;
 };
 
+bool IsForLedger(Action action) {
+  return action != Action::kTeardownBegan && action != Action::kTeardownEnded &&
+         !protocol::IsMark(action);
+}
+
 }  // namespace
 
 void Replay::OnEvent(const Event& event) {
   if (event.action == Action::kTeardownBegan) {
     in_teardown_ = true;
+    calls_.clear();
   } else if (event.action == Action::kTeardownEnded) {
     in_teardown_ = false;
     for (const Event& held : std::exchange(held_, {})) Apply(held);
@@ -34,12 +42,43 @@ void Replay::OnEvent(const Event& event) {
   }
 }
 
-void Replay::OnEvents(std::span<const Event> events) {
-  ledger_.Anticipate(events);
-  for (const Event& event : events) {
-    const bool is_usual = event.action <= Action::kFree && !in_teardown_;
-    is_usual ? Apply(event) : Replay::OnEvent(event);
+// Where a replay spends its time. What it seldom calls is marked noinline.
+[[gnu::flatten]] void Replay::OnEvents(std::span<const PackedEvent> events) {
+  const bool is_crowded = ledger_.is_crowded();
+  if (is_crowded) {
+    const std::span first = events.first(std::min(events.size(), 2 * kLookAhead));
+    for (const PackedEvent& packed : first) ledger_.AnnounceEarly(packed.address);
+    for (const PackedEvent& packed : first.first(first.size() / 2))
+      ledger_.AnnounceLate(packed.address);
   }
+  std::span<const KnownCall> calls = calls_;
+  for (const PackedEvent& packed : events) {
+    if (is_crowded) {
+      const auto left = static_cast<size_t>(events.data() + events.size() - &packed);
+      if (left > 2 * kLookAhead) ledger_.AnnounceEarly((&packed)[2 * kLookAhead].address);
+      if (left > kLookAhead) ledger_.AnnounceLate((&packed)[kLookAhead].address);
+    }
+    if (packed.call_index < calls.size() && calls[packed.call_index].serial == packed.call->serial)
+        [[likely]] {
+      ledger_.Follow(calls[packed.call_index].route, packed.Unpack(),
+                     catalog_.FindShape(packed.shape));
+    } else {
+      Learn(packed);
+      calls = calls_;
+    }
+  }
+  ledger_.Flush();
+}
+
+[[gnu::noinline]] void Replay::Learn(const PackedEvent& packed) {
+  const Event& event = packed.Unpack();
+  ledger_.Flush();
+  Replay::OnEvent(event);
+  if (in_teardown_ || marks_after_stop_ || !IsForLedger(event.action)) return;
+  if (packed.call_index >= calls_.size()) calls_.resize(packed.call_index + 1);
+  calls_[packed.call_index] = {
+      packed.call->serial,
+      ledger_.RouteOf(event, sites_.OriginOf(event), catalog_.FindShape(event.shape))};
 }
 
 void Replay::OnFact(const Fact& fact) {
@@ -72,7 +111,7 @@ void Replay::Keep(const HostSample& sample) {
   host_samples_.push_back(sample);
 }
 
-inline void Replay::Apply(const Event& event) {
+void Replay::Apply(const Event& event) {
   if (protocol::IsMark(event.action)) return ApplyMark(event);
   if (marks_after_stop_) return;
   ledger_.Apply(event, sites_.OriginOf(event), catalog_.FindShape(event.shape));
@@ -84,7 +123,9 @@ void Replay::ApplyMark(const Event& event) {
   if (marks_after_stop_) return marks_after_stop_->Apply(event, label, 0, {}, &relay);
   marks_.Apply(event, label, sites_.OriginOf(event).site, ledger_.accounts(), &relay);
   ledger_.ForgetRecentPeaks();
-  if (search_ && search_->found()) marks_after_stop_ = marks_;
+  if (!search_ || !search_->found()) return;
+  marks_after_stop_ = marks_;
+  calls_.clear();
 }
 
 }  // namespace vramtrace

@@ -19,7 +19,7 @@ class Replay : public RecordSink {
   Replay& operator=(const Replay&) = delete;
 
   void OnEvent(const Event& event) override;
-  void OnEvents(std::span<const Event> events) override;
+  void OnEvents(std::span<const PackedEvent> events) override;
   void OnFact(const Fact& fact) override;
 
   void set_observer(LedgerObserver* observer) { ledger_.set_observer(observer_ = observer); }
@@ -41,6 +41,12 @@ class Replay : public RecordSink {
   const std::vector<HostSample>& host_samples() const { return host_samples_; }
 
  private:
+  struct alignas(64) KnownCall {
+    uint64_t serial = 0;
+    Ledger::Route route;
+  };
+
+  void Learn(const PackedEvent& packed);
   void Keep(const HostSample& sample);
   void Apply(const Event& event);
   void ApplyMark(const Event& event);
@@ -48,6 +54,7 @@ class Replay : public RecordSink {
   Catalog catalog_;
   Sites sites_;
   Ledger ledger_;
+  std::vector<KnownCall> calls_;  // By index. None while events are not for the ledger.
   LedgerObserver* observer_ = nullptr;
   Marks marks_;
   std::optional<MarkSearch> search_;

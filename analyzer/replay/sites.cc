@@ -8,6 +8,7 @@
 namespace vramtrace {
 
 const Origin& Sites::Learn(const Event& event) {
+  saw_python_ = saw_python_ || event.python_stack != 0;
   return origins_.Insert(KeyOf(event), Resolve(event));
 }
 

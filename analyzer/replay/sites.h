@@ -65,6 +65,7 @@ class Sites {
   const std::deque<Site>& all() const { return sites_; }
   const Names& names() const { return names_; }
   const std::set<Gap>& gaps() const { return gaps_; }
+  bool saw_python() const { return saw_python_; }
 
  private:
   using OriginKey = std::pair<uint64_t, uint32_t>;
@@ -89,6 +90,7 @@ class Sites {
   std::deque<Site> sites_;
   Names names_;
   std::set<Gap> gaps_;
+  bool saw_python_ = false;
   absl::flat_hash_map<std::pair<std::string, uint64_t>, SiteId> ids_;
   SlabMap<OriginKey, Origin> origins_;
 };

@@ -40,15 +40,19 @@ class SlabMap {
   }
 
   // The key must not be there yet.
-  [[gnu::always_inline]] Value& Insert(const Key& key, const Value& value) {
+  Value& Insert(const Key& key, const Value& value) {
     if (free_ == kNone) Grow();
-    const uint32_t index = free_;
-    Node& node = nodes_[index];
-    free_ = std::exchange(node.next, std::exchange(BucketOf(key), index));
-    node.key = key;
-    node.used = true;
-    ++size_;
-    return node.value = value;
+    return Link(BucketOf(key), key, value);
+  }
+
+  // Null if the key is there already.
+  Value* InsertIfNew(const Key& key, const Value& value) {
+    if (free_ == kNone) Grow();
+    uint32_t& bucket = BucketOf(key);
+    for (uint32_t index = bucket; index != kNone; index = nodes_[index].next) {
+      if (nodes_[index].key == key) return nullptr;
+    }
+    return &Link(bucket, key, value);
   }
 
   // The value can still be read, until the next Insert.
@@ -91,6 +95,15 @@ class SlabMap {
 
   [[gnu::always_inline]] uint32_t& BucketOf(const Key& key) {
     return buckets_[absl::Hash<Key>()(key) & mask_];
+  }
+
+  Value& Link(uint32_t& bucket, const Key& key, const Value& value) {
+    Node& node = nodes_[free_];
+    free_ = std::exchange(node.next, std::exchange(bucket, free_));
+    node.key = key;
+    node.used = true;
+    ++size_;
+    return node.value = value;
   }
 
   // Adds a free node. All the others are in use.

@@ -1,31 +1,36 @@
 #include "replay/step_holdings.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <utility>
 
 namespace vramtrace {
 namespace {
+
+constexpr size_t kBatchMovements = 128;
 
 // A group is 1 << this many steps.
 int GroupBits(uint64_t steps) {
   return static_cast<int>(std::bit_width((steps - 1) / StepHoldings::kMostGroups));
 }
 
-[[gnu::always_inline]] inline bool Join(Stretch& earlier, const Stretch& later, int bits) {
-  if (earlier.first_step >> bits != later.first_step >> bits) return false;
-  earlier.Append(later);
-  return true;
+// Leaves one stretch for each group.
+void Join(std::vector<Stretch>& stretches, int bits) {
+  size_t last = 0;
+  for (size_t i = 1; i < stretches.size(); ++i) {
+    if (stretches[last].first_step >> bits == stretches[i].first_step >> bits) {
+      stretches[last].Append(stretches[i]);
+    } else {
+      stretches[++last] = stretches[i];
+    }
+  }
+  stretches.resize(last + 1);
 }
 
-[[gnu::noinline]] void Push(std::vector<Stretch>& stretches, const Stretch& next, int bits) {
-  if (stretches.size() == 2 * StepHoldings::kMostGroups) {
-    size_t last = 0;
-    for (size_t i = 1; i < stretches.size(); ++i) {
-      if (!Join(stretches[last], stretches[i], bits)) stretches[++last] = stretches[i];
-    }
-    stretches.resize(last + 1);
-  }
-  stretches.push_back(next);
+bool AddsNothing(const Stretch& next, const Stretch& last) {
+  return next.low_bytes == last.last_bytes && next.top_bytes == last.last_bytes &&
+         next.low_blocks == last.last_blocks && next.last_blocks == last.last_blocks;
 }
 
 }  // namespace
@@ -33,59 +38,96 @@ int GroupBits(uint64_t steps) {
 StepHoldings::StepHoldings(const Loop& loop, const StepFinder& finder)
     : marker_(loop.marker),
       first_change_(loop.first_change),
-      markers_(finder.markers()),
+      site_(finder.last_site()),
       first_step_(loop.steps),
       steps_(loop.steps) {}
 
-void StepHoldings::MakeRoom(const Block& block) {
-  if (block.device != device_) {
-    auto other = std::find_if(other_devices_.begin(), other_devices_.end(),
-                              [&block](const auto& entry) { return entry.first == block.device; });
-    if (other == other_devices_.end()) other = other_devices_.insert(other, {block.device, {}});
-    std::swap(device_, other->first);
-    lines_.swap(other->second);
+void StepHoldings::Add(std::span<const Movement> movements) {
+  for (; to_skip_ > 0 && !movements.empty(); --to_skip_) {
+    site_ = movements.front().site;
+    movements = movements.subspan(1);
   }
-  if (block.site >= lines_.size()) lines_.resize(block.site + 1, {first_step_, {}});
-}
-
-// The line has held that since it was last noted.
-[[gnu::always_inline]] inline void StepHoldings::Note(Line& line, uint64_t bytes,
-                                                      uint64_t blocks) const {
-  std::vector<Stretch>& stretches = line.stretches;
-  const uint64_t step = std::exchange(line.steps_noted, steps_);
-  if (!stretches.empty()) {
-    Stretch& last = stretches.back();
-    if (last.last_bytes == bytes && last.last_blocks == blocks) return;
-    if (Join(last, Stretch::Of(step, bytes, blocks), GroupBits(steps_))) return;
-  }
-  Push(stretches, Stretch::Of(step, bytes, blocks), GroupBits(steps_));
-}
-
-void StepHoldings::NoteBefore(const Change& change, Line& line) const {
-  const LineTotals& now = change.account[Layer::kInUse].Line(change.block.site);
-  if (change.kind == Change::kAdded) {
-    Note(line, now.live_bytes - change.block.bytes, now.live_blocks - 1);
-  } else {
-    Note(line, now.live_bytes + change.block.bytes, now.live_blocks + 1);
+  while (!movements.empty()) {
+    const std::span batch = movements.first(std::min(movements.size(), kBatchMovements));
+    if (marker_.is_stack()) {
+      Add(batch, [stacks = marker_.stack](const Movement& movement) {
+        return movement.added && movement.stacks == stacks;
+      });
+    } else {
+      Add(batch, [site = marker_.line - 1,
+                  was_there = marker_.line - 1 == site_](const Movement& movement) mutable {
+        const bool is_there = movement.site == site;
+        return is_there > std::exchange(was_there, is_there);
+      });
+    }
+    site_ = batch.back().site;
+    movements = movements.subspan(batch.size());
   }
 }
 
-Growth StepHoldings::GrowthOf(Device device, const LineTotals& at_end) const {
-  const std::vector<Line>* lines = device == device_ ? &lines_ : nullptr;
-  for (const auto& [other, its_lines] : other_devices_) {
-    if (other == device) lines = &its_lines;
+// A line's first movement in a step tells what it has held since it was last noted. Those are
+// picked out beforehand, without a branch that irregular steps would mispredict.
+template <typename IsMarker>
+void StepHoldings::Add(std::span<const Movement> movements, IsMarker is_marker) {
+  struct First {
+    const Movement* movement;
+    uint64_t step;
+  };
+  std::array<First, kBatchMovements> firsts;
+  First* end = firsts.data();
+  uint64_t steps = steps_;
+  std::span noted(steps_noted_);
+  for (const Movement& movement : movements) {
+    steps += is_marker(movement) ? 1 : 0;
+    if (movement.line_number >= noted.size()) [[unlikely]] {
+      MakeRoom(movement.line_number);
+      noted = steps_noted_;
+    }
+    const uint64_t step = std::exchange(noted[movement.line_number], steps);
+    *end = {&movement, step};
+    end += step != steps ? 1 : 0;
   }
-  Line line{first_step_, {}};
-  if (lines != nullptr && at_end.site < lines->size()) line = (*lines)[at_end.site];
-  if (line.steps_noted != steps_) Note(line, at_end.live_bytes, at_end.live_blocks);
+  steps_ = steps;
+  for (const auto& [movement, step] : std::span(firsts.data(), end)) {
+    Note(lines_[movement->line_number], step, movement->bytes_before, movement->blocks_before);
+  }
+}
+
+[[gnu::noinline]] void StepHoldings::MakeRoom(uint32_t line_number) {
+  steps_noted_.resize(line_number + 1, first_step_);
+  lines_.resize(line_number + 1);
+}
+
+inline void StepHoldings::Note(Line& line, uint64_t step, uint64_t bytes, uint64_t blocks) const {
+  if (step < line.open_until) [[likely]]
+    return line.open.Append(Stretch::Of(step, bytes, blocks));
+  Close(line);
+  const int bits = GroupBits(steps_);
+  line.open = Stretch::Of(step, bytes, blocks);
+  line.open_until = ((step >> bits) + 1) << bits;
+}
+
+[[gnu::noinline]] void StepHoldings::Close(Line& line) const {
+  std::vector<Stretch>& closed = line.closed;
+  if (line.open_until == 0 || (!closed.empty() && AddsNothing(line.open, closed.back()))) return;
+  if (closed.size() == 2 * kMostGroups) Join(closed, GroupBits(steps_));
+  closed.push_back(line.open);
+}
+
+Growth StepHoldings::GrowthOf(const LineTotals& at_end) const {
+  const bool has_moved = at_end.number < lines_.size();
+  Line line = has_moved ? lines_[at_end.number] : Line();
+  const uint64_t noted = has_moved ? steps_noted_[at_end.number] : first_step_;
+  if (noted != steps_) Note(line, noted, at_end.live_bytes, at_end.live_blocks);
+  Close(line);
 
   Growth growth(steps_);
   const int bits = GroupBits(steps_);
-  auto next = line.stretches.begin();
+  auto next = line.closed.begin();
   Stretch group;
   for (uint64_t step = 0; step < steps_; step += uint64_t{1} << bits) {
     const auto is_next_within = [&](uint64_t steps) {
-      return next != line.stretches.end() && next->first_step - step < steps;
+      return next != line.closed.end() && next->first_step - step < steps;
     };
     group = is_next_within(1) ? *next++ : Stretch::Of(step, group.last_bytes, group.last_blocks);
     while (is_next_within(uint64_t{1} << bits)) group.Append(*next++);

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <utility>
+#include <span>
 #include <vector>
 
 #include "replay/growth.h"
 #include "replay/steps.h"
+#include "replay/tally.h"
 
 namespace vramtrace {
 
@@ -21,18 +22,7 @@ class StepHoldings {
   // From where `finder` has got to, which is the end of `loop`.
   StepHoldings(const Loop& loop, const StepFinder& finder);
 
-  // Takes the changes that a StepFinder does.
-  void Add(const Change& change) {
-    if (to_skip_ > 0) [[unlikely]] {
-      --to_skip_;
-      return markers_.Of(change, [](const StepMarkers::Marker&) {});
-    }
-    markers_.Of(change, [this](const StepMarkers::Marker& marker) { steps_ += marker == marker_; });
-    if (change.block.device != device_ || change.block.site >= lines_.size())
-      MakeRoom(change.block);
-    Line& line = lines_[change.block.site];
-    if (line.steps_noted != steps_) NoteBefore(change, line);
-  }
+  void Add(std::span<const Movement> movements);
 
   bool Follows(const Loop& loop) const {
     return marker_ == loop.marker && first_change_ == loop.first_change;
@@ -43,27 +33,32 @@ class StepHoldings {
     return Follows(loop) && steps_ == loop.steps && first_step_ <= Growth::WarmUpOf(steps_);
   }
 
-  Growth GrowthOf(Device device, const LineTotals& at_end) const;
+  Growth GrowthOf(const LineTotals& at_end) const;
 
  private:
+  // Each stretch is within one group. Between them, nothing changes.
   struct Line {
-    uint64_t steps_noted = 0;
-    std::vector<Stretch> stretches;  // Each is within one group. Between them, nothing changes.
+    uint64_t open_until = 0;  // Where the open stretch's group ends, or 0 if there is none.
+    Stretch open;
+    std::vector<Stretch> closed;
   };
 
-  void MakeRoom(const Block& block);
-  void NoteBefore(const Change& change, Line& line) const;
-  void Note(Line& line, uint64_t bytes, uint64_t blocks) const;
+  template <typename IsMarker>
+  void Add(std::span<const Movement> movements, IsMarker is_marker);
+  void MakeRoom(uint32_t line_number);
+  void Note(Line& line, uint64_t step, uint64_t bytes, uint64_t blocks) const;
+  void Close(Line& line) const;
 
-  StepMarkers::Marker marker_;
+  StepMarker marker_;
   uint64_t first_change_;
   uint64_t to_skip_ = 0;
-  StepMarkers markers_;
+  SiteId site_ = kNoSite;
   uint64_t first_step_ = 0;
   uint64_t steps_ = 0;  // That have begun.
-  Device device_;
-  std::vector<Line> lines_;  // Of that device.
-  std::vector<std::pair<Device, std::vector<Line>>> other_devices_;
+
+  // By the line's number.
+  std::vector<uint64_t> steps_noted_;
+  std::vector<Line> lines_;
 };
 
 }  // namespace vramtrace

@@ -3,15 +3,22 @@
 #include <algorithm>
 #include <array>
 #include <tuple>
+#include <utility>
 
 namespace vramtrace {
 namespace {
 
 constexpr size_t kMostStacks = 1 << 16;
 
-uint64_t Scramble(uint64_t value) {
-  value = (value ^ value >> 31) * 0x9e3779b97f4a7c15;
-  return (value ^ value >> 29) * 0xbf58476d1ce4e5b9;
+// Counts within one part in so many may differ by chance, and differently as the run goes on.
+constexpr uint64_t kEquallyRare = 32;
+
+// Of lines and kinds, not sizes: a step with a longer sequence is still the same step.
+uint64_t DigestOf(const Movement& movement) {
+  const uint64_t kind = movement.added ? 0x2d358dccaa6c78a5 : 0x4b33a62ed433d4a3;
+  const __uint128_t product =
+      __uint128_t{kind + movement.site} * (0x9e3779b97f4a7c15 + movement.block_site);
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
 }
 
 // PyTorch builds, moves and loads a model layer by layer, which looks like steps that all leak.
@@ -29,55 +36,59 @@ bool IsSetUp(const Catalog& catalog, uint32_t python_stack) {
 
 }  // namespace
 
-StepFinder::Visits& StepFinder::FirstVisit(const StepMarkers::Marker& marker,
-                                           const Change& change) {
-  const Visits first{.last_change = changes_,
-                     .digest_at_last = digest_,
-                     .marker = marker,
-                     .first_change = changes_,
-                     .first_us = change.event.time_us,
-                     .frees_at_first = frees_};
-  if (const uint64_t line = marker.second; line != 0) {
-    if (line >= line_visits_.size()) line_visits_.resize(line + 1);
-    return line_visits_[line] = first;
+inline void StepFinder::Visits::Add(const Point& now, const Movement& movement) {
+  const uint64_t lap = now.digest - last.digest;
+  in_equal_laps += lap == last_lap ? now.change - last.change : 0;
+  last_lap = lap;
+  last = now;
+  python_stack = movement.python_stack();
+  ++count;
+}
+
+void StepFinder::Add(std::span<const Movement> movements) {
+  Point now = now_;
+  SiteId site = site_;
+  std::span lines(line_visits_);
+  for (const Movement& movement : movements) {
+    now.time_us = movement.time_us;
+    if (movement.site != std::exchange(site, movement.site)) {
+      if (site >= lines.size() || lines[site].count == 0) [[unlikely]] {
+        FirstVisit(StepMarker::OfLine(site), now);
+        lines = line_visits_;
+      }
+      lines[site].Add(now, movement);
+    }
+    if (movement.added) {
+      const auto known = stack_visits_.Find(movement.stacks);
+      (known ? *known : FirstVisit(StepMarker::OfStack(movement.stacks), now)).Add(now, movement);
+    } else {
+      ++now.frees;
+    }
+    ++now.change;
+    now.digest += DigestOf(movement);
+  }
+  now_ = now;
+  site_ = site;
+}
+
+[[gnu::noinline]] StepFinder::Visits& StepFinder::FirstVisit(StepMarker marker, Point now) {
+  const Visits first{.last = now, .marker = marker, .first = now};
+  if (!marker.is_stack()) {
+    if (marker.line > line_visits_.size()) line_visits_.resize(marker.line);
+    return line_visits_[marker.line - 1] = first;
   }
   // Only the rare ones are forgotten, so the loop's own survive ever-new stacks.
   if (stack_visits_.size() == kMostStacks) {
     stack_visits_.ForEach([this](const Visits& visits) {
-      if (visits.count < kFewestSteps) stack_visits_.Erase(stack_visits_.Find(visits.marker.first));
+      if (visits.count < kFewestSteps) stack_visits_.Erase(stack_visits_.Find(visits.marker.stack));
     });
     if (stack_visits_.size() > kMostStacks / 2) stack_visits_ = {};
   }
-  return stack_visits_.Insert(marker.first, first);
-}
-
-void StepFinder::Add(const Change& change) {
-  markers_.Of(change, [&](const StepMarkers::Marker& marker) __attribute__((always_inline)) {
-    const auto [stack, line] = marker;
-    Visits* visits = nullptr;
-    if (line == 0) {
-      if (const auto known = stack_visits_.Find(stack)) visits = &*known;
-    } else if (line < line_visits_.size() && line_visits_[line].count > 0) {
-      visits = &line_visits_[line];
-    }
-    if (visits == nullptr) visits = &FirstVisit({stack, line}, change);
-    const uint64_t lap = digest_ - std::exchange(visits->digest_at_last, digest_);
-    const uint64_t length = changes_ - std::exchange(visits->last_change, changes_);
-    visits->in_equal_laps += lap == std::exchange(visits->last_lap, lap) ? length : 0;
-    ++visits->count;
-    visits->last_us = change.event.time_us;
-    visits->frees_at_last = frees_;
-    visits->python_stack = change.event.python_stack;
-  });
-  ++changes_;
-  if (change.kind == Change::kRemoved) ++frees_;
-  // Lines and kinds, not sizes: a step with a longer sequence is still the same step.
-  digest_ +=
-      Scramble(uint64_t{change.site} << 34 ^ uint64_t{change.block.site} << 2 ^ change.kind ^ 3);
+  return stack_visits_.Insert(marker.stack, first);
 }
 
 bool StepFinder::CanBeLoop(const Visits& visits) const {
-  return visits.count >= kFewestSteps && visits.last_change - visits.first_change >= changes_ / 4;
+  return visits.count >= kFewestSteps && visits.span() >= changes() / 4;
 }
 
 std::optional<Loop> StepFinder::MainLoop(const Catalog& catalog) const {
@@ -104,38 +115,46 @@ std::optional<Loop> StepFinder::LikelyLoop() const {
 std::optional<Loop> StepFinder::BestOf(std::vector<const Visits*> candidates) const {
   uint64_t most_in_equal_laps = 0;
   uint64_t widest_span = 0;
-  const auto span = [](const Visits* visits) { return visits->last_change - visits->first_change; };
   // Allowing for the first lap, which has none to equal, and the last, which never ends.
   const auto repeated = [](const Visits* visits) {
     return visits->in_equal_laps + 2 * visits->in_equal_laps / (visits->count - 2);
   };
   for (const Visits* visits : candidates) {
     most_in_equal_laps = std::max(most_in_equal_laps, repeated(visits));
-    widest_span = std::max(widest_span, span(visits));
+    widest_span = std::max(widest_span, visits->span());
   }
   const bool repeats = 10 * most_in_equal_laps >= 8 * widest_span;
   std::erase_if(candidates, [&](const Visits* visits) {
     return repeats ? 20 * repeated(visits) < 17 * most_in_equal_laps
-                   : 10 * span(visits) < 8 * widest_span;
+                   : 10 * visits->span() < 8 * widest_span;
   });
   if (candidates.empty()) return std::nullopt;
-  const auto order = [repeats](const Visits* visits) {
-    // A loop inside one of the user's lines is more likely a library's, over layers.
-    const bool is_stack = visits->marker.second == 0;
-    return std::tuple(is_stack, repeats ? UINT64_MAX - visits->count : visits->count,
-                      visits->first_change, visits->marker);
+  // A loop inside one of the user's lines is more likely a library's, over layers.
+  const auto is_stack = [](const Visits* visits) { return visits->marker.is_stack(); };
+  if (!std::all_of(candidates.begin(), candidates.end(), is_stack)) {
+    std::erase_if(candidates, is_stack);
+  }
+  uint64_t rarest = UINT64_MAX;
+  for (const Visits* visits : candidates) rarest = std::min(rarest, visits->count);
+  // Two markers that agree to the step show that it is no chance.
+  const auto is_rarest = [rarest](const Visits* visits) { return visits->count == rarest; };
+  const bool is_exact = std::count_if(candidates.begin(), candidates.end(), is_rarest) > 1;
+  const uint64_t as_rare = rarest + (is_exact ? 0 : rarest / kEquallyRare);
+  const auto order = [&](const Visits* visits) {
+    const uint64_t rank = repeats ? UINT64_MAX - visits->count : std::max(visits->count, as_rare);
+    return std::tuple(rank, visits->first.change, visits->marker);
   };
-  const Visits* best =
-      *std::min_element(candidates.begin(), candidates.end(),
-                        [&order](auto* a, auto* b) { return order(a) < order(b); });
-  return Loop{.marker = best->marker,
-              .steps = best->count,
-              .first_change = best->first_change,
-              .last_change = best->last_change,
-              .first_us = best->first_us,
-              .last_us = best->last_us,
-              .frees = best->frees_at_last - best->frees_at_first >= best->count / 2,
-              .runs_to_end = changes_ - best->last_change <= 2 * (span(best) / (best->count - 1))};
+  const Visits& best =
+      **std::min_element(candidates.begin(), candidates.end(),
+                         [&order](auto* a, auto* b) { return order(a) < order(b); });
+  return Loop{.marker = best.marker,
+              .steps = best.count,
+              .first_change = best.first.change,
+              .last_change = best.last.change,
+              .first_us = best.first.time_us,
+              .last_us = best.last.time_us,
+              .frees = best.last.frees - best.first.frees >= best.count / 2,
+              .runs_to_end = changes() - best.last.change <= 2 * (best.span() / (best.count - 1))};
 }
 
 }  // namespace vramtrace

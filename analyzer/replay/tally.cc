@@ -5,16 +5,19 @@
 
 namespace vramtrace {
 
-void Tally::MakeRoom(SiteId site) {
-  while (lines_.size() <= site) lines_.push_back({{.site = static_cast<SiteId>(lines_.size())}});
+Tally::Entry& Tally::EntryOf(SiteId site) {
+  for (auto next = static_cast<SiteId>(lines_.size()); next <= site; ++next) {
+    lines_.emplace_back().totals.site = next;
+  }
+  return lines_[site];
 }
 
 std::vector<LineTotals> Tally::Lines() const {
   std::vector<LineTotals> result;
   for (const Entry& line : lines_) {
-    if (!line.used) continue;
+    if (!line.used_) continue;
     result.push_back(line.totals);
-    if (line.copied_at_peak != totals_.peak_bytes)
+    if (line.copied_at_peak_ != totals_.peak_bytes)
       result.back().at_peak_bytes = line.totals.live_bytes;
   }
   std::stable_sort(result.begin(), result.end(), [](const LineTotals& a, const LineTotals& b) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <vector>
 
 #include "replay/sites.h"
@@ -11,6 +12,7 @@ namespace vramtrace {
 // A block counts for the line that allocated it.
 struct LineTotals {
   SiteId site = 0;
+  uint32_t number = 0;  // If it is in use: from 1, over all devices.
   uint64_t allocations = 0;
   uint64_t allocated_bytes = 0;
   uint64_t at_peak_bytes = 0;
@@ -35,42 +37,57 @@ struct Totals {
 // The sums for one layer of one device. Each operation takes constant time.
 class Tally {
  public:
-  [[gnu::always_inline]] void Grow(SiteId site, uint64_t bytes, uint64_t time_us, uint32_t shape) {
-    if (site >= lines_.size()) MakeRoom(site);
-    LineTotals& line = Change(site);
+  // A line's share of a peak is copied only when the line next changes.
+  class Entry {
+   public:
+    LineTotals totals;
+
+   private:
+    friend Tally;
+
+    uint64_t copied_at_peak_ = 0;
+    bool used_ = false;
+  };
+
+  // It stays where it is.
+  Entry& EntryOf(SiteId site);
+
+  void Grow(Entry& entry, uint64_t bytes, uint64_t time_us, uint32_t shape) {
+    LineTotals& line = Change(entry);
     line.live_bytes += bytes;
     ++line.live_blocks;
-    if (line.live_bytes > line.high_bytes) {
+    if (line.live_bytes > line.high_bytes) [[unlikely]] {
       line.high_bytes = line.live_bytes;
       line.high_us = time_us;
     }
     // A tensor says more than a workspace does, however large.
-    if ((shape != 0) == (line.largest_shape != 0) ? bytes > line.largest_bytes : shape != 0) {
+    if (line.largest_shape == 0 ? shape != 0 || bytes > line.largest_bytes
+                                : bytes > line.largest_bytes && shape != 0) [[unlikely]] {
       line.largest_bytes = bytes;
       line.largest_shape = shape;
     }
-    lines_[site].used = true;
+    entry.used_ = true;
     totals_.live_bytes += bytes;
-    totals_.recent_peak_bytes = std::max(totals_.recent_peak_bytes, totals_.live_bytes);
-    if (totals_.live_bytes > totals_.peak_bytes) {
-      totals_.peak_bytes = totals_.live_bytes;
-      totals_.peak_site = site;
-    }
+    if (totals_.live_bytes <= totals_.recent_peak_bytes) [[likely]]
+      return;
+    totals_.recent_peak_bytes = totals_.live_bytes;
+    if (totals_.live_bytes <= totals_.peak_bytes) return;
+    totals_.peak_bytes = totals_.live_bytes;
+    totals_.peak_site = line.site;
   }
 
-  // Of a line that has grown.
-  [[gnu::always_inline]] void Shrink(SiteId site, uint64_t bytes) {
-    LineTotals& line = Change(site);
+  void Shrink(Entry& entry, uint64_t bytes) {
+    LineTotals& line = Change(entry);
     line.live_bytes -= bytes;
     --line.live_blocks;
     totals_.live_bytes -= bytes;
   }
 
-  // These count calls, and move no live bytes. An allocation is counted after its line has grown.
-  void CountAllocation(SiteId site, uint64_t bytes) {
+  // These count calls, and move no live bytes.
+  void CountAllocation(Entry& entry, uint64_t bytes) {
     ++totals_.allocations;
-    ++lines_[site].totals.allocations;
-    lines_[site].totals.allocated_bytes += bytes;
+    ++entry.totals.allocations;
+    entry.totals.allocated_bytes += bytes;
   }
   void CountFree() { ++totals_.frees; }
   void UncountFree() { --totals_.frees; }
@@ -88,27 +105,17 @@ class Tally {
   std::vector<LineTotals> Lines() const;
 
  private:
-  // A line's share of a peak is copied only when the line next changes.
-  struct Entry {
-    LineTotals totals;
-    uint64_t copied_at_peak = 0;
-    bool used = false;
-  };
-
-  void MakeRoom(SiteId site);
-
-  LineTotals& Change(SiteId site) {
-    Entry& line = lines_[site];
+  LineTotals& Change(Entry& entry) const {
     // Peaks only rise, so a peak's height names it.
-    if (line.copied_at_peak != totals_.peak_bytes) {
-      line.copied_at_peak = totals_.peak_bytes;
-      line.totals.at_peak_bytes = line.totals.live_bytes;
+    if (entry.copied_at_peak_ != totals_.peak_bytes) [[unlikely]] {
+      entry.copied_at_peak_ = totals_.peak_bytes;
+      entry.totals.at_peak_bytes = entry.totals.live_bytes;
     }
-    return line.totals;
+    return entry.totals;
   }
 
   Totals totals_;
-  std::vector<Entry> lines_;
+  std::deque<Entry> lines_;
 };
 
 }  // namespace vramtrace

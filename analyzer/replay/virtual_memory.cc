@@ -93,7 +93,7 @@ void VirtualMemory::Settle(const Shared& shared, const Cause& cause) {
   } else {
     counted_.erase(shared);
   }
-  accounts_.Post(alive ? Change::kAdded : Change::kRemoved, physical.block, cause);
+  alive ? accounts_.Admit(physical.block, cause) : accounts_.Remove(physical.block, cause);
 }
 
 }  // namespace vramtrace

@@ -1,4 +1,5 @@
 add_analyzer_group(trace
+  chunk_reader.cc
   codec.cc
   packed_events.cc
   reader.cc

@@ -153,7 +153,8 @@ class Parser {
   [[gnu::always_inline]] bool GetVarint(uint64_t& value) {
     if (rest_.empty()) return false;
     value = TakeByte();
-    if (value < 0x80) return true;
+    if (value < 0x80) [[likely]]
+      return true;
     value -= 0x80;
     for (int shift = 7; shift < 64 && !rest_.empty(); shift += 7) {
       const uint64_t byte = TakeByte();

@@ -1,6 +1,7 @@
 #include "trace/packed_events.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <utility>
 
@@ -22,7 +23,7 @@ static_assert(std::max(kMostCalls, kMostExtents) <= kDefines);
 constexpr uint64_t kReach = 1 << 14;
 
 // Fits the first-level cache.
-constexpr size_t kBatchEvents = 64;
+constexpr size_t kBatchEvents = 256;
 
 void PutCode(std::string& out, uint16_t code) {
   out += static_cast<char>(code);
@@ -50,18 +51,22 @@ bool Define(uint16_t& code, const Entry& entry, std::vector<Entry>& table) {
   return true;
 }
 
-[[gnu::noinline]] bool DefineCall(uint16_t& code, Parser& literals, std::vector<Event>& calls) {
-  Event call;
-  return literals.Get(call) && Define(code, call, calls);
+bool DefineCall(uint16_t& code, Parser& literals, std::vector<Call>& calls) {
+  static std::atomic<uint64_t> serial = 0;
+  Call call{.serial = ++serial, .event = {}};
+  if (!literals.Get(call.event)) return false;
+  call.usual_pause_us = call.event.time_us;
+  return Define(code, call, calls);
 }
 
-[[gnu::noinline]] bool DefineExtent(uint16_t& code, Parser& literals, std::vector<Extent>& table) {
+bool DefineExtent(uint16_t& code, Parser& literals, std::vector<Extent>& table) {
   Extent extent;
   return literals.Get(extent.first) && literals.Get(extent.second) && Define(code, extent, table);
 }
 
+// Without a branch, since pauses are noise.
 uint64_t NextUsualPause(uint64_t usual, uint64_t pause) {
-  return usual + (pause > usual ? 1 + (usual >> 3) : 0) - (pause < usual ? 1 + (usual >> 3) : 0);
+  return usual + (1 + (usual >> 3)) * (uint64_t{pause > usual} - uint64_t{pause < usual});
 }
 
 }  // namespace
@@ -70,7 +75,7 @@ void EventPacker::Add(const Event& event) {
   std::string& literals = columns_[kLiteralColumn];
   Event call = event;
   call.time_us = call.address = call.bytes = call.shape = 0;
-  const uint16_t call_code = CodeOf(std::bit_cast<Call>(call), calls_, kMostCalls);
+  const uint16_t call_code = CodeOf(std::bit_cast<CallKey>(call), calls_, kMostCalls);
   const size_t index = call_code % kDefines;
   if (call_code != index) {
     Put(literals, call);
@@ -130,58 +135,81 @@ size_t EventUnpacker::left() const { return columns_[kDistanceColumn].size() / k
 bool EventUnpacker::Deliver(size_t count, RecordSink& sink) {
   if (count > left()) return false;
   while (count > 0) {
-    const std::span<Event> batch(batch_.data(), std::min(count, kBatchEvents));
-    const size_t unpacked = Unpack(batch);
-    sink.OnEvents(batch.first(unpacked));
-    if (unpacked < batch.size()) return false;
-    count -= unpacked;
+    const Batch batch = TakeCodes({batch_.data(), std::min(count, kBatchEvents)});
+    const Batch well_formed = TakeTimes(TakeAddresses(batch));
+    sink.OnEvents(well_formed);
+    if (well_formed.empty() || well_formed.size() < batch.size()) return false;
+    count -= batch.size();
   }
   return true;
 }
 
-// Returns how many were well formed.
-size_t EventUnpacker::Unpack(std::span<Event> events) {
+// Only the first may define anything, since that can move or replace the calls of the others.
+EventUnpacker::Batch EventUnpacker::TakeCodes(Batch batch) {
   const char* codes = columns_[kCodeColumn].data();
+  uint16_t first_call = LoadCode(codes);
+  uint16_t first_extent = LoadCode(codes + kCodeBytes);
+  Parser literals(columns_[kLiteralColumn]);
+  if (first_call >= calls_.size() && !DefineCall(first_call, literals, calls_)) return {};
+  if (first_extent >= extents_.size() && !DefineExtent(first_extent, literals, extents_)) return {};
+  columns_[kLiteralColumn] = literals.rest();
+
+  const std::span calls(calls_);
+  const std::span extents(extents_);
+  auto event = batch.begin();
+  for (size_t call = first_call, extent = first_extent;
+       call < calls.size() && extent < extents.size();) {
+    event->call = &calls[call];
+    event->call_index = static_cast<uint16_t>(call);
+    std::tie(event->bytes, event->shape) = extents[extent];
+    if (++event == batch.end()) break;
+    codes += 2 * kCodeBytes;
+    call = LoadCode(codes);
+    extent = LoadCode(codes + kCodeBytes);
+  }
+  batch = {batch.begin(), event};
+  columns_[kCodeColumn].remove_prefix(2 * kCodeBytes * batch.size());
+  return batch;
+}
+
+EventUnpacker::Batch EventUnpacker::TakeAddresses(Batch batch) {
   const char* distances = columns_[kDistanceColumn].data();
-  Parser times(columns_[kTimeColumn]);
   Parser literals(columns_[kLiteralColumn]);
   uint64_t* const addresses = addresses_.data();
   uint64_t count = count_;
-  uint64_t time_us = time_us_;
-  for (Event& event : events) {
-    uint16_t call = LoadCode(codes);
-    uint16_t extent = LoadCode(codes + kCodeBytes);
-    const uint64_t distance = LoadCode(distances);
-    if (call >= calls_.size() && !DefineCall(call, literals, calls_)) break;
-    if (extent >= extents_.size() && !DefineExtent(extent, literals, extents_)) break;
-    event = calls_[call];
-    std::tie(event.bytes, event.shape) = extents_[extent];
-
-    uint64_t number = 0;
-    if (distance != 0) {
+  uint64_t literal = literal_address_;
+  for (PackedEvent& event : batch) {
+    uint64_t address = 0;
+    if (const uint64_t distance = LoadCode(distances); distance != 0) {
       if (distance > count || distance >= kReach) break;
-      event.address = addresses[(count - distance) % kReach];
+      address = addresses[(count - distance) % kReach];
     } else {
-      if (!literals.GetVarint(number)) break;
-      event.address = literal_address_ += UnZigZag(number);
+      if (!literals.GetVarint(address)) break;
+      address = literal += UnZigZag(address);
     }
-    if (!times.GetVarint(number)) break;
-    uint64_t& usual_pause = calls_[call].time_us;
-    const uint64_t pause = usual_pause + UnZigZag(number);
-    usual_pause = NextUsualPause(usual_pause, pause);
-    event.time_us = time_us += pause;
-
-    addresses[count++ % kReach] = event.address;
-    codes += 2 * kCodeBytes;
+    event.address = addresses[count++ % kReach] = address;
     distances += kCodeBytes;
   }
-  const size_t unpacked = count - std::exchange(count_, count);
-  time_us_ = time_us;
-  columns_[kCodeColumn].remove_prefix(2 * kCodeBytes * unpacked);
-  columns_[kDistanceColumn].remove_prefix(kCodeBytes * unpacked);
-  columns_[kTimeColumn] = times.rest();
+  batch = batch.first(count - std::exchange(count_, count));
+  literal_address_ = literal;
+  columns_[kDistanceColumn].remove_prefix(kCodeBytes * batch.size());
   columns_[kLiteralColumn] = literals.rest();
-  return unpacked;
+  return batch;
+}
+
+EventUnpacker::Batch EventUnpacker::TakeTimes(Batch batch) {
+  Parser times(columns_[kTimeColumn]);
+  uint64_t time_us = time_us_;
+  auto event = batch.begin();
+  for (uint64_t surprise = 0; event != batch.end() && times.GetVarint(surprise); ++event) {
+    uint64_t& usual_pause = event->call->usual_pause_us;
+    const uint64_t pause = usual_pause + UnZigZag(surprise);
+    usual_pause = NextUsualPause(usual_pause, pause);
+    event->time_us = time_us += pause;
+  }
+  time_us_ = time_us;
+  columns_[kTimeColumn] = times.rest();
+  return {batch.begin(), event};
 }
 
 }  // namespace vramtrace

@@ -30,12 +30,12 @@ class EventPacker {
   std::array<std::string, kColumnCount> Take();
 
  private:
-  using Call = std::array<uint64_t, sizeof(Event) / sizeof(uint64_t)>;
+  using CallKey = std::array<uint64_t, sizeof(Event) / sizeof(uint64_t)>;
 
   uint16_t DistanceTo(uint64_t address);
 
   std::array<std::string, kColumnCount> columns_;
-  absl::flat_hash_map<Call, uint16_t> calls_;
+  absl::flat_hash_map<CallKey, uint16_t> calls_;
   absl::flat_hash_map<Extent, uint16_t> extents_;
   absl::flat_hash_map<uint64_t, uint64_t> last_uses_;  // The number of an event, by its address.
   std::vector<uint64_t> pauses_;                       // The usual time before each call.
@@ -55,13 +55,18 @@ class EventUnpacker {
   bool Deliver(size_t count, RecordSink& sink);
 
  private:
-  size_t Unpack(std::span<Event> events);
+  using Batch = std::span<PackedEvent>;
+
+  // Each fills in its part of the events, and returns those that it could, from the first on.
+  Batch TakeCodes(Batch batch);
+  Batch TakeAddresses(Batch batch);
+  Batch TakeTimes(Batch batch);
 
   std::array<std::string_view, kColumnCount> columns_;
-  std::vector<Event> calls_;  // In place of a time, each has the usual pause before it.
+  std::vector<Call> calls_;
   std::vector<Extent> extents_;
   std::vector<uint64_t> addresses_;  // The latest, as a ring.
-  std::vector<Event> batch_;
+  std::vector<PackedEvent> batch_;
   uint64_t count_ = 0;
   uint64_t literal_address_ = 0;
   uint64_t time_us_ = 0;

@@ -1,27 +1,22 @@
 #pragma once
 
-#include <zstd.h>
-
-#include <memory>
+#include <deque>
+#include <future>
 #include <optional>
 
-#include "base/error.h"
-#include "base/file.h"
+#include "trace/chunk_reader.h"
 #include "trace/codec.h"
-#include "trace/history.h"
 #include "trace/records.h"
 
 namespace vramtrace {
 
-class NewerFormat : public Error {
- public:
-  using Error::Error;
-};
-
-// Streams a trace, which may still be growing, cut short or damaged. It holds one chunk at a time.
+// Streams the records of a trace, which may still be growing, cut short or damaged.
 class TraceReader : private RecordSink {
  public:
-  explicit TraceReader(const Path& path);
+  explicit TraceReader(const Path& path) : chunks_(path) {}
+
+  // Lets another thread decompress the chunks to come, if the trace is long.
+  void ReadAhead() { reads_ahead_ = true; }
 
   // Delivers the next chunk. Returns false if no whole one is there, for now or for good. Throws if
   // the file is not a trace, or is of a newer format.
@@ -35,16 +30,18 @@ class TraceReader : private RecordSink {
   std::optional<Ending> ending() const { return ending_; }
 
  private:
-  bool ReadHeader();
-  bool Decode(const std::string& frame);
+  struct Supply {
+    std::deque<Chunk> chunks;
+    bool has_more = false;  // So it seems.
+  };
+
+  void Resupply();
+  Supply ReadSupply();
+
   void OnEvent(const Event& event) override { sink_->OnEvent(event); }
-  void OnEvents(std::span<const Event> events) override { sink_->OnEvents(events); }
+  void OnEvents(std::span<const PackedEvent> events) override { sink_->OnEvents(events); }
   void OnFact(const Fact& fact) override;
 
-  File file_;
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd_{ZSTD_createDCtx(), ZSTD_freeDCtx};
-  std::string content_;
-  History history_;
   ChunkDecoder decoder_;
   RecordSink* sink_ = nullptr;
   uint64_t offset_ = 0;
@@ -52,6 +49,11 @@ class TraceReader : private RecordSink {
   bool has_process_ = false;
   Progress progress_;
   std::optional<Ending> ending_;
+
+  bool reads_ahead_ = false;
+  std::deque<Chunk> supply_;
+  ChunkReader chunks_;  // Another thread's, while there is a next supply.
+  std::future<Supply> next_supply_;
 };
 
 }  // namespace vramtrace

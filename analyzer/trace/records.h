@@ -200,6 +200,33 @@ using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, Addre
                           SourceLine, Progress, End, Name, DeviceIdentity, DeviceSample, HostSample,
                           Label, Cell, DeviceFacts>;
 
+// What the events that a loop repeats have in common: all but the time, address, size and shape.
+struct alignas(64) Call {
+  uint64_t usual_pause_us = 0;
+  uint64_t serial = 0;  // Not 0, and no other call has it, from any trace.
+  Event event;
+};
+
+// An event as a trace stores it. What a sink works out from its call holds for the next one too.
+struct PackedEvent {
+  // It holds until another event of that call is unpacked.
+  const Event& Unpack() const {
+    Event& event = call->event;
+    event.time_us = time_us;
+    event.address = address;
+    event.bytes = bytes;
+    event.shape = shape;
+    return event;
+  }
+
+  uint64_t time_us = 0;
+  uint64_t address = 0;
+  uint64_t bytes = 0;
+  uint32_t shape = 0;
+  uint16_t call_index = 0;  // Small, and in time reused for another call.
+  Call* call = nullptr;
+};
+
 class RecordSink {
  public:
   virtual ~RecordSink() = default;
@@ -207,8 +234,8 @@ class RecordSink {
   virtual void OnFact(const Fact& fact) = 0;
 
   // Readers deliver runs of events through this, so that a sink can look ahead.
-  virtual void OnEvents(std::span<const Event> events) {
-    for (const Event& event : events) OnEvent(event);
+  virtual void OnEvents(std::span<const PackedEvent> events) {
+    for (const PackedEvent& event : events) OnEvent(event.Unpack());
   }
 };
 

@@ -35,14 +35,32 @@ std::vector<Suspect> Suspects(const ProcessAnalysis& process, const Loop& loop) 
   return suspects;
 }
 
+class Follower : public LedgerObserver {
+ public:
+  // A running process may have added movements since the first replay.
+  Follower(const Loop& loop, uint64_t movements) : holdings_(loop), left_(movements) {}
+
+  void OnChange(const Change& /*change*/) override {}
+  bool takes_movements() const override { return true; }
+  void OnMovements(std::span<const Movement> movements) override {
+    movements = movements.first(std::min<uint64_t>(movements.size(), left_));
+    left_ -= movements.size();
+    holdings_.Add(movements);
+  }
+
+  StepHoldings Take() && { return std::move(holdings_); }
+
+ private:
+  StepHoldings holdings_;
+  uint64_t left_;
+};
+
 StepHoldings FollowThroughSteps(const Analysis& analysis, const ProcessAnalysis& process,
                                 const Loop& loop) {
-  if (const StepHoldings* known = process.watch->HoldingsIn(loop)) return *known;
-  StepHoldings holdings(loop);
-  ReplayAgain(analysis, process, [&holdings](const Change& change) {
-    if (Watch::IsStepChange(change)) holdings.Add(change);
-  });
-  return holdings;
+  if (const StepHoldings* known = process.watch->loops().HoldingsIn(loop)) return *known;
+  Follower follower(loop, process.watch->loops().steps().changes());
+  ReplayAgain(analysis, process, follower);
+  return std::move(follower).Take();
 }
 
 std::vector<Leak> Growing(const Analysis& analysis, const ProcessAnalysis& process,
@@ -54,7 +72,7 @@ std::vector<Leak> Growing(const Analysis& analysis, const ProcessAnalysis& proce
   const StepHoldings holdings = FollowThroughSteps(analysis, process, loop);
   std::vector<Leak> leaks;
   for (const Suspect& suspect : suspects) {
-    const Growth growth = holdings.GrowthOf(suspect.device, suspect.at_end);
+    const Growth growth = holdings.GrowthOf(suspect.at_end);
     if (!growth.BytesPerStep() || !growth.IsSteady()) continue;
     const LineTotals& end = suspect.at_end;
     // A function that returns frees all that it has hoarded.
@@ -68,7 +86,7 @@ std::vector<Leak> Growing(const Analysis& analysis, const ProcessAnalysis& proce
 
 // Python's teardown frees everything, and a program that was killed had no chance to.
 void AddUnfreed(const ProcessAnalysis& process, std::vector<Leak>& leaks) {
-  if (process.watch->saw_python() || process.outcome.state != Outcome::kExited) return;
+  if (process.replay->sites().saw_python() || process.outcome.state != Outcome::kExited) return;
   const std::vector<Leak> growing = leaks;
   for (const auto& [device, account] : process.accounts) {
     for (const LineTotals& line : (*account)[Layer::kInUse].Lines()) {
@@ -140,7 +158,7 @@ std::string FormatProcessLeaks(const Leaks& leaks, size_t limit) {
 }  // namespace
 
 Leaks FindLeaks(const Analysis& analysis, const ProcessAnalysis& process) {
-  Leaks leaks{&process, process.watch->steps().MainLoop(process.replay->catalog()), {}, {}};
+  Leaks leaks{&process, process.watch->loops().steps().MainLoop(process.replay->catalog()), {}, {}};
   if (leaks.loop) {
     leaks.lines = Growing(analysis, process, *leaks.loop);
     leaks.host_bytes_per_step = HostGrowth(process, *leaks.loop);
@@ -172,7 +190,7 @@ std::string FormatGrowth(const Leaks& leaks, size_t limit) {
   std::string text = FormatLeakTable(leaks, true, limit);
   if (!text.empty()) {
     text = fmt::format("GROWING over {}\n{}", steps, text);
-    if (leaks.process->watch->saw_python()) {
+    if (leaks.process->replay->sites().saw_python()) {
       text += "  These lines make the tensors; look for what keeps them, such as a list.\n";
     }
   }

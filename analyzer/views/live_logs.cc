@@ -118,7 +118,7 @@ class FollowedTrace : private LedgerObserver, private RecordSink {
 
  private:
   void OnEvent(const Event& event) override { replay_.OnEvent(event); }
-  void OnEvents(std::span<const Event> events) override { replay_.OnEvents(events); }
+  void OnEvents(std::span<const PackedEvent> events) override { replay_.OnEvents(events); }
 
   void OnFact(const Fact& fact) override {
     if (std::holds_alternative<Frame>(fact) || std::holds_alternative<Shape>(fact)) ++definitions_;

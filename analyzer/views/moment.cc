@@ -127,14 +127,19 @@ std::string Moment::Describe() const {
 }
 
 void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
-                 const std::function<void(const Change&)>& observe,
-                 const std::function<void(const Mark&)>& on_mark) {
+                 LedgerObserver& observer) {
   Symbolizer symbolizer;
   Replay replay(analysis.selection.user_code);
-  Repeater repeater(process, observe, on_mark);
-  replay.set_observer(&repeater);
+  replay.set_observer(&observer);
   ProgressLine progress({process.trace});
   ReadAgain(process, symbolizer, replay, progress.Callback());
+}
+
+void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
+                 const std::function<void(const Change&)>& observe,
+                 const std::function<void(const Mark&)>& on_mark) {
+  Repeater repeater(process, observe, on_mark);
+  ReplayAgain(analysis, process, repeater);
 }
 
 Until::Until(const Moment& moment, const ProcessAnalysis& process, Device device, Layer layer)

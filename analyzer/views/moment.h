@@ -30,6 +30,9 @@ struct Moment {
   std::optional<MarkName> mark = {};
 };
 
+void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
+                 LedgerObserver& observer);
+
 // Gives the changes that the analysis saw, and none that a running process has added since.
 void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
                  const std::function<void(const Change&)>& observe,

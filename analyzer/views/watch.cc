@@ -1,12 +1,9 @@
 #include "views/watch.h"
 
-#include <algorithm>
+#include <utility>
 
 namespace vramtrace {
 namespace {
-
-// A guess can depend on how far the step under way has got.
-constexpr size_t kMostGuesses = 3;
 
 // Keeping scenes looks at no more than so many blocks for each change.
 constexpr uint64_t kSceneWorkPerChange = 2;
@@ -20,35 +17,15 @@ bool IsOf(const Watch::Scene& scene, const Account& account) {
 
 void Watch::OnChange(const Change& change) {
   ++changes_;
-  saw_python_ = saw_python_ || change.event.python_stack != 0;
-  if (change.kind == Change::kFailed) return KeepScene(change);
-  if (!IsStepChange(change)) return;
-  steps_.Add(change);
-  for (StepHoldings& guess : guesses_) guess.Add(change);
-  if (steps_.changes() == next_guess_) GuessLoop();
+  if (change.kind == Change::kFailed) KeepScene(change);
 }
 
-[[gnu::noinline]] void Watch::GuessLoop() {
-  next_guess_ += next_guess_ / 2;
-  const std::optional<Loop> loop = steps_.LikelyLoop();
-  if (!loop) return;
-  auto guess = std::find_if(guesses_.begin(), guesses_.end(),
-                            [&loop](const StepHoldings& known) { return known.Follows(*loop); });
-  if (guess == guesses_.end()) {
-    if (guesses_.size() == kMostGuesses) guesses_.pop_back();
-    guess = guesses_.emplace(guesses_.end(), *loop, steps_);
-  }
-  std::rotate(guesses_.begin(), guess, guess + 1);
+void Watch::OnMovements(std::span<const Movement> movements) {
+  changes_ += movements.size();
+  loops_.Add(movements);
 }
 
-const StepHoldings* Watch::HoldingsIn(const Loop& loop) const {
-  const auto guess =
-      std::find_if(guesses_.begin(), guesses_.end(),
-                   [&loop](const StepHoldings& known) { return known.Covers(loop); });
-  return guess != guesses_.end() ? &*guess : nullptr;
-}
-
-[[gnu::noinline]] void Watch::KeepScene(const Change& failure) {
+void Watch::KeepScene(const Change& failure) {
   const Account& account = failure.account;
   const Device device = failure.block.device;
   Scene scene{account.out_of_memory, failure.event.time_us, account.footprint.latest(), {}};

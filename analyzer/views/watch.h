@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "replay/step_holdings.h"
-#include "replay/steps.h"
+#include "replay/ledger.h"
+#include "replay/loop_watch.h"
 
 namespace vramtrace {
 
@@ -25,35 +25,25 @@ class Watch : public LedgerObserver {
 
   void OnChange(const Change& change) override;
   void OnMark(const Mark& /*mark*/) override { ++marks_; }
-
-  static bool IsStepChange(const Change& change) {
-    return change.kind != Change::kFailed && change.block.In(Layer::kInUse);
-  }
+  bool takes_movements() const override { return true; }
+  void OnMovements(std::span<const Movement> movements) override;
 
   uint64_t changes() const { return changes_; }
   uint64_t marks() const { return marks_; }
-  bool saw_python() const { return saw_python_; }
-  const StepFinder& steps() const { return steps_; }
-
-  // Null unless the loop was guessed during its warm-up.
-  const StepHoldings* HoldingsIn(const Loop& loop) const;
+  const LoopWatch& loops() const { return loops_; }
 
   // Null if the device ran out too often for each time to be kept.
   const Scene* LastOutOfMemory(Device device, const Account& at_end) const;
 
  private:
-  void GuessLoop();
   void KeepScene(const Change& failure);
 
   const Ledger* ledger_;
   uint64_t changes_ = 0;
   uint64_t marks_ = 0;
-  bool saw_python_ = false;
-  StepFinder steps_;
-  std::vector<StepHoldings> guesses_;  // The latest first.
-  uint64_t next_guess_ = 256;          // In the changes that steps_ has had.
   std::map<Device, Scene> scenes_;
   uint64_t scene_work_ = 0;
+  LoopWatch loops_;
 };
 
 }  // namespace vramtrace

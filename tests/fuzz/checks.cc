@@ -147,7 +147,7 @@ std::optional<std::string> CheckViews(const Path& run, size_t choice) {
   }
   for (const ProcessAnalysis& process : analysis->processes) {
     for (const auto& [device, account] : process.accounts) {
-      for (const Tally& tally : account->tallies) CheckSums(tally);
+      for (const Layer layer : kLayers) CheckSums((*account)[layer]);
     }
   }
   std::string text = FormatSummary(*analysis) + FormatLines(*analysis);

@@ -217,20 +217,5 @@ TEST_F(LedgerTest, SharesOfTheFirstPeakEqualAFullCopyTakenThere) {
   }
 }
 
-TEST(Replay, TeardownCountsOnlyIfTheProgramGoesOn) {
-  Replay replay{UserCode()};
-  const auto live = [&replay] {
-    return replay.ledger().accounts().at(kGpu)[Layer::kInUse].totals().live_bytes;
-  };
-  replay.OnEvent(GpuEvent(Action::kAllocate, 1, 100));
-  replay.OnEvent({.action = Action::kTeardownBegan});
-  replay.OnEvent(GpuEvent(Action::kFree, 1));
-  EXPECT_EQ(live(), 100);
-  replay.OnEvent({.action = Action::kTeardownEnded});
-  replay.OnEvent(GpuEvent(Action::kAllocate, 1, 7));
-  EXPECT_EQ(live(), 7);
-  EXPECT_EQ(replay.ledger().oddities().unseen_frees, 0);
-}
-
 }  // namespace
 }  // namespace vramtrace

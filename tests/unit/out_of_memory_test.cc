@@ -10,13 +10,18 @@ class OutOfMemoryTest : public testing::Test {
  protected:
   const Account& Call(Change::Kind kind, uint64_t bytes, int16_t status = 0,
                       Role role = Role::kTensor) {
-    const Block block{.bytes = bytes,
-                      .device = {DeviceKind::kCuda, 0},
-                      .api = Api::kCudaRuntime,
-                      .memory = Memory::kStreamOrdered,
-                      .role = role};
+    Block block{.bytes = bytes,
+                .device = {DeviceKind::kCuda, 0},
+                .api = Api::kCudaRuntime,
+                .memory = Memory::kStreamOrdered,
+                .role = role};
     const Event event{.status = status};
-    accounts.Post(kind, block, {event, 0});
+    if (kind == Change::kFailed) {
+      accounts.Fail(block, {event, 0});
+    } else {
+      accounts.OpenBook(block);
+      kind == Change::kAdded ? accounts.Add(block, {event, 0}) : accounts.Remove(block, {event, 0});
+    }
     return accounts.all().at(block.device);
   }
 

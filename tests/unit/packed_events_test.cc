@@ -83,6 +83,30 @@ TEST_F(PackedTraceTest, AStepThatRepeatsTakesLittleMoreThanItsTimes) {
   EXPECT_LT(std::filesystem::file_size(path), events.size() * 3 / 4);
 }
 
+TEST_F(PackedTraceTest, ReadingAheadStopsWhereThePlainReaderDoesAndGoesOnAsTheTraceGrows) {
+  Append(RandomEvents(300'000, 60'000), 7001);
+  const std::string whole = ReadFile(path);
+  ASSERT_GT(whole.size(), 3 << 20) << "too short for a second thread";
+  std::string damaged = whole;
+  damaged[whole.size() * 3 / 4] ^= 1;
+  for (const std::string& last : {whole, damaged}) {
+    Collected plain;
+    Collected ahead;
+    TraceReader plain_reader(path);
+    TraceReader reader(path);
+    reader.ReadAhead();
+    for (const std::string& bytes : {whole.substr(0, whole.size() / 2), last}) {
+      WriteFile(path, bytes);
+      plain_reader.ReadAll(plain);
+      reader.ReadAll(ahead);
+      EXPECT_TRUE(ahead.events == plain.events);
+      EXPECT_EQ(ahead.events == written, bytes == whole);
+      EXPECT_EQ(reader.valid_bytes(), plain_reader.valid_bytes());
+      EXPECT_EQ(reader.damaged(), bytes == damaged);
+    }
+  }
+}
+
 struct Order : RecordSink {
   void OnEvent(const Event& /*event*/) override { text += 'e'; }
   void OnFact(const Fact& /*fact*/) override { text += 'F'; }

@@ -16,13 +16,17 @@ class WatchTest : public testing::TestWithParam<uint64_t>, private LedgerObserve
  protected:
   static constexpr SiteId kLines = 6;
 
-  WatchTest() { ledger.set_observer(this); }
+  WatchTest() {
+    ledger.set_observer(this);
+    second_ledger.set_observer(&live);
+  }
 
   void Apply(Event event, SiteId site, int16_t device = 0) {
     event.time_us = ++time_us;
     event.device_index = device;
     event.native_stack = site;
     ledger.Apply(event, {.site = site}, nullptr);
+    if (device == 0) second_ledger.Apply(event, {.site = site}, nullptr);
   }
 
   // Line 0 begins each step. 1 hoards, 2 varies, 3 levels off, 4 grows unevenly, and 5 stays.
@@ -49,6 +53,7 @@ class WatchTest : public testing::TestWithParam<uint64_t>, private LedgerObserve
 
   Ledger ledger;
   Watch watch{&ledger};
+  Ledger second_ledger;
   LiveSet live;
   StepHoldings from_the_start{Loop{.marker = {0, 1}}};
   std::vector<std::array<LineTotals, kLines>> held;
@@ -56,10 +61,11 @@ class WatchTest : public testing::TestWithParam<uint64_t>, private LedgerObserve
   uint64_t time_us = 0;
 
  private:
-  void OnChange(const Change& change) override {
-    watch.OnChange(change);
-    if (change.block.device == kGpu) live.OnChange(change);
-    if (Watch::IsStepChange(change)) from_the_start.Add(change);
+  void OnChange(const Change& change) override { watch.OnChange(change); }
+  bool takes_movements() const override { return true; }
+  void OnMovements(std::span<const Movement> movements) override {
+    watch.OnMovements(movements);
+    from_the_start.Add(movements);
   }
 };
 
@@ -71,9 +77,9 @@ auto Verdict(const Growth& growth) {
 TEST_P(WatchTest, GroupsOfStepsGiveTheVerdictOfTheStepsThemselves) {
   const uint64_t steps = GetParam();
   for (uint64_t step = 0; step < steps; ++step) Step(step, steps);
-  const Loop loop = watch.steps().MainLoop({}).value_or(Loop{});
+  const Loop loop = watch.loops().steps().MainLoop({}).value_or(Loop{});
   ASSERT_EQ(loop.steps, steps);
-  const StepHoldings* guessed = watch.HoldingsIn(loop);
+  const StepHoldings* guessed = watch.loops().HoldingsIn(loop);
   ASSERT_EQ(guessed != nullptr, steps >= 100) << "its warm-up is over before the first guess";
 
   uint64_t group = 1;
@@ -87,13 +93,43 @@ TEST_P(WatchTest, GroupsOfStepsGiveTheVerdictOfTheStepsThemselves) {
       plain.Add(one);
     }
     EXPECT_EQ(plain.BytesPerStep().has_value(), line.site == 1 || line.site == 4) << line.site;
-    EXPECT_EQ(Verdict(from_the_start.GrowthOf(kGpu, line)), Verdict(plain)) << line.site;
+    EXPECT_EQ(Verdict(from_the_start.GrowthOf(line)), Verdict(plain)) << line.site;
     if (guessed == nullptr) continue;
-    EXPECT_EQ(Verdict(guessed->GrowthOf(kGpu, line)), Verdict(plain)) << line.site;
+    EXPECT_EQ(Verdict(guessed->GrowthOf(line)), Verdict(plain)) << line.site;
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Steps, WatchTest, testing::Values(40, 128, 129, 1000, 20'011));
+
+TEST_F(WatchTest, GuessesTheLoopOfRandomCallsInTimeAndSeesItsLeak) {
+  constexpr SiteId kChurning = 10;
+  for (uint64_t call = 0; call < 1'000'000; ++call) {
+    const uint64_t address = 1 + random() % 1000;
+    Apply(GpuEvent(Action::kFree, address), kChurning);
+    Apply(GpuEvent(Action::kAllocate, address, 1 + random() % 64), random() % kChurning);
+    if (random() % 4 == 0) Apply(GpuEvent(Action::kAllocate, 2000 + call, 8), kChurning + 1);
+  }
+  const StepHoldings* guessed =
+      watch.loops().HoldingsIn(watch.loops().steps().MainLoop({}).value_or(Loop{}));
+  ASSERT_NE(guessed, nullptr);
+  for (const LineTotals& line : Lines()) {
+    EXPECT_EQ(guessed->GrowthOf(line).BytesPerStep().has_value(), line.site == kChurning + 1);
+  }
+}
+
+TEST_F(WatchTest, CountsIrregularStepsByTheLinesThatAgreeAndNotByOneThatComesFirst) {
+  constexpr uint64_t kSteps = 200;
+  const auto use = [this](SiteId site) {
+    Apply(GpuEvent(Action::kAllocate, 1, 8), site);
+    Apply(GpuEvent(Action::kFree, 1), site);
+  };
+  use(0);
+  for (uint64_t step = 0; step < kSteps; ++step) {
+    for (const SiteId site : {1, 0, 2}) use(site);
+    for (uint64_t more = 5 + random() % 50; more > 0; --more) use(3 + random() % 4);
+  }
+  EXPECT_EQ(watch.loops().steps().MainLoop({}).value_or(Loop{}).steps, kSteps);
+}
 
 std::vector<std::pair<uint64_t, uint64_t>> Extents(const std::vector<Block>& blocks) {
   std::vector<std::pair<uint64_t, uint64_t>> extents;

@@ -1,0 +1,67 @@
+// Whose the blocks in use are: a library's if they are direct, and a pool's if they are pooled.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "replay/block.h"
+
+namespace vramtrace {
+
+struct Holding {
+  Role role = Role::kDirect;
+  NameId name = 0;
+  uint64_t bytes = 0;
+};
+
+// As in a Tally, a share of the peak is copied only when it next changes.
+class Holders {
+ public:
+  class Share {
+   public:
+    // `peak_bytes` is the peak of what is in use, before the block came or went.
+    void Move(uint64_t signed_bytes, uint64_t peak_bytes) {
+      if (copied_at_peak_ != peak_bytes) [[unlikely]] {
+        copied_at_peak_ = peak_bytes;
+        at_peak_bytes_ = live_bytes_;
+      }
+      live_bytes_ += signed_bytes;
+    }
+
+    uint64_t AtPeak(uint64_t peak_bytes) const {
+      return copied_at_peak_ == peak_bytes ? at_peak_bytes_ : live_bytes_;
+    }
+
+   private:
+    uint64_t live_bytes_ = 0;
+    uint64_t at_peak_bytes_ = 0;
+    uint64_t copied_at_peak_ = 0;
+  };
+
+  static NameId NameOf(const Block& block) {
+    if (block.api == Api::kPool) return block.name;
+    return block.role == Role::kDirect ? block.library : 0;
+  }
+
+  // It stays where it is.
+  Share& ShareOf(const Block& block) { return shares_[{NameOf(block), block.role}]; }
+
+  // Largest first.
+  std::vector<Holding> AtPeak(uint64_t peak_bytes) const {
+    std::vector<Holding> holdings;
+    for (const auto& [holder, share] : shares_) {
+      const uint64_t bytes = share.AtPeak(peak_bytes);
+      if (bytes != 0) holdings.push_back({holder.second, holder.first, bytes});
+    }
+    std::stable_sort(holdings.begin(), holdings.end(),
+                     [](const Holding& a, const Holding& b) { return a.bytes > b.bytes; });
+    return holdings;
+  }
+
+ private:
+  std::map<std::pair<NameId, Role>, Share> shares_;
+};
+
+}  // namespace vramtrace

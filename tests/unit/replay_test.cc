@@ -1,0 +1,150 @@
+// What a replay remembers of a call, or shares between layers, must change no result.
+#include "replay/replay.h"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <map>
+#include <random>
+
+#include "support.h"
+#include "trace/codec.h"
+
+namespace vramtrace {
+namespace {
+
+TEST(Replay, TeardownCountsOnlyIfTheProgramGoesOn) {
+  Replay replay{UserCode()};
+  const auto live = [&replay] {
+    return replay.ledger().accounts().at(kGpu)[Layer::kInUse].totals().live_bytes;
+  };
+  replay.OnEvent(GpuEvent(Action::kAllocate, 1, 100));
+  replay.OnEvent({.action = Action::kTeardownBegan});
+  replay.OnEvent(GpuEvent(Action::kFree, 1));
+  EXPECT_EQ(live(), 100);
+  replay.OnEvent({.action = Action::kTeardownEnded});
+  replay.OnEvent(GpuEvent(Action::kAllocate, 1, 7));
+  EXPECT_EQ(live(), 7);
+  EXPECT_EQ(replay.ledger().oddities().unseen_frees, 0);
+}
+
+// Keeps each layer's sums in the plainest way, and holds the accounts to them.
+struct Auditor : LedgerObserver {
+  void OnChange(const Change& change) override {
+    const Block& block = change.block;
+    changes.push_back(fmt::format("{} {} {} {} {} {} {} {} {} {}", change.event.time_us,
+                                  static_cast<int>(change.kind), change.site, block.site,
+                                  block.address, block.bytes, block.own_bytes, block.shape,
+                                  block.born_us, static_cast<int>(block.role)));
+    for (const Layer layer : kLayers) {
+      Totals& sums = plain[{block.device, layer}];
+      if (block.In(layer) && change.kind == Change::kFailed) ++sums.failed;
+      if (block.In(layer) && change.kind != Change::kFailed) {
+        sums.live_bytes += change.kind == Change::kAdded ? block.bytes : -block.bytes;
+        sums.peak_bytes = std::max(sums.peak_bytes, sums.live_bytes);
+      }
+      const Totals& totals = change.account[layer].totals();
+      wrong += std::tie(totals.live_bytes, totals.peak_bytes, totals.failed) !=
+               std::tie(sums.live_bytes, sums.peak_bytes, sums.failed);
+    }
+    if (change.kind != Change::kFailed && block.In(Layer::kInUse)) {
+      const LineTotals& line = change.account[Layer::kInUse].Line(block.site);
+      const bool added = change.kind == Change::kAdded;
+      movements.emplace_back(change.event.time_us, line.number, added,
+                             line.live_bytes - (added ? block.bytes : -block.bytes));
+    }
+  }
+
+  std::vector<std::string> changes;
+  std::vector<std::tuple<uint64_t, uint32_t, bool, uint64_t>> movements;
+  std::map<std::pair<Device, Layer>, Totals> plain;
+  uint64_t wrong = 0;
+};
+
+struct MovementList : LedgerObserver {
+  void OnChange(const Change& /*change*/) override {}
+  bool takes_movements() const override { return true; }
+  void OnMovements(std::span<const Movement> batch) override {
+    for (const Movement& one : batch) {
+      movements.emplace_back(one.time_us, one.line_number, one.added, one.bytes_before);
+    }
+  }
+
+  decltype(Auditor::movements) movements;
+};
+
+// The parameter is how many threads there are. With many, the table of calls starts afresh.
+class PackedReplayTest : public testing::TestWithParam<uint32_t> {
+ protected:
+  static constexpr uint64_t kEvents = 40'000;
+
+  template <typename Value>
+  Value Mostly(Value usual, std::initializer_list<Value> others) {
+    return random() % 16 != 0 ? usual : others.begin()[random() % others.size()];
+  }
+
+  // The first are all of one kind, so that layers share a tally for a while.
+  Event RandomEvent(uint64_t number) {
+    Event event = GpuEvent(random() % 2 == 0 ? Action::kAllocate : Action::kFree,
+                           64 * (random() % 50), 1 + random() % 200);
+    event.time_us = number;
+    event.thread = random() % GetParam();
+    event.native_stack = random() % 4;
+    if (number < kEvents / 8) return event;
+    event.action = Mostly(event.action, {Action::kAllocateFailed, Action::kFreeFailed,
+                                         Action::kDescribe, Action::kTeardownEnded, Action::kMark});
+    if (random() % 1000 == 0) event.action = Action::kTeardownBegan;
+    event.api =
+        random() % 2 == 0 ? Api::kTorch : Mostly(event.api, {Api::kPool, Api::kTorchMapping});
+    event.memory =
+        Mostly(event.memory, {Memory::kCounted, Memory::kPhysical, Memory::kStreamOrdered});
+    event.flags = Mostly<uint8_t>(0, {protocol::kSegment, protocol::kImported});
+    event.device_index = Mostly<int16_t>(0, {1});
+    event.shape = random() % 3;
+    return event;
+  }
+
+  std::mt19937 random{GetParam()};
+};
+
+TEST_P(PackedReplayTest, GivesWhatTheEventsDoOneByOne) {
+  std::vector<Fact> facts = {Module{"libone.so", ""}, Shape{40, 4, 6, {10}, {}},
+                             Shape{30, 1, protocol::kUnknownDtype, {30}, {}}};
+  for (const uint64_t position : {1, 2, 3}) {
+    facts.emplace_back(Frame{.kind = FrameKind::kNative, .owner = 1, .position = position});
+  }
+  Auditor expected;
+  Replay one_by_one{UserCode()};
+  one_by_one.set_observer(&expected);
+  ChunkEncoder encoder;
+  for (const Fact& fact : facts) {
+    one_by_one.OnFact(fact);
+    encoder.Add(fact);
+  }
+  for (uint64_t number = 0; number < kEvents; ++number) {
+    const Event event = RandomEvent(number);
+    one_by_one.OnEvent(event);
+    encoder.Add(event);
+  }
+  const std::string chunk = encoder.Take();
+
+  Auditor audited;
+  MovementList listed;
+  for (LedgerObserver* observer : std::initializer_list<LedgerObserver*>{&audited, &listed}) {
+    Replay packed{UserCode()};
+    packed.set_observer(observer);
+    ASSERT_TRUE(DecodeChunk(chunk, packed));
+    EXPECT_EQ(packed.ledger().oddities().unknown_frees,
+              one_by_one.ledger().oddities().unknown_frees);
+    EXPECT_EQ(packed.sites().all().size(), 4);
+  }
+  EXPECT_GT(expected.changes.size(), kEvents / 2);
+  EXPECT_TRUE(audited.changes == expected.changes);
+  EXPECT_TRUE(listed.movements == expected.movements);
+  EXPECT_EQ(expected.wrong + audited.wrong, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Threads, PackedReplayTest, testing::Values(1, 3, 3000));
+
+}  // namespace
+}  // namespace vramtrace
