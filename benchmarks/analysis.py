@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from rows import HERE, Benchmark, Command, Goal, Row, Setup
@@ -14,6 +15,7 @@ from rows import HERE, Benchmark, Command, Goal, Row, Setup
 EVENTS = 10_000_000
 LOGGED_EVENTS = 400_000  # Their log stays under its limit.
 ROUNDS = 5
+SUMMARY_ROUNDS = 11
 LONG_ROUNDS = 2
 TRAINING_SECONDS = 60
 LOG_PATIENCE_SECONDS = 30
@@ -40,14 +42,16 @@ CROWDED = Churn("1,000 paths and 100,000 live blocks", 100_000, 1000)
 class Cost:
     seconds: float  # Of CPU time, in all threads and children.
     mebibytes: float
+    waited: float
 
 
 def cost_of(*command: object) -> Cost:
+    began = time.monotonic()
     process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode != 0:
         sys.exit(f"{command} failed")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, time.monotonic() - began)
 
 
 def count_events(setup: Setup, run: Path) -> int:
@@ -77,18 +81,22 @@ def summary_speed(setup: Setup) -> Iterator[Row]:
         command = setup.on_gpu("heaptrack", "-o", stem, *churn.command(setup, "heap", EVENTS))
         subprocess.run(command, capture_output=True, check=True)
         [profile] = setup.scratch.glob(f"{stem.name}.*")
-        ours, theirs = [], []
-        for _ in range(ROUNDS):
-            ours.append(EVENTS / 1e6 / cost_of(setup.vramtrace, "summary", run).seconds)
-            theirs.append(EVENTS / 1e6 / cost_of("heaptrack_print", profile).seconds)
-        yield Row(
-            f"`summary` of 10 million events: {churn.name}",
-            "{:.1f} million/s",
-            ours,
-            Goal(5, 20, of_ratio=True, at_least=True),
-            "`heaptrack_print`",
-            theirs,
-        )
+        rounds = [
+            (cost_of(setup.vramtrace, "summary", run), cost_of("heaptrack_print", profile))
+            for _ in range(SUMMARY_ROUNDS)
+        ]
+        for title, seconds in (
+            (f"`summary` of 10 million events: {churn.name}", attrgetter("waited")),
+            ("The same, for each second of CPU time", attrgetter("seconds")),
+        ):
+            yield Row(
+                title,
+                "{:.1f} million/s",
+                [EVENTS / 1e6 / seconds(ours) for ours, _ in rounds],
+                Goal(5, 20, of_ratio=True, at_least=True),
+                "`heaptrack_print`",
+                [EVENTS / 1e6 / seconds(theirs) for _, theirs in rounds],
+            )
 
 
 def log_that_lags(setup: Setup) -> Iterator[Row]:

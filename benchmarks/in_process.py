@@ -57,7 +57,7 @@ def native(setup: Setup) -> Iterator[Row]:
         for paths, variety in ((1, "one path"), (1000, "1,000 paths"))
     }
     goal = Goal(0.5, 0.2, of_ratio=True)
-    return against_heaptrack(setup, "gpu", works, goal, NATIVE_PAIRS, rounds=5)
+    return against_heaptrack(setup, "gpu", works, goal, NATIVE_PAIRS, rounds=20)
 
 
 def threads(setup: Setup) -> Iterator[Row]:
@@ -70,7 +70,7 @@ def tensors(setup: Setup) -> Iterator[Row]:
     commands = [work, [*traced(setup), *work], [*work, "python"]]
     commands += [[*traced(setup, "--native"), *work], [*work, "all"]]
     lines = {"one line": "one line", "many lines": "1,000 paths and 64 shapes"}
-    table = contest(commands, [[line] * len(commands) for line in lines], sessions=2, rounds=10)
+    table = contest(commands, [[line] * len(commands) for line in lines], sessions=2, rounds=40)
     require_whole_traces(setup, setup.scratch / "runs")
     for column, title, stacks, goal in (
         (1, "A CUDA tensor and its free", "python", Goal(0.33, 0.15, of_ratio=True)),
@@ -97,7 +97,7 @@ def training(setup: Setup) -> Iterator[Row]:
         [*traced(setup), *work],
         setup.with_torch(*memray, setup.scratch / "memray", script),
     ]
-    steps, memory = contest(commands, [["step"] * 3, ["resident"] * 3], sessions=3, rounds=50)
+    steps, memory = contest(commands, [["step"] * 3, ["resident"] * 3], sessions=3, rounds=100)
     require_whole_traces(setup, setup.scratch / "runs")
     plain, ours, theirs = steps
     step_ns = statistics.median(plain.inside)
