@@ -20,12 +20,18 @@ constexpr size_t kRecentStacks = 8192;
 // What identifies a frame, read from the frame alone: its code object may be out of the CPU's
 // cache.
 struct RawFrame {
-  const char* code;
+  static constexpr uintptr_t kTags = 3;
+
+  const char* code() const { return reinterpret_cast<const char*>(code_and_owner & ~kTags); }
+
+  // The owner decides whether a frame that has not started is shown.
+  uintptr_t code_and_owner;
   intptr_t instruction;
 
   // Without a branch.
   bool operator==(const RawFrame& other) const {
-    return (static_cast<int>(code == other.code) & (instruction == other.instruction)) != 0;
+    return (static_cast<int>(code_and_owner == other.code_and_owner) &
+            (instruction == other.instruction)) != 0;
   }
 };
 
@@ -77,7 +83,7 @@ class Walker {
     Key digest = stacks.digests[level];
     for (; level < depth; ++level) {
       const RawFrame frame = stacks.last[level] = Read(from_outside(level));
-      digest.Absorb(reinterpret_cast<uintptr_t>(frame.code));
+      digest.Absorb(frame.code_and_owner);
       digest.Absorb(static_cast<uint64_t>(frame.instruction));
       stacks.digests[level + 1] = digest;
     }
@@ -107,16 +113,18 @@ class Walker {
   }
 
   static RawFrame Read(const void* frame) {
-    constexpr uintptr_t kReferenceTags = 3;
-    const auto* code = reinterpret_cast<const char*>(Field<uintptr_t>(frame, kLayout.frame_code) &
-                                                     ~kReferenceTags);
-    return {code, kHasOwner ? Field<intptr_t>(frame, kLayout.frame_instruction)
-                            : Field<int>(frame, kLayout.frame_instruction)};
+    static_assert(kFirstNonPythonOwner <= RawFrame::kTags + 1);
+    // Python keeps tags of its own in those bits.
+    const uintptr_t code = Field<uintptr_t>(frame, kLayout.frame_code) & ~RawFrame::kTags;
+    if (!kHasOwner) return {code, Field<int>(frame, kLayout.frame_instruction)};
+    return {code | static_cast<uint8_t>(Owner(frame)),
+            Field<intptr_t>(frame, kLayout.frame_instruction)};
   }
 
   // Puts the frame on top of `stack`, unless Python itself would not show it. False on failure.
   static bool Extend(const PythonRuntime& python, const void* frame, uint32_t& stack) {
-    const auto [code, instruction] = Read(frame);
+    const RawFrame raw = Read(frame);
+    const char* code = raw.code();
     if (code == nullptr || Field<void*>(code, kObjectType) != python.code_type) return true;
     // Interned even if it is hidden, so that we hear of its deallocation.
     const uint32_t owner = InternCode(python, code);
@@ -124,11 +132,11 @@ class Walker {
 
     intptr_t offset = 0;
     if constexpr (kHasOwner) {
-      offset = instruction - reinterpret_cast<intptr_t>(code + kLayout.code_bytecode);
+      offset = raw.instruction - reinterpret_cast<intptr_t>(code + kLayout.code_bytecode);
       const bool started = offset >= 2 * intptr_t{Field<int>(code, kLayout.code_first_traceable)};
       if (!started && Owner(frame) != kOwnedByGenerator) return true;
     } else {
-      offset = instruction * kLayout.instruction_bytes;
+      offset = raw.instruction * kLayout.instruction_bytes;
     }
     const void* object = code;
     stack =
@@ -147,7 +155,7 @@ constexpr auto kWalkers = []<size_t... kVersions>(std::index_sequence<kVersions.
 
 }  // namespace
 
-uint32_t CapturePythonStack(const PythonRuntime& python) {
+[[gnu::noinline]] uint32_t CapturePythonStack(const PythonRuntime& python) {
   if (python.layout == nullptr) {
     static constinit Notice notice;
     notice.Give(

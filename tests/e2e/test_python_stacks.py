@@ -29,6 +29,14 @@ def test_every_stack_is_the_one_that_python_sees(box, version):
         assert change["native_depth"] > 3
 
 
+def test_a_frame_that_has_not_started_is_shown_only_if_it_is_a_generators(box):
+    # Later versions collect garbage only between instructions.
+    theirs = json.loads(box.trace(python("3.11"), SOURCES / "unstarted_generators.py").stdout)
+    assert {len(stack) for stack in theirs.values()} == {1, 2}
+    ours = {str(change["bytes"]): change["python_stack"][1:] for change in box.changes()}
+    assert ours == theirs
+
+
 def test_code_on_the_command_line_is_the_users(box):
     box.trace(python("3.12"), "-c", ALLOCATE)
     [row] = box.json("lines")["lines"]
