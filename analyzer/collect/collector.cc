@@ -22,6 +22,10 @@ constexpr milliseconds kTouchInterval(500);
 constexpr milliseconds kFirstSampleTime(1000);
 constexpr milliseconds kRetryInterval(250);
 
+// Events come in bursts. One can fill a ring during the longest pause, and the program then pays
+// for another. So pauses grow slowly with the time for which all has been quiet.
+constexpr int kQuietPerPause = 128;
+
 // A page that stays blank this long belongs to a process that was killed while creating it.
 constexpr std::chrono::seconds kPageSetUpTime(2);
 
@@ -189,9 +193,10 @@ milliseconds Collector::Step(bool last_call) {
   // Last of all: whoever waits for the process may use the folder at once.
   for (const auto& drain : done) drain->rings().Tell(protocol::Collection::kDone);
 
-  pause_ = std::clamp(2 * pause_, milliseconds(1), kLongestPause);
-  if (worked || awaiting_logs) pause_ = milliseconds(1);
-  return behind || has_left_ ? milliseconds(0) : pause_;
+  if (worked || awaiting_logs) busy_at_ = now;
+  if (behind || has_left_) return milliseconds(0);
+  return std::clamp(std::chrono::floor<milliseconds>((now - busy_at_) / kQuietPerPause),
+                    milliseconds(1), kLongestPause);
 }
 
 void Collector::TryToLeave() {

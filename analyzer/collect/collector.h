@@ -65,7 +65,7 @@ class Collector {
   HelperFinder helpers_;
   std::chrono::steady_clock::time_point next_scan_;
   std::chrono::steady_clock::time_point next_touch_;
-  std::chrono::milliseconds pause_{0};
+  std::chrono::steady_clock::time_point busy_at_ = std::chrono::steady_clock::now();
   bool has_left_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "collect/ring_records.h"
 
+#include <cstring>
 #include <string_view>
 
 namespace vramtrace {
@@ -20,7 +21,13 @@ class Unpacker {
 
   Event TakeEvent() {
     Event event;
-    Next(sizeof(event)).copy(reinterpret_cast<char*>(&event), sizeof(event));
+    const std::string_view bytes = Next(sizeof(event));
+    // A copy of constant size is much quicker.
+    if (bytes.size() == protocol::kShortEventBytes) {
+      std::memcpy(reinterpret_cast<char*>(&event), bytes.data(), protocol::kShortEventBytes);
+    } else {
+      bytes.copy(reinterpret_cast<char*>(&event), sizeof(event));
+    }
     return event;
   }
 

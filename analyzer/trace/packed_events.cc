@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
+#include <cstddef>
+#include <cstring>
 #include <utility>
 
 #include "trace/fields.h"
@@ -34,29 +35,40 @@ uint16_t LoadCode(const char* in) {
   return static_cast<uint16_t>(static_cast<uint8_t>(in[0]) | static_cast<uint8_t>(in[1]) << 8);
 }
 
-// A full table starts afresh, in the same memory.
+[[gnu::noinline]] void PutCall(std::string& out, Event call) {
+  call.time_us = call.address = call.bytes = call.shape = 0;
+  Put(out, call);
+}
+
 template <typename Key>
-uint16_t CodeOf(const Key& key, absl::flat_hash_map<Key, uint16_t>& table, size_t most) {
-  if (const auto known = table.find(key); known != table.end()) return known->second;
+[[gnu::noinline]] uint16_t NewCode(const Key& key, absl::flat_hash_map<Key, uint16_t>& table,
+                                   size_t most) {
+  // A full table starts afresh, in the same memory.
   if (table.size() == most) table.erase(table.begin(), table.end());
   return table.emplace(key, table.size()).first->second | kDefines;
 }
 
+template <typename Key>
+uint16_t CodeOf(const Key& key, absl::flat_hash_map<Key, uint16_t>& table, size_t most) {
+  const auto known = table.find(key);
+  return known != table.end() ? known->second : NewCode(key, table, most);
+}
+
 // Indexes are used in order, so that a table grows only with the bytes that fill it.
 template <typename Entry>
-bool Define(uint16_t& code, const Entry& entry, std::vector<Entry>& table) {
+bool Define(uint16_t& code, Entry entry, std::vector<Entry>& table) {
   code ^= kDefines;
   if (code >= kDefines || code > table.size()) return false;
-  (code == table.size() ? table.emplace_back() : table[code]) = entry;
+  (code == table.size() ? table.emplace_back() : table[code]) = std::move(entry);
   return true;
 }
 
 bool DefineCall(uint16_t& code, Parser& literals, std::vector<Call>& calls) {
   static std::atomic<uint64_t> serial = 0;
-  Call call{.serial = ++serial, .event = {}};
-  if (!literals.Get(call.event)) return false;
-  call.usual_pause_us = call.event.time_us;
-  return Define(code, call, calls);
+  Call call{.serial = ++serial, .event = std::make_unique<Event>()};
+  if (!literals.Get(*call.event)) return false;
+  call.usual_pause_us = call.event->time_us;
+  return Define(code, std::move(call), calls);
 }
 
 bool DefineExtent(uint16_t& code, Parser& literals, std::vector<Extent>& table) {
@@ -71,14 +83,20 @@ uint64_t NextUsualPause(uint64_t usual, uint64_t pause) {
 
 }  // namespace
 
-void EventPacker::Add(const Event& event) {
+EventPacker::CallKey::CallKey(const Event& event) {
+  static_assert(offsetof(Event, native_stack) + sizeof(words) == sizeof(Event));
+  std::memcpy(words.data(), reinterpret_cast<const char*>(&event) + offsetof(Event, native_stack),
+              sizeof(words));
+  static_assert(offsetof(Event, shape) == offsetof(Event, native_stack) + sizeof(uint64_t));
+  words[1] = event.thread;  // Without the shape beside it.
+}
+
+[[gnu::flatten]] void EventPacker::Add(const Event& event) {
   std::string& literals = columns_[kLiteralColumn];
-  Event call = event;
-  call.time_us = call.address = call.bytes = call.shape = 0;
-  const uint16_t call_code = CodeOf(std::bit_cast<CallKey>(call), calls_, kMostCalls);
+  const uint16_t call_code = CodeOf(CallKey(event), calls_, kMostCalls);
   const size_t index = call_code % kDefines;
-  if (call_code != index) {
-    Put(literals, call);
+  if (call_code != index) [[unlikely]] {
+    PutCall(literals, event);
     pauses_.resize(index + 1);
     pauses_[index] = 0;
   }

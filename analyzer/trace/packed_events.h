@@ -30,7 +30,24 @@ class EventPacker {
   std::array<std::string, kColumnCount> Take();
 
  private:
-  using CallKey = std::array<uint64_t, sizeof(Event) / sizeof(uint64_t)>;
+  // All of an event that is its call.
+  struct CallKey {
+    explicit CallKey(const Event& event);
+
+    bool operator==(const CallKey& other) const {
+      uint64_t differences = 0;
+      for (size_t i = 0; i < words.size(); ++i) differences |= words[i] ^ other.words[i];
+      return differences == 0;
+    }
+
+    template <typename State>
+    friend State AbslHashValue(State state, const CallKey& key) {
+      return std::apply([&](auto... word) { return State::combine(std::move(state), word...); },
+                        key.words);
+    }
+
+    std::array<uint64_t, 7> words;
+  };
 
   uint16_t DistanceTo(uint64_t address);
 

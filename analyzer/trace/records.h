@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <variant>
@@ -201,17 +202,17 @@ using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, Addre
                           Label, Cell, DeviceFacts>;
 
 // What the events that a loop repeats have in common: all but the time, address, size and shape.
-struct alignas(64) Call {
+struct Call {
   uint64_t usual_pause_us = 0;
-  uint64_t serial = 0;  // Not 0, and no other call has it, from any trace.
-  Event event;
+  uint64_t serial = 0;           // Not 0, and no other call has it, from any trace.
+  std::unique_ptr<Event> event;  // Apart, since a replay seldom needs it.
 };
 
 // An event as a trace stores it. What a sink works out from its call holds for the next one too.
 struct PackedEvent {
   // It holds until another event of that call is unpacked.
   const Event& Unpack() const {
-    Event& event = call->event;
+    Event& event = *call->event;
     event.time_us = time_us;
     event.address = address;
     event.bytes = bytes;

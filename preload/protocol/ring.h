@@ -47,7 +47,7 @@ inline constexpr uint64_t kMaxRingBytes = uint64_t{1} << 30;
 struct RawRecord {
   RecordKind kind = RecordKind::kEvent;
   size_t size = 0;
-  std::array<std::byte, kMaxRecordBytes> bytes{};
+  std::array<std::byte, kMaxRecordBytes + kSlotPayloadBytes> bytes{};  // Slots are copied whole.
 };
 
 // A view of a ring; it owns nothing.
@@ -80,6 +80,7 @@ class Ring {
     } while (!header_->head.compare_exchange_weak(position, position + count,
                                                   std::memory_order_relaxed));
 
+    Slot& first = At(position);
     // The consumer had that slot last. The next compare-and-swap would wait for it to arrive.
     FetchForWriting(At(position + kSlotsFetchedAhead));
     const auto* source = static_cast<const std::byte*>(data);
@@ -88,8 +89,8 @@ class Ring {
                   std::min(kSlotPayloadBytes, size - done));
     }
     // Release pairs with the acquire in Read().
-    At(position).stamp.store(position << 24 | size << 8 | static_cast<uint8_t>(kind),
-                             std::memory_order_release);
+    first.stamp.store(position << 24 | size << 8 | static_cast<uint8_t>(kind),
+                      std::memory_order_release);
     return WriteResult::kWritten;
   }
 
@@ -105,8 +106,7 @@ class Ring {
     record.size = stamp >> 8 & 0xffff;
     if (record.size > kMaxRecordBytes) return false;
     for (size_t done = 0, i = 0; done < record.size; done += kSlotPayloadBytes, ++i) {
-      std::memcpy(&record.bytes[done], At(position + i).payload.data(),
-                  std::min(kSlotPayloadBytes, record.size - done));
+      std::memcpy(&record.bytes[done], At(position + i).payload.data(), kSlotPayloadBytes);
     }
     return true;
   }
