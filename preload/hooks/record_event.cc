@@ -25,7 +25,7 @@ static_assert((size_t{1} << kLabelTableLog2) <= protocol::kLabelsKept);
 constinit Definitions g_labels(protocol::RecordKind::kLabel, kLabelTableLog2);
 constinit std::atomic<bool> g_in_teardown = false;
 
-void Mark(const Recording& recording, Action action) {
+[[gnu::noinline]] void Mark(const Recording& recording, Action action) {
   protocol::Event mark{.action = action};
   recording.Publish(mark);
   g_in_teardown.store(action == Action::kTeardownBegan, std::memory_order_relaxed);
@@ -41,7 +41,8 @@ void MarkTeardown(const Recording& recording, PythonPhase phase, bool goes_on) {
   }
 }
 
-uint32_t InternText(Definitions& table, std::string_view text, size_t most_bytes) {
+[[gnu::noinline]] uint32_t InternText(Definitions& table, std::string_view text,
+                                      size_t most_bytes) {
   text.remove_suffix(text.size() - std::min(text.size(), most_bytes));
   const Key key = Key::OfText(text);
   const uint32_t id = table.Find(key);
@@ -69,8 +70,8 @@ uint16_t InternConstantName(std::string_view name) {
 
 }  // namespace
 
-[[gnu::flatten, gnu::noinline]] void RecordEvent(protocol::Event& event, Stacks stacks,
-                                                 const void* caller, const Details& details) {
+[[gnu::flatten]] void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
+                                  const Details& details) {
   const bool allocates = event.action == Action::kAllocate ||
                          event.action == Action::kAllocateFailed ||
                          event.action == Action::kPlanAllocate;

@@ -9,7 +9,7 @@ constinit Definitions g_shapes(protocol::RecordKind::kShape, 15);
 
 }  // namespace
 
-uint32_t ShapeView::Intern() const {
+[[gnu::noinline]] uint32_t ShapeView::Intern() const {
   Key key{head.storage_bytes,
           head.item_bytes << 48 | uint64_t{head.rank} << 32 | static_cast<uint32_t>(head.dtype)};
   for (const int64_t number : numbers) key.Absorb(static_cast<uint64_t>(number));

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "base/intern_table.h"
 #include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "base/system.h"
@@ -14,10 +15,11 @@ constinit LibcFunction<void*(void*, const char*, const char*)> g_real_dlvsym("dl
 constinit LibcFunction<void*(const char*, int)> g_real_dlopen("dlopen");
 constinit LibcFunction<int(void*)> g_real_dlclose("dlclose");
 constinit std::atomic<uint64_t> g_unload_count = 0;
-constinit InternTable g_answers(12);
+constinit Memo g_recent_answers;
 
 namespace {
 
+constinit InternTable g_answers(12);
 constinit std::atomic<uint64_t> g_unloads_counted = 0;
 
 // What the loader would find in the global scope, if that is a match for `version`.
@@ -72,17 +74,26 @@ void* FindBeside(const char* name, const void* function) {
   return found != nullptr ? found : AnyDefinition(name);
 }
 
-// Failure is not cached: the library may be loaded later.
-[[gnu::noinline]] void* FindAndRemember(FindAnswer* find, const char* name, const void* address) {
-  const KeepErrno keep_errno;
-  return OnSideStack([&] {
-    void* found = find(name, address);
-    if (found != nullptr) {
-      const SlowLock lock;
-      g_answers.Set(KeyOfAnswer(name, address), reinterpret_cast<uintptr_t>(found));
-    }
-    return found;
-  });
+[[gnu::noinline]] void* LookUpAnswer(FindAnswer* find, const char* name, const void* address) {
+  CatchUpWithUnloads();
+  // An unload from here on makes this key stale.
+  const Memo::Key recent_key = KeyOfAnswer(name, address);
+  const Key key{reinterpret_cast<uintptr_t>(name), reinterpret_cast<uintptr_t>(address)};
+  void* answer = reinterpret_cast<void*>(g_answers.Find(key));
+  if (answer == nullptr) {
+    const KeepErrno keep_errno;
+    answer = OnSideStack([&] {
+      void* found = find(name, address);
+      // Failure is not cached: the library may be loaded later.
+      if (found != nullptr) {
+        const SlowLock lock;
+        g_answers.Set(key, reinterpret_cast<uintptr_t>(found));
+      }
+      return found;
+    });
+  }
+  g_recent_answers.Keep(recent_key, answer);
+  return answer;
 }
 
 void* NextInLibc(const char* name) {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "base/intern_table.h"
+#include "base/memo.h"
 
 namespace vramtrace::shim {
 
@@ -51,20 +51,28 @@ inline void CatchUpWithUnloads() {
 
 using FindAnswer = void*(const char* name, const void* address);
 
-extern constinit InternTable g_answers;
-void* FindAndRemember(FindAnswer* find, const char* name, const void* address);
+extern constinit Memo g_recent_answers;
 
-inline Key KeyOfAnswer(const char* name, const void* address) {
-  return {reinterpret_cast<uintptr_t>(name), reinterpret_cast<uintptr_t>(address)};
+inline Memo::Key KeyOfAnswer(const char* name, const void* address) {
+  return {address, name, g_unload_count.load(std::memory_order_acquire)};
 }
+
+// What CachedAnswer would give, or null if that takes more than a glance.
+[[gnu::always_inline]] inline void* RecentAnswer(const char* name, const void* address) {
+  if (g_closes_under_way.load(std::memory_order_acquire) != 0) [[unlikely]]
+    return nullptr;
+  return g_recent_answers.Find(KeyOfAnswer(name, address));
+}
+
+void* LookUpAnswer(FindAnswer* find, const char* name, const void* address);
 
 // Remembers what `find` answers for an address, unless that is null, until a library is unloaded.
 // `name` must be a literal: answers are cached by its address.
 [[gnu::always_inline]] inline void* CachedAnswer(FindAnswer* find, const char* name,
                                                  const void* address) {
-  CatchUpWithUnloads();
-  const uint64_t known = g_answers.Find(KeyOfAnswer(name, address));
-  return known != 0 ? reinterpret_cast<void*>(known) : FindAndRemember(find, name, address);
+  if (void* recent = RecentAnswer(name, address)) [[likely]]
+    return recent;
+  return LookUpAnswer(find, name, address);
 }
 
 FindAnswer FindBinding;

@@ -87,6 +87,12 @@ uint32_t UnwindAndRemember(const void* anchor, const void* caller, StackCache& c
   return OnSideStack([&] { return UnwindAndRemember(anchor, caller, cache); });
 }
 
+[[gnu::noinline]] uint32_t CaptureUnexpected(const void* anchor, const void* caller,
+                                             StackCache& cache) {
+  const uint32_t stack = cache.FindUnexpected(anchor);
+  return stack != 0 ? stack : CaptureNewStack(anchor, caller, cache);
+}
+
 [[gnu::noinline]] void CheckCachedStack(const void* anchor, uint32_t cached) {
   static Unwound unwound;
   OnSideStack([&] {
@@ -98,24 +104,38 @@ uint32_t UnwindAndRemember(const void* anchor, const void* caller, StackCache& c
   });
 }
 
-}  // namespace
+uint64_t Epoch() {
+  return g_process_epoch.load(std::memory_order_relaxed) +
+         g_unload_count.load(std::memory_order_acquire);
+}
 
-[[gnu::noinline]] uint32_t CaptureNativeStack(const void* caller) {
+[[gnu::noinline]] uint32_t CaptureWithCare(const void* anchor, const void* caller) {
   ThreadCache* cache = PerThread<ThreadCache>::Get();
   if (cache == nullptr) return 0;
   CatchUpWithUnloads();
-  const uint64_t epoch = g_process_epoch.load(std::memory_order_relaxed) +
-                         g_unload_count.load(std::memory_order_acquire);
-  if (cache->epoch != epoch) {
+  if (const uint64_t epoch = Epoch(); cache->epoch != epoch) {
     cache->stacks.Clear();
     cache->epoch = epoch;
   }
+  const uint32_t stack = cache->stacks.Find(anchor);
+  if (stack == 0) return CaptureNewStack(anchor, caller, cache->stacks);
+  if (config().check_stacks) CheckCachedStack(anchor, stack);
+  return stack;
+}
+
+}  // namespace
+
+// Whatever calls another function is kept out of the usual case, which then saves no registers.
+[[gnu::noinline, gnu::flatten]] uint32_t CaptureNativeStack(const void* caller) {
   const void* anchor = __builtin_frame_address(0);
-  uint32_t stack = cache->stacks.Find(anchor);
-  if (stack == 0) {
-    stack = CaptureNewStack(anchor, caller, cache->stacks);
-  } else if (config().check_stacks) {
-    CheckCachedStack(anchor, stack);
+  ThreadCache* cache = PerThread<ThreadCache>::GetIfCreated();
+  uint32_t stack = 0;
+  if (cache == nullptr || g_closes_under_way.load(std::memory_order_acquire) != 0 ||
+      cache->epoch != Epoch() || config().check_stacks) [[unlikely]] {
+    stack = CaptureWithCare(anchor, caller);
+  } else {
+    stack = cache->stacks.FindExpected(anchor);
+    if (stack == 0) stack = CaptureUnexpected(anchor, caller, cache->stacks);
   }
   // A tail call would give up the frame that the anchor names.
   asm volatile("" : "+r"(stack));

@@ -141,7 +141,7 @@ void NoteForwardCall(NodeId node) {
   place.entry.store(place.tag << 32 | CapturePythonStack(*python), std::memory_order_relaxed);
 }
 
-uint32_t WithOperatorFrames(uint32_t python_stack) {
+[[gnu::noinline]] uint32_t WithOperatorFrames(uint32_t python_stack) {
   if (g_refused.load(std::memory_order_relaxed)) {
     static constinit Notice notice;
     notice.Give("operators are missing: --ops knows PyTorch 2.7 and 2.16, and this is another");

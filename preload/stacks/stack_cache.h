@@ -30,13 +30,24 @@ class StackCache {
  public:
   // `anchor` is the address of the innermost frame. Returns 0 for an unknown stack.
   uint32_t Find(const void* anchor) {
+    const uint32_t expected = FindExpected(anchor);
+    return expected != 0 ? expected : FindUnexpected(anchor);
+  }
+
+  // The two halves of Find. The second is for when the first has returned 0.
+  uint32_t FindExpected(const void* anchor) {
+    const Link& last = links_[last_];
+    const Link& next = links_[last.next];
+    if (!last.next_repeats || !IsWhole(next, anchor)) return 0;
+    last_ = last.next;
+    return next.stack;
+  }
+
+  uint32_t FindUnexpected(const void* anchor) {
     Link& last = links_[last_];
-    size_t at = last.next;
-    if (!last.next_repeats || !IsWhole(links_[at], anchor)) {
-      at = Search(anchor);
-      last.next_repeats = at == last.next && links_[at].stack != 0;
-      last.next = static_cast<uint16_t>(at);
-    }
+    const size_t at = Search(anchor);
+    last.next_repeats = at == last.next && links_[at].stack != 0;
+    last.next = static_cast<uint16_t>(at);
     last_ = static_cast<uint32_t>(at);
     return links_[at].stack;
   }

@@ -1,11 +1,13 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <map>
 #include <memory>
 #include <random>
 #include <thread>
 
 #include "base/intern_table.h"
+#include "base/memo.h"
 #include "stacks/stack_cache.h"
 
 namespace vramtrace::shim {
@@ -50,6 +52,39 @@ TEST(InternTable, LosesNothingWhileItGrows) {
   }
   for (uint64_t key = 1; key <= kKeys; ++key) ASSERT_EQ(table.Find({key, key}), key);
   EXPECT_EQ(missed, 0);
+}
+
+TEST(Memo, FindsAPointerByItsWholeKeyAndInItsGenerationOnly) {
+  const auto memo = std::make_unique<Memo>();
+  std::array<char, 3> things{};
+  char* const a = things.data();
+  EXPECT_EQ(memo->Find({a, a + 1, 0}), nullptr);
+  memo->Keep({a, a + 1, 0}, a + 2);
+  EXPECT_EQ(memo->Find({a, a + 1, 0}), a + 2);
+  EXPECT_EQ(memo->Find({a, a + 1, 1}), nullptr);
+  EXPECT_EQ(memo->Find({a, a, 1}), nullptr);
+  EXPECT_EQ(memo->Find({a + 1, a, 0}), nullptr);
+}
+
+TEST(Memo, NeverGivesAnotherKeysPointerWhileThreadsFightOverItsSlots) {
+  const auto memo = std::make_unique<Memo>();
+  std::array<char, 4096> things{};
+  std::atomic<uint64_t> found = 0;
+  std::atomic<uint64_t> wrong = 0;
+  const auto use = [&](uint32_t seed) {
+    std::minstd_rand random(seed);
+    for (int turn = 0; turn < 500'000; ++turn) {
+      char* const thing = &things[random() % things.size()];
+      const Memo::Key key(thing, &things, 0);
+      if (const void* kept = memo->Find(key)) ++(kept == thing ? found : wrong);
+      memo->Keep(key, thing);
+    }
+  };
+  std::jthread other(use, 1);
+  use(2);
+  other.join();
+  EXPECT_GT(found, 100'000);
+  EXPECT_EQ(wrong, 0);
 }
 
 // Made-up stacks, in which each word says how far away the next one is, as a return address does.

@@ -17,19 +17,23 @@ using protocol::kUnknownDevice;
 
 constinit std::atomic<bool> g_has_plans = false;
 
+[[gnu::noinline]] bool IsOn(const char* variable) {
+  const char* value = protocol::Setting(variable);
+  return value != nullptr && std::string_view(value) == "1";
+}
+
 // PyTorch reads these once too, at its first allocation.
 bool TorchCacheIsOff() {
   static constinit std::atomic<int> answer = -1;
-  if (answer.load(std::memory_order_relaxed) < 0) {
-    const auto is_set = [](const char* variable) {
-      const char* value = protocol::Setting(variable);
-      return value != nullptr && std::string_view(value) == "1";
-    };
-    answer = is_set("PYTORCH_NO_CUDA_MEMORY_CACHING") || is_set("PYTORCH_NO_HIP_MEMORY_CACHING");
+  int known = answer.load(std::memory_order_relaxed);
+  if (known < 0) [[unlikely]] {
+    answer = known =
+        IsOn("PYTORCH_NO_CUDA_MEMORY_CACHING") || IsOn("PYTORCH_NO_HIP_MEMORY_CACHING");
   }
-  return answer.load(std::memory_order_relaxed) == 1;
+  return known == 1;
 }
 
+constexpr const char* kIsGpuLibrary = "is a GPU library";
 constinit bool g_yes = true;
 constinit bool g_no = false;
 
@@ -50,7 +54,11 @@ void* DefinesHookedFunction(const char* /*question*/, const void* code) {
 }  // namespace
 
 bool DriverCall::IsGpuLibrary(const void* code) {
-  return CachedAnswer(DefinesHookedFunction, "is a GPU library", code) == &g_yes;
+  return CachedAnswer(DefinesHookedFunction, kIsGpuLibrary, code) == &g_yes;
+}
+
+bool DriverCall::WasGpuLibrary(const void* code) {
+  return RecentAnswer(kIsGpuLibrary, code) == &g_yes;
 }
 
 bool HasPlans() { return g_has_plans.load(std::memory_order_relaxed); }

@@ -47,6 +47,11 @@ class DriverCall {
   DriverCall(const DriverCall&) = delete;
   DriverCall& operator=(const DriverCall&) = delete;
 
+  // If so, the call does not count. If not, it still may not.
+  static bool IsPlainlyNested(Call call) {
+    return t_open_calls_ != 0 && WasGpuLibrary(call.caller);
+  }
+
   bool counts() const { return outermost_; }
 
   // Makes the real call. Returns whether it succeeded and counts.
@@ -92,6 +97,7 @@ class DriverCall {
   int16_t current_device() const;
 
   static bool IsGpuLibrary(const void* code);
+  static bool WasGpuLibrary(const void* code);  // When last asked, if that was lately.
 
   // Too high for good once an exception, a longjmp or a cancellation has left a hook, and for a
   // while if a coroutine yields in one. So it never decides alone that a call is nested.

@@ -37,11 +37,20 @@ int AllocateRows(Call call, Result* address, Size* pitch, Size width, Size heigh
   return AllocatedRows<Result, 2>(traced, address, has_pitch ? *pitch : width, {height, width});
 }
 
+// These two are what most programs call, so they are made of one piece.
+[[gnu::flatten, gnu::noinline]] int TraceAllocation(Call call, Address* address, size_t bytes) {
+  return Allocate(call, {}, address, bytes);
+}
+
+[[gnu::flatten, gnu::noinline]] int TraceFree(Call call, Address address) {
+  return DriverCall(call).GiveBack({.address = address, .action = Action::kFree}, address);
+}
+
 }  // namespace
 
-// This and Free are what most programs call, so they are made of one piece.
-[[gnu::flatten, gnu::noinline]] int AllocateDevice(Call call, Address* address, size_t bytes) {
-  return Allocate(call, {}, address, bytes);
+[[gnu::flatten]] int AllocateDevice(Call call, Address* address, size_t bytes) {
+  return DriverCall::IsPlainlyNested(call) ? call.Forward(address, bytes)
+                                           : TraceAllocation(call, address, bytes);
 }
 
 int AllocateDevice32(Call call, uint32_t* address, uint32_t bytes) {
@@ -88,8 +97,8 @@ int Register(Call call, Address address, size_t bytes, Word flags) {
   return traced.Allocated(&address, {.bytes = bytes, .place = kPinned});
 }
 
-[[gnu::flatten, gnu::noinline]] int Free(Call call, Address address) {
-  return DriverCall(call).GiveBack({.address = address, .action = Action::kFree}, address);
+[[gnu::flatten]] int Free(Call call, Address address) {
+  return DriverCall::IsPlainlyNested(call) ? call.Forward(address) : TraceFree(call, address);
 }
 
 int Free32(Call call, uint32_t address) {
