@@ -12,17 +12,6 @@ bool IsSameRequest(const Block& a, const Block& b) {
   return a.device == b.device && a.site == b.site && a.bytes == b.bytes;
 }
 
-Movement MovementOf(bool added, const LineTotals& line, const Cause& cause) {
-  return {.time_us = cause.event.time_us,
-          .stacks = uint64_t{cause.event.python_stack} << 32 | cause.event.native_stack,
-          .site = cause.site,
-          .block_site = line.site,
-          .line_number = line.number,
-          .added = added,
-          .bytes_before = line.live_bytes,
-          .blocks_before = line.live_blocks};
-}
-
 // Until something is in use, the peak is wherever the most is reserved.
 void NotePeak(Account& account) {
   const Totals& reserved = account[Layer::kDriver].totals();
@@ -57,7 +46,7 @@ uint64_t Account::CacheAtPeak() const {
 
 void Accounts::set_observer(LedgerObserver* observer) {
   observer_ = observer;
-  next_movement_ = observer != nullptr && observer->takes_movements() ? movements_.data() : nullptr;
+  wants_changes_ = observer != nullptr && !observer->takes_movements();
 }
 
 void Accounts::Prepare(Account& account, LayerSet layers) {
@@ -72,19 +61,25 @@ void Accounts::FindOtherLines(Book& book) {
   book.account->tallies.ForEachOther(book.layers, [&](Tally& tally) {
     book.other_lines.at(count++) = {&tally, &tally.EntryOf(book.site)};
   });
+  book.has_side_sums = count != 0 || book.is_stream_ordered;
 }
 
 [[gnu::noinline]] void Accounts::OpenBook(Block& block) {
   const auto layers = static_cast<uint8_t>(block.layers());
+  const bool is_stream_ordered = block.In(Layer::kDriver) && block.memory == Memory::kStreamOrdered;
   const auto [known, is_new] =
       book_ids_.try_emplace({block.site, Holders::NameOf(block), block.device.index,
-                             block.device.kind, block.role, layers},
+                             block.device.kind, block.role, layers, is_stream_ordered},
                             books_.size());
   block.book = known->second;
   if (!is_new) return;
   Account& account = accounts_[block.device];
   Prepare(account, layers);
-  Book book{.account = &account, .site = block.site, .layers = layers};
+  Book book{.account = &account,
+            .site = block.site,
+            .layers = layers,
+            .is_tensor = block.role == Role::kTensor,
+            .is_stream_ordered = is_stream_ordered};
   if (IsInUse(block.role)) {
     book.line = &account.tallies.in_use().EntryOf(block.site);
     book.holder = &account.holders.ShareOf(block);
@@ -94,69 +89,112 @@ void Accounts::FindOtherLines(Book& book) {
   books_.push_back(book);
 }
 
-// Moves a block's bytes in or out, calls `count` with each tally and line that it is in, and tells
-// the observer.
-template <Change::Kind kKind, typename Count>
-void Accounts::Post(const Block& block, const Cause& cause, const Count& count) {
-  constexpr bool kIn = kKind == Change::kAdded;
-  const auto with_sign = [](uint64_t bytes) { return kIn ? bytes : -bytes; };
-  const uint64_t bytes = block.bytes;
-  const auto move = [&](Tally& tally, Tally::Entry& line) {
-    kIn ? tally.Grow(line, bytes, block.born_us, block.shape) : tally.Shrink(line, bytes);
-    count(tally, line);
-  };
-  const Book& book = books_[block.book];
+template <Accounts::Count kCount>
+void Accounts::Enter(Tally& tally, Tally::Entry& line, const Block& block, uint64_t bytes) {
+  IsComing(kCount) ? tally.Grow(line, bytes, block.born_us, block.shape)
+                   : tally.Shrink(line, bytes);
+  if (kCount == Count::kAllocation) tally.CountAllocation(line, bytes);
+  if (kCount == Count::kFree) tally.CountFree();
+  if (kCount == Count::kFreeTakenBack) tally.UncountFree();
+}
+
+// In all but what is in use.
+template <Accounts::Count kCount>
+void Accounts::EnterOnTheSide(const Book& book, const Block& block) {
   Account& account = *book.account;
-  if (const auto& [first, second] = book.other_lines; first.tally != nullptr) [[unlikely]] {
-    move(*first.tally, *first.line);
-    if (second.tally != nullptr) move(*second.tally, *second.line);
+  if ((book.layers & BitOf(Layer::kDriver)) != 0) account.footprint.Disturb();
+  if (!book.has_side_sums) [[likely]]
+    return;
+  for (const auto& [tally, line] : book.other_lines) {
+    if (tally != nullptr) Enter<kCount>(*tally, *line, block, block.bytes);
   }
-  if ((book.layers & BitOf(Layer::kDriver)) != 0) {
-    account.footprint.Disturb();
-    if (block.memory == Memory::kStreamOrdered) [[unlikely]] {
-      account.has_stream_ordered = true;
-      account.stream_ordered_bytes += with_sign(bytes);
-    }
-  }
+  if (!book.is_stream_ordered) return;
+  account.has_stream_ordered = true;
+  account.stream_ordered_bytes += IsComing(kCount) ? block.bytes : -block.bytes;
+}
+
+template <Accounts::Count kCount>
+void Accounts::EnterInUse(const Book& book, const Block& block, const Mover& mover,
+                          uint64_t time_us, Movement& movement) {
+  constexpr bool kIn = IsComing(kCount);
+  Account& account = *book.account;
   Tally& in_use = account.tallies.in_use();
+  Tally::Entry& line = *book.line;
+  const LineTotals& before = line.totals;
+  movement.mover = mover;
+  movement.block_site = before.site;
+  movement.line_number = before.number;
+  movement.time_us = time_us;
+  movement.bytes_before = before.live_bytes;
+  movement.blocks_before = before.live_blocks;
   const uint64_t peak_before = in_use.totals().peak_bytes;
-  Movement* movement = nullptr;
-  if (Tally::Entry* const line = book.line) [[likely]] {
-    movement = next_movement_;
-    if (movement != nullptr) [[likely]]
-      *movement = MovementOf(kIn, line->totals, cause);
-    book.holder->Move(with_sign(bytes), peak_before);
-    move(in_use, *line);
-    if (block.role == Role::kTensor) account.tensor_bytes += with_sign(block.own_bytes);
-  }
-  if (kIn && (in_use.totals().peak_bytes != peak_before || peak_before == 0)) [[unlikely]] {
+  const uint64_t bytes = block.bytes;
+  book.holder->Move(kIn ? bytes : -bytes, peak_before);
+  if (book.is_tensor) account.tensor_bytes += kIn ? block.own_bytes : -block.own_bytes;
+  Enter<kCount>(in_use, line, block, bytes);
+  if (kIn && (in_use.totals().peak_bytes != peak_before || peak_before == 0)) [[unlikely]]
     NotePeak(account);
+}
+
+template <Accounts::Count kCount>
+void Accounts::Post(const Block& block, const Cause& cause) {
+  constexpr bool kIn = IsComing(kCount);
+  const Event& event = cause.event;
+  const Book& book = books_[block.book];
+  EnterOnTheSide<kCount>(book, block);
+  if (book.line != nullptr) {
+    if (waiting_ == movements_.size()) Flush();
+    EnterInUse<kCount>(book, block, Mover::Of(event, cause.site, kIn), event.time_us,
+                       movements_[waiting_]);
+    if (!wants_changes_) return static_cast<void>(++waiting_);
+  } else if (kIn && book.account->tallies.in_use().totals().peak_bytes == 0) {
+    NotePeak(*book.account);
   }
-  if (movement == nullptr) [[unlikely]]
-    return Tell(kKind, block, account, cause);
-  next_movement_ = movement + 1;
-  if (next_movement_ == movements_.data() + movements_.size()) [[unlikely]]
-    Flush();
+  Tell(kIn ? Change::kAdded : Change::kRemoved, block, *book.account, cause);
+}
+
+Accounts::Run::Run(Accounts& accounts) : accounts_(accounts) {
+  if (accounts.waiting_ == accounts.movements_.size()) accounts.Flush();
+  next_ = &accounts.movements_[accounts.waiting_];
+}
+
+size_t Accounts::Run::room() const { return accounts_.movements_.size() - accounts_.waiting_; }
+
+void Accounts::Run::Add(const Block& block, const Mover& mover) {
+  const Book& book = accounts_.books_[block.book];
+  accounts_.is_freeing_ = false;
+  EnterOnTheSide<Count::kAllocation>(book, block);
+  EnterInUse<Count::kAllocation>(book, block, mover, block.born_us, *next_++);
+}
+
+void Accounts::Run::Remove(const Block& block, const Mover& mover, uint64_t time_us) {
+  const Book& book = accounts_.books_[block.book];
+  accounts_.is_freeing_ = (book.layers & BitOf(Layer::kDriver)) != 0;
+  EnterOnTheSide<Count::kFree>(book, block);
+  EnterInUse<Count::kFree>(book, block, mover, time_us, *next_++);
+}
+
+size_t Accounts::Run::End() {
+  const auto waiting = static_cast<size_t>(next_ - accounts_.movements_.data());
+  return waiting - std::exchange(accounts_.waiting_, waiting);
 }
 
 void Accounts::Add(const Block& block, const Cause& cause) {
   if (retry_) [[unlikely]]
     ForgiveIfRetried(*books_[block.book].account, block, cause.event.thread);
-  Post<Change::kAdded>(block, cause, [&block](Tally& tally, Tally::Entry& line) {
-    tally.CountAllocation(line, block.bytes);
-  });
+  Post<Count::kAllocation>(block, cause);
 }
 
 void Accounts::Admit(Block& block, const Cause& cause) {
   OpenBook(block);
   if (cause.event.action != Action::kFreeFailed) return Add(block, cause);
   ForgiveIfRetried(*books_[block.book].account, block, cause.event.thread);
-  Post<Change::kAdded>(block, cause, [](Tally& tally, Tally::Entry&) { tally.UncountFree(); });
+  Post<Count::kFreeTakenBack>(block, cause);
 }
 
 void Accounts::Remove(const Block& block, const Cause& cause) {
   if ((books_[block.book].layers & BitOf(Layer::kDriver)) != 0) is_freeing_ = true;
-  Post<Change::kRemoved>(block, cause, [](Tally& tally, Tally::Entry&) { tally.CountFree(); });
+  Post<Count::kFree>(block, cause);
 }
 
 void Accounts::Fail(const Block& block, const Cause& cause) {
@@ -200,11 +238,10 @@ void Accounts::NoteFailure(Account& account, const Failure& failure, uint32_t th
 }
 
 void Accounts::Amend(Block& block, const Block& amended, const Cause& cause) {
-  const auto count_nothing = [](Tally&, Tally::Entry&) {};
-  Post<Change::kRemoved>(block, cause, count_nothing);
+  Post<Count::kGoing>(block, cause);
   block = amended;
   OpenBook(block);
-  Post<Change::kAdded>(block, cause, count_nothing);
+  Post<Count::kComing>(block, cause);
 }
 
 [[gnu::noinline]] void Accounts::Tell(Change::Kind kind, const Block& block, const Account& account,
@@ -213,9 +250,9 @@ void Accounts::Amend(Block& block, const Block& amended, const Cause& cause) {
   if (observer_ != nullptr) observer_->OnChange({kind, block, account, cause.site, cause.event});
 }
 
-void Accounts::Flush() {
-  if (next_movement_ == nullptr || next_movement_ == movements_.data()) return;
-  observer_->OnMovements({movements_.data(), std::exchange(next_movement_, movements_.data())});
+[[gnu::noinline]] void Accounts::Flush() {
+  const size_t count = std::exchange(waiting_, 0);
+  if (count != 0 && observer_ != nullptr) observer_->OnMovements({movements_.data(), count});
 }
 
 void Accounts::ForgetRecentPeaks() {

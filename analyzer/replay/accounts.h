@@ -95,6 +95,23 @@ class Accounts {
   void Add(const Block& block, const Cause& cause);
   void Remove(const Block& block, const Cause& cause);
 
+  // The same for a series of events of one thread, each of which allocates or frees one block that
+  // counts as in use. It is possible only if `takes_runs`, and nothing else may be done meanwhile.
+  class Run {
+   public:
+    explicit Run(Accounts& accounts);
+
+    size_t room() const;
+    void Add(const Block& block, const Mover& mover);
+    void Remove(const Block& block, const Mover& mover, uint64_t time_us);
+    size_t End();  // Returns its length.
+
+   private:
+    Accounts& accounts_;
+    Movement* next_;
+  };
+  bool takes_runs() const { return !retry_ && !wants_changes_; }
+
   // Opens its book and adds it or, if the cause is a free that has failed, takes that free back.
   void Admit(Block& block, const Cause& cause);
 
@@ -143,11 +160,27 @@ class Accounts {
     std::array<OtherLine, 2> other_lines{};  // In the layers that have tallies of their own.
     SiteId site = 0;
     uint8_t layers = 0;
+    bool is_tensor = false;
+    bool is_stream_ordered = false;  // And a driver's.
+    bool has_side_sums = false;      // Other lines, or that of stream-ordered memory.
   };
-  using BookKey = std::tuple<SiteId, NameId, int16_t, DeviceKind, Role, uint8_t>;
+  using BookKey = std::tuple<SiteId, NameId, int16_t, DeviceKind, Role, uint8_t, bool>;
 
-  template <Change::Kind kKind, typename Count>
-  void Post(const Block& block, const Cause& cause, const Count& count);
+  // What a block's coming or going is counted as.
+  enum class Count { kAllocation, kFree, kFreeTakenBack, kComing, kGoing };
+  static constexpr bool IsComing(Count count) {
+    return count != Count::kFree && count != Count::kGoing;
+  }
+
+  template <Count kCount>
+  static void Enter(Tally& tally, Tally::Entry& line, const Block& block, uint64_t bytes);
+  template <Count kCount>
+  static void EnterOnTheSide(const Book& book, const Block& block);
+  template <Count kCount>
+  static void EnterInUse(const Book& book, const Block& block, const Mover& mover, uint64_t time_us,
+                         Movement& movement);
+  template <Count kCount>
+  void Post(const Block& block, const Cause& cause);
 
   void SwitchTo(uint32_t thread);
   void Prepare(Account& account, LayerSet layers);
@@ -165,8 +198,9 @@ class Accounts {
   std::vector<uint32_t> others_freeing_;
   std::optional<Retry> retry_;
   LedgerObserver* observer_ = nullptr;
-  std::array<Movement, 128> movements_;
-  Movement* next_movement_ = nullptr;  // Null unless the observer takes them.
+  bool wants_changes_ = false;  // There is an observer, and it takes no movements.
+  size_t waiting_ = 0;
+  std::array<Movement, kMostMovements> movements_;
 };
 
 }  // namespace vramtrace

@@ -43,7 +43,8 @@ struct Block {
   static Block Of(const Event& event, const Origin& origin, const Shape* shape);
 
   // Makes it the block of another event of the same call, whose shape is of the same kind.
-  void Repeat(const Event& event, const Shape* its_shape) {
+  template <typename AnyEvent>
+  void Repeat(const AnyEvent& event, const Shape* its_shape) {
     address = event.address;
     own_bytes = bytes = event.bytes;
     born_us = event.time_us;
@@ -70,7 +71,6 @@ struct Block {
   SiteId site = 0;
   uint32_t native_stack = 0;
   uint32_t python_stack = 0;
-  uint32_t shape = 0;
   uint32_t context = 0;
   uint32_t extra_opens = 0;
   uint16_t name = 0;
@@ -79,6 +79,7 @@ struct Block {
   Api api = Api::kNone;
   Memory memory = Memory::kLinear;
   Role role = Role::kDirect;
+  uint32_t shape = 0;
   uint32_t book = 0;  // Where Accounts counts it.
 };
 

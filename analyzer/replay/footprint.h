@@ -26,7 +26,7 @@ class Footprint {
 
   void Add(const DeviceSample& sample, const Moment& moment);
 
-  // The driver's blocks have changed.
+  // The driver's blocks have changed. Unlike reset(), this takes no branch.
   void Disturb() { quiet_at_ = std::optional<uint64_t>(); }
 
   // From the best sample that is nearest the peak: the first after it, or else the last before.

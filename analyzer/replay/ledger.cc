@@ -19,46 +19,10 @@ bool CanHoldPool(const Block& block) {
 
 }  // namespace
 
-[[gnu::noinline]] Ledger::Route Ledger::RouteOf(const Event& event, const Origin& origin,
-                                                const Shape* shape) {
-  Route route;
-  route.origin = origin;
-  if (event.action == Action::kAllocate) {
-    if (origin.takes_arenas || event.api == Api::kPool || event.memory == Memory::kPhysical ||
-        event.memory == Memory::kOverlay || event.memory == Memory::kCounted) {
-      return route;
-    }
-    route.kind = Route::kAllocates;
-    route.shape = KindOf(shape);
-    route.block = Block::Of(event, origin, shape);
-    route.space = &SpaceOf(route.block);
-    accounts_.OpenBook(route.block);
-  } else if (event.action == Action::kFree &&
-             !(event.memory == Memory::kPhysical && IsDriver(event.api))) {
-    route.kind = Route::kFrees;
-    route.space = &SpaceOf(event.api, event.memory, event.device_kind, origin.name);
-    if (IsDriver(event.api)) route.undo = &undos_[event.thread];
-  }
-  return route;
-}
-
 void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape) {
-  Follow(RouteOf(event, origin, shape), event, shape);
-  Flush();
-}
-
-void Ledger::Follow(const Route& route, const Event& event, const Shape* shape) {
-  const Cause cause{event, route.origin.site};
   accounts_.SeeThread(event.thread);
-  if (route.kind == Route::kFrees) return Free(route, cause);
-  if (route.kind == Route::kAllocates && route.shape == KindOf(shape)) {
-    if (Block* block = route.space->InsertIfNew(event.address, route.block)) {
-      block->Repeat(event, shape);
-      NoteAdded(*route.space, *block);
-      return accounts_.Add(*block, cause);
-    }
-  }
-  ApplyOther(event, route.origin, shape);
+  Dispatch(event, origin, shape);
+  accounts_.Flush();
 }
 
 size_t Ledger::ForEachBlock(const std::function<void(const Block&)>& visit) const {
@@ -72,14 +36,15 @@ size_t Ledger::ForEachBlock(const std::function<void(const Block&)>& visit) cons
   return work;
 }
 
-[[gnu::noinline]] void Ledger::ApplyOther(const Event& event, const Origin& origin,
-                                          const Shape* shape) {
+[[gnu::noinline]] void Ledger::Dispatch(const Event& event, const Origin& origin,
+                                        const Shape* shape) {
   const Cause cause{event, origin.site};
   switch (event.action) {
     case Action::kAllocate:
       return Allocate(origin, shape, cause);
     case Action::kFree:
-      return Release(cause);
+      if (event.memory == Memory::kPhysical && IsDriver(event.api)) return Release(cause);
+      return Free(origin, cause);
     case Action::kAllocateFailed:
       return accounts_.Fail(Block::Of(event, origin, shape), cause);
     case Action::kFreeFailed:
@@ -118,7 +83,7 @@ size_t Ledger::ForEachBlock(const std::function<void(const Block&)>& visit) cons
 
 // A segment and its first block share an address. A free can come while another device is current,
 // so the device is no part of the key.
-inline Ledger::Blocks& Ledger::SpaceOf(Api api, Memory memory, DeviceKind device, NameId name) {
+Ledger::Blocks& Ledger::SpaceOf(Api api, Memory memory, DeviceKind device, NameId name) {
   if (api == Api::kPool) return pools_[name];
   if (api == Api::kMetal || api == Api::kMetalHeap || memory == Memory::kArray) {
     return spaces_[kHandles];
@@ -127,7 +92,7 @@ inline Ledger::Blocks& Ledger::SpaceOf(Api api, Memory memory, DeviceKind device
   return spaces_[device == DeviceKind::kCpu ? kCpuTensors : kDeviceTensors];
 }
 
-inline Ledger::Blocks& Ledger::SpaceOf(const Block& block) {
+Ledger::Blocks& Ledger::SpaceOf(const Block& block) {
   return SpaceOf(block.api, block.memory, block.device.kind, block.name);
 }
 
@@ -159,27 +124,19 @@ void Ledger::Allocate(const Origin& origin, const Shape* shape, const Cause& cau
 // Its address must be free.
 void Ledger::Add(Blocks& space, const Block& block, const Cause& cause) {
   Block& added = space.Insert(block.address, block);
-  NoteAdded(space, added);
+  NoteDirect(added, true);
   accounts_.Admit(added, cause);
-}
-
-void Ledger::NoteAdded(Blocks& space, const Block& block) {
-  if (direct_sizes_) [[unlikely]]
-    NoteDirect(block, true);
-  last_added_to_ = &space;
 }
 
 void Ledger::Remove(Blocks& space, Blocks::Found entry, const Cause& cause) {
   const Block& block = *entry;
   space.Erase(entry);
-  if (direct_sizes_) [[unlikely]]
-    NoteDirect(block, false);
+  NoteDirect(block, false);
   accounts_.Remove(block, cause);
-  if (block.memory == Memory::kOverlay) [[unlikely]]
-    Uncover(space, block.address, cause);
+  if (block.memory == Memory::kOverlay) Uncover(space, block.address, cause);
 }
 
-[[gnu::noinline]] void Ledger::NoteDirect(const Block& block, bool is_live) {
+void Ledger::NoteDirect(const Block& block, bool is_live) {
   if (!direct_sizes_ || !CanHoldPool(block)) return;
   if (is_live) {
     (*direct_sizes_)[block.address] = block.bytes;
@@ -188,7 +145,7 @@ void Ledger::Remove(Blocks& space, Blocks::Found entry, const Cause& cause) {
   }
 }
 
-[[gnu::noinline]] void Ledger::Uncover(Blocks& space, uint64_t overlay, Cause cause) {
+void Ledger::Uncover(Blocks& space, uint64_t overlay, Cause cause) {
   for (const auto& [address, bytes] : overlays_.Remove(overlay)) {
     const auto heir = space.Find(address);
     if (!heir) continue;
@@ -198,14 +155,13 @@ void Ledger::Remove(Blocks& space, Blocks::Found entry, const Cause& cause) {
   }
 }
 
-void Ledger::Free(const Route& route, const Cause& cause) {
+void Ledger::Free(const Origin& origin, const Cause& cause) {
   const Event& event = cause.event;
-  Blocks& space = *route.space;
+  Blocks& space = SpaceOf(event.api, event.memory, event.device_kind, origin.name);
   const auto entry = space.Find(event.address);
-  if (Undo* undo = route.undo) {
-    undo->address = event.address;
-    undo->kind = entry ? Undo::kBlock : Undo::kUnknown;
-    if (entry) undo->block = *entry;
+  if (IsDriver(event.api)) {
+    Undo& undo = NewUndo(event, Undo::kUnknown);
+    if (entry) undo.Keep(*entry);
   }
   // While PyTorch's profiler runs, it reports each CPU block's free just as it would a mapping's.
   if (event.api == Api::kTorchMapping && (!entry || entry->api != event.api)) return;
@@ -262,7 +218,7 @@ void Ledger::CancelFree(const Cause& cause) {
 
 void Ledger::Restore(const Block& block, const Cause& cause) {
   const auto still_open = SpaceOf(block).Find(block.address);
-  if (still_open && block.extra_opens > 0) {
+  if (still_open && still_open->memory == Memory::kCounted && block.extra_opens > 0) {
     ++still_open->extra_opens;
   } else if (!still_open && block.memory != Memory::kOverlay) {
     Add(SpaceOf(block), block, cause);

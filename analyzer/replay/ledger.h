@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "replay/accounts.h"
@@ -31,15 +32,18 @@ class Ledger {
 
  public:
   // What follows from a call alone, and so holds for each of its events.
-  struct Route {
+  struct alignas(64) Route {
     enum Kind : uint8_t { kOther, kAllocates, kFrees };
 
+    uint64_t serial = 0;  // The call's.
+    uint32_t thread = 0;
     Kind kind = kOther;
     ShapeKind shape = ShapeKind::kNone;  // That `block` was made with.
-    Origin origin;
+    Mover mover;
     Blocks* space = nullptr;
     Undo* undo = nullptr;
     Block block;
+    Origin origin;
   };
 
   Ledger() = default;
@@ -50,19 +54,15 @@ class Ledger {
   void Apply(const Event& event, const Origin& origin, const Shape* shape);
   void Apply(const DeviceSample& sample) { accounts_.Sample(sample); }
 
-  // The same as Apply, for further events of the call of one that has been applied. The observer
-  // has seen them all only after Flush.
-  Route RouteOf(const Event& event, const Origin& origin, const Shape* shape);
-  void Follow(const Route& route, const Event& event, const Shape* shape);
-  void Flush() { accounts_.Flush(); }
+  // For a call whose event has just been applied.
+  Route RouteOf(const PackedEvent& packed, const Origin& origin, const Shape* shape);
+
+  // The same as Apply, for the first events, up to one whose route is not at its call's index.
+  // Returns how many those were.
+  size_t Follow(std::span<const PackedEvent> events, std::span<const Route> routes,
+                const Catalog& catalog);
 
   void ForgetRecentPeaks() { accounts_.ForgetRecentPeaks(); }
-
-  // Where there are more blocks than the cache holds, an address is best announced twice: a while
-  // before its event, and then shortly before. Most events are about the same space.
-  bool is_crowded() const { return last_added_to_->size() >= kBlocksInCache; }
-  void AnnounceEarly(uint64_t address) { last_added_to_->PrefetchBucket(address); }
-  void AnnounceLate(uint64_t address) { last_added_to_->PrefetchEntry(address); }
 
   void set_observer(LedgerObserver* observer) { accounts_.set_observer(observer); }
 
@@ -73,13 +73,17 @@ class Ledger {
   const Oddities& oddities() const { return oddities_; }
 
  private:
-  static constexpr size_t kBlocksInCache = 4096;
-
   enum Space { kCpuTensors, kDeviceTensors, kPointers, kHandles, kSpaceCount };
 
   // What a thread's last call to a driver gave back.
   struct Undo {
     enum Kind { kNothing, kUnknown, kBlock, kBlocks, kVirtualMemory };
+
+    void Keep(const Block& freed) {
+      address = freed.address;
+      kind = kBlock;
+      block = freed;
+    }
 
     uint64_t address = 0;
     Kind kind = kNothing;  // Which of the following counts.
@@ -97,15 +101,25 @@ class Ledger {
   Blocks& SpaceOf(const Block& block);
   Undo& NewUndo(const Event& event, Undo::Kind kind);
 
-  void ApplyOther(const Event& event, const Origin& origin, const Shape* shape);
+  template <typename Then>
+  bool Match(const PackedEvent& event, const Route& route, const Catalog& catalog,
+             const Then& then);
+  template <bool kIsCrowded>
+  size_t FollowRun(std::span<const PackedEvent> events, std::span<const Route> routes,
+                   const Catalog& catalog);
+  void FollowOne(const PackedEvent& packed, const Route& route, const Catalog& catalog);
+  bool MayHoldPool(const Block& block) const {
+    return direct_sizes_ && block.role == Role::kDirect;
+  }
+
+  void Dispatch(const Event& event, const Origin& origin, const Shape* shape);
   void Allocate(const Origin& origin, const Shape* shape, const Cause& cause);
   void Add(Blocks& space, const Block& block, const Cause& cause);
-  void NoteAdded(Blocks& space, const Block& block);
   void Remove(Blocks& space, Blocks::Found entry, const Cause& cause);
   void NoteDirect(const Block& block, bool is_live);
   void Uncover(Blocks& space, uint64_t overlay, Cause cause);
   void Release(const Cause& cause);
-  void Free(const Route& route, const Cause& cause);
+  void Free(const Origin& origin, const Cause& cause);
   void DestroyContext(const Cause& cause);
   void CancelFree(const Cause& cause);
   void Restore(const Block& block, const Cause& cause);
@@ -121,7 +135,6 @@ class Ledger {
   Accounts accounts_;
   std::array<Blocks, kSpaceCount> spaces_;
   absl::node_hash_map<NameId, Blocks> pools_;
-  Blocks* last_added_to_ = spaces_.data();
   std::optional<std::map<uint64_t, uint64_t>> direct_sizes_;  // Kept once there is a pool.
   VirtualMemory virtual_memory_{accounts_};
   Overlays overlays_;

@@ -3,8 +3,6 @@
 namespace vramtrace {
 namespace {
 
-constexpr size_t kLookAhead = 8;
-
 class MarkRelay : public LedgerObserver {
  public:
   MarkRelay(std::optional<MarkSearch>& search, LedgerObserver* next)
@@ -31,7 +29,7 @@ bool IsForLedger(Action action) {
 void Replay::OnEvent(const Event& event) {
   if (event.action == Action::kTeardownBegan) {
     in_teardown_ = true;
-    calls_.clear();
+    routes_.clear();
   } else if (event.action == Action::kTeardownEnded) {
     in_teardown_ = false;
     for (const Event& held : std::exchange(held_, {})) Apply(held);
@@ -42,43 +40,20 @@ void Replay::OnEvent(const Event& event) {
   }
 }
 
-// Where a replay spends its time. What it seldom calls is marked noinline.
-[[gnu::flatten]] void Replay::OnEvents(std::span<const PackedEvent> events) {
-  const bool is_crowded = ledger_.is_crowded();
-  if (is_crowded) {
-    const std::span first = events.first(std::min(events.size(), 2 * kLookAhead));
-    for (const PackedEvent& packed : first) ledger_.AnnounceEarly(packed.address);
-    for (const PackedEvent& packed : first.first(first.size() / 2))
-      ledger_.AnnounceLate(packed.address);
+void Replay::OnEvents(std::span<const PackedEvent> events) {
+  while (!(events = events.subspan(ledger_.Follow(events, routes_, catalog_))).empty()) {
+    Learn(events.front());
+    events = events.subspan(1);
   }
-  std::span<const KnownCall> calls = calls_;
-  for (const PackedEvent& packed : events) {
-    if (is_crowded) {
-      const auto left = static_cast<size_t>(events.data() + events.size() - &packed);
-      if (left > 2 * kLookAhead) ledger_.AnnounceEarly((&packed)[2 * kLookAhead].address);
-      if (left > kLookAhead) ledger_.AnnounceLate((&packed)[kLookAhead].address);
-    }
-    if (packed.call_index < calls.size() && calls[packed.call_index].serial == packed.call->serial)
-        [[likely]] {
-      ledger_.Follow(calls[packed.call_index].route, packed.Unpack(),
-                     catalog_.FindShape(packed.shape));
-    } else {
-      Learn(packed);
-      calls = calls_;
-    }
-  }
-  ledger_.Flush();
 }
 
-[[gnu::noinline]] void Replay::Learn(const PackedEvent& packed) {
+void Replay::Learn(const PackedEvent& packed) {
   const Event& event = packed.Unpack();
-  ledger_.Flush();
   Replay::OnEvent(event);
   if (in_teardown_ || marks_after_stop_ || !IsForLedger(event.action)) return;
-  if (packed.call_index >= calls_.size()) calls_.resize(packed.call_index + 1);
-  calls_[packed.call_index] = {
-      packed.call->serial,
-      ledger_.RouteOf(event, sites_.OriginOf(event), catalog_.FindShape(event.shape))};
+  if (packed.call_index >= routes_.size()) routes_.resize(packed.call_index + 1);
+  routes_[packed.call_index] =
+      ledger_.RouteOf(packed, sites_.OriginOf(event), catalog_.FindShape(event.shape));
 }
 
 void Replay::OnFact(const Fact& fact) {
@@ -125,7 +100,7 @@ void Replay::ApplyMark(const Event& event) {
   ledger_.ForgetRecentPeaks();
   if (!search_ || !search_->found()) return;
   marks_after_stop_ = marks_;
-  calls_.clear();
+  routes_.clear();
 }
 
 }  // namespace vramtrace

@@ -41,11 +41,6 @@ class Replay : public RecordSink {
   const std::vector<HostSample>& host_samples() const { return host_samples_; }
 
  private:
-  struct alignas(64) KnownCall {
-    uint64_t serial = 0;
-    Ledger::Route route;
-  };
-
   void Learn(const PackedEvent& packed);
   void Keep(const HostSample& sample);
   void Apply(const Event& event);
@@ -54,7 +49,7 @@ class Replay : public RecordSink {
   Catalog catalog_;
   Sites sites_;
   Ledger ledger_;
-  std::vector<KnownCall> calls_;  // By index. None while events are not for the ledger.
+  std::vector<Ledger::Route> routes_;  // By call. None while events are not for the ledger.
   LedgerObserver* observer_ = nullptr;
   Marks marks_;
   std::optional<MarkSearch> search_;

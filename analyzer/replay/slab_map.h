@@ -13,20 +13,23 @@ namespace vramtrace {
 // can be prepared for in two steps. Adding an entry may move the others.
 template <typename Key, typename Value>
 class SlabMap {
+  struct Node;
+
  public:
   // What a look-up found, if anything. It holds until the table changes.
   class Found {
    public:
-    explicit operator bool() const { return value_ != nullptr; }
-    Value& operator*() const { return *value_; }
-    Value* operator->() const { return value_; }
+    explicit operator bool() const { return node_ != nullptr; }
+    Value& operator*() const { return node_->value; }
+    Value* operator->() const { return &node_->value; }
+    uint32_t place() const { return *link_; }
 
    private:
     friend SlabMap;
-    Found(uint32_t* link, Value* value) : link_(link), value_(value) {}
+    Found(uint32_t* link, Node* node) : link_(link), node_(node) {}
 
     uint32_t* link_;
-    Value* value_;
+    Node* node_;
   };
 
   size_t size() const { return size_; }
@@ -34,9 +37,16 @@ class SlabMap {
 
   [[gnu::always_inline]] Found Find(const Key& key) {
     for (uint32_t* link = &BucketOf(key); *link != kNone; link = &nodes_[*link].next) {
-      if (nodes_[*link].key == key) return {link, &nodes_[*link].value};
+      if (nodes_[*link].key == key) return {link, &nodes_[*link]};
     }
     return {nullptr, nullptr};
+  }
+
+  // Quicker than Find, but null unless the key is at that place. Any place that this table has
+  // given will do, and so will 0.
+  Value* FindAt(uint32_t place, const Key& key) {
+    Node& node = nodes_[place];
+    return node.key == key && node.used ? &node.value : nullptr;
   }
 
   // The key must not be there yet.
@@ -45,21 +55,16 @@ class SlabMap {
     return Link(BucketOf(key), key, value);
   }
 
-  // Null if the key is there already.
-  Value* InsertIfNew(const Key& key, const Value& value) {
-    if (free_ == kNone) Grow();
-    uint32_t& bucket = BucketOf(key);
-    for (uint32_t index = bucket; index != kNone; index = nodes_[index].next) {
-      if (nodes_[index].key == key) return nullptr;
-    }
-    return &Link(bucket, key, value);
+  // Null if the key is there already, or the table would have to grow.
+  Value* TryInsert(const Key& key, const Value& value) {
+    return free_ == kNone || Find(key) ? nullptr : &Link(BucketOf(key), key, value);
   }
 
   // The value can still be read, until the next Insert.
   [[gnu::always_inline]] void Erase(Found found) {
-    Node& node = nodes_[*found.link_];
-    free_ = std::exchange(*found.link_, std::exchange(node.next, free_));
-    node.used = false;
+    const uint32_t index = std::exchange(*found.link_, found.node_->next);
+    found.node_->next = std::exchange(free_, index);
+    found.node_->used = false;
     --size_;
   }
 
@@ -72,8 +77,9 @@ class SlabMap {
   }
 
   // For a key that is soon to be looked up: the first of these, and a little later the second.
-  void PrefetchBucket(const Key& key) { __builtin_prefetch(&BucketOf(key)); }
-  void PrefetchEntry(const Key& key) {
+  // GCC drops a call to a function that only prefetches, unless it is inlined first.
+  [[gnu::always_inline]] void PrefetchBucket(const Key& key) { __builtin_prefetch(&BucketOf(key)); }
+  [[gnu::always_inline]] void PrefetchEntry(const Key& key) {
     const Node& node = nodes_[BucketOf(key)];
     __builtin_prefetch(&node);
     __builtin_prefetch(reinterpret_cast<const char*>(&node + 1) - 1);
@@ -93,9 +99,7 @@ class SlabMap {
     Value value{};
   };
 
-  [[gnu::always_inline]] uint32_t& BucketOf(const Key& key) {
-    return buckets_[absl::Hash<Key>()(key) & mask_];
-  }
+  uint32_t& BucketOf(const Key& key) { return buckets_[absl::Hash<Key>()(key) & mask_]; }
 
   Value& Link(uint32_t& bucket, const Key& key, const Value& value) {
     Node& node = nodes_[free_];

@@ -8,8 +8,6 @@
 namespace vramtrace {
 namespace {
 
-constexpr size_t kBatchMovements = 128;
-
 // A group is 1 << this many steps.
 int GroupBits(uint64_t steps) {
   return static_cast<int>(std::bit_width((steps - 1) / StepHoldings::kMostGroups));
@@ -44,25 +42,22 @@ StepHoldings::StepHoldings(const Loop& loop, const StepFinder& finder)
 
 void StepHoldings::Add(std::span<const Movement> movements) {
   for (; to_skip_ > 0 && !movements.empty(); --to_skip_) {
-    site_ = movements.front().site;
+    site_ = movements.front().mover.site;
     movements = movements.subspan(1);
   }
-  while (!movements.empty()) {
-    const std::span batch = movements.first(std::min(movements.size(), kBatchMovements));
-    if (marker_.is_stack()) {
-      Add(batch, [stacks = marker_.stack](const Movement& movement) {
-        return movement.added && movement.stacks == stacks;
-      });
-    } else {
-      Add(batch, [site = marker_.line - 1,
-                  was_there = marker_.line - 1 == site_](const Movement& movement) mutable {
-        const bool is_there = movement.site == site;
-        return is_there > std::exchange(was_there, is_there);
-      });
-    }
-    site_ = batch.back().site;
-    movements = movements.subspan(batch.size());
+  if (movements.empty()) return;
+  if (marker_.is_stack()) {
+    Add(movements, [stacks = marker_.stack](const Movement& movement) {
+      return movement.mover.added && movement.mover.stacks == stacks;
+    });
+  } else {
+    Add(movements, [site = marker_.line - 1,
+                    was_there = marker_.line - 1 == site_](const Movement& movement) mutable {
+      const bool is_there = movement.mover.site == site;
+      return is_there > std::exchange(was_there, is_there);
+    });
   }
+  site_ = movements.back().mover.site;
 }
 
 // A line's first movement in a step tells what it has held since it was last noted. Those are
@@ -73,7 +68,7 @@ void StepHoldings::Add(std::span<const Movement> movements, IsMarker is_marker) 
     const Movement* movement;
     uint64_t step;
   };
-  std::array<First, kBatchMovements> firsts;
+  std::array<First, kMostMovements> firsts;
   First* end = firsts.data();
   uint64_t steps = steps_;
   std::span noted(steps_noted_);

@@ -15,10 +15,11 @@ constexpr uint64_t kEquallyRare = 32;
 
 // Of lines and kinds, not sizes: a step with a longer sequence is still the same step.
 uint64_t DigestOf(const Movement& movement) {
-  const uint64_t kind = movement.added ? 0x2d358dccaa6c78a5 : 0x4b33a62ed433d4a3;
-  const __uint128_t product =
-      __uint128_t{kind + movement.site} * (0x9e3779b97f4a7c15 + movement.block_site);
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  const uint64_t lines = movement.mover.site | uint64_t{movement.block_site} << 32;
+  const uint64_t spread = (2 * lines + (movement.mover.added ? 2 : 1)) * 0x9e3779b97f4a7c15;
+  // Digests are summed, so they must be far from linear in the lines' numbers.
+  const uint64_t mixed = spread ^ spread >> 32;
+  return mixed * mixed;
 }
 
 // PyTorch builds, moves and loads a model layer by layer, which looks like steps that all leak.
@@ -41,50 +42,72 @@ inline void StepFinder::Visits::Add(const Point& now, const Movement& movement) 
   in_equal_laps += lap == last_lap ? now.change - last.change : 0;
   last_lap = lap;
   last = now;
-  python_stack = movement.python_stack();
+  python_stack = movement.mover.python_stack();
   ++count;
 }
 
 void StepFinder::Add(std::span<const Movement> movements) {
+  while (!(movements = movements.subspan(AddKnown(movements))).empty()) Meet(movements.front());
+}
+
+// Stops at the first whose line or stack is not at hand. It calls nothing, so all stays in
+// registers.
+[[gnu::noinline]] size_t StepFinder::AddKnown(std::span<const Movement> movements) {
+  const std::span lines(line_visits_);
+  const std::span places(places_);
   Point now = now_;
   SiteId site = site_;
-  std::span lines(line_visits_);
   for (const Movement& movement : movements) {
     now.time_us = movement.time_us;
-    if (movement.site != std::exchange(site, movement.site)) {
-      if (site >= lines.size() || lines[site].count == 0) [[unlikely]] {
-        FirstVisit(StepMarker::OfLine(site), now);
-        lines = line_visits_;
-      }
+    if (movement.mover.site != site) {
+      if (movement.mover.site >= lines.size() || lines[movement.mover.site].count == 0) [[unlikely]]
+        break;
+      site = movement.mover.site;
       lines[site].Add(now, movement);
     }
-    if (movement.added) {
-      const auto known = stack_visits_.Find(movement.stacks);
-      (known ? *known : FirstVisit(StepMarker::OfStack(movement.stacks), now)).Add(now, movement);
+    if (movement.mover.added) {
+      if (movement.mover.call_index >= places.size()) [[unlikely]]
+        break;
+      Visits* stack =
+          stack_visits_.FindAt(places[movement.mover.call_index], movement.mover.stacks);
+      if (stack == nullptr) [[unlikely]]
+        break;
+      stack->Add(now, movement);
     } else {
       ++now.frees;
     }
     ++now.change;
     now.digest += DigestOf(movement);
   }
-  now_ = now;
   site_ = site;
+  return now.change - std::exchange(now_, now).change;
 }
 
-[[gnu::noinline]] StepFinder::Visits& StepFinder::FirstVisit(StepMarker marker, Point now) {
-  const Visits first{.last = now, .marker = marker, .first = now};
-  if (!marker.is_stack()) {
-    if (marker.line > line_visits_.size()) line_visits_.resize(marker.line);
-    return line_visits_[marker.line - 1] = first;
+// Does what AddKnown has stopped for.
+void StepFinder::Meet(const Movement& movement) {
+  if (movement.mover.site != std::exchange(site_, movement.mover.site)) {
+    if (site_ >= line_visits_.size()) line_visits_.resize(size_t{site_} + 1);
+    line_visits_[site_] = {.last = now_, .marker = StepMarker::OfLine(site_), .first = now_};
+    return line_visits_[site_].Add(now_, movement);
   }
-  // Only the rare ones are forgotten, so the loop's own survive ever-new stacks.
-  if (stack_visits_.size() == kMostStacks) {
-    stack_visits_.ForEach([this](const Visits& visits) {
-      if (visits.count < kFewestSteps) stack_visits_.Erase(stack_visits_.Find(visits.marker.stack));
-    });
-    if (stack_visits_.size() > kMostStacks / 2) stack_visits_ = {};
+  if (!stack_visits_.Find(movement.mover.stacks)) {
+    if (stack_visits_.size() == kMostStacks) ForgetRareStacks();
+    stack_visits_.Insert(
+        movement.mover.stacks,
+        {.last = now_, .marker = StepMarker::OfStack(movement.mover.stacks), .first = now_});
   }
-  return stack_visits_.Insert(marker.stack, first);
+  if (movement.mover.call_index >= places_.size())
+    places_.resize(size_t{movement.mover.call_index} + 1);
+  places_[movement.mover.call_index] = stack_visits_.Find(movement.mover.stacks).place();
+}
+
+// The loop's own stacks survive ever-new ones.
+void StepFinder::ForgetRareStacks() {
+  stack_visits_.ForEach([this](const Visits& visits) {
+    if (visits.count < kFewestSteps) stack_visits_.Erase(stack_visits_.Find(visits.marker.stack));
+  });
+  if (stack_visits_.size() > kMostStacks / 2) stack_visits_ = {};
+  places_.clear();
 }
 
 bool StepFinder::CanBeLoop(const Visits& visits) const {

@@ -74,7 +74,9 @@ class StepFinder {
     Point first;
   };
 
-  Visits& FirstVisit(StepMarker marker, Point now);
+  size_t AddKnown(std::span<const Movement> movements);
+  void Meet(const Movement& movement);
+  void ForgetRareStacks();
   bool CanBeLoop(const Visits& visits) const;
   std::optional<Loop> BestOf(std::vector<const Visits*> candidates) const;
 
@@ -82,6 +84,7 @@ class StepFinder {
   Point now_;
   std::vector<Visits> line_visits_;
   SlabMap<uint64_t, Visits> stack_visits_;
+  std::vector<uint32_t> places_;  // Where each call last found its stack there.
 };
 
 }  // namespace vramtrace

@@ -66,15 +66,19 @@ struct MovementList : LedgerObserver {
   bool takes_movements() const override { return true; }
   void OnMovements(std::span<const Movement> batch) override {
     for (const Movement& one : batch) {
-      movements.emplace_back(one.time_us, one.line_number, one.added, one.bytes_before);
+      movements.emplace_back(one.time_us, one.line_number, one.mover.added, one.bytes_before);
     }
   }
 
   decltype(Auditor::movements) movements;
 };
 
-// The parameter is how many threads there are. With many, the table of calls starts afresh.
-class PackedReplayTest : public testing::TestWithParam<uint32_t> {
+struct Crowd {
+  uint32_t threads;    // With many, the table of calls starts afresh.
+  uint32_t addresses;  // With many, the replay looks ahead.
+};
+
+class PackedReplayTest : public testing::TestWithParam<Crowd> {
  protected:
   static constexpr uint64_t kEvents = 40'000;
 
@@ -86,9 +90,9 @@ class PackedReplayTest : public testing::TestWithParam<uint32_t> {
   // The first are all of one kind, so that layers share a tally for a while.
   Event RandomEvent(uint64_t number) {
     Event event = GpuEvent(random() % 2 == 0 ? Action::kAllocate : Action::kFree,
-                           64 * (random() % 50), 1 + random() % 200);
+                           64 * (random() % GetParam().addresses), 1 + random() % 200);
     event.time_us = number;
-    event.thread = random() % GetParam();
+    event.thread = random() % GetParam().threads;
     event.native_stack = random() % 4;
     if (number < kEvents / 8) return event;
     event.action = Mostly(event.action, {Action::kAllocateFailed, Action::kFreeFailed,
@@ -104,8 +108,35 @@ class PackedReplayTest : public testing::TestWithParam<uint32_t> {
     return event;
   }
 
-  std::mt19937 random{GetParam()};
+  std::mt19937 random{GetParam().threads};
 };
+
+// All that the accounts know in the end.
+std::vector<std::string> Describe(const Ledger& ledger) {
+  const Oddities& odd = ledger.oddities();
+  std::vector<std::string> rows = {
+      fmt::format("{} {} {}", odd.unknown_frees, odd.failed_frees, odd.unseen_frees)};
+  for (const auto& [device, account] : ledger.accounts()) {
+    rows.push_back(fmt::format("{} {} {} {} {} {}", device.Name(), account.tensor_bytes,
+                               account.reserved_at_peak, account.stream_ordered_bytes,
+                               account.stream_ordered_at_peak, account.out_of_memory));
+    for (const auto& [role, name, bytes] : account.HoldingsAtPeak()) {
+      rows.push_back(fmt::format("{} {} {}", static_cast<int>(role), name, bytes));
+    }
+    for (const Layer layer : kLayers) {
+      const Totals& totals = account[layer].totals();
+      rows.push_back(fmt::format("{} {} {} {} {}", totals.allocations, totals.frees,
+                                 totals.live_bytes, totals.peak_bytes, totals.peak_site));
+      for (const LineTotals& line : account[layer].Lines()) {
+        rows.push_back(fmt::format("{} {} {} {} {} {} {} {} {}", line.site, line.allocations,
+                                   line.allocated_bytes, line.at_peak_bytes, line.live_blocks,
+                                   line.high_bytes, line.high_us, line.largest_bytes,
+                                   line.largest_shape));
+      }
+    }
+  }
+  return rows;
+}
 
 TEST_P(PackedReplayTest, GivesWhatTheEventsDoOneByOne) {
   std::vector<Fact> facts = {Module{"libone.so", ""}, Shape{40, 4, 6, {10}, {}},
@@ -130,12 +161,12 @@ TEST_P(PackedReplayTest, GivesWhatTheEventsDoOneByOne) {
 
   Auditor audited;
   MovementList listed;
-  for (LedgerObserver* observer : std::initializer_list<LedgerObserver*>{&audited, &listed}) {
+  for (LedgerObserver* observer :
+       std::initializer_list<LedgerObserver*>{&audited, &listed, nullptr}) {
     Replay packed{UserCode()};
     packed.set_observer(observer);
     ASSERT_TRUE(DecodeChunk(chunk, packed));
-    EXPECT_EQ(packed.ledger().oddities().unknown_frees,
-              one_by_one.ledger().oddities().unknown_frees);
+    EXPECT_EQ(Describe(packed.ledger()), Describe(one_by_one.ledger()));
     EXPECT_EQ(packed.sites().all().size(), 4);
   }
   EXPECT_GT(expected.changes.size(), kEvents / 2);
@@ -144,7 +175,9 @@ TEST_P(PackedReplayTest, GivesWhatTheEventsDoOneByOne) {
   EXPECT_EQ(expected.wrong + audited.wrong, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Threads, PackedReplayTest, testing::Values(1, 3, 3000));
+INSTANTIATE_TEST_SUITE_P(Crowds, PackedReplayTest,
+                         testing::Values(Crowd{1, 50}, Crowd{3, 50}, Crowd{3000, 50},
+                                         Crowd{1, 15'000}));
 
 }  // namespace
 }  // namespace vramtrace

@@ -164,6 +164,21 @@ TEST_F(WatchTest, OffersNoEarlierSceneWhereFailuresComeTooFastToKeep) {
   EXPECT_EQ(watch.LastOutOfMemory(kGpu, account()), nullptr);
 }
 
+// One line does everything, so only a stack can mark the steps. All come through one call's index.
+TEST(StepFinder, FindsALoopByItsStackAmongMoreNewStacksThanItKeeps) {
+  constexpr uint64_t kSteps = 50'000;
+  StepFinder finder;
+  for (uint64_t step = 0; step < kSteps; ++step) {
+    const auto from = [](uint64_t stacks) { return Movement{.mover = {stacks, true}}; };
+    finder.Add(std::array{from(1), from(2 + 2 * step), from(3 + 2 * step), Movement()});
+  }
+  const std::optional<Loop> loop = finder.MainLoop(Catalog());
+  ASSERT_TRUE(loop);
+  EXPECT_EQ(loop->marker, StepMarker::OfStack(1));
+  EXPECT_EQ(loop->steps, kSteps);
+  EXPECT_EQ(finder.changes(), 4 * kSteps);
+}
+
 TEST(SlabMap, AgreesWithAnOrderedMap) {
   SlabMap<uint64_t, uint64_t> table;
   std::map<uint64_t, uint64_t> model;
