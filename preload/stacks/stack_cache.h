@@ -49,6 +49,7 @@ class StackCache {
     last.next_repeats = at == last.next && links_[at].stack != 0;
     last.next = static_cast<uint16_t>(at);
     last_ = static_cast<uint32_t>(at);
+    __builtin_prefetch(&links_[links_[at].next]);  // It arrives during the real call.
     return links_[at].stack;
   }
 
