@@ -36,7 +36,11 @@ const Ledger::Route* FindRoute(std::span<const Ledger::Route> routes, const Pack
   return is_known ? &routes[event.call_index] : nullptr;
 }
 
-bool IsPlain(const Block& block) { return IsInUse(block.role) && block.memory <= Memory::kArray; }
+// It is in use, and a free is the end of it and of nothing else.
+bool IsPlain(const Block& block) {
+  static_assert(Memory::kArray < std::min({Memory::kPhysical, Memory::kCounted, Memory::kOverlay}));
+  return IsInUse(block.role) && block.memory <= Memory::kArray;
+}
 
 }  // namespace
 
@@ -90,7 +94,7 @@ bool Ledger::Match(const PackedEvent& event, const Route& route, const Catalog& 
 }
 
 // Applies the first events for as long as they are plain and of one thread, and returns how many.
-// It calls nothing.
+// Its loop calls nothing.
 template <bool kIsCrowded>
 [[gnu::flatten, gnu::noinline]] size_t Ledger::FollowRun(std::span<const PackedEvent> events,
                                                          std::span<const Route> routes,

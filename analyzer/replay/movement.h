@@ -14,7 +14,7 @@ struct Mover {
   }
   uint32_t python_stack() const { return static_cast<uint32_t>(stacks >> 32); }
 
-  uint64_t stacks = 0;
+  uint64_t stacks = 0;  // The Python one, above the native one.
   bool added = false;
   uint16_t call_index = 0;  // Only a hint: movements that share it mostly share their stacks.
   SiteId site = 0;

@@ -28,6 +28,22 @@ TEST(Replay, TeardownCountsOnlyIfTheProgramGoesOn) {
   EXPECT_EQ(replay.ledger().oddities().unseen_frees, 0);
 }
 
+TEST(Replay, KnowsWhetherTheLastOfManyPackedEventsWasAFreeThatMayNotHaveReturned) {
+  for (const int count : {10, 11}) {
+    ChunkEncoder encoder;
+    for (int i = 0; i < count; ++i) {
+      encoder.Add(GpuEvent(i % 2 == 0 ? Action::kAllocate : Action::kFree, 1, 100));
+    }
+    const Fact sample = DeviceSample{0, kGpu.kind, 0, SampleReach::kProcess, 400, 400, 1 << 20};
+    encoder.Add(sample);
+    encoder.Add(sample);
+    Replay replay{UserCode()};
+    ASSERT_TRUE(DecodeChunk(encoder.Take(), replay));
+    const auto& remainder = replay.ledger().accounts().at(kGpu).footprint.remainder();
+    EXPECT_EQ(remainder && remainder->exact, count == 11);
+  }
+}
+
 // Keeps each layer's sums in the plainest way, and holds the accounts to them.
 struct Auditor : LedgerObserver {
   void OnChange(const Change& change) override {
