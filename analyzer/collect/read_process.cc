@@ -24,11 +24,11 @@ class OnceEach : public RecordSink {
     if (IsNew()) next_.OnEvent(event);
   }
 
-  void OnEvents(std::span<const PackedEvent> events) override {
+  void OnEvents(std::span<const PackedEvent> events, const Calls& calls) override {
     const uint64_t seen = std::min<uint64_t>(passed_on_ - position_, events.size());
     position_ += events.size();
     passed_on_ = std::max(passed_on_, position_);
-    next_.OnEvents(events.subspan(seen));
+    next_.OnEvents(events.subspan(seen), calls);
   }
 
   void OnFact(const Fact& fact) override {
@@ -134,7 +134,7 @@ ProcessReader::ProcessReader(const Path& trace, Symbolizer& symbolizer, RecordSi
 
 ProcessReader::~ProcessReader() = default;
 
-void ProcessReader::ReadAhead() { state_->reader.ReadAhead(); }
+void ProcessReader::AllowReadingAhead() { state_->reader.AllowReadingAhead(); }
 
 bool ProcessReader::caught_up() const { return state_->caught_up; }
 

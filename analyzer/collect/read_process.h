@@ -32,7 +32,7 @@ class ProcessReader {
   ProcessReader(const ProcessReader&) = delete;
   ProcessReader& operator=(const ProcessReader&) = delete;
 
-  void ReadAhead();  // As a TraceReader does.
+  void AllowReadingAhead();  // As a TraceReader does.
 
   // The trace's next chunk, if it has one by now.
   bool ReadChunk(const OnBytesRead& on_bytes_read = {});
@@ -50,7 +50,7 @@ class ProcessReader {
 inline Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink,
                            const ProcessReader::OnBytesRead& on_bytes_read = {}) {
   ProcessReader reader(trace, symbolizer, sink);
-  reader.ReadAhead();
+  reader.AllowReadingAhead();
   return reader.ReadAll(on_bytes_read);
 }
 

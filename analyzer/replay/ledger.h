@@ -33,11 +33,10 @@ class Ledger {
  public:
   // What follows from a call alone, and so holds for each of its events.
   struct alignas(64) Route {
-    enum Kind : uint8_t { kOther, kAllocates, kFrees };
+    enum Kind : uint8_t { kUnknown, kOther, kAllocates, kFrees };
 
-    uint64_t serial = 0;  // The call's.
     uint32_t thread = 0;
-    Kind kind = kOther;
+    Kind kind = kUnknown;
     ShapeKind shape = ShapeKind::kNone;  // That `block` was made with.
     Mover mover;
     Blocks* space = nullptr;
@@ -55,12 +54,12 @@ class Ledger {
   void Apply(const DeviceSample& sample) { accounts_.Sample(sample); }
 
   // For a call whose event has just been applied.
-  Route RouteOf(const PackedEvent& packed, const Origin& origin, const Shape* shape);
+  Route RouteOf(const Event& event, uint16_t call, const Origin& origin, const Shape* shape);
 
-  // The same as Apply, for the first events, up to one whose route is not at its call's index.
+  // The same as Apply, for the first events, up to one whose call has no route yet.
   // Returns how many those were.
-  size_t Follow(std::span<const PackedEvent> events, std::span<const Route> routes,
-                const Catalog& catalog);
+  size_t Follow(std::span<const PackedEvent> events, const Calls& calls,
+                std::span<const Route> routes, const Catalog& catalog);
 
   void ForgetRecentPeaks() { accounts_.ForgetRecentPeaks(); }
 
@@ -107,7 +106,8 @@ class Ledger {
   template <bool kIsCrowded>
   size_t FollowRun(std::span<const PackedEvent> events, std::span<const Route> routes,
                    const Catalog& catalog);
-  void FollowOne(const PackedEvent& packed, const Route& route, const Catalog& catalog);
+  void FollowOne(const PackedEvent& packed, const Calls& calls, const Route& route,
+                 const Catalog& catalog);
   bool MayHoldPool(const Block& block) const {
     return direct_sizes_ && block.role == Role::kDirect;
   }

@@ -32,8 +32,8 @@ template <typename Blocks>
 
 const Ledger::Route* FindRoute(std::span<const Ledger::Route> routes, const PackedEvent& event) {
   const bool is_known =
-      event.call_index < routes.size() && routes[event.call_index].serial == event.call->serial;
-  return is_known ? &routes[event.call_index] : nullptr;
+      event.call < routes.size() && routes[event.call].kind != Ledger::Route::kUnknown;
+  return is_known ? &routes[event.call] : nullptr;
 }
 
 // It is in use, and a free is the end of it and of nothing else.
@@ -44,15 +44,15 @@ bool IsPlain(const Block& block) {
 
 }  // namespace
 
-Ledger::Route Ledger::RouteOf(const PackedEvent& packed, const Origin& origin, const Shape* shape) {
-  const Event& event = packed.Unpack();
-  Route route{.serial = packed.call->serial,
-              .thread = event.thread,
+Ledger::Route Ledger::RouteOf(const Event& event, uint16_t call, const Origin& origin,
+                              const Shape* shape) {
+  Route route{.thread = event.thread,
+              .kind = Route::kOther,
               .shape = KindOf(shape),
               .mover = Mover::Of(event, origin.site, event.action == Action::kAllocate),
               .block = Block::Of(event, origin, shape),
               .origin = origin};
-  route.mover.call_index = packed.call_index;
+  route.mover.call_index = call;
   if (event.action == Action::kAllocate && IsPlain(route.block) && !origin.takes_arenas &&
       event.api != Api::kPool) {
     route.kind = Route::kAllocates;
@@ -99,16 +99,16 @@ template <bool kIsCrowded>
 [[gnu::flatten, gnu::noinline]] size_t Ledger::FollowRun(std::span<const PackedEvent> events,
                                                          std::span<const Route> routes,
                                                          const Catalog& catalog) {
-  const Route& first = routes[events.front().call_index];
+  const Route& first = routes[events.front().call];
   const uint32_t thread = first.thread;
   Blocks& usual_space = *first.space;
   const PackedEvent* const last = &events.back();
   Accounts::Run run(accounts_);
   for (const PackedEvent& event : events.first(std::min(events.size(), run.room()))) {
     if (kIsCrowded) LookAhead(usual_space, &event, last);
-    const Route* route = FindRoute(routes, event);
-    if (route == nullptr || route->thread != thread) [[unlikely]]
+    if (event.call >= routes.size() || routes[event.call].thread != thread) [[unlikely]]
       break;
+    const Route* route = &routes[event.call];
     const auto post = [&](const Block& block, bool added) {
       added ? run.Add(block, route->mover) : run.Remove(block, route->mover, event.time_us);
     };
@@ -119,17 +119,19 @@ template <bool kIsCrowded>
 }
 
 [[gnu::flatten, gnu::noinline]] void Ledger::FollowOne(const PackedEvent& packed,
-                                                       const Route& route, const Catalog& catalog) {
-  const Cause cause{packed.Unpack(), route.origin.site};
+                                                       const Calls& calls, const Route& route,
+                                                       const Catalog& catalog) {
+  const Event event = calls.Unpack(packed);
+  const Cause cause{event, route.origin.site};
   const auto post = [&](const Block& block, bool added) {
     added ? accounts_.Add(block, cause) : accounts_.Remove(block, cause);
   };
   if (!Match(packed, route, catalog, post))
-    Dispatch(cause.event, route.origin, catalog.FindShape(packed.shape));
+    Dispatch(event, route.origin, catalog.FindShape(packed.shape));
 }
 
-size_t Ledger::Follow(std::span<const PackedEvent> events, std::span<const Route> routes,
-                      const Catalog& catalog) {
+size_t Ledger::Follow(std::span<const PackedEvent> events, const Calls& calls,
+                      std::span<const Route> routes, const Catalog& catalog) {
   std::span rest = events;
   while (const Route* route = rest.empty() ? nullptr : FindRoute(routes, rest.front())) {
     accounts_.SeeThread(route->thread);
@@ -140,7 +142,7 @@ size_t Ledger::Follow(std::span<const PackedEvent> events, std::span<const Route
       done = is_crowded ? FollowRun<true>(rest, routes, catalog)
                         : FollowRun<false>(rest, routes, catalog);
     }
-    if (done == 0) FollowOne(rest[done++], *route, catalog);
+    if (done == 0) FollowOne(rest[done++], calls, *route, catalog);
     rest = rest.subspan(done);
   }
   accounts_.Flush();

@@ -40,20 +40,20 @@ void Replay::OnEvent(const Event& event) {
   }
 }
 
-void Replay::OnEvents(std::span<const PackedEvent> events) {
-  while (!(events = events.subspan(ledger_.Follow(events, routes_, catalog_))).empty()) {
-    Learn(events.front());
+void Replay::OnEvents(std::span<const PackedEvent> events, const Calls& calls) {
+  if (std::exchange(calls_serial_, calls.serial) != calls.serial) routes_.clear();
+  while (!(events = events.subspan(ledger_.Follow(events, calls, routes_, catalog_))).empty()) {
+    Learn(calls.Unpack(events.front()), events.front().call);
     events = events.subspan(1);
   }
 }
 
-void Replay::Learn(const PackedEvent& packed) {
-  const Event& event = packed.Unpack();
+void Replay::Learn(const Event& event, uint16_t call) {
   Replay::OnEvent(event);
   if (in_teardown_ || marks_after_stop_ || !IsForLedger(event.action)) return;
-  if (packed.call_index >= routes_.size()) routes_.resize(packed.call_index + 1);
-  routes_[packed.call_index] =
-      ledger_.RouteOf(packed, sites_.OriginOf(event), catalog_.FindShape(event.shape));
+  if (call >= routes_.size()) routes_.resize(call + 1);
+  routes_[call] =
+      ledger_.RouteOf(event, call, sites_.OriginOf(event), catalog_.FindShape(event.shape));
 }
 
 void Replay::OnFact(const Fact& fact) {

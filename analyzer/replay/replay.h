@@ -19,7 +19,7 @@ class Replay : public RecordSink {
   Replay& operator=(const Replay&) = delete;
 
   void OnEvent(const Event& event) override;
-  void OnEvents(std::span<const PackedEvent> events) override;
+  void OnEvents(std::span<const PackedEvent> events, const Calls& calls) override;
   void OnFact(const Fact& fact) override;
 
   void set_observer(LedgerObserver* observer) { ledger_.set_observer(observer_ = observer); }
@@ -41,7 +41,7 @@ class Replay : public RecordSink {
   const std::vector<HostSample>& host_samples() const { return host_samples_; }
 
  private:
-  void Learn(const PackedEvent& packed);
+  void Learn(const Event& event, uint16_t call);
   void Keep(const HostSample& sample);
   void Apply(const Event& event);
   void ApplyMark(const Event& event);
@@ -50,6 +50,7 @@ class Replay : public RecordSink {
   Sites sites_;
   Ledger ledger_;
   std::vector<Ledger::Route> routes_;  // By call. None while events are not for the ledger.
+  uint64_t calls_serial_ = 0;
   LedgerObserver* observer_ = nullptr;
   Marks marks_;
   std::optional<MarkSearch> search_;

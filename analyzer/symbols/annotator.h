@@ -25,7 +25,9 @@ class Annotator : public RecordSink {
   void StopAnnotating() { annotating_ = false; }
 
   void OnEvent(const Event& event) override { next_.OnEvent(event); }
-  void OnEvents(std::span<const PackedEvent> events) override { next_.OnEvents(events); }
+  void OnEvents(std::span<const PackedEvent> events, const Calls& calls) override {
+    next_.OnEvents(events, calls);
+  }
   void OnFact(const Fact& fact) override;
 
  private:

@@ -47,7 +47,9 @@ class Process : private RecordSink, private LedgerObserver {
   bool Read(Function read);
 
   void OnEvent(const Event& event) override { replay_.OnEvent(event); }
-  void OnEvents(std::span<const PackedEvent> events) override { replay_.OnEvents(events); }
+  void OnEvents(std::span<const PackedEvent> events, const Calls& calls) override {
+    replay_.OnEvents(events, calls);
+  }
   void OnFact(const Fact& fact) override;
   void OnChange(const Change& change) override;
 

@@ -2,6 +2,7 @@ add_analyzer_group(trace
   chunk_reader.cc
   codec.cc
   packed_events.cc
+  read_ahead.cc
   reader.cc
   records.cc
   run.cc

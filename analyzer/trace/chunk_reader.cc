@@ -69,7 +69,9 @@ bool ChunkReader::Decompress(const std::string& frame, std::string& content) {
   return true;
 }
 
-bool ChunkReader::Read(Chunk& chunk) {
+uint64_t ChunkReader::BytesLeft() const { return std::max(file_.Size(), offset_) - offset_; }
+
+bool ChunkReader::Read(RecordSink& sink) {
   if (damaged_ || (offset_ == 0 && !ReadHeader())) return false;
   const std::string word = file_.ReadAt(offset_, format::kWordBytes);
   if (word.size() < format::kWordBytes) return false;
@@ -84,8 +86,9 @@ bool ChunkReader::Read(Chunk& chunk) {
     damaged_ = WholeFrameBytes(frame) != 0;
     return false;
   }
-  damaged_ = !Decompress(frame, chunk.content);
-  if (!damaged_) chunk.end = offset_ = start + size;
+  std::string content;
+  damaged_ = !Decompress(frame, content) || !decoder_.Decode(content, sink);
+  if (!damaged_) offset_ = start + size;
   return !damaged_;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "trace/codec.h"
 #include "trace/history.h"
 
 namespace vramtrace {
@@ -16,21 +17,17 @@ class NewerFormat : public Error {
   using Error::Error;
 };
 
-struct Chunk {
-  std::string content;
-  uint64_t end = 0;  // In the file.
-};
-
-// Decompresses the chunks of a trace, which may still be growing, cut short or damaged.
+// Decodes the chunks of a trace, which may still be growing, cut short or damaged.
 class ChunkReader {
  public:
   explicit ChunkReader(const Path& path);
 
-  // Returns false if no whole one is there, for now or for good. Throws if the file is not a trace,
-  // or is of a newer format.
-  bool Read(Chunk& chunk);
+  // Delivers the next one. Returns false if no whole one is there, for now or for good. Throws if
+  // the file is not a trace, or is of a newer format.
+  bool Read(RecordSink& sink);
 
-  bool has_header() const { return offset_ != 0; }
+  uint64_t valid_bytes() const { return offset_; }
+  uint64_t BytesLeft() const;
   bool damaged() const { return damaged_; }
 
  private:
@@ -40,6 +37,7 @@ class ChunkReader {
   File file_;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   History history_;
+  ChunkDecoder decoder_;
   uint64_t offset_ = 0;
   bool damaged_ = false;
 };

@@ -6,8 +6,6 @@
 #include <cstring>
 #include <utility>
 
-#include "trace/fields.h"
-
 namespace vramtrace {
 namespace {
 
@@ -54,21 +52,14 @@ uint16_t CodeOf(const Key& key, absl::flat_hash_map<Key, uint16_t>& table, size_
   return known != table.end() ? known->second : NewCode(key, table, most);
 }
 
-// Indexes are used in order, so that a table grows only with the bytes that fill it.
+// A table grows by one entry at a time, and so only with the bytes that fill it.
 template <typename Entry>
-bool Define(uint16_t& code, Entry entry, std::vector<Entry>& table) {
+bool Define(uint16_t& code, const Entry& entry, std::vector<Entry>& table) {
   code ^= kDefines;
-  if (code >= kDefines || code > table.size()) return false;
-  (code == table.size() ? table.emplace_back() : table[code]) = std::move(entry);
+  if (code == 0) table.clear();
+  if (code >= kDefines || code != table.size()) return false;
+  table.push_back(entry);
   return true;
-}
-
-bool DefineCall(uint16_t& code, Parser& literals, std::vector<Call>& calls) {
-  static std::atomic<uint64_t> serial = 0;
-  Call call{.serial = ++serial, .event = std::make_unique<Event>()};
-  if (!literals.Get(*call.event)) return false;
-  call.usual_pause_us = call.event->time_us;
-  return Define(code, std::move(call), calls);
 }
 
 bool DefineExtent(uint16_t& code, Parser& literals, std::vector<Extent>& table) {
@@ -155,30 +146,38 @@ bool EventUnpacker::Deliver(size_t count, RecordSink& sink) {
   while (count > 0) {
     const Batch batch = TakeCodes({batch_.data(), std::min(count, kBatchEvents)});
     const Batch well_formed = TakeTimes(TakeAddresses(batch));
-    sink.OnEvents(well_formed);
+    sink.OnEvents(well_formed, calls_);
     if (well_formed.empty() || well_formed.size() < batch.size()) return false;
     count -= batch.size();
   }
   return true;
 }
 
-// Only the first may define anything, since that can move or replace the calls of the others.
+bool EventUnpacker::DefineCall(uint16_t& code, Parser& literals) {
+  static std::atomic<uint64_t> serial = 0;
+  Event call;
+  if (!literals.Get(call) || !Define(code, call, calls_.events)) return false;
+  if (code == 0) calls_.serial = ++serial;
+  pauses_.resize(code);
+  pauses_.push_back(call.time_us);
+  return true;
+}
+
+// Only the first may define anything, since that can drop the calls of the others.
 EventUnpacker::Batch EventUnpacker::TakeCodes(Batch batch) {
   const char* codes = columns_[kCodeColumn].data();
   uint16_t first_call = LoadCode(codes);
   uint16_t first_extent = LoadCode(codes + kCodeBytes);
   Parser literals(columns_[kLiteralColumn]);
-  if (first_call >= calls_.size() && !DefineCall(first_call, literals, calls_)) return {};
+  if (first_call >= pauses_.size() && !DefineCall(first_call, literals)) return {};
   if (first_extent >= extents_.size() && !DefineExtent(first_extent, literals, extents_)) return {};
   columns_[kLiteralColumn] = literals.rest();
 
-  const std::span calls(calls_);
+  const size_t calls = pauses_.size();
   const std::span extents(extents_);
   auto event = batch.begin();
-  for (size_t call = first_call, extent = first_extent;
-       call < calls.size() && extent < extents.size();) {
-    event->call = &calls[call];
-    event->call_index = static_cast<uint16_t>(call);
+  for (size_t call = first_call, extent = first_extent; call < calls && extent < extents.size();) {
+    event->call = static_cast<uint16_t>(call);
     std::tie(event->bytes, event->shape) = extents[extent];
     if (++event == batch.end()) break;
     codes += 2 * kCodeBytes;
@@ -217,10 +216,11 @@ EventUnpacker::Batch EventUnpacker::TakeAddresses(Batch batch) {
 
 EventUnpacker::Batch EventUnpacker::TakeTimes(Batch batch) {
   Parser times(columns_[kTimeColumn]);
+  uint64_t* const pauses = pauses_.data();
   uint64_t time_us = time_us_;
   auto event = batch.begin();
   for (uint64_t surprise = 0; event != batch.end() && times.GetVarint(surprise); ++event) {
-    uint64_t& usual_pause = event->call->usual_pause_us;
+    uint64_t& usual_pause = pauses[event->call];
     const uint64_t pause = usual_pause + UnZigZag(surprise);
     usual_pause = NextUsualPause(usual_pause, pause);
     event->time_us = time_us += pause;

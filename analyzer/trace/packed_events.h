@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "trace/fields.h"
 #include "trace/records.h"
 
 namespace vramtrace {
@@ -74,13 +75,16 @@ class EventUnpacker {
  private:
   using Batch = std::span<PackedEvent>;
 
+  bool DefineCall(uint16_t& code, Parser& literals);
+
   // Each fills in its part of the events, and returns those that it could, from the first on.
   Batch TakeCodes(Batch batch);
   Batch TakeAddresses(Batch batch);
   Batch TakeTimes(Batch batch);
 
   std::array<std::string_view, kColumnCount> columns_;
-  std::vector<Call> calls_;
+  Calls calls_;
+  std::vector<uint64_t> pauses_;  // The usual time before each call.
   std::vector<Extent> extents_;
   std::vector<uint64_t> addresses_;  // The latest, as a ring.
   std::vector<PackedEvent> batch_;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <variant>
@@ -201,31 +200,28 @@ using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, Addre
                           SourceLine, Progress, End, Name, DeviceIdentity, DeviceSample, HostSample,
                           Label, Cell, DeviceFacts>;
 
-// What the events that a loop repeats have in common: all but the time, address, size and shape.
-struct Call {
-  uint64_t usual_pause_us = 0;
-  uint64_t serial = 0;           // Not 0, and no other call has it, from any trace.
-  std::unique_ptr<Event> event;  // Apart, since a replay seldom needs it.
-};
-
-// An event as a trace stores it. What a sink works out from its call holds for the next one too.
+// An event as a trace stores it. All the rest is its call, which the events of a loop repeat.
 struct PackedEvent {
-  // It holds until another event of that call is unpacked.
-  const Event& Unpack() const {
-    Event& event = *call->event;
-    event.time_us = time_us;
-    event.address = address;
-    event.bytes = bytes;
-    event.shape = shape;
-    return event;
-  }
-
   uint64_t time_us = 0;
   uint64_t address = 0;
   uint64_t bytes = 0;
   uint32_t shape = 0;
-  uint16_t call_index = 0;  // Small, and in time reused for another call.
-  Call* call = nullptr;
+  uint16_t call = 0;
+};
+
+// Under one serial, calls are only ever added. So what a sink works out from one goes on holding.
+struct Calls {
+  Event Unpack(const PackedEvent& packed) const {
+    Event event = events[packed.call];
+    event.time_us = packed.time_us;
+    event.address = packed.address;
+    event.bytes = packed.bytes;
+    event.shape = packed.shape;
+    return event;
+  }
+
+  uint64_t serial = 0;  // No other table has it, from any trace.
+  std::vector<Event> events;
 };
 
 class RecordSink {
@@ -235,8 +231,8 @@ class RecordSink {
   virtual void OnFact(const Fact& fact) = 0;
 
   // Readers deliver runs of events through this, so that a sink can look ahead.
-  virtual void OnEvents(std::span<const PackedEvent> events) {
-    for (const PackedEvent& event : events) OnEvent(event.Unpack());
+  virtual void OnEvents(std::span<const PackedEvent> events, const Calls& calls) {
+    for (const PackedEvent& event : events) OnEvent(calls.Unpack(event));
   }
 };
 

@@ -118,7 +118,9 @@ class FollowedTrace : private LedgerObserver, private RecordSink {
 
  private:
   void OnEvent(const Event& event) override { replay_.OnEvent(event); }
-  void OnEvents(std::span<const PackedEvent> events) override { replay_.OnEvents(events); }
+  void OnEvents(std::span<const PackedEvent> events, const Calls& calls) override {
+    replay_.OnEvents(events, calls);
+  }
 
   void OnFact(const Fact& fact) override {
     if (std::holds_alternative<Frame>(fact) || std::holds_alternative<Shape>(fact)) ++definitions_;

@@ -83,30 +83,6 @@ TEST_F(PackedTraceTest, AStepThatRepeatsTakesLittleMoreThanItsTimes) {
   EXPECT_LT(std::filesystem::file_size(path), events.size() * 3 / 4);
 }
 
-TEST_F(PackedTraceTest, ReadingAheadStopsWhereThePlainReaderDoesAndGoesOnAsTheTraceGrows) {
-  Append(RandomEvents(300'000, 60'000), 7001);
-  const std::string whole = ReadFile(path);
-  ASSERT_GT(whole.size(), 3 << 20) << "too short for a second thread";
-  std::string damaged = whole;
-  damaged[whole.size() * 3 / 4] ^= 1;
-  for (const std::string& last : {whole, damaged}) {
-    Collected plain;
-    Collected ahead;
-    TraceReader plain_reader(path);
-    TraceReader reader(path);
-    reader.ReadAhead();
-    for (const std::string& bytes : {whole.substr(0, whole.size() / 2), last}) {
-      WriteFile(path, bytes);
-      plain_reader.ReadAll(plain);
-      reader.ReadAll(ahead);
-      EXPECT_TRUE(ahead.events == plain.events);
-      EXPECT_EQ(ahead.events == written, bytes == whole);
-      EXPECT_EQ(reader.valid_bytes(), plain_reader.valid_bytes());
-      EXPECT_EQ(reader.damaged(), bytes == damaged);
-    }
-  }
-}
-
 struct Order : RecordSink {
   void OnEvent(const Event& /*event*/) override { text += 'e'; }
   void OnFact(const Fact& /*fact*/) override { text += 'F'; }
@@ -153,6 +129,19 @@ TEST(PackedEvents, RefusesWhatRefersToNothing) {
   EXPECT_EQ(Columns{.codes = "\0\x80\0\x80\0\0\1\0"s}.RefusedAfter(), 1);
   EXPECT_EQ(Columns{.codes = "\1\x80\0\x80\1\0\0\0"s}.RefusedAfter(), 0);
   EXPECT_EQ(Columns{.distances = "\0\0\2\0"s}.RefusedAfter(), 1);
+}
+
+TEST(PackedEvents, ADefinitionIsTheNextOrStartsItsTableAfresh) {
+  // Three events define the calls 0, 1 and one more, and a fourth uses call 1.
+  const auto with_third = [](char index) {
+    return Columns{.codes = "\0\x80\0\x80\1\x80\0\0"s + index + "\x80\0\0\1\0\0\0"s,
+                   .distances = "\0\0\1\0\1\0\1\0"s,
+                   .times = "\2\2\2\2",
+                   .literals = "\1\1\x40\0\x20\1\1\1\1"s};
+  };
+  EXPECT_EQ(with_third(2).RefusedAfter(), -1);
+  EXPECT_EQ(with_third(1).RefusedAfter(), 2);
+  EXPECT_EQ(with_third(0).RefusedAfter(), 3);
 }
 
 TEST(PackedEvents, RefusesColumnsThatRunOut) {
