@@ -90,7 +90,8 @@ void Accounts::FindOtherLines(Book& book) {
 }
 
 template <Accounts::Count kCount>
-void Accounts::Enter(Tally& tally, Tally::Entry& line, const Block& block, uint64_t bytes) {
+void Accounts::Enter(Tally& tally, Tally::Entry& line, const Block& block) {
+  const uint64_t bytes = block.bytes;
   IsComing(kCount) ? tally.Grow(line, bytes, block.born_us, block.shape)
                    : tally.Shrink(line, bytes);
   if (kCount == Count::kAllocation) tally.CountAllocation(line, bytes);
@@ -102,11 +103,14 @@ void Accounts::Enter(Tally& tally, Tally::Entry& line, const Block& block, uint6
 template <Accounts::Count kCount>
 void Accounts::EnterOnTheSide(const Book& book, const Block& block) {
   Account& account = *book.account;
-  if ((book.layers & BitOf(Layer::kDriver)) != 0) account.footprint.Disturb();
+  if ((book.layers & BitOf(Layer::kDriver)) != 0) {
+    account.footprint.Disturb();
+    if (kCount == Count::kFree) is_freeing_ = true;
+  }
   if (!book.has_side_sums) [[likely]]
     return;
   for (const auto& [tally, line] : book.other_lines) {
-    if (tally != nullptr) Enter<kCount>(*tally, *line, block, block.bytes);
+    if (tally != nullptr) Enter<kCount>(*tally, *line, block);
   }
   if (!book.is_stream_ordered) return;
   account.has_stream_ordered = true;
@@ -128,10 +132,9 @@ void Accounts::EnterInUse(const Book& book, const Block& block, const Mover& mov
   movement.bytes_before = before.live_bytes;
   movement.blocks_before = before.live_blocks;
   const uint64_t peak_before = in_use.totals().peak_bytes;
-  const uint64_t bytes = block.bytes;
-  book.holder->Move(kIn ? bytes : -bytes, peak_before);
+  book.holder->Move(kIn ? block.bytes : -block.bytes, peak_before);
   if (book.is_tensor) account.tensor_bytes += kIn ? block.own_bytes : -block.own_bytes;
-  Enter<kCount>(in_use, line, block, bytes);
+  Enter<kCount>(in_use, line, block);
   if (kIn && (in_use.totals().peak_bytes != peak_before || peak_before == 0)) [[unlikely]]
     NotePeak(account);
 }
@@ -160,18 +163,20 @@ Accounts::Run::Run(Accounts& accounts) : accounts_(accounts) {
 
 size_t Accounts::Run::room() const { return accounts_.movements_.size() - accounts_.waiting_; }
 
-void Accounts::Run::Add(const Block& block, const Mover& mover) {
+template <Accounts::Count kCount>
+void Accounts::Run::Post(const Block& block, const Mover& mover, uint64_t time_us) {
   const Book& book = accounts_.books_[block.book];
-  accounts_.is_freeing_ = false;
-  EnterOnTheSide<Count::kAllocation>(book, block);
-  EnterInUse<Count::kAllocation>(book, block, mover, block.born_us, *next_++);
+  accounts_.SeeSameThread();
+  accounts_.EnterOnTheSide<kCount>(book, block);
+  EnterInUse<kCount>(book, block, mover, time_us, *next_++);
+}
+
+void Accounts::Run::Add(const Block& block, const Mover& mover) {
+  Post<Count::kAllocation>(block, mover, block.born_us);
 }
 
 void Accounts::Run::Remove(const Block& block, const Mover& mover, uint64_t time_us) {
-  const Book& book = accounts_.books_[block.book];
-  accounts_.is_freeing_ = (book.layers & BitOf(Layer::kDriver)) != 0;
-  EnterOnTheSide<Count::kFree>(book, block);
-  EnterInUse<Count::kFree>(book, block, mover, time_us, *next_++);
+  Post<Count::kFree>(block, mover, time_us);
 }
 
 size_t Accounts::Run::End() {
@@ -192,10 +197,7 @@ void Accounts::Admit(Block& block, const Cause& cause) {
   Post<Count::kFreeTakenBack>(block, cause);
 }
 
-void Accounts::Remove(const Block& block, const Cause& cause) {
-  if ((books_[block.book].layers & BitOf(Layer::kDriver)) != 0) is_freeing_ = true;
-  Post<Count::kFree>(block, cause);
-}
+void Accounts::Remove(const Block& block, const Cause& cause) { Post<Count::kFree>(block, cause); }
 
 void Accounts::Fail(const Block& block, const Cause& cause) {
   Account& account = accounts_[block.device];

@@ -83,6 +83,9 @@ class LedgerObserver {
 };
 
 class Accounts {
+  // What a block's coming or going is counted as.
+  enum class Count { kAllocation, kFree, kFreeTakenBack, kComing, kGoing };
+
  public:
   Accounts() = default;
   Accounts(const Accounts&) = delete;
@@ -107,6 +110,9 @@ class Accounts {
     size_t End();  // Returns its length.
 
    private:
+    template <Count kCount>
+    void Post(const Block& block, const Mover& mover, uint64_t time_us);
+
     Accounts& accounts_;
     Movement* next_;
   };
@@ -132,7 +138,7 @@ class Accounts {
   void SeeThread(uint32_t thread) {
     if (thread != thread_) [[unlikely]]
       SwitchTo(thread);
-    is_freeing_ = false;
+    SeeSameThread();
   }
 
   void set_observer(LedgerObserver* observer);
@@ -166,22 +172,21 @@ class Accounts {
   };
   using BookKey = std::tuple<SiteId, NameId, int16_t, DeviceKind, Role, uint8_t, bool>;
 
-  // What a block's coming or going is counted as.
-  enum class Count { kAllocation, kFree, kFreeTakenBack, kComing, kGoing };
   static constexpr bool IsComing(Count count) {
     return count != Count::kFree && count != Count::kGoing;
   }
 
   template <Count kCount>
-  static void Enter(Tally& tally, Tally::Entry& line, const Block& block, uint64_t bytes);
+  static void Enter(Tally& tally, Tally::Entry& line, const Block& block);
   template <Count kCount>
-  static void EnterOnTheSide(const Book& book, const Block& block);
+  void EnterOnTheSide(const Book& book, const Block& block);
   template <Count kCount>
   static void EnterInUse(const Book& book, const Block& block, const Mover& mover, uint64_t time_us,
                          Movement& movement);
   template <Count kCount>
   void Post(const Block& block, const Cause& cause);
 
+  void SeeSameThread() { is_freeing_ = false; }
   void SwitchTo(uint32_t thread);
   void Prepare(Account& account, LayerSet layers);
   static void FindOtherLines(Book& book);

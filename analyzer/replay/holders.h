@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "replay/block.h"
+#include "replay/share_of_peak.h"
 
 namespace vramtrace {
 
@@ -16,28 +17,21 @@ struct Holding {
   uint64_t bytes = 0;
 };
 
-// As in a Tally, a share of the peak is copied only when it next changes.
 class Holders {
  public:
   class Share {
    public:
     // `peak_bytes` is the peak of what is in use, before the block came or went.
     void Move(uint64_t signed_bytes, uint64_t peak_bytes) {
-      if (copied_at_peak_ != peak_bytes) [[unlikely]] {
-        copied_at_peak_ = peak_bytes;
-        at_peak_bytes_ = live_bytes_;
-      }
+      at_peak_.BeforeChange(live_bytes_, peak_bytes);
       live_bytes_ += signed_bytes;
     }
 
-    uint64_t AtPeak(uint64_t peak_bytes) const {
-      return copied_at_peak_ == peak_bytes ? at_peak_bytes_ : live_bytes_;
-    }
+    uint64_t AtPeak(uint64_t peak_bytes) const { return at_peak_.Given(live_bytes_, peak_bytes); }
 
    private:
     uint64_t live_bytes_ = 0;
-    uint64_t at_peak_bytes_ = 0;
-    uint64_t copied_at_peak_ = 0;
+    ShareOfPeak at_peak_;
   };
 
   static NameId NameOf(const Block& block) {

@@ -12,11 +12,6 @@ constexpr uint64_t kLargestRounding = (uint64_t{1} << 20) + 512;
 constexpr uint64_t kCopiesOfEachStep = 16;
 constexpr uint64_t kSpareSteps = 1024;
 
-bool CanHoldPool(const Block& block) {
-  return block.role == Role::kDirect && block.api != Api::kMetal &&
-         (block.memory == Memory::kLinear || block.memory == Memory::kStreamOrdered);
-}
-
 }  // namespace
 
 void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape) {
@@ -137,7 +132,7 @@ void Ledger::Remove(Blocks& space, Blocks::Found entry, const Cause& cause) {
 }
 
 void Ledger::NoteDirect(const Block& block, bool is_live) {
-  if (!direct_sizes_ || !CanHoldPool(block)) return;
+  if (!MayHoldPool(block)) return;
   if (is_live) {
     (*direct_sizes_)[block.address] = block.bytes;
   } else {
@@ -245,9 +240,7 @@ void Ledger::Describe(const Shape& shape, const Cause& cause) {
 void Ledger::AdoptSegmentAround(uint64_t address, const Cause& cause) {
   if (!direct_sizes_) {
     direct_sizes_.emplace();
-    spaces_[kPointers].ForEach([&sizes = *direct_sizes_](const Block& block) {
-      if (CanHoldPool(block)) sizes[block.address] = block.bytes;
-    });
+    spaces_[kPointers].ForEach([this](const Block& block) { NoteDirect(block, true); });
   }
   auto around = direct_sizes_->upper_bound(address);
   if (around == direct_sizes_->begin()) return;

@@ -109,7 +109,8 @@ class Ledger {
   void FollowOne(const PackedEvent& packed, const Calls& calls, const Route& route,
                  const Catalog& catalog);
   bool MayHoldPool(const Block& block) const {
-    return direct_sizes_ && block.role == Role::kDirect;
+    return direct_sizes_ && block.role == Role::kDirect && block.api != Api::kMetal &&
+           (block.memory == Memory::kLinear || block.memory == Memory::kStreamOrdered);
   }
 
   void Dispatch(const Event& event, const Origin& origin, const Shape* shape);

@@ -52,7 +52,7 @@ Ledger::Route Ledger::RouteOf(const Event& event, uint16_t call, const Origin& o
               .mover = Mover::Of(event, origin.site, event.action == Action::kAllocate),
               .block = Block::Of(event, origin, shape),
               .origin = origin};
-  route.mover.call_index = call;
+  route.mover.call = call;
   if (event.action == Action::kAllocate && IsPlain(route.block) && !origin.takes_arenas &&
       event.api != Api::kPool) {
     route.kind = Route::kAllocates;

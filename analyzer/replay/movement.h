@@ -16,7 +16,7 @@ struct Mover {
 
   uint64_t stacks = 0;  // The Python one, above the native one.
   bool added = false;
-  uint16_t call_index = 0;  // Only a hint: movements that share it mostly share their stacks.
+  uint16_t call = 0;  // Only a hint: movements that share it mostly share their stacks.
   SiteId site = 0;
 };
 

@@ -66,10 +66,9 @@ void StepFinder::Add(std::span<const Movement> movements) {
       lines[site].Add(now, movement);
     }
     if (movement.mover.added) {
-      if (movement.mover.call_index >= places.size()) [[unlikely]]
+      if (movement.mover.call >= places.size()) [[unlikely]]
         break;
-      Visits* stack =
-          stack_visits_.FindAt(places[movement.mover.call_index], movement.mover.stacks);
+      Visits* stack = stack_visits_.FindAt(places[movement.mover.call], movement.mover.stacks);
       if (stack == nullptr) [[unlikely]]
         break;
       stack->Add(now, movement);
@@ -83,22 +82,23 @@ void StepFinder::Add(std::span<const Movement> movements) {
   return now.change - std::exchange(now_, now).change;
 }
 
-// Does what AddKnown has stopped for.
+// Does the next thing that AddKnown has stopped for.
 void StepFinder::Meet(const Movement& movement) {
   if (movement.mover.site != std::exchange(site_, movement.mover.site)) {
     if (site_ >= line_visits_.size()) line_visits_.resize(size_t{site_} + 1);
     line_visits_[site_] = {.last = now_, .marker = StepMarker::OfLine(site_), .first = now_};
     return line_visits_[site_].Add(now_, movement);
   }
-  if (!stack_visits_.Find(movement.mover.stacks)) {
+  const uint64_t stacks = movement.mover.stacks;
+  const auto known = stack_visits_.Find(stacks);
+  if (!known) {
     if (stack_visits_.size() == kMostStacks) ForgetRareStacks();
-    stack_visits_.Insert(
-        movement.mover.stacks,
-        {.last = now_, .marker = StepMarker::OfStack(movement.mover.stacks), .first = now_});
+    stack_visits_.Insert(stacks,
+                         {.last = now_, .marker = StepMarker::OfStack(stacks), .first = now_});
+    return;
   }
-  if (movement.mover.call_index >= places_.size())
-    places_.resize(size_t{movement.mover.call_index} + 1);
-  places_[movement.mover.call_index] = stack_visits_.Find(movement.mover.stacks).place();
+  if (movement.mover.call >= places_.size()) places_.resize(size_t{movement.mover.call} + 1);
+  places_[movement.mover.call] = known.place();
 }
 
 // The loop's own stacks survive ever-new ones.

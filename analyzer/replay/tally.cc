@@ -17,8 +17,7 @@ std::vector<LineTotals> Tally::Lines() const {
   for (const Entry& line : lines_) {
     if (!line.used_) continue;
     result.push_back(line.totals);
-    if (line.copied_at_peak_ != totals_.peak_bytes)
-      result.back().at_peak_bytes = line.totals.live_bytes;
+    result.back().at_peak_bytes = line.at_peak_.Given(line.totals.live_bytes, totals_.peak_bytes);
   }
   std::stable_sort(result.begin(), result.end(), [](const LineTotals& a, const LineTotals& b) {
     return std::tie(a.at_peak_bytes, a.allocated_bytes) >

@@ -5,6 +5,7 @@
 #include <deque>
 #include <vector>
 
+#include "replay/share_of_peak.h"
 #include "replay/sites.h"
 
 namespace vramtrace {
@@ -37,7 +38,6 @@ struct Totals {
 // The sums for one layer of one device. Each operation takes constant time.
 class Tally {
  public:
-  // A line's share of a peak is copied only when the line next changes.
   class Entry {
    public:
     LineTotals totals;
@@ -45,7 +45,7 @@ class Tally {
    private:
     friend Tally;
 
-    uint64_t copied_at_peak_ = 0;
+    ShareOfPeak at_peak_;
     bool used_ = false;
   };
 
@@ -98,7 +98,7 @@ class Tally {
   const Totals& totals() const { return totals_; }
   bool used() const { return totals_.allocations + totals_.failed > 0; }
 
-  // One that has held a block. Its `at_peak_bytes` is not up to date.
+  // One that has held a block. Its `at_peak_bytes` is not filled in.
   const LineTotals& Line(SiteId site) const { return lines_.at(site).totals; }
 
   // The lines that allocated, heaviest at the peak first.
@@ -106,11 +106,7 @@ class Tally {
 
  private:
   LineTotals& Change(Entry& entry) const {
-    // Peaks only rise, so a peak's height names it.
-    if (entry.copied_at_peak_ != totals_.peak_bytes) [[unlikely]] {
-      entry.copied_at_peak_ = totals_.peak_bytes;
-      entry.totals.at_peak_bytes = entry.totals.live_bytes;
-    }
+    entry.at_peak_.BeforeChange(entry.totals.live_bytes, totals_.peak_bytes);
     return entry.totals;
   }
 

@@ -55,6 +55,28 @@ TEST_F(LedgerTest, AFreeThatFailsIsTakenBackWhateverOtherThreadsDo) {
   EXPECT_EQ(totals().allocations, 2);
 }
 
+TEST_F(LedgerTest, ACloseThatFailsGivesItsOpenBackOnlyToCountedMemory) {
+  for (const Memory successor : {Memory::kCounted, Memory::kLinear}) {
+    const auto apply = [this](Action action, Memory memory, uint32_t thread) {
+      Event event = GpuEvent(action, 1, 100);
+      event.memory = memory;
+      event.thread = thread;
+      Apply(event);
+    };
+    apply(Action::kAllocate, Memory::kCounted, 0);
+    apply(Action::kAllocate, Memory::kCounted, 0);
+    apply(Action::kFree, Memory::kCounted, 0);
+    // Before the failure is recorded, another thread closes it and gets its address.
+    apply(Action::kFree, Memory::kCounted, 9);
+    apply(Action::kAllocate, successor, 9);
+    apply(Action::kFreeFailed, Memory::kCounted, 0);
+    apply(Action::kFree, successor, 9);
+    EXPECT_EQ(totals().live_bytes, successor == Memory::kCounted ? 100 : 0);
+    apply(Action::kFree, successor, 9);
+    EXPECT_EQ(totals().live_bytes, 0);
+  }
+}
+
 TEST_F(LedgerTest, APhysicalHandleCanBeGivenOutAgainWhileItsMemoryIsStillMapped) {
   const auto physical = [](Action action, uint64_t bytes = 0) {
     Event event = GpuEvent(action, 7, bytes);

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+namespace vramtrace {
+
+// What one part of a sum held at the sum's peak. It is copied only when that part next changes, so
+// a new peak takes constant time. Peaks only rise, so a peak's height names it.
+class ShareOfPeak {
+ public:
+  void BeforeChange(uint64_t part_bytes, uint64_t peak_bytes) {
+    if (copied_at_peak_ == peak_bytes) [[likely]]
+      return;
+    copied_at_peak_ = peak_bytes;
+    copy_ = part_bytes;
+  }
+
+  uint64_t Given(uint64_t part_bytes, uint64_t peak_bytes) const {
+    return copied_at_peak_ == peak_bytes ? copy_ : part_bytes;
+  }
+
+ private:
+  uint64_t copied_at_peak_ = 0;
+  uint64_t copy_ = 0;
+};
+
+}  // namespace vramtrace
