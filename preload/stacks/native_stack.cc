@@ -87,13 +87,7 @@ uint32_t UnwindAndRemember(const void* anchor, const void* caller, StackCache& c
   return OnSideStack([&] { return UnwindAndRemember(anchor, caller, cache); });
 }
 
-[[gnu::noinline]] uint32_t CaptureUnexpected(const void* anchor, const void* caller,
-                                             StackCache& cache) {
-  const uint32_t stack = cache.FindUnexpected(anchor);
-  return stack != 0 ? stack : CaptureNewStack(anchor, caller, cache);
-}
-
-[[gnu::noinline]] void CheckCachedStack(const void* anchor, uint32_t cached) {
+[[gnu::noinline]] uint32_t CheckCachedStack(const void* anchor, uint32_t cached) {
   static Unwound unwound;
   OnSideStack([&] {
     const SlowLock lock;
@@ -102,6 +96,22 @@ uint32_t UnwindAndRemember(const void* anchor, const void* caller, StackCache& c
     // Once the table of frames has started afresh, one stack can have two ids.
     if (g_frames.generation() == 0) check::CompareNative(cached, stack);
   });
+  return cached;
+}
+
+uint32_t UseCached(const void* anchor, uint32_t stack) {
+  return config().check_stacks ? CheckCachedStack(anchor, stack) : stack;
+}
+
+[[gnu::noinline]] uint32_t CaptureUnexpected(const void* anchor, const void* caller,
+                                             StackCache& cache) {
+  const uint32_t stack = cache.FindUnexpected(anchor);
+  return stack != 0 ? UseCached(anchor, stack) : CaptureNewStack(anchor, caller, cache);
+}
+
+uint32_t CaptureWith(const void* anchor, const void* caller, StackCache& cache) {
+  const uint32_t stack = cache.FindExpected(anchor);
+  return stack != 0 ? UseCached(anchor, stack) : CaptureUnexpected(anchor, caller, cache);
 }
 
 uint64_t Epoch() {
@@ -117,10 +127,7 @@ uint64_t Epoch() {
     cache->stacks.Clear();
     cache->epoch = epoch;
   }
-  const uint32_t stack = cache->stacks.Find(anchor);
-  if (stack == 0) return CaptureNewStack(anchor, caller, cache->stacks);
-  if (config().check_stacks) CheckCachedStack(anchor, stack);
-  return stack;
+  return CaptureWith(anchor, caller, cache->stacks);
 }
 
 }  // namespace
@@ -131,11 +138,10 @@ uint64_t Epoch() {
   ThreadCache* cache = PerThread<ThreadCache>::GetIfCreated();
   uint32_t stack = 0;
   if (cache == nullptr || g_closes_under_way.load(std::memory_order_acquire) != 0 ||
-      cache->epoch != Epoch() || config().check_stacks) [[unlikely]] {
+      cache->epoch != Epoch()) [[unlikely]] {
     stack = CaptureWithCare(anchor, caller);
   } else {
-    stack = cache->stacks.FindExpected(anchor);
-    if (stack == 0) stack = CaptureUnexpected(anchor, caller, cache->stacks);
+    stack = CaptureWith(anchor, caller, cache->stacks);
   }
   // A tail call would give up the frame that the anchor names.
   asm volatile("" : "+r"(stack));

@@ -7,7 +7,7 @@ namespace vramtrace::shim {
 void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint32_t stack) {
   if (link_count_ >= kLinks / 2 || word_count_ + words.size() + 2 > kWords) Clear();
 
-  // Retrace Find's path, and count the leading words that it has vouched for.
+  // Retrace Search's path, and count the leading words that it has vouched for.
   size_t vouched = 0;
   auto value = reinterpret_cast<uintptr_t>(anchor);
   uint32_t after = 0;

@@ -28,13 +28,8 @@ struct StackWord {
 // All zeros is an empty cache. One that fills starts afresh.
 class StackCache {
  public:
-  // `anchor` is the address of the innermost frame. Returns 0 for an unknown stack.
-  uint32_t Find(const void* anchor) {
-    const uint32_t expected = FindExpected(anchor);
-    return expected != 0 ? expected : FindUnexpected(anchor);
-  }
-
-  // The two halves of Find. The second is for when the first has returned 0.
+  // `anchor` is the address of the innermost frame. The second is for when the first has returned
+  // 0, and returns 0 itself for an unknown stack.
   uint32_t FindExpected(const void* anchor) {
     const Link& last = links_[last_];
     const Link& next = links_[last.next];
@@ -53,7 +48,7 @@ class StackCache {
     return links_[at].stack;
   }
 
-  // Remembers the present stack, which Find has just failed to find.
+  // Remembers the present stack, which FindUnexpected has just failed to find.
   void Add(const void* anchor, std::span<const StackWord> words, uint32_t stack);
   void Clear();
 

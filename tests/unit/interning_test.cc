@@ -90,6 +90,11 @@ TEST(Memo, NeverGivesAnotherKeysPointerWhileThreadsFightOverItsSlots) {
 // Made-up stacks, in which each word says how far away the next one is, as a return address does.
 class StackCacheTest : public testing::Test {
  protected:
+  uint32_t Find(const void* anchor) {
+    const uint32_t expected = cache->FindExpected(anchor);
+    return expected != 0 ? expected : cache->FindUnexpected(anchor);
+  }
+
   // Lays out that stack from that anchor on, and leaves the rest as it was.
   void Meet(size_t anchor, std::minstd_rand random) {
     std::vector<StackWord> words;
@@ -99,12 +104,12 @@ class StackCacheTest : public testing::Test {
       words.push_back({&stack.at(at), stack.at(at)});
     }
     const uint32_t id = ids.try_emplace(values, ids.size() + 1).first->second;
-    if (const uint32_t found = cache->Find(&stack.at(anchor))) {
+    if (const uint32_t found = Find(&stack.at(anchor))) {
       ASSERT_EQ(found, id);
       ++hits;
     } else {
       cache->Add(&stack.at(anchor), words, id);
-      ASSERT_EQ(cache->Find(&stack.at(anchor)), id);
+      ASSERT_EQ(Find(&stack.at(anchor)), id);
     }
   }
 
