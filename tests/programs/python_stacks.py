@@ -10,6 +10,8 @@ import json
 import sys
 import threading
 
+from frame_walk import callers
+
 driver = ctypes.CDLL("libcuda.so.1")
 sizes = itertools.count(1)
 stacks = {}
@@ -17,11 +19,7 @@ stacks = {}
 
 def allocate():
     size = next(sizes)
-    frame = sys._getframe(1)
-    stacks[size] = []
-    while frame is not None:
-        stacks[size].append([frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name])
-        frame = frame.f_back
+    stacks[size] = callers()
     context, address = ctypes.c_void_p(), ctypes.c_uint64()
     driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
     driver.cuCtxSetCurrent(context)

@@ -9,6 +9,8 @@ import gc
 import json
 import sys
 
+from frame_walk import callers
+
 runtime = ctypes.CDLL("libcudart.so.12")
 stacks = {}
 
@@ -19,11 +21,7 @@ def numbers():
 
 def allocate(_phase, _counts):
     size = len(stacks) + 1
-    frame = sys._getframe().f_back
-    stacks[size] = []
-    while frame is not None:
-        stacks[size].append([frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name])
-        frame = frame.f_back
+    stacks[size] = callers()
     assert runtime.cudaMalloc(ctypes.byref(ctypes.c_void_p()), size) == 0
 
 
