@@ -108,11 +108,11 @@ template <bool kIsCrowded>
     if (kIsCrowded) LookAhead(usual_space, &event, last);
     if (event.call >= routes.size() || routes[event.call].thread != thread) [[unlikely]]
       break;
-    const Route* route = &routes[event.call];
+    const Route& route = routes[event.call];
     const auto post = [&](const Block& block, bool added) {
-      added ? run.Add(block, route->mover) : run.Remove(block, route->mover, event.time_us);
+      added ? run.Add(block, route.mover) : run.Remove(block, route.mover, event.time_us);
     };
-    if (!Match(event, *route, catalog, post)) [[unlikely]]
+    if (!Match(event, route, catalog, post)) [[unlikely]]
       break;
   }
   return run.End();

@@ -11,7 +11,7 @@ ReadAhead::ReadAhead(ChunkReader& chunks)
 
 ReadAhead::~ReadAhead() {
   End();
-  if (packing_.valid()) packing_.wait();
+  packing_.wait();
 }
 
 void ReadAhead::End() {

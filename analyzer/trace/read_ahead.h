@@ -21,7 +21,7 @@ class ReadAhead : private RecordSink {
   ~ReadAhead() override;
 
   // Delivers what ChunkReader::Read did, and throws what it threw. Returns where the chunk ends in
-  // the file, or nothing if there was no whole one, after which it must not be called again.
+  // the file, or nothing if there was no whole one. Nothing more comes after that.
   std::optional<uint64_t> Deliver(RecordSink& sink);
 
  private:
@@ -72,7 +72,7 @@ class ReadAhead : private RecordSink {
   uint64_t sent_ = 0;
   uint64_t given_back_ = 0;
   bool has_ended_ = false;  // Either side has.
-  std::future<void> packing_;
+  std::shared_future<void> packing_;
 };
 
 }  // namespace vramtrace
