@@ -6,9 +6,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from operator import attrgetter
 from pathlib import Path
+from statistics import fmean
 
 from rows import HERE, Benchmark, Command, Goal, Row, Setup
 
@@ -16,7 +17,7 @@ EVENTS = 10_000_000
 LOGGED_EVENTS = 400_000  # Their log stays under its limit.
 ROUNDS = 5
 SUMMARY_ROUNDS = 11
-LONG_ROUNDS = 2
+LONG_ROUNDS = 3
 TRAINING_SECONDS = 60
 LOG_PATIENCE_SECONDS = 30
 VERDICTS = {"healthy": "next: vramtrace", "leak": "GROWING over", "oom": "OUT OF MEMORY"}
@@ -119,10 +120,13 @@ def summary_scale(setup: Setup) -> Iterator[Row]:
     runs = [setup.scratch / "short", setup.scratch / "long"]
     for run, events in zip(runs, (EVENTS, 10 * EVENTS)):
         record(setup, CROWDED, events, run)
-    rounds = [
-        [cost_of(setup.vramtrace, "summary", run) for run in runs] for _ in range(LONG_ROUNDS)
-    ]
-    short, long = zip(*rounds)
+    short: list[Cost] = []
+    long: list[Cost] = []
+    for _ in range(LONG_ROUNDS):
+        # The machine's speed drifts, so the short trace is read for as long, before and after.
+        costs = [cost_of(setup.vramtrace, "summary", runs[i]) for i in [0] * 5 + [1] + [0] * 5]
+        long.append(costs.pop(5))
+        short.append(Cost(*map(fmean, zip(*map(astuple, costs)))))
     yield Row(
         "`summary` of 100 million events, 100,000 live blocks: time",
         "{:.2f} s",
