@@ -56,8 +56,8 @@ class Ledger {
   // For a call whose event has just been applied.
   Route RouteOf(const Event& event, uint16_t call, const Origin& origin, const Shape* shape);
 
-  // The same as Apply, for the first events, up to one whose call has no route yet. Returns how
-  // many those were.
+  // The same as Apply, for the first events, up to one whose route is unknown. Returns how many
+  // those were. `routes` has one for each call.
   size_t Follow(std::span<const PackedEvent> events, const Calls& calls,
                 std::span<const Route> routes, const Catalog& catalog);
 

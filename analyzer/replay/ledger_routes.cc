@@ -30,10 +30,10 @@ template <typename Blocks>
   for (const PackedEvent& event : first(kLookAhead)) space.PrefetchEntry(event.address);
 }
 
-const Ledger::Route* FindRoute(std::span<const Ledger::Route> routes, const PackedEvent& event) {
-  const bool is_known =
-      event.call < routes.size() && routes[event.call].kind != Ledger::Route::kUnknown;
-  return is_known ? &routes[event.call] : nullptr;
+// A program's routes seldom fit the first-level cache.
+[[gnu::always_inline]] inline void Prefetch(const Ledger::Route& route) {
+  __builtin_prefetch(&route);
+  __builtin_prefetch(&route.block.book);
 }
 
 // It is in use, and a free is the end of it and of nothing else.
@@ -106,9 +106,10 @@ template <bool kIsCrowded>
   Accounts::Run run(accounts_);
   for (const PackedEvent& event : events.first(std::min(events.size(), run.room()))) {
     if (kIsCrowded) LookAhead(usual_space, &event, last);
-    if (event.call >= routes.size() || routes[event.call].thread != thread) [[unlikely]]
-      break;
+    if (last - &event >= kLookAhead) Prefetch(routes[(&event)[kLookAhead].call]);
     const Route& route = routes[event.call];
+    if (route.thread != thread) [[unlikely]]
+      break;
     const auto post = [&](const Block& block, bool added) {
       added ? run.Add(block, route.mover) : run.Remove(block, route.mover, event.time_us);
     };
@@ -133,16 +134,18 @@ template <bool kIsCrowded>
 size_t Ledger::Follow(std::span<const PackedEvent> events, const Calls& calls,
                       std::span<const Route> routes, const Catalog& catalog) {
   std::span rest = events;
-  while (const Route* route = rest.empty() ? nullptr : FindRoute(routes, rest.front())) {
-    accounts_.SeeThread(route->thread);
+  while (!rest.empty()) {
+    const Route& route = routes[rest.front().call];
+    if (route.kind == Route::kUnknown) break;
+    accounts_.SeeThread(route.thread);
     size_t done = 0;
-    if (route->kind != Route::kOther && accounts_.takes_runs()) {
-      const bool is_crowded = route->space->size() >= kBlocksInCache;
-      if (is_crowded && rest.size() == events.size()) Prime(*route->space, rest);
+    if (route.kind != Route::kOther && accounts_.takes_runs()) {
+      const bool is_crowded = route.space->size() >= kBlocksInCache;
+      if (is_crowded && rest.size() == events.size()) Prime(*route.space, rest);
       done = is_crowded ? FollowRun<true>(rest, routes, catalog)
                         : FollowRun<false>(rest, routes, catalog);
     }
-    if (done == 0) FollowOne(rest[done++], calls, *route, catalog);
+    if (done == 0) FollowOne(rest[done++], calls, route, catalog);
     rest = rest.subspan(done);
   }
   accounts_.Flush();

@@ -12,7 +12,7 @@ struct Mover {
   static Mover Of(const Event& event, SiteId site, bool added) {
     return {uint64_t{event.python_stack} << 32 | event.native_stack, added, 0, site};
   }
-  uint32_t python_stack() const { return static_cast<uint32_t>(stacks >> 32); }
+  static uint32_t PythonStackOf(uint64_t stacks) { return static_cast<uint32_t>(stacks >> 32); }
 
   uint64_t stacks = 0;  // The Python one, above the native one.
   bool added = false;

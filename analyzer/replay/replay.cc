@@ -42,7 +42,10 @@ void Replay::OnEvent(const Event& event) {
 
 void Replay::OnEvents(std::span<const PackedEvent> events, const Calls& calls) {
   if (std::exchange(calls_serial_, calls.serial) != calls.serial) routes_.clear();
-  while (!(events = events.subspan(ledger_.Follow(events, calls, routes_, catalog_))).empty()) {
+  while (!events.empty()) {
+    routes_.resize(calls.events.size());
+    events = events.subspan(ledger_.Follow(events, calls, routes_, catalog_));
+    if (events.empty()) break;
     Learn(calls.Unpack(events.front()), events.front().call);
     events = events.subspan(1);
   }
@@ -51,7 +54,6 @@ void Replay::OnEvents(std::span<const PackedEvent> events, const Calls& calls) {
 void Replay::Learn(const Event& event, uint16_t call) {
   Replay::OnEvent(event);
   if (in_teardown_ || marks_after_stop_ || !IsForLedger(event.action)) return;
-  if (call >= routes_.size()) routes_.resize(call + 1);
   routes_[call] =
       ledger_.RouteOf(event, call, sites_.OriginOf(event), catalog_.FindShape(event.shape));
 }

@@ -49,7 +49,7 @@ class Replay : public RecordSink {
   Catalog catalog_;
   Sites sites_;
   Ledger ledger_;
-  std::vector<Ledger::Route> routes_;  // By call. None while events are not for the ledger.
+  std::vector<Ledger::Route> routes_;  // By call. Unknown while events are not for the ledger.
   uint64_t calls_serial_ = 0;
   LedgerObserver* observer_ = nullptr;
   Marks marks_;

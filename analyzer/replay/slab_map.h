@@ -22,7 +22,6 @@ class SlabMap {
     explicit operator bool() const { return node_ != nullptr; }
     Value& operator*() const { return node_->value; }
     Value* operator->() const { return &node_->value; }
-    uint32_t place() const { return *link_; }
 
    private:
     friend SlabMap;
@@ -40,13 +39,6 @@ class SlabMap {
       if (nodes_[*link].key == key) return {link, &nodes_[*link]};
     }
     return {nullptr, nullptr};
-  }
-
-  // Quicker than Find, but null unless the key is at that place. Any place that this table has
-  // given will do, and so will 0.
-  Value* FindAt(uint32_t place, const Key& key) {
-    Node& node = nodes_[place];
-    return node.key == key && node.used ? &node.value : nullptr;
   }
 
   // The key must not be there yet.
@@ -68,7 +60,7 @@ class SlabMap {
     --size_;
   }
 
-  // `visit` takes a value, and may erase.
+  // `visit` takes a value.
   template <typename Visit>
   void ForEach(const Visit& visit) const {
     for (const Node& node : nodes_) {
@@ -90,7 +82,7 @@ class SlabMap {
   static constexpr uint32_t kNone = 0;
 
   // Enough that a chain seldom has a second entry, which would be a mispredicted branch.
-  static constexpr size_t kBucketsPerEntry = 4;
+  static constexpr size_t kBucketsPerEntry = 8;
 
   struct alignas(32) Node {
     Key key{};

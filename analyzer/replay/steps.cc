@@ -42,7 +42,7 @@ inline void StepFinder::Visits::Add(const Point& now, const Movement& movement) 
   in_equal_laps += lap == last_lap ? now.change - last.change : 0;
   last_lap = lap;
   last = now;
-  python_stack = movement.mover.python_stack();
+  stacks = movement.mover.stacks;
   ++count;
 }
 
@@ -54,7 +54,8 @@ void StepFinder::Add(std::span<const Movement> movements) {
 // registers.
 [[gnu::noinline]] size_t StepFinder::AddKnown(std::span<const Movement> movements) {
   const std::span lines(line_visits_);
-  const std::span places(places_);
+  const std::span places(last_places_);
+  Visits* const stacks = stack_visits_.data();
   Point now = now_;
   SiteId site = site_;
   for (const Movement& movement : movements) {
@@ -68,10 +69,10 @@ void StepFinder::Add(std::span<const Movement> movements) {
     if (movement.mover.added) {
       if (movement.mover.call >= places.size()) [[unlikely]]
         break;
-      Visits* stack = stack_visits_.FindAt(places[movement.mover.call], movement.mover.stacks);
-      if (stack == nullptr) [[unlikely]]
+      Visits& stack = stacks[places[movement.mover.call]];
+      if (stack.stacks != movement.mover.stacks) [[unlikely]]
         break;
-      stack->Add(now, movement);
+      stack.Add(now, movement);
     } else {
       ++now.frees;
     }
@@ -82,7 +83,7 @@ void StepFinder::Add(std::span<const Movement> movements) {
   return now.change - std::exchange(now_, now).change;
 }
 
-// Does the next thing that AddKnown has stopped for.
+// Does what AddKnown has stopped for.
 void StepFinder::Meet(const Movement& movement) {
   if (movement.mover.site != std::exchange(site_, movement.mover.site)) {
     if (site_ >= line_visits_.size()) line_visits_.resize(size_t{site_} + 1);
@@ -90,24 +91,25 @@ void StepFinder::Meet(const Movement& movement) {
     return line_visits_[site_].Add(now_, movement);
   }
   const uint64_t stacks = movement.mover.stacks;
-  const auto known = stack_visits_.Find(stacks);
-  if (!known) {
+  auto place = places_.find(stacks);
+  if (place == places_.end()) {
     if (stack_visits_.size() == kMostStacks) ForgetRareStacks();
-    stack_visits_.Insert(stacks,
-                         {.last = now_, .marker = StepMarker::OfStack(stacks), .first = now_});
-    return;
+    place = places_.emplace(stacks, stack_visits_.size()).first;
+    stack_visits_.push_back(
+        {.last = now_, .stacks = stacks, .marker = StepMarker::OfStack(stacks), .first = now_});
   }
-  if (movement.mover.call >= places_.size()) places_.resize(size_t{movement.mover.call} + 1);
-  places_[movement.mover.call] = known.place();
+  if (movement.mover.call >= last_places_.size())
+    last_places_.resize(size_t{movement.mover.call} + 1);
+  last_places_[movement.mover.call] = place->second;
 }
 
 // The loop's own stacks survive ever-new ones.
 void StepFinder::ForgetRareStacks() {
-  stack_visits_.ForEach([this](const Visits& visits) {
-    if (visits.count < kFewestSteps) stack_visits_.Erase(stack_visits_.Find(visits.marker.stack));
-  });
-  if (stack_visits_.size() > kMostStacks / 2) stack_visits_ = {};
+  std::erase_if(stack_visits_, [](const Visits& visits) { return visits.count < kFewestSteps; });
+  if (stack_visits_.size() > kMostStacks / 2) stack_visits_.clear();
+  last_places_.clear();
   places_.clear();
+  for (const Visits& visits : stack_visits_) places_.emplace(visits.stacks, places_.size());
 }
 
 bool StepFinder::CanBeLoop(const Visits& visits) const {
@@ -117,10 +119,11 @@ bool StepFinder::CanBeLoop(const Visits& visits) const {
 std::optional<Loop> StepFinder::MainLoop(const Catalog& catalog) const {
   std::vector<const Visits*> candidates;
   const auto consider = [&](const Visits& visits) {
-    if (CanBeLoop(visits) && !IsSetUp(catalog, visits.python_stack)) candidates.push_back(&visits);
+    if (CanBeLoop(visits) && !IsSetUp(catalog, Mover::PythonStackOf(visits.stacks)))
+      candidates.push_back(&visits);
   };
   std::for_each(line_visits_.begin(), line_visits_.end(), consider);
-  stack_visits_.ForEach(consider);
+  std::for_each(stack_visits_.begin(), stack_visits_.end(), consider);
   return BestOf(std::move(candidates));
 }
 

@@ -1,13 +1,14 @@
 // Finds a program's steps with no marks, from what repeats in its changes.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "replay/catalog.h"
 #include "replay/movement.h"
-#include "replay/slab_map.h"
 
 namespace vramtrace {
 
@@ -59,8 +60,8 @@ class StepFinder {
     uint64_t time_us = 0;
   };
 
-  // The changes from one visit to the next are a lap.
-  struct Visits {
+  // The changes from one visit to the next are a lap. A visit touches just one cache line.
+  struct alignas(64) Visits {
     void Add(const Point& now, const Movement& movement);
     uint64_t span() const { return last.change - first.change; }
 
@@ -68,7 +69,7 @@ class StepFinder {
     Point last;
     uint64_t last_lap = 0;  // Its digest.
     uint64_t in_equal_laps = 0;
-    uint32_t python_stack = 0;
+    uint64_t stacks = 0;  // Of the last visit.
 
     StepMarker marker;
     Point first;
@@ -83,8 +84,9 @@ class StepFinder {
   SiteId site_ = kNoSite;
   Point now_;
   std::vector<Visits> line_visits_;
-  SlabMap<uint64_t, Visits> stack_visits_;
-  std::vector<uint32_t> places_;  // Where each call last found its stack there.
+  std::vector<Visits> stack_visits_;
+  absl::flat_hash_map<uint64_t, uint32_t> places_;  // Of the stacks in there.
+  std::vector<uint32_t> last_places_;               // Where each call last found its stack.
 };
 
 }  // namespace vramtrace

@@ -164,7 +164,7 @@ TEST_F(WatchTest, OffersNoEarlierSceneWhereFailuresComeTooFastToKeep) {
   EXPECT_EQ(watch.LastOutOfMemory(kGpu, account()), nullptr);
 }
 
-// One line does everything, so only a stack can mark the steps. All come through one call's index.
+// One line does everything, so only a stack can mark the steps. All come through one call.
 TEST(StepFinder, FindsALoopByItsStackAmongMoreNewStacksThanItKeeps) {
   constexpr uint64_t kSteps = 50'000;
   StepFinder finder;
