@@ -132,7 +132,7 @@ void Ledger::Remove(Blocks& space, Blocks::Found entry, const Cause& cause) {
 }
 
 void Ledger::NoteDirect(const Block& block, bool is_live) {
-  if (!MayHoldPool(block)) return;
+  if (!direct_sizes_ || !CanHoldPool(block)) return;
   if (is_live) {
     (*direct_sizes_)[block.address] = block.bytes;
   } else {

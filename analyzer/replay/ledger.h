@@ -108,10 +108,11 @@ class Ledger {
                    const Catalog& catalog);
   void FollowOne(const PackedEvent& packed, const Calls& calls, const Route& route,
                  const Catalog& catalog);
-  bool MayHoldPool(const Block& block) const {
-    return direct_sizes_ && block.role == Role::kDirect && block.api != Api::kMetal &&
+  static bool CanHoldPool(const Block& block) {
+    return block.role == Role::kDirect && block.api != Api::kMetal &&
            (block.memory == Memory::kLinear || block.memory == Memory::kStreamOrdered);
   }
+  bool MayHoldPool(const Block& block) const { return direct_sizes_ && CanHoldPool(block); }
 
   void Dispatch(const Event& event, const Origin& origin, const Shape* shape);
   void Allocate(const Origin& origin, const Shape* shape, const Cause& cause);
