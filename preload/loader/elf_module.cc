@@ -33,6 +33,18 @@ uint32_t GnuHash(const char* name) {
   return hash;
 }
 
+// The loader adds the bias to some entries of a dynamic section in place, and not to others. A
+// module may be linked at any address, as gVisor's vDSO is at the very top, so the bias can wrap.
+// But a table lies near the section that names it.
+uintptr_t Relocated(uintptr_t entry, uintptr_t bias, const void* dynamic) {
+  constexpr uintptr_t kReach = uintptr_t{1} << 32;
+  const auto is_near = [dynamic](uintptr_t address) {
+    return address - reinterpret_cast<uintptr_t>(dynamic) + kReach < 2 * kReach;
+  };
+  const bool has_bias = is_near(entry) && (!is_near(entry + bias) || entry >= bias);
+  return has_bias ? entry : entry + bias;
+}
+
 }  // namespace
 
 DynamicTables::DynamicTables(uintptr_t bias, const ElfW(Dyn) * dynamic)
@@ -43,10 +55,9 @@ DynamicTables::DynamicTables(uintptr_t bias, const ElfW(Dyn) * dynamic)
     }
     return 0;
   };
-  // The loader relocates some of these entries in place, and not others.
   const auto locate = [&]<typename T>(ElfW(Sxword) tag, const T*& table) {
     const uintptr_t address = value(tag);
-    if (address != 0) table = reinterpret_cast<const T*>(address < bias ? address + bias : address);
+    if (address != 0) table = reinterpret_cast<const T*>(Relocated(address, bias, dynamic));
   };
   const auto relocations = [&](ElfW(Sxword) tag, ElfW(Sxword) size_tag) {
     const ElfW(Rela)* first = nullptr;

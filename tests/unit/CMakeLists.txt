@@ -8,7 +8,7 @@ set(storage annotator_test.cc collect_test.cc fuzz_test.cc packed_events_test.cc
   read_ahead_test.cc trace_test.cc)
 set(replay ledger_test.cc limits_test.cc log_test.cc out_of_memory_test.cc replay_test.cc
   sites_test.cc text_test.cc watch_test.cc)
-set(shim event_clock_test.cc interning_test.cc ring_test.cc settings_test.cc)
+set(shim elf_module_test.cc event_clock_test.cc interning_test.cc ring_test.cc settings_test.cc)
 foreach(group storage replay shim)
   set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})
 endforeach()
@@ -21,6 +21,7 @@ add_executable(unit_tests ${storage} ${replay} ${shim}
   ${preload}/base/intern_table.cc
   ${preload}/base/system.cc
   ${preload}/hooks/gpu/array_size.cc
+  ${preload}/loader/elf_module.cc
   ${preload}/stacks/stack_cache.cc)
 compile_in_groups(unit_tests)
 target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA13_ROOT}/include)
