@@ -10,6 +10,7 @@ target_sources(vramtrace_shim PRIVATE
   hooks/process_end.cc
   hooks/sanitizer.cc
   hooks/shell.cc
+  hooks/signals.cc
   loader/elf_module.cc
   loader/forked_loader.cc
   loader/real_function.cc

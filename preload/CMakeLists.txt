@@ -3,6 +3,7 @@ target_include_directories(vramtrace_protocol INTERFACE .)
 
 add_library(vramtrace_shim SHARED
   base/intern_table.cc
+  base/signal_hold.cc
   base/slow_lock.cc
   base/system.cc
   hooks/metal_devices.cc

@@ -29,7 +29,8 @@ void NameRunTo(Injection& injection, const Path& run) {
       injection.variables.begin(),
       {fmt::format("{}={}", protocol::kOutVariable, run.parent_path().native()),
        fmt::format("{}={}", protocol::kRunVariable, run.native()),
-       fmt::format("{}={}", protocol::kLaunchedVariable, protocol::ThisHost().data())});
+       fmt::format("{}={}", protocol::kLaunchedVariable, protocol::ThisHost().data()),
+       fmt::format("{}={}", protocol::kLauncherVariable, getpid())});
   unsetenv(protocol::kSeatVariable);
 }
 

@@ -6,4 +6,5 @@ add_analyzer_group(collect
   ring_reader.cc
   ring_records.cc
   seat.cc
+  signal_sweeps.cc
   signal_witness.cc)

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "base/argument_list.h"
 #include "base/retry.h"
 #include "collect/signals.h"
+#include "protocol/signal_receipt.h"
 
 namespace vramtrace {
 namespace {
@@ -27,12 +29,7 @@ std::string Explain(const std::string& command, int cause) {
   return "its interpreter is missing";
 }
 
-// Slurm and systemd signal a job's processes one after another.
-constexpr std::chrono::milliseconds kTimeToSignalAll(30);
 constexpr std::chrono::milliseconds kNoWait(0);
-
-// Those below it merge while they are pending.
-constexpr int kFirstQueuedSignal = 32;
 
 // All but our own faults.
 sigset_t SignalsToRelay() {
@@ -44,17 +41,9 @@ sigset_t SignalsToRelay() {
   return signals;
 }
 
-bool Stops(int number) { return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU; }
-
 bool IsPending(int number) {
   sigset_t pending;
   return sigpending(&pending) == 0 && sigismember(&pending, number) == 1;
-}
-
-// A stop and a SIGCONT each discard the other, in the witness too.
-bool IsSuperseded(int number) {
-  if (Stops(number)) return IsPending(SIGCONT);
-  return number == SIGCONT && (IsPending(SIGTSTP) || IsPending(SIGTTIN) || IsPending(SIGTTOU));
 }
 
 bool HasTheTerminal() {
@@ -116,7 +105,7 @@ Child::Child(const std::vector<std::string>& command,
   }
   close(theirs);
   // It must not have had a signal that the program has not, nor miss one that the program handles.
-  witness_.emplace();
+  witness_.emplace(awaited_);
   shutdown(ours, SHUT_WR);
   const bool failed = Uninterrupted([&] { return read(ours, &cause, sizeof(cause)); }) > 0;
   close(ours);
@@ -127,12 +116,28 @@ Child::Child(const std::vector<std::string>& command,
 }
 
 void Child::Wait(std::chrono::milliseconds pause) {
-  const std::optional<TakenSignal> taken = TakeSignal(awaited_, pause);
-  if (taken && taken->number != SIGCHLD && witness_) Relay(*taken, *witness_);
+  if (const auto due = sweeps_.next_due()) {
+    pause = std::clamp(std::chrono::ceil<std::chrono::milliseconds>(*due - Clock::now()), kNoWait,
+                       pause);
+  }
+  // A flood of signals must not keep us from the rest.
+  constexpr int kMostAtOnce = 64;
+  std::optional<TakenSignal> taken = TakeSignal(awaited_, pause);
+  for (int count = 1; taken; ++count) {
+    Note(*taken);
+    taken = count < kMostAtOnce ? TakeSignal(awaited_, kNoWait) : std::nullopt;
+  }
+  if (witness_) {
+    for (const TakenSignal& signal : witness_->TakeSignals()) {
+      sweeps_.Add(signal, SignalSweeps::kWitness, Clock::now());
+    }
+  }
   Reap();
+  PassOnThoseDue(Clock::now());
   // Whoever stops the program alone may continue it alone, and then nobody would wake us. But a
   // shell must get its terminal back.
   if (stopped_by_ != 0 && (asked_to_stop_ || HasTheTerminal())) {
+    PassOnThoseDue(Clock::now() + SignalSweeps::kLongestGap);
     StopAlike(Stops(stopped_by_) ? stopped_by_ : SIGTSTP);
   }
 }
@@ -152,19 +157,27 @@ void Child::Reap() {
   if (status_) witness_.reset();
 }
 
-void Child::Relay(const TakenSignal& signal, const SignalWitness& witness) {
+void Child::Note(const TakenSignal& signal) {
   const auto [number, sender, value] = signal;
-  if (Stops(number) || number == SIGCONT) asked_to_stop_ = Stops(number);
-  const bool merges = number < kFirstQueuedSignal;
-  const bool to_group = witness.HasHad(signal, merges ? kTimeToSignalAll : kNoWait);
-  // Two that merged in the witness may not have in us. `timeout` signals us and then the group.
-  while (to_group && merges && TakeSignal(SignalSet({number}), kNoWait)) {
-    witness.HasHad(signal, kNoWait);
+  if (number == protocol::kReceiptSignal && value) {
+    if (const int received = protocol::SignalOfReceipt(value->sival_int)) {
+      // As a container's first process, we also get the receipts of orphans.
+      if (sender == pid_) sweeps_.Add({received, pid_}, SignalSweeps::kProgram, Clock::now());
+      return;
+    }
   }
-  // A program that has made a group of its own would, without us, have been leading this one.
-  const bool has_it = to_group && getpgid(pid_) == getpgrp();
-  const bool about_us = sender == pid_ || sender == getpid() || (number == SIGXCPU && sender == 0);
-  if (!has_it && !about_us && !IsSuperseded(number)) PassOn(signal, pid_);
+  if (Stops(number) || number == SIGCONT) asked_to_stop_ = Stops(number);
+  const bool about_us =
+      number == SIGCHLD || sender == getpid() || (number == SIGXCPU && sender == 0);
+  if (!about_us) sweeps_.Add(signal, SignalSweeps::kLauncher, Clock::now());
+}
+
+// A program that has made a group of its own would, without us, have been leading this one.
+void Child::PassOnThoseDue(Clock::time_point now) {
+  if (status_) return;
+  for (const TakenSignal& signal : sweeps_.TakeDue(now, getpgid(pid_) == getpgrp())) {
+    if (signal.sender != pid_) PassOn(signal, pid_);
+  }
 }
 
 // The signal is blocked, so a SIGCONT that comes after the last look still discards it.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "collect/signal_sweeps.h"
 #include "collect/signal_witness.h"
 
 namespace vramtrace {
@@ -40,14 +41,18 @@ class Child {
   int ExitAlike();
 
  private:
+  using Clock = SignalSweeps::Clock;
+
   void Reap();
-  void Relay(const TakenSignal& signal, const SignalWitness& witness);
+  void Note(const TakenSignal& signal);
+  void PassOnThoseDue(Clock::time_point now);
   void StopAlike(int number);
 
   pid_t pid_ = 0;
   sigset_t awaited_{};
   std::optional<int> status_;
   std::optional<SignalWitness> witness_;
+  SignalSweeps sweeps_;
   int stopped_by_ = 0;
   bool asked_to_stop_ = false;
 };

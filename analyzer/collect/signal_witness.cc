@@ -14,35 +14,30 @@
 namespace vramtrace {
 namespace {
 
-struct Question {
-  int number;
-  pid_t sender;
-  std::chrono::milliseconds patience;
-};
-
-// It holds nothing open but the socket, and ends with the launcher.
-[[noreturn]] void Testify(int socket) {
+// It holds nothing open but the socket, and ends with the launcher. To each byte it answers with
+// its pending signals, and then with the number 0.
+[[noreturn]] void Testify(int socket, const sigset_t& signals) {
   dup2(socket, 0);
   os::CloseFrom(1);
   Rename("signal-witness");
-  Question question{};
-  while (Uninterrupted([&] { return read(0, &question, sizeof(question)); }) == sizeof(question)) {
-    const auto taken = TakeSignal(SignalSet({question.number}), question.patience);
-    const bool had_it = taken && taken->sender == question.sender;
-    if (write(0, &had_it, sizeof(had_it)) < 0) break;
+  for (char asked = 0; Uninterrupted([&] { return read(0, &asked, 1); }) == 1;) {
+    TakenSignal taken{};
+    do {
+      taken = TakeSignal(signals, {}).value_or(TakenSignal{});
+    } while (write(0, &taken, sizeof(taken)) > 0 && taken.number != 0);
   }
   _exit(0);
 }
 
 }  // namespace
 
-SignalWitness::SignalWitness() {
+SignalWitness::SignalWitness(const sigset_t& signals) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) return;
   pid_ = fork();
   if (pid_ == 0) {
     close(ends[0]);
-    Testify(ends[1]);
+    Testify(ends[1], signals);
   }
   close(ends[1]);
   // The launcher replaces its standard descriptors, any of which may have been closed.
@@ -57,9 +52,16 @@ SignalWitness::~SignalWitness() {
   Uninterrupted([this] { return waitpid(pid_, nullptr, 0); });
 }
 
-bool SignalWitness::HasHad(const TakenSignal& signal, std::chrono::milliseconds patience) const {
-  const Question question{signal.number, signal.sender, patience};
-  if (send(socket_, &question, sizeof(question), MSG_NOSIGNAL) != sizeof(question)) return false;
+std::vector<TakenSignal> SignalWitness::TakeSignals() const {
+  std::vector<TakenSignal> signals;
+  if (send(socket_, "?", 1, MSG_NOSIGNAL) != 1) return signals;
+  for (TakenSignal signal{}; Read(signal) && signal.number != 0;) {
+    if (signal.sender != getpid()) signals.push_back(signal);
+  }
+  return signals;
+}
+
+bool SignalWitness::Read(TakenSignal& signal) const {
   constexpr int kLookAgainMs = 50;
   pollfd answer{.fd = socket_, .events = POLLIN, .revents = 0};
   while (poll(&answer, 1, kLookAgainMs) <= 0) {
@@ -68,8 +70,7 @@ bool SignalWitness::HasHad(const TakenSignal& signal, std::chrono::milliseconds 
     waitid(P_PID, static_cast<id_t>(pid_), &stop, WSTOPPED | WNOHANG);
     if (stop.si_pid != 0) kill(pid_, SIGCONT);
   }
-  bool had_it = false;
-  return read(socket_, &had_it, sizeof(had_it)) > 0 && had_it;
+  return recv(socket_, &signal, sizeof(signal), MSG_WAITALL) == sizeof(signal);
 }
 
 }  // namespace vramtrace

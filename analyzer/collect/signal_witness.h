@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include <chrono>
+#include <vector>
 
 #include "collect/signals.h"
 
@@ -12,17 +12,18 @@ namespace vramtrace {
 
 class SignalWitness {
  public:
-  // Forks, so it must come before any thread. The signals in question must be blocked.
-  SignalWitness();
+  // Forks, so it must come before any thread. The `signals` must be blocked.
+  explicit SignalWitness(const sigset_t& signals);
   ~SignalWitness();
   SignalWitness(const SignalWitness&) = delete;
   SignalWitness& operator=(const SignalWitness&) = delete;
 
-  // Whether it has had the same signal, or gets it in time. It then forgets it. If there is no
-  // witness, the answer is no.
-  bool HasHad(const TakenSignal& signal, std::chrono::milliseconds patience) const;
+  // Those that it has had since the last call. None if there is no witness.
+  std::vector<TakenSignal> TakeSignals() const;
 
  private:
+  bool Read(TakenSignal& signal) const;
+
   pid_t pid_ = -1;
   int socket_ = -1;
 };

@@ -22,6 +22,15 @@ inline sigset_t SignalSet(std::initializer_list<int> numbers) {
   return set;
 }
 
+inline bool Stops(int number) {
+  return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+// A stop and a SIGCONT each discard the other, if that is still pending.
+inline bool Discards(int later, int earlier) {
+  return Stops(later) ? earlier == SIGCONT : later == SIGCONT && Stops(earlier);
+}
+
 // Waits for one of these signals, which every thread must have blocked. It can miss a SIGCHLD.
 std::optional<TakenSignal> TakeSignal(const sigset_t& signals, std::chrono::milliseconds timeout);
 

@@ -63,11 +63,12 @@ std::optional<TakenSignal> TakeSignal(const sigset_t& signals, std::chrono::mill
 
 void PassOn(const TakenSignal& signal, pid_t process) { kill(process, signal.number); }
 
-// The kernel's name for a process cannot be changed here, but pkill goes by the arguments.
+// The kernel's name for a process cannot be changed here, but pkill goes by the arguments. The
+// others stay: the shim sends no receipts on macOS, so `pkill -f train.py` must find the witness.
 void Rename([[maybe_unused]] const char* name) {
 #ifdef __APPLE__
-  for (char** word = *_NSGetArgv(); *word != nullptr; ++word)
-    std::memset(*word, 0, std::strlen(*word));
+  char* program = **_NSGetArgv();
+  std::memset(program, ' ', std::strlen(program));
 #endif
 }
 

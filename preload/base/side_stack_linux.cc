@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/side_stack.h"
+#include "base/signal_hold.h"
 #include "base/system.h"
 
 // Unwinders follow its frame pointer back to the thread's own stack.
@@ -69,13 +70,10 @@ constexpr size_t kGuardBytes = size_t{64} << 10;
 constinit std::atomic<char*> g_spare = nullptr;
 constinit thread_local char* t_stack = nullptr;
 
-constexpr uint64_t Bit(int signal) { return uint64_t{1} << (signal - 1); }
-
 // A handler that asks for the alternate stack would start again at its top, over the frames of one
 // that called us from there. Faults cannot wait, and nor can the second of libc's own two signals,
 // by which setuid reaches every thread.
-constexpr uint64_t kHeldOff = ~(Bit(SIGSEGV) | Bit(SIGBUS) | Bit(SIGILL) | Bit(SIGFPE) |
-                                Bit(SIGTRAP) | Bit(SIGSYS) | Bit(__SIGRTMIN + 1));
+constexpr uint64_t kHeldOff = ~(kFaultSignals | SignalBit(__SIGRTMIN + 1));
 
 char* TakeStack() {
   if (char* spare = g_spare.exchange(nullptr, std::memory_order_acquire)) return spare;

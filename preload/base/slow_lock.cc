@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "base/signal_hold.h"
+
 namespace vramtrace::shim {
 namespace {
 
@@ -12,6 +14,7 @@ constinit thread_local int t_depth = 0;
 }  // namespace
 
 void SlowLock::Acquire() {
+  SignalHold::Begin();
   if (t_depth++ > 0) return;
   int cancel_state = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -22,8 +25,14 @@ void SlowLock::Acquire() {
 void SlowLock::Release() {
   if (t_depth > 1) {
     --t_depth;
-    return;
+  } else {
+    ReleaseAll();
   }
+  SignalHold::End();
+}
+
+void SlowLock::ReleaseAll() {
+  if (t_depth == 0) return;
   const int cancel_state = g_cancel_state;
   pthread_mutex_unlock(&g_mutex);
   t_depth = 0;

@@ -7,7 +7,8 @@
 
 namespace vramtrace::shim {
 
-// Recursive. It also holds off thread cancellation, which would leave it locked.
+// Recursive. It also holds off thread cancellation and signal handlers, which could leave it
+// locked.
 class SlowLock {
  public:
   SlowLock() { Acquire(); }
@@ -18,6 +19,9 @@ class SlowLock {
   // For fork, which takes the lock in one handler and gives it up in another.
   static void Acquire();
   static void Release();
+
+  // For a thread that is leaving the shim without returning through it.
+  static void ReleaseAll();
 };
 
 }  // namespace vramtrace::shim

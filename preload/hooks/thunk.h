@@ -41,18 +41,30 @@ template <typename Result, typename... Arguments, Result (*kHook)(Original, Argu
 struct Thunks<kHook, kCount> {
   // The one thunk for `function`, or `function` itself if it is ours or none is left.
   static void* For(void* function) {
-    static constexpr auto kThunks = []<size_t... kSlots>(std::index_sequence<kSlots...>) {
-      return std::array{&Thunk<kSlots>...};
-    }(std::make_index_sequence<kCount>());
     if (function == nullptr || InShim(function)) return function;
     for (size_t slot = 0; slot < kCount; ++slot) {
       void* held = nullptr;
       if (functions[slot].compare_exchange_strong(held, function) || held == function) {
-        return reinterpret_cast<void*>(kThunks[slot]);
+        return At(slot);
       }
     }
     g_ran_out_of_thunks = true;
     return function;
+  }
+
+  // The function that `thunk` stands in for, or null if it is none of these.
+  static void* Behind(void* thunk) {
+    for (size_t slot = 0; slot < kCount; ++slot) {
+      if (At(slot) == thunk) return functions[slot];
+    }
+    return nullptr;
+  }
+
+  static void* At(size_t slot) {
+    static constexpr auto kThunks = []<size_t... kSlots>(std::index_sequence<kSlots...>) {
+      return std::array{&Thunk<kSlots>...};
+    }(std::make_index_sequence<kCount>());
+    return reinterpret_cast<void*>(kThunks[slot]);
   }
 
   // A thunk whose hook is told of no function.

@@ -21,10 +21,12 @@ inline constexpr const char* kJobVariable = "VRAMTRACE_JOB";
 inline constexpr const char* kNoLogVariable = "VRAMTRACE_NO_LOG";
 inline constexpr const char* kCheckStacksVariable = "VRAMTRACE_CHECK_STACKS";
 inline constexpr const char* kNoRangesVariable = "VRAMTRACE_NO_RANGES";
+inline constexpr const char* kKeepCommandVariable = "VRAMTRACE_KEEP_COMMAND";
 
 // Set by vramtrace itself, for the processes that the program starts.
 inline constexpr const char* kRunVariable = "VRAMTRACE_RUN";
 inline constexpr const char* kLaunchedVariable = "VRAMTRACE_LAUNCHED";  // The launcher's host.
+inline constexpr const char* kLauncherVariable = "VRAMTRACE_LAUNCHER";  // Its pid.
 inline constexpr const char* kSeatVariable = "VRAMTRACE_SEAT";
 
 inline constexpr const char* kDefaultOut = "vramtrace-runs";

@@ -76,6 +76,11 @@ protocol::Ticket InheritedTicket() {
   return ticket;
 }
 
+bool IsLaunchedHere() {
+  const char* host = Setting(protocol::kLaunchedVariable);
+  return host != nullptr && std::strcmp(host, protocol::ThisHost().data()) == 0;
+}
+
 void ChooseRun() {
   static Variable out_storage;
   static Variable run_storage;
@@ -85,8 +90,7 @@ void ChooseRun() {
       (out == nullptr || IsDirectlyUnder(inherited, out))) {
     FormatPath(g_config.run, "%s", inherited);
     g_config.ticket = InheritedTicket();
-    const char* host = Setting(protocol::kLaunchedVariable);
-    g_config.launched = host != nullptr && std::strcmp(host, protocol::ThisHost().data()) == 0;
+    g_config.launched = IsLaunchedHere();
     return;
   }
   out = MakeAbsolute(out_storage, protocol::kOutVariable,
@@ -119,6 +123,9 @@ uint64_t SizeSetting(const char* variable, uint64_t fallback) {
 
 void LoadConfig() {
   static Variable ring_dir_storage;
+  if (IsLaunchedHere() && protocol::CountSetting(protocol::kLauncherVariable) == getppid()) {
+    g_config.launcher = getppid();
+  }
   ChooseRun();
   static PathBuffer ring_dir;
   const char* chosen = MakeAbsolute(ring_dir_storage, protocol::kRingDirVariable,

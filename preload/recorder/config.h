@@ -19,8 +19,9 @@ struct Config {
   bool native_stacks;
   bool operators;
   bool check_stacks;
-  bool ranges;    // NVTX's and ROCTX's.
-  bool launched;  // By a launcher on this host.
+  bool ranges;       // NVTX's and ROCTX's.
+  bool launched;     // By a launcher on this host.
+  int32_t launcher;  // Its pid, if it was this program's parent at the start, or else 0.
 
   // Why a setting was ignored, or null. It is told only if the process comes to record.
   const char* bad_size_variable;

@@ -204,6 +204,13 @@ void Recording::CountLostEvent() {
   }
 }
 
+void Recording::Abandon() {
+  if (t_recording) CountLostEvent();
+  t_recording = false;
+  SlowLock::ReleaseAll();
+  SignalHold::EndAll();
+}
+
 bool PublishRecord(protocol::RecordKind kind, const void* data, size_t size) {
   ProcessPage* page = MappedPage();
   return page != nullptr && WriteRecord(*page, kind, data, size);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/signal_hold.h"
 #include "base/system.h"
 #include "protocol/records.h"
 
@@ -18,8 +19,8 @@ void Initialize();
 // that the SlowLock is taken last.
 void WatchForks();
 
-// A hook's permission to record. It restores errno, and is refused to a signal handler that
-// interrupts another Recording on its thread.
+// A hook's permission to record. It restores errno, and holds off signal handlers. One that gets in
+// all the same, as that of a fault does, is refused a Recording of its own.
 class Recording {
  public:
   enum Mode { kStartIfNeeded, kIfStarted };
@@ -37,7 +38,11 @@ class Recording {
   // For a hook that had an event, and was refused.
   static void CountLostEvent();
 
+  // For a thread that such a handler takes out of the shim by a jump.
+  static void Abandon();
+
  private:
+  SignalHold hold_;
   KeepErrno keep_errno_;
   bool active_ = false;
 };

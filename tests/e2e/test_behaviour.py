@@ -16,6 +16,8 @@ def test_the_shim_links_libc_alone_and_exports_only_hooks(box):
     exports = box.run("nm", "-DCj", "--defined-only", SHIM).stdout.splitlines()
     hook = r"cuda|cu[A-Z]|hip|roctx|MTL|CGDirectDisplay|vramtrace_|(at|c10|torch)::"
     hook += r"|(dl(m?open|v?sym|close)|_[eE]xit|posix_spawnp?|system|popen|getenv)$"
+    hook += r"|(sigaction|(__sysv_)?signal|sig(timed)?wait|sigwaitinfo|(_|sig)?longjmp)$"
+    hook += r"|(__longjmp_chk|dl_iterate_phdr|f?chdir|quick_exit)$"
     hook += r"|f?exec|__register_atfork|__asan_default"
     assert "cudaMalloc" in exports
     assert [name for name in exports if not re.match(hook, name)] == []
@@ -99,3 +101,22 @@ def test_torch_keeps_its_own_recorders_and_an_error_leaves_no_shape_behind(box, 
         (lines[1], 4096, [1024]),
         (lines[2], 16384, [4096]),
     ]
+
+
+@pytest.mark.parametrize("handler", ["jump", "signal", "once", "allocate"])
+def test_a_signal_handler_that_jumps_away_or_allocates_loses_nothing(box, handler):
+    printed = box.trace(PROGRAMS / "times_out", handler).stdout
+    timeouts, in_loop, in_thread, in_handler = map(int, printed.split())
+    view = box.json("lines")
+    assert view["complete"]
+    sizes = {row["live_bytes"] / row["allocations"]: row["allocations"] for row in view["lines"]}
+    assert timeouts == 3000
+    # A jump can come after a call has been recorded, and before it has returned.
+    assert in_loop <= sizes.pop(3) <= in_loop + timeouts - in_handler
+    assert sizes.pop(7, 0) == in_handler
+    assert sizes == {5: in_thread, 11: 1}
+
+
+def test_a_jump_from_a_faults_handler_costs_one_event(box):
+    assert_allocations_are(box, box.trace(PROGRAMS / "jumps_from_fault").stdout)
+    assert box.json("summary")["lost_events"] == 1

@@ -2,12 +2,14 @@
 
 import contextlib
 import ctypes
+import itertools
 import os
 import pty
 import select
 import shlex
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -131,6 +133,80 @@ def test_the_witness_is_not_found_by_name_and_is_not_needed(box):
             os.kill(running.pid, number)
             running.expect(number)
             os.kill(witness, signal.SIGKILL)
+
+
+# As a trainer does, it has a handler. It prints how often that ran once it is told to.
+COUNTER = """\
+import os, signal, sys
+had = []
+signal.signal(signal.SIGINT, lambda *_: had.append(1))
+signal.signal(signal.SIGRTMAX, lambda *_: sys.exit(print(len(had))))
+print(os.getpid(), flush=True)
+while True:
+    signal.pause()
+"""
+
+
+@contextlib.contextmanager
+def counting(box, expected):
+    """Gives the pids of a launcher, its program and its witness."""
+    script = box.folder / "train.py"
+    script.write_text(COUNTER)
+    with box.start(VRAMTRACE, sys.executable, script, start_new_session=True) as launcher:
+        try:
+            program = int(launcher.stdout.readline())
+            [witness] = eventually(lambda: list(filter(is_witness, children(launcher.pid))))
+            yield {"launcher": launcher.pid, "program": program, "witness": witness}
+            # Signals are passed on in order, so any duplicate comes before this one.
+            os.kill(launcher.pid, signal.SIGRTMAX)
+            assert launcher.stdout.readline() == f"{expected}\n"
+        finally:
+            os.killpg(launcher.pid, signal.SIGKILL)
+
+
+def test_pkill_signals_the_program_once(box):
+    with counting(box, 1) as pids:
+        box.run("pkill", "-INT", "--session", pids["launcher"], "-f", "train.py")
+
+
+SWEEPS = [
+    *itertools.permutations(["launcher", "program"]),
+    *itertools.permutations(["launcher", "program", "witness"]),
+]
+
+
+@pytest.mark.parametrize("order", SWEEPS, ids="-".join)
+def test_a_slow_sweep_through_the_jobs_processes_is_one_signal(box, order):
+    with counting(box, 1) as pids:
+        for name in order:
+            os.kill(pids[name], signal.SIGINT)
+            time.sleep(0.2)
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        ["launcher", "launcher"],
+        ["launcher", "launcher", "program"],
+        ["program", "launcher", "program", "launcher"],
+        ["program", "pause", "launcher"],
+    ],
+    ids="-".join,
+)
+def test_two_signals_to_one_process_or_far_apart_are_two(box, order):
+    with counting(box, 2) as pids:
+        for name in order:
+            if name != "pause":
+                os.kill(pids[name], signal.SIGINT)
+            time.sleep(1.5 if name == "pause" else 0.15)
+
+
+def test_a_sweep_reaches_a_program_that_waits_for_signals_once(box):
+    with job(box, [VRAMTRACE]) as running:
+        for number in signal.SIGTERM, signal.SIGRTMIN:
+            os.kill(running.pid, number)
+            os.kill(running.program, number)
+            running.expect(number)
 
 
 class Terminal:

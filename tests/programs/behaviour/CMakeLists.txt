@@ -3,10 +3,11 @@ include_directories(${PROJECT_BINARY_DIR}/include)
 include_directories(SYSTEM ${CUDA12_ROOT}/include)
 add_compile_options(-fno-optimize-sibling-calls)
 
-foreach(name daemonises first_process forks_among_threads pending_cancel reports_signals
-             small_stacks starts_child)
+foreach(name daemonises first_process forks_among_threads jumps_from_fault pending_cancel
+             reports_signals small_stacks starts_child times_out)
   test_program(${name} ${name}.cc simgpu_runtime12)
 endforeach()
+set_target_properties(jumps_from_fault PROPERTIES ENABLE_EXPORTS ON)
 test_program(versioned_lookup versioned_lookup.cc)
 # Binding a function late takes more stack than the shim does.
 target_link_options(small_stacks PRIVATE LINKER:-z,now)
