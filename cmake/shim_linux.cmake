@@ -1,6 +1,7 @@
 # The shim's sources and options for Linux. Paths are relative to preload/.
 target_sources(vramtrace_shim PRIVATE
   base/side_stack_linux.cc
+  hooks/chdir.cc
   hooks/deep_binding.cc
   hooks/dlopen.cc
   hooks/dlsym.cc
@@ -13,6 +14,7 @@ target_sources(vramtrace_shim PRIVATE
   hooks/signals.cc
   loader/elf_module.cc
   loader/forked_loader.cc
+  loader/module_list.cc
   loader/real_function.cc
   recorder/child_environment.cc
   recorder/os_linux.cc

@@ -15,12 +15,14 @@ add_library(vramtrace_shim SHARED
   recorder/collector_process.cc
   recorder/config.cc
   recorder/definitions.cc
+  recorder/directories.cc
   recorder/process_files.cc
   recorder/recorder.cc
   recorder/ring_chain.cc
   stacks/native_stack.cc
   stacks/operator_stack.cc
   stacks/python_code.cc
+  stacks/python_lines.cc
   stacks/python_runtime.cc
   stacks/python_stack.cc
   stacks/stack_cache.cc

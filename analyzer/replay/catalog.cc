@@ -2,7 +2,9 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
+#include <fmt/format.h>
 
+#include "protocol/left_out_frames.h"
 #include "protocol/operator_frames.h"
 
 namespace vramtrace {
@@ -76,12 +78,20 @@ std::string Catalog::NameOf(const Event& event) const {
 
 std::vector<StackEntry> Catalog::Stack(uint32_t id) const {
   std::vector<StackEntry> stack;
+  uint64_t left_out = 0;
   for (; id - 1 < frames_.size() && stack.size() < kMaxStackEntries; id = frames_[id - 1].caller) {
     const Frame& frame = frames_[id - 1];
     const uint64_t owner = frame.owner - 1;
     if (frame.kind == FrameKind::kPython) {
+      const std::string_view file = owner < codes_.size() ? codes_[owner].file : std::string_view();
+      if (file == protocol::kLeftOutCountFile) {
+        left_out = frame.position;
+        continue;
+      }
       StackEntry& entry = stack.emplace_back();
-      if (owner < codes_.size()) {
+      if (file == protocol::kLeftOutFile) {
+        entry.symbol.function = fmt::format("({} frames left out)", left_out);
+      } else if (owner < codes_.size()) {
         entry.symbol = {codes_[owner].function, codes_[owner].file,
                         static_cast<uint32_t>(frame.position)};
         if (const auto cell = cell_names_.find(entry.symbol.file); cell != cell_names_.end()) {

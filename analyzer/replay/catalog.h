@@ -32,8 +32,9 @@ struct PythonFrames {
 // The facts of one trace, by id. An id that names nothing reads as "unknown".
 class Catalog {
  public:
-  // Twice the deepest stack that the shim records. Further entries, the outermost, are left out.
-  static constexpr size_t kMaxStackEntries = 2048;
+  // More than the shim records, with an autograd thread's stack on top of its caller's. Further
+  // entries, the outermost, are left out.
+  static constexpr size_t kMaxStackEntries = 4096;
 
   void Add(const Fact& fact);
 

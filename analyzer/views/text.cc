@@ -76,6 +76,7 @@ std::string FormatPlace(const Site& site, const ProcessInfo& process) {
   std::string where = FileOrAddress(site, process);
   if (site.has_line()) return fmt::format("{}:{}", where, site.symbol.line);
   if (site.symbol.function.empty()) return where;
+  if (site.symbol.file.empty() && site.module.empty()) return Printable(site.symbol.function);
   return fmt::format("{} ({})", Printable(site.symbol.function), where);
 }
 

@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "hooks/deep_binding.h"
 #include "hooks/trampoline.h"
+#include "loader/module_list.h"
 #include "loader/real_function.h"
 
 namespace vramtrace::shim {
@@ -34,6 +35,10 @@ VRAMTRACE_EXPORT int dlclose(void* handle) noexcept {
   CountUnloads();
   --g_closes_under_way;
   return result;
+}
+
+VRAMTRACE_EXPORT int dl_iterate_phdr(ModuleCallback* callback, void* data) {
+  return IterateModulesForProgram(callback, data);
 }
 
 }  // namespace vramtrace::shim

@@ -98,8 +98,7 @@ class ElfModule {
 
 using LoadedModule = ElfModule;
 
-// dl_iterate_phdr, less the module that a fork may have caught between its unmapping and its
-// removal from the list.
+// dl_iterate_phdr, which never waits for a callback of the program's: see module_list.h.
 using ModuleCallback = int(dl_phdr_info*, size_t, void*);
 int IterateModules(ModuleCallback* callback, void* data);
 

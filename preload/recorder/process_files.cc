@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "protocol/ring.h"
 #include "recorder/config.h"
+#include "recorder/directories.h"
 #include "recorder/os.h"
 
 namespace vramtrace::shim {
@@ -136,7 +137,7 @@ void Describe(ProcessPage& page) {
   page.pid = getpid();
   page.rank = Rank();
   gethostname(page.host.data(), page.host.size() - 1);
-  if (getcwd(page.directory.data(), page.directory.size()) == nullptr) page.directory[0] = '\0';
+  std::snprintf(page.directory.data(), page.directory.size(), "%s", FirstDirectory());
   ReadCommand(page);
   page.magic.store(protocol::kProcessPageMagic, std::memory_order_release);
 }

@@ -16,6 +16,7 @@
 #include "recorder/collector_process.h"
 #include "recorder/config.h"
 #include "recorder/definitions.h"
+#include "recorder/directories.h"
 #include "recorder/os.h"
 #include "recorder/process_files.h"
 #include "recorder/ring_chain.h"
@@ -163,6 +164,7 @@ void WatchForks() {
   const KeepErrno keep_errno;
   pthread_once(&once, [] {
     LoadConfig();
+    NoteDirectory();
     KeepCollectorSettings();
     WatchForks();
     os::MarkExitLast();

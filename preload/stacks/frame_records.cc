@@ -10,7 +10,7 @@ bool FollowFrameRecords(uintptr_t record, Unwound& result) {
     result.AddWord(record + kWord);
     const uintptr_t return_address = WithoutSignature(WordAt(record + kWord));
     if (return_address == 0) return true;
-    result.addresses[result.depth++] = return_address - 1;
+    result.AddAddress(return_address - 1);
 
     result.AddWord(record);
     const uintptr_t next = WordAt(record) & ~kSwiftAsyncTag;

@@ -33,4 +33,10 @@ uint32_t InternFrame(uint32_t caller, protocol::FrameKind kind, uint32_t owner, 
   return id;
 }
 
+// The same for a Python frame that is known by its line.
+inline uint32_t PushFrame(uint32_t caller, uint32_t code, uint32_t line) {
+  if (code == 0) return 0;
+  return InternFrame(caller, protocol::FrameKind::kPython, code, line, [line] { return line; });
+}
+
 }  // namespace vramtrace::shim

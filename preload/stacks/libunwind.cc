@@ -12,6 +12,7 @@
 #include "base/system.h"
 #include "loader/elf_module.h"
 #include "loader/forked_loader.h"
+#include "loader/module_list.h"
 #include "loader/real_function.h"
 #include "protocol/mapped_path.h"
 #include "stacks/unwinder.h"
@@ -111,6 +112,8 @@ void* OpenLibrary() {
 
 void Load() {
   const KeepErrno keep_errno;
+  const CallbackPause pause;
+  if (!pause) return;
   Libunwind functions{};
   void* library = OpenLibrary();
   bool usable = library != nullptr && Bind(library, functions);
@@ -136,7 +139,9 @@ bool IsReadable(uintptr_t address) {
 
 const Libunwind* LoadLibunwind() {
   if (g_state.load(std::memory_order_acquire) == State::kUntried) OnSideStack(Load);
-  return g_state == State::kLoaded ? &g_libunwind : nullptr;
+  return LoadedLibunwind();
 }
+
+const Libunwind* LoadedLibunwind() { return g_state == State::kLoaded ? &g_libunwind : nullptr; }
 
 }  // namespace vramtrace::shim

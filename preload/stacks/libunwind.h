@@ -17,7 +17,8 @@ struct Libunwind {
   unw_addr_space_t* address_space;
 };
 
-// Null if it is not there. The first call enters the loader.
+// Null if it is not there, or cannot be loaded just now. Only the first enters the loader.
 const Libunwind* LoadLibunwind();
+const Libunwind* LoadedLibunwind();
 
 }  // namespace vramtrace::shim

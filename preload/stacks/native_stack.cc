@@ -10,6 +10,7 @@
 #include "recorder/definitions.h"
 #include "recorder/recorder.h"
 #include "stacks/frames.h"
+#include "stacks/left_out.h"
 #include "stacks/python_runtime.h"
 #include "stacks/stack_cache.h"
 #include "stacks/stack_check.h"
@@ -24,6 +25,7 @@ struct ThreadCache {
 };
 
 constinit Definitions g_modules(protocol::RecordKind::kModule, 12);
+constinit Unwound g_unwound{};  // The SlowLock guards it.
 
 // Another library can come to be at the same address, or under the same name.
 Key Identify(const LoadedModule& module) {
@@ -46,38 +48,49 @@ uint32_t InternModule(const LoadedModule& module, uintptr_t address) {
       key, {BytesOf(head), module.build_id(), std::as_bytes(std::span(name, std::strlen(name)))});
 }
 
-uint32_t InternStack(std::span<const uintptr_t> addresses) {
-  uint32_t stack = 0;
-  for (auto address = addresses.rbegin(); address != addresses.rend(); ++address) {
-    const auto* code = reinterpret_cast<const void*>(*address);
+// Puts the frames from level `end`, exclusive, down to `begin` on top of `stack`. False on failure.
+bool InternLevels(const Unwound& unwound, size_t begin, size_t end, uint32_t& stack) {
+  for (size_t level = end; level-- > begin;) {
+    const uintptr_t address = unwound.AddressAt(level);
+    const auto* code = reinterpret_cast<const void*>(address);
     if (InShim(code)) continue;
     uint32_t owner = 0;  // Stays 0 for generated code.
-    uint64_t offset = *address;
+    uint64_t offset = address;
     const bool in_module = VisitModuleAt(code, [&](const LoadedModule& module) {
-      owner = InternModule(module, *address);
+      owner = InternModule(module, address);
       offset -= module.bias();
     });
-    if (in_module && owner == 0) return 0;
+    if (in_module && owner == 0) return false;
     stack = InternFrame(stack, protocol::FrameKind::kNative, owner, offset, [&] { return offset; });
-    if (stack == 0) return 0;
+    if (stack == 0) return false;
   }
-  return stack;
+  return true;
+}
+
+uint32_t InternStack(const Unwound& unwound) {
+  uint32_t stack = 0;
+  const size_t left_out = unwound.left_out();
+  if (left_out == 0) return InternLevels(unwound, 0, unwound.depth, stack) ? stack : 0;
+  if (!InternLevels(unwound, kInnerNativeFrames + left_out, unwound.depth, stack)) return 0;
+  stack = PushLeftOut(stack);
+  if (stack == 0 || !InternLevels(unwound, 0, kInnerNativeFrames, stack)) return 0;
+  return PushLeftOutCount(stack, left_out);
 }
 
 uint32_t UnwindAndRemember(const void* anchor, const void* caller, StackCache& cache) {
-  static Unwound unwound;
   const bool can_unwind = LoadUnwinder();
   const SlowLock lock;
-  if (!can_unwind) {
+  if (can_unwind) {
+    Unwind(anchor, g_unwound);
+  } else {
     static constinit Notice notice;
     notice.Give("libunwind.so.8 could not be loaded, so native stacks hold only the direct caller");
-    const uintptr_t address = reinterpret_cast<uintptr_t>(caller) - 1;
-    return InternStack({&address, 1});
+    g_unwound.Clear();
+    g_unwound.AddAddress(reinterpret_cast<uintptr_t>(caller) - 1);
   }
-  Unwind(anchor, unwound);
-  const uint32_t stack = InternStack({unwound.addresses.data(), unwound.depth});
-  if (stack != 0 && unwound.word_count != 0) {
-    cache.Add(anchor, {unwound.words.data(), unwound.word_count}, stack);
+  const uint32_t stack = InternStack(g_unwound);
+  if (stack != 0 && g_unwound.has_words()) {
+    cache.Add(anchor, {g_unwound.words.data(), g_unwound.word_count}, stack);
   }
   return stack;
 }
@@ -88,11 +101,10 @@ uint32_t UnwindAndRemember(const void* anchor, const void* caller, StackCache& c
 }
 
 [[gnu::noinline]] uint32_t CheckCachedStack(const void* anchor, uint32_t cached) {
-  static Unwound unwound;
   OnSideStack([&] {
     const SlowLock lock;
-    Unwind(anchor, unwound);
-    const uint32_t stack = InternStack({unwound.addresses.data(), unwound.depth});
+    Unwind(anchor, g_unwound);
+    const uint32_t stack = InternStack(g_unwound);
     // Once the table of frames has started afresh, one stack can have two ids.
     if (g_frames.generation() == 0) check::CompareNative(cached, stack);
   });
@@ -130,7 +142,40 @@ uint64_t Epoch() {
   return CaptureWith(anchor, caller, cache->stacks);
 }
 
+bool IsInProgram(uintptr_t address) {
+  bool in_program = false;
+  VisitModuleAt(reinterpret_cast<const void*>(address),
+                [&](const LoadedModule& module) { in_program = *module.name() == '\0'; });
+  return in_program;
+}
+
+// From the innermost out: our hook, libraries, the other hook, and its caller.
+bool PassesThroughHook(const Unwound& unwound, const void* its_caller) {
+  const size_t depth = std::min({unwound.depth, unwound.ordinary_depth, kInnerNativeFrames});
+  const auto in_shim = [&](size_t level) {
+    return InShim(reinterpret_cast<const void*>(unwound.AddressAt(level)));
+  };
+  size_t level = 0;
+  while (level < depth && in_shim(level)) ++level;
+  for (; level < depth && !in_shim(level); ++level) {
+    if (IsInProgram(unwound.AddressAt(level))) return false;
+  }
+  while (level < depth && in_shim(level)) ++level;
+  return level < depth && unwound.AddressAt(level) + 1 == reinterpret_cast<uintptr_t>(its_caller);
+}
+
 }  // namespace
+
+[[gnu::noinline]] bool IsServingHook(const void* its_caller) {
+  const void* anchor = __builtin_frame_address(0);
+  const KeepErrno keep_errno;
+  return OnSideStack([&] {
+    if (!LoadUnwinder()) return false;
+    const SlowLock lock;
+    Unwind(anchor, g_unwound);
+    return PassesThroughHook(g_unwound, its_caller);
+  });
+}
 
 // Whatever calls another function is kept out of the usual case, which then saves no registers.
 [[gnu::noinline, gnu::flatten]] uint32_t CaptureNativeStack(const void* caller) {

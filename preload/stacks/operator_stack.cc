@@ -85,8 +85,7 @@ uint32_t ForwardStack(NodeId node) {
 }
 
 uint32_t Push(uint32_t stack, uint32_t code, uint32_t line) {
-  if (stack == 0 || code == 0) return 0;
-  return InternFrame(stack, protocol::FrameKind::kPython, code, line, [line] { return line; });
+  return stack == 0 ? 0 : PushFrame(stack, code, line);
 }
 
 // Puts the innermost frames of `forward` on top of `stack`.

@@ -4,11 +4,13 @@
 #include <atomic>
 #include <cstring>
 
+#include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "base/system.h"
 #include "base/utf8.h"
 #include "recorder/config.h"
 #include "recorder/definitions.h"
+#include "recorder/directories.h"
 #include "stacks/stack_check.h"
 
 namespace vramtrace::shim {
@@ -52,7 +54,7 @@ Bytes ReadString(const PythonLayout& layout, const void* string, TextBuffer& tex
               : Field<const void*>(string, layout.other_data);
   const auto length = data == nullptr ? 0 : Field<int64_t>(string, kStringLength);
   size_t size = 0;
-  for (int i = 0; i < length && size + 4 <= text.size(); ++i) {
+  for (int i = 0; i < length && size + 4 < text.size(); ++i) {
     uint32_t point = Field<uint8_t>(data, i * width);
     if (width == 2) point = Field<uint16_t>(data, i * width);
     if (width == 4) point = Field<uint32_t>(data, i * width);
@@ -66,6 +68,15 @@ Bytes ReadString(const PythonLayout& layout, const void* string, TextBuffer& tex
   return {text.data(), size};
 }
 
+// `name` is the start of `text`, which has room for a null. Names like "<string>" are no files.
+Bytes Located(Bytes name, TextBuffer& text) {
+  static protocol::PathBuffer path;
+  if (name.empty() || name[0] == std::byte{'/'} || name[0] == std::byte{'<'}) return name;
+  text[name.size()] = {};
+  OnSideStack([&] { LocateSource(reinterpret_cast<const char*>(text.data()), path); });
+  return std::as_bytes(std::span(path.data(), std::strlen(path.data())));
+}
+
 }  // namespace
 
 uint32_t InternCode(const PythonRuntime& python, const void* code) {
@@ -77,8 +88,9 @@ uint32_t InternCode(const PythonRuntime& python, const void* code) {
   const PythonLayout& layout = *python.layout;
   const Bytes file = ReadString(layout, Field<const void*>(code, layout.code_file), file_text);
   const Bytes name = ReadString(layout, Field<const void*>(code, layout.code_name), name_text);
-  const protocol::CodeHead head{static_cast<uint32_t>(file.size())};
-  const uint32_t id = g_codes.Define(KeyOf(code), {BytesOf(head), file, name});
+  const Bytes path = Located(file, file_text);
+  const protocol::CodeHead head{static_cast<uint32_t>(path.size())};
+  const uint32_t id = g_codes.Define(KeyOf(code), {BytesOf(head), path, name});
   if (config().check_stacks) check::NoteCode(id, file, name);
   return id;
 }

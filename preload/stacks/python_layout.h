@@ -25,6 +25,8 @@ struct PythonLayout {
   int code_first_traceable;
   int code_file;
   int code_name;
+  int code_first_line;
+  int code_line_table;
 
   int ascii_data;  // In a compact str.
   int other_data;
@@ -32,19 +34,20 @@ struct PythonLayout {
 
 // clang-format off
 inline constexpr std::array<PythonLayout, 6> kPythonLayouts = {{
-    { 9, 24, kAbsent, 24, 32, 104, kAbsent, 1,       kAbsent, kAbsent, 104, 112, 48, 72},
-    {10, 24, kAbsent, 24, 32,  96, kAbsent, 2,       kAbsent, kAbsent, 104, 112, 48, 72},
-    {11, 56, 8,       48, 32,  56, 69,      kAbsent, 184,     168,     112, 120, 48, 72},
-    {12, 56, 0,        8,  0,  56, 70,      kAbsent, 192,     176,     112, 120, 40, 56},
-    {13, 72, kAbsent,  8,  0,  56, 70,      kAbsent, 200,     184,     112, 120, 40, 56},
-    {14, 72, kAbsent,  8,  0,  56, 74,      kAbsent, 208,     192,     112, 120, 40, 56},
+    { 9, 24, kAbsent, 24, 32, 104, kAbsent, 1,       kAbsent, kAbsent, 104, 112, 40, 120, 48, 72},
+    {10, 24, kAbsent, 24, 32,  96, kAbsent, 2,       kAbsent, kAbsent, 104, 112, 40, 120, 48, 72},
+    {11, 56, 8,       48, 32,  56, 69,      kAbsent, 184,     168,     112, 120, 72, 136, 48, 72},
+    {12, 56, 0,        8,  0,  56, 70,      kAbsent, 192,     176,     112, 120, 68, 136, 40, 56},
+    {13, 72, kAbsent,  8,  0,  56, 70,      kAbsent, 200,     184,     112, 120, 68, 136, 40, 56},
+    {14, 72, kAbsent,  8,  0,  56, 74,      kAbsent, 208,     192,     112, 120, 68, 136, 40, 56},
 }};
 // clang-format on
 
 // The same in every version above.
 inline constexpr int kObjectType = 8;
 inline constexpr int kTypeDealloc = 48;
-inline constexpr int kStringLength = 16;
+inline constexpr int kStringLength = 16;  // And that of a bytes.
+inline constexpr int kBytesData = 32;
 inline constexpr int kStringState = 32;
 inline constexpr char kOwnedByGenerator = 1;
 inline constexpr char kFirstNonPythonOwner = 3;

@@ -41,7 +41,6 @@ bool Search(Candidate& candidate) {
   if (!Find(runtime.code_type, "PyCode_Type") || !Find(candidate.get_version, "Py_GetVersion") ||
       !Find(runtime.this_thread_state, "PyGILState_GetThisThreadState") ||
       !Find(runtime.main_interpreter, "PyInterpreterState_Main") ||
-      !Find(runtime.line_of_offset, "PyCode_Addr2Line") ||
       !(Find(runtime.is_finalizing, "Py_IsFinalizing") ||
         Find(runtime.is_finalizing, "_Py_IsFinalizing"))) {
     return false;

@@ -19,7 +19,6 @@ struct PythonRuntime {
   void* (*this_thread_state)();
   void* (*main_interpreter)();
   int (*is_finalizing)();
-  int (*line_of_offset)(const void* code, int offset);
 };
 
 // Null if the process has no Python.

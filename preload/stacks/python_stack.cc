@@ -7,14 +7,17 @@
 #include "base/per_thread.h"
 #include "recorder/recorder.h"
 #include "stacks/frames.h"
+#include "stacks/left_out.h"
 #include "stacks/python_code.h"
+#include "stacks/python_lines.h"
 #include "stacks/stack_check.h"
 
 namespace vramtrace::shim {
 namespace {
 
-// Deeper stacks lose their outermost frames.
+// Of a deeper stack, the outer end gets so many of them, and the inner end the rest.
 constexpr size_t kMaxFrames = 1024;
+constexpr size_t kOuterFrames = 256;
 constexpr size_t kRecentStacks = 8192;
 
 // What identifies a frame, read from the frame alone: its code object may be out of the CPU's
@@ -67,9 +70,10 @@ class Walker {
     const size_t last_depth = stacks.last_depth;
     size_t depth = 0;
     size_t changed = 0;
-    for (const void* frame = Innermost(thread); frame != nullptr && depth < kMaxFrames;
-         frame = Field<const void*>(frame, kLayout.frame_previous)) {
-      if (kHasOwner && Owner(frame) >= kFirstNonPythonOwner) continue;
+    for (const void* frame = Innermost(thread); frame != nullptr; frame = Previous(frame)) {
+      if (!IsPythons(frame)) continue;
+      if (depth == kMaxFrames) [[unlikely]]
+        return CaptureEnds(python, frame, stacks);
       stacks.walked[depth++] = frame;
       changed = stacks.last[(last_depth - depth) % kMaxFrames] == Read(frame) ? changed : depth;
     }
@@ -106,6 +110,41 @@ class Walker {
 
   static char Owner(const void* frame) { return Field<char>(frame, kLayout.frame_owner); }
 
+  static bool IsPythons(const void* frame) {
+    return !kHasOwner || Owner(frame) < kFirstNonPythonOwner;
+  }
+
+  static const void* Previous(const void* frame) {
+    return Field<const void*>(frame, kLayout.frame_previous);
+  }
+
+  // `walked` is full, and `frame` is the next. Its outer part is reused, in a circle.
+  [[gnu::noinline]] static uint32_t CaptureEnds(const PythonRuntime& python, const void* frame,
+                                                ThreadStacks& stacks) {
+    constexpr size_t kInnerFrames = kMaxFrames - kOuterFrames;
+    static constinit Notice notice;
+    notice.Give(
+        "some Python stacks are over %zu frames deep; only the innermost %zu and the "
+        "outermost %zu are kept",
+        kMaxFrames, kInnerFrames, kOuterFrames);
+    const auto outer = [&](size_t index) -> const void*& {
+      return stacks.walked[kInnerFrames + index % kOuterFrames];
+    };
+    size_t left_out = 0;
+    for (; frame != nullptr; frame = Previous(frame)) {
+      if (IsPythons(frame)) outer(left_out++) = frame;
+    }
+    uint32_t stack = stacks.ids[0];
+    for (size_t index = left_out + kOuterFrames; index-- > left_out;) {
+      if (!Extend(python, outer(index), stack)) return 0;
+    }
+    stack = PushLeftOut(stack);
+    for (size_t index = kInnerFrames; index-- > 0;) {
+      if (stack == 0 || !Extend(python, stacks.walked[index], stack)) return 0;
+    }
+    return PushLeftOutCount(stack, left_out);
+  }
+
   static const void* Innermost(const void* thread) {
     const auto* frame = Field<const void*>(thread, kLayout.thread_frame);
     if (kLayout.cframe_frame == kAbsent || frame == nullptr) return frame;
@@ -138,12 +177,8 @@ class Walker {
     } else {
       offset = raw.instruction * kLayout.instruction_bytes;
     }
-    const void* object = code;
-    stack =
-        InternFrame(stack, protocol::FrameKind::kPython, owner, static_cast<uint32_t>(offset), [&] {
-          return static_cast<uint64_t>(
-              std::max(0, python.line_of_offset(object, static_cast<int>(offset))));
-        });
+    stack = InternFrame(stack, protocol::FrameKind::kPython, owner, static_cast<uint32_t>(offset),
+                        [&] { return LineOf(kLayout, code, owner, static_cast<int>(offset)); });
     return stack != 0;
   }
 };

@@ -26,8 +26,7 @@ bool LoadUnwinder() {
 }
 
 void Unwind(const void* anchor, Unwound& result) {
-  result.depth = 0;
-  result.word_count = 0;
+  result.Clear();
   if (!FollowFrameRecords(reinterpret_cast<uintptr_t>(anchor), result)) result.word_count = 0;
 }
 

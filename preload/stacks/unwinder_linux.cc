@@ -44,12 +44,11 @@ bool LoadUnwinder() { return LoadLibunwind() != nullptr || kUnwindsWithoutTables
 
 void Unwind(const void* anchor, Unwound& result) {
   static unw_cursor_t cursor;
-  result.depth = 0;
-  result.word_count = 0;
+  result.Clear();
   const auto anchor_address = reinterpret_cast<uintptr_t>(anchor);
   bool ordinary = true;
   Registers frame;
-  const Libunwind* libunwind = LoadLibunwind();
+  const Libunwind* libunwind = LoadedLibunwind();
   if (libunwind != nullptr && StartHere(*libunwind, cursor)) {
     frame = ReadRegisters(*libunwind, cursor);
     while (result.depth < kMaxNativeFrames && libunwind->step(&cursor) > 0) {
@@ -57,8 +56,11 @@ void Unwind(const void* anchor, Unwound& result) {
       // On aarch64, libunwind gives a frame again when it cannot read its table.
       if (caller.ip == 0 || (caller.ip == frame.ip && caller.sp == frame.sp)) break;
       if ((caller.sp > anchor_address && !InSideStack(caller.sp)) || result.depth > 0) {
-        ordinary = ordinary && AddWords(anchor_address, frame, caller, result);
-        result.addresses[result.depth++] = caller.ip - 1;
+        if (ordinary && !AddWords(anchor_address, frame, caller, result)) {
+          ordinary = false;
+          result.ordinary_depth = result.depth;
+        }
+        result.AddAddress(caller.ip - 1);
       }
       frame = caller;
     }

@@ -120,3 +120,34 @@ def test_a_signal_handler_that_jumps_away_or_allocates_loses_nothing(box, handle
 def test_a_jump_from_a_faults_handler_costs_one_event(box):
     assert_allocations_are(box, box.trace(PROGRAMS / "jumps_from_fault").stdout)
     assert box.json("summary")["lost_events"] == 1
+
+
+@pytest.mark.parametrize("callback", ["allocate", "wait"])
+def test_a_callback_of_dl_iterate_phdr_may_allocate_or_wait_for_a_thread_that_does(box, callback):
+    assert_allocations_are(box, box.trace(PROGRAMS / "walks_modules", callback).stdout)
+
+
+def test_such_a_callback_may_wait_for_the_first_allocation(box):
+    box.trace(PROGRAMS / "walks_modules", "first")
+    view = box.json("lines")
+    assert sorted(row["allocated_bytes"] for row in view["lines"]) == [3, 11]
+    assert view["lines"][0]["line"] == line_of(SOURCES / "behaviour/walks_modules.cc", "11));")
+    assert ["only the direct caller" in note for note in view["notes"]] == [True]
+
+
+def test_a_call_that_an_interposer_serves_through_a_helper_counts_once(box):
+    preloads = f"{SHIM}:{PROGRAMS}/libdelegating_interposer.so"
+    output = box.run(PROGRAMS / "odd_stacks", env={"LD_PRELOAD": preloads}).stdout
+    assert_allocations_are(box, output)
+    memory = box.memory("cuda:0")
+    assert (memory["frees"], memory["live_bytes"]) == (memory["allocations"], 0)
+    assert box.json("summary")["notes"] == []
+
+
+@pytest.mark.parametrize("depth", [300, 1000, 20_000])
+def test_a_deep_native_stack_keeps_both_ends(box, depth):
+    assert_allocations_are(box, box.trace(PROGRAMS / "deep_stack", depth).stdout)
+    [group] = box.json("live", "--by", "stack")["groups"]
+    functions = [frame["function"] for frame in group["stack"]]
+    left_out = [re.fullmatch(r"\((\d+) frames left out\)", name or "") for name in functions]
+    assert functions.count("AtDepth") + sum(int(it[1]) for it in left_out if it) == depth + 1

@@ -8,6 +8,7 @@
 #include "hooks/shape_hint.h"
 #include "loader/elf_module.h"
 #include "protocol/settings.h"
+#include "stacks/native_stack.h"
 
 namespace vramtrace::shim::gpu {
 namespace {
@@ -53,8 +54,10 @@ void* DefinesHookedFunction(const char* /*question*/, const void* code) {
 
 }  // namespace
 
-bool DriverCall::IsGpuLibrary(const void* code) {
-  return CachedAnswer(DefinesHookedFunction, kIsGpuLibrary, code) == &g_yes;
+// An interposer may serve a call through a helper library, which only the stack gives away.
+bool DriverCall::IsNested(const void* caller) {
+  return CachedAnswer(DefinesHookedFunction, kIsGpuLibrary, caller) == &g_yes ||
+         (t_open_caller_ != nullptr && IsServingHook(t_open_caller_));
 }
 
 bool DriverCall::WasGpuLibrary(const void* code) {

@@ -40,9 +40,12 @@ struct Request {
 class DriverCall {
  public:
   explicit DriverCall(Call call)
-      : call_(call), outermost_(t_open_calls_++ == 0 || !IsGpuLibrary(call.caller)) {}
+      : call_(call), outermost_(t_open_calls_++ == 0 || !IsNested(call.caller)) {
+    if (outermost_) t_open_caller_ = call.caller;
+  }
   ~DriverCall() {
     if (t_open_calls_ > 0) --t_open_calls_;
+    if (outermost_) t_open_caller_ = nullptr;
   }
   DriverCall(const DriverCall&) = delete;
   DriverCall& operator=(const DriverCall&) = delete;
@@ -96,12 +99,14 @@ class DriverCall {
   void Record(uint64_t address, const Request& request) const;
   int16_t current_device() const;
 
-  static bool IsGpuLibrary(const void* code);
+  static bool IsNested(const void* caller);
   static bool WasGpuLibrary(const void* code);  // When last asked, if that was lately.
 
   // Too high for good once an exception, a longjmp or a cancellation has left a hook, and for a
   // while if a coroutine yields in one. So it never decides alone that a call is nested.
   static inline constinit thread_local uint64_t t_open_calls_ = 0;
+  static inline constinit thread_local const void* t_open_caller_ =
+      nullptr;  // Of the one that counts.
 
   Call call_;
   bool outermost_;

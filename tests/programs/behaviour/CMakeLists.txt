@@ -3,8 +3,8 @@ include_directories(${PROJECT_BINARY_DIR}/include)
 include_directories(SYSTEM ${CUDA12_ROOT}/include)
 add_compile_options(-fno-optimize-sibling-calls)
 
-foreach(name daemonises first_process forks_among_threads jumps_from_fault pending_cancel
-             reports_signals small_stacks starts_child times_out)
+foreach(name daemonises deep_stack first_process forks_among_threads jumps_from_fault pending_cancel
+             reports_signals small_stacks starts_child times_out walks_modules)
   test_program(${name} ${name}.cc simgpu_runtime12)
 endforeach()
 set_target_properties(jumps_from_fault PROPERTIES ENABLE_EXPORTS ON)
@@ -37,6 +37,15 @@ target_compile_options(interposer PRIVATE -g0)
 test_program(leaves_hook leaves_hook.cc interposer simgpu_runtime12)
 search_in(leaves_hook $ORIGIN)
 target_link_options(leaves_hook PRIVATE LINKER:--no-as-needed)
+
+add_library(interposers_helper SHARED delegating_interposer.cc)
+target_compile_definitions(interposers_helper PRIVATE HELPER)
+target_link_libraries(interposers_helper PRIVATE simgpu_driver)
+# Its tail calls leave no frame of its own on the stack.
+add_library(delegating_interposer SHARED delegating_interposer.cc)
+target_compile_options(delegating_interposer PRIVATE -foptimize-sibling-calls)
+target_link_libraries(delegating_interposer PRIVATE interposers_helper simgpu_runtime12)
+search_in(delegating_interposer $ORIGIN)
 
 test_program(loading_host loading_host.cc)
 set_target_properties(loading_host PROPERTIES ENABLE_EXPORTS ON)
