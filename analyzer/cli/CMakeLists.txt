@@ -8,7 +8,7 @@ add_analyzer_group(launcher
   run_command.cc
   summary_printer.cc)
 
-set(commands info_command.cc info_trials.cc output.cc view_command.cc)
+set(commands info_command.cc info_trials.cc output.cc output_kinds.cc view_command.cc)
 set(parsers main.cc view_options.cc)
 add_executable(vramtrace ${commands} ${parsers} injection_${os}.cc)
 set_source_files_properties(${commands} PROPERTIES UNITY_GROUP commands)

@@ -21,6 +21,7 @@
 #include "client/serve.h"
 #include "collect/child.h"
 #include "protocol/settings.h"
+#include "trace/masking.h"
 #include "trace/run.h"
 
 namespace vramtrace {
@@ -108,10 +109,16 @@ int Trace(Words words) {
   add_switch("--no-ranges", protocol::kNoRangesVariable, "Ignore NVTX and ROCTX ranges");
   add_switch("--no-log", protocol::kNoLogVariable,
              "Write traces alone; vramtrace log prints the logs");
+  add_switch("--keep-command", protocol::kKeepCommandVariable,
+             "Record the whole command line, secrets and all");
   Words mine;
   AddMine(app, mine);
 
   const Words command = TakeCommand(app, words);
+  if (!words.empty() && words.back() == "-m") {
+    throw Error("-m is Python's option; write: vramtrace python -m {}",
+                command.empty() ? "MODULE" : MaskedCommand(absl::StrJoin(command, " ")));
+  }
   if (!Parse(app, words)) return 0;
   if (command.empty()) throw Error("no command to trace (see vramtrace --help)");
   settings[protocol::kMineVariable] = absl::StrJoin(mine, ":");

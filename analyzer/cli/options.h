@@ -1,6 +1,8 @@
 // What the commands' parsers share.
 #pragma once
 
+#include <absl/strings/str_replace.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <string>
@@ -9,6 +11,7 @@
 #include "base/error.h"
 #include "cli/examples.h"
 #include "cli/suggestion.h"
+#include "trace/masking.h"
 
 namespace vramtrace {
 
@@ -44,7 +47,13 @@ inline bool Parse(CLI::App& app, Words words) {
     fmt::print("{}{}", app.help(), ExamplesOf(app.get_name()));
     return false;
   } catch (const CLI::ParseError& error) {
-    throw Error("{}{} (see {} --help)", error.what(), SuggestOption(app), app.get_name());
+    // An option that was meant for the program may have a secret in it.
+    std::string message = error.what();
+    for (const std::string& word : app.remaining()) {
+      if (word.find('=') != std::string::npos)
+        absl::StrReplaceAll({{word, MaskedCommand(word)}}, &message);
+    }
+    throw Error("{}{} (see {} --help)", message, SuggestOption(app), app.get_name());
   }
 }
 

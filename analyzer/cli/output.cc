@@ -1,5 +1,7 @@
 #include "cli/output.h"
 
+#include <fcntl.h>
+
 #include <utility>
 
 #include "base/error.h"
@@ -7,13 +9,22 @@
 
 namespace vramtrace {
 
-Output::Output(Path path) : path_(std::move(path)) {
+Output::Output(Path path, const OutputKind* kind) : path_(std::move(path)) {
   if (path_.empty()) throw Error("-o is empty, but must name a file, or be - for standard output");
   if (path_.extension() == protocol::kTraceSuffix) {
     throw Error("-o is {}, which would pass for a trace or overwrite one", path_.native());
   }
   if (path_.has_parent_path() && !std::filesystem::is_directory(path_.parent_path())) {
     throw Error("cannot create {}: there is no such folder", path_.native());
+  }
+  // Opening it anew would empty a file that the shell has opened to append to.
+  if (path_ == "/dev/stdout") path_ = "-";
+  if (!is_file() || !std::filesystem::is_regular_file(path_)) return;
+  const std::string head = File(path_, O_RDONLY).ReadAt(0, kOutputHeadBytes);
+  if (!head.empty() && (kind == nullptr || !kind->begins_so(head))) {
+    throw Error(
+        "will not overwrite {}: it is not {} of vramtrace's; remove it, or give -o another name",
+        path_.native(), kind != nullptr ? kind->noun : "an output");
   }
 }
 

@@ -6,14 +6,16 @@
 #include <string_view>
 
 #include "base/file.h"
+#include "cli/output_kinds.h"
 
 namespace vramtrace {
 
 // A file is created at the first write, so a view that fails before that leaves an old one whole.
 class Output {
  public:
-  // "-" is standard output. Throws if the file is a trace, or its folder is not there.
-  explicit Output(Path path);
+  // "-" is standard output. Throws if the file's folder is not there, or if it holds anything but
+  // an earlier output of this kind.
+  Output(Path path, const OutputKind* kind);
   ~Output();
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;

@@ -67,6 +67,7 @@ void Accompany(Child& child, const JobRun& run, CollectorWatch& watch, const Inj
     summary.Tend();
     child.Wait(kTendingInterval);
   }
+  protocol::NoteCommandsStatus(run.path().c_str(), child.shell_status());
   watch.CallLast();
   while (!watch.IsSettled(false) && Pause()) {
   }

@@ -45,8 +45,7 @@ Run FindRequestedRun(const std::string& path) {
   if (path.empty()) return FindRun(FolderOfRuns());
   Run run = FindRun(path);
   // In a run, an empty trace is one that no collector has written yet.
-  if (run.traces.size() == 1 && run.traces.front() == path && std::filesystem::is_empty(path) &&
-      !HasRings(path)) {
+  if (run.is_one_trace && std::filesystem::is_empty(path) && !HasRings(path)) {
     throw Error("{} is not a vramtrace trace: it is empty", path);
   }
   return run;
@@ -71,6 +70,12 @@ Path ChooseOutput(const ViewRequest& request) {
     throw Error("-o - would fill the terminal; redirect it, or name a file");
   }
   return request.output.value_or(file != nullptr ? file : "-");
+}
+
+const OutputKind* KindOfOutput(const ViewRequest& request) {
+  if (request.view == "export") return FindOutputKind(ParseFormat(request.format).name);
+  const char* form = request.json ? " --json" : request.markdown ? " --markdown" : "";
+  return FindOutputKind(request.view + (request.html ? " --html" : form));
 }
 
 bool TakesAnyMoment(const ViewRequest& request) {
@@ -131,8 +136,7 @@ Answer Compare(const ViewRequest& request, const Selection& selection,
 }
 
 Answer Follow(const ViewRequest& request, const Selection& selection) {
-  const bool is_one_trace = std::filesystem::is_regular_file(request.run);
-  top::Job job(FindRequestedRun(request.run), is_one_trace, selection);
+  top::Job job(FindRequestedRun(request.run), selection);
   return {top::Show(job, {.by_growth = request.by_growth, .once = request.once}), std::nullopt};
 }
 
@@ -158,7 +162,8 @@ Answer Ask(const ViewRequest& request, Output& output) {
   if (view == "diff") return Compare(request, selection, budget);
   if (view == "top") return Follow(request, selection);
 
-  const Analysis analysis = Analyze(FindRequestedRun(request.run), selection);
+  Analysis analysis = Analyze(FindRequestedRun(request.run), selection);
+  if (moment) KeepThoseRunningAt(analysis, *moment);
   Answer answer{"", budget ? budget->Check(analysis) : std::nullopt};
   if (view == "summary") {
     answer.text = json ? SummaryJson(analysis) : FormatSummary(analysis);
@@ -191,7 +196,7 @@ Answer Ask(const ViewRequest& request, Output& output) {
 
 int ViewCommand(const ViewRequest& request) {
   StayOffTheNetwork();
-  Output output(ChooseOutput(request));
+  Output output(ChooseOutput(request), KindOfOutput(request));
   const Answer answer = Ask(request, output);
   const bool is_plain = request.json || request.markdown || output.is_file();
   output.Write(is_plain ? answer.text : Colour(answer.text, stdout));

@@ -2,6 +2,7 @@
 
 #include "cli/options.h"
 #include "cli/view_command.h"
+#include "protocol/settings.h"
 
 namespace vramtrace {
 
@@ -52,13 +53,17 @@ int View(const std::string& view, const Words& words) {
     add_text("--by", "WHAT", request.by, "Sum the blocks by line, shape or stack");
   if (view == "summary")
     add_text("--fail-over", "SIZE", request.fail_over,
-             "Exit 1 if the peak is over this, or the run is incomplete");
+             "Exit 1 if the peak is over this, or the run failed or is incomplete");
   if (view == "diff")
-    add_text("--fail-over", "LIMIT", request.fail_over,
-             "Exit 1 if the peak grew by more than 5% or 100MiB, say, or a run is incomplete");
+    add_text(
+        "--fail-over", "LIMIT", request.fail_over,
+        "Exit 1 if the peak grew by more than 5% or 100MiB, say, or a run failed or is incomplete");
   if (view == "live" || view == "leaks" || view == "diff")
     app.add_flag("--all", request.all, "Print every row, not one screen");
   AddMine(app, request.mine);
+  app.add_flag_callback(
+      "--keep-command", [] { setenv(protocol::kKeepCommandVariable, "1", 1); },
+      "Show all of a command that its trace holds unmasked");
   if (view == "log") {
     app.add_flag("--no-fold", request.no_fold, "Print every iteration of a loop");
     app.add_flag("--marks", request.marks, "Net the changes between marks, not by line");

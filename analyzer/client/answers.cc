@@ -185,8 +185,8 @@ Json EndLimit(FollowedProcess& followed, const Json& question) {
   const NewBlocks watched = followed.TakeWatch(question.at("watch"));
   std::string text;
   for (const auto& [device, tally] : watched.tallies()) {
-    const bool counts = only.is_null() ? device.is_gpu() || device.kind == DeviceKind::kManaged
-                                       : device == FindDevice(followed.replay(), only);
+    const bool counts =
+        only.is_null() ? device.holds_gpu_memory() : device == FindDevice(followed.replay(), only);
     const uint64_t peak = tally.totals().peak_bytes;
     if (!counts || peak <= limit) continue;
     text +=

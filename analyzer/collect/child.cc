@@ -15,6 +15,7 @@
 #include "base/retry.h"
 #include "collect/signals.h"
 #include "protocol/signal_receipt.h"
+#include "trace/masking.h"
 
 namespace vramtrace {
 namespace {
@@ -23,10 +24,27 @@ constexpr int kNotFoundStatus = 127;
 constexpr int kNotExecutableStatus = 126;
 
 std::string Explain(const std::string& command, int cause) {
-  if (cause != ENOENT) return std::generic_category().message(cause);
-  if (access(command.c_str(), F_OK) != 0) return "command not found";
-  if (command.find('/') == std::string::npos) return "command not found; try ./" + command;
-  return "its interpreter is missing";
+  const std::string masked = MaskedCommand(command);
+  const bool exists = access(command.c_str(), F_OK) == 0;
+  if (exists && command.ends_with(".py")) {
+    return fmt::format(
+        "{}; try: vramtrace python {}",
+        cause == ENOENT ? "command not found" : std::generic_category().message(cause), masked);
+  }
+  if (cause != ENOENT && cause != ENAMETOOLONG) return std::generic_category().message(cause);
+  if (exists) {
+    return command.find('/') == std::string::npos ? "command not found; try ./" + masked
+                                                  : "its interpreter is missing";
+  }
+  const size_t equals = command.find('=');
+  if (equals < command.find_first_of(" /") && command.find(' ') == std::string::npos) {
+    return fmt::format("command not found; set the variable first: {} vramtrace ...", masked);
+  }
+  if (command.find(' ') == std::string::npos) return "command not found";
+  if (equals < command.find(' ') || command.find_first_of("|&;<>$") != std::string::npos) {
+    return "command not found; for a shell's command line, write: vramtrace sh -c '...'";
+  }
+  return "command not found; leave out the quotes: vramtrace " + masked;
 }
 
 constexpr std::chrono::milliseconds kNoWait(0);
@@ -69,7 +87,7 @@ void Suffer(int number) {
 }  // namespace
 
 LaunchError::LaunchError(const std::string& command, int cause)
-    : Error("cannot run {}: {}", command, Explain(command, cause)),
+    : Error("cannot run {}: {}", MaskedCommand(command), Explain(command, cause)),
       exit_status_(cause == ENOENT ? kNotFoundStatus : kNotExecutableStatus) {}
 
 Child::Child(const std::vector<std::string>& command,
@@ -193,6 +211,11 @@ void Child::StopAlike(int number) {
   asked_to_stop_ = false;
 }
 
+int Child::shell_status() const {
+  const int status = status_.value_or(0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
 int Child::ExitAlike() {
   while (!status_) Wait(std::chrono::seconds(1));
   const int status = *status_;
@@ -202,7 +225,7 @@ int Child::ExitAlike() {
   setrlimit(RLIMIT_CORE, &no_core);
   RaiseUnhandled(number);
   Suffer(number);
-  return 128 + number;  // PID 1 cannot signal itself.
+  return shell_status();  // PID 1 cannot signal itself.
 }
 
 }  // namespace vramtrace

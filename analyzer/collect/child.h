@@ -37,6 +37,9 @@ class Child {
   // As waitpid gives it; empty while the program runs.
   std::optional<int> status() const { return status_; }
 
+  // Once it has ended: its exit code, or 128 plus its signal.
+  int shell_status() const;
+
   // Waits for the program. Returns its exit code, or dies of the signal that it died of.
   int ExitAlike();
 

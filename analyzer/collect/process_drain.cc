@@ -17,7 +17,7 @@ ProcessDrain::ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace,
   TraceReader earlier(trace);
   earlier.ReadAll(annotator_);
   if (earlier.damaged()) throw Error("{} is damaged", trace.native());
-  if (earlier.ending()) {
+  if (earlier.end()) {
     rings_->RemoveRings();
     finished_ = true;
     return;
@@ -62,7 +62,7 @@ void ProcessDrain::Flush() {
 void ProcessDrain::Finish() {
   if (!rings_->CaughtUp()) throw Error("its rings are damaged, or do not continue its trace");
   Flush();
-  writer_->OnFact(End{rings_->ending()});
+  writer_->OnFact(rings_->end());
   writer_->Flush();
   rings_->RemoveRings();
   finished_ = true;

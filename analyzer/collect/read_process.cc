@@ -83,9 +83,12 @@ uint64_t LossWithoutPage(const Path& trace) {
   return lost;
 }
 
-Outcome::State StateOf(Ending ending) {
-  if (ending == Ending::kExited) return Outcome::kExited;
-  return ending == Ending::kExecuted ? Outcome::kExecuted : Outcome::kKilled;
+Outcome OutcomeOf(const End& end, uint64_t lost_events) {
+  Outcome outcome{Outcome::kKilled, lost_events, std::nullopt, end.alive_us};
+  if (end.ending == Ending::kExited) outcome.state = Outcome::kExited;
+  if (end.ending == Ending::kExecuted) outcome.state = Outcome::kExecuted;
+  if (end.exit_status_plus_one != 0) outcome.exit_status = end.exit_status_plus_one - 1;
+  return outcome;
 }
 
 }  // namespace
@@ -124,8 +127,8 @@ Outcome ProcessReader::State::ReadRings() {
   rings_position = records.position();
   records.GoTo(end_of_trace);
   caught_up = rings->CaughtUp();
-  Outcome outcome{Outcome::kRunning, rings->progress().lost_events};
-  if (gone) outcome.state = caught_up ? StateOf(rings->ending()) : Outcome::kCut;
+  Outcome outcome = OutcomeOf(rings->end(), rings->progress().lost_events);
+  if (!gone || !caught_up) outcome.state = gone ? Outcome::kCut : Outcome::kRunning;
   return outcome;
 }
 
@@ -156,7 +159,8 @@ Outcome ProcessReader::ReadAll(const OnBytesRead& on_bytes_read) {
     while (ReadChunk(on_bytes_read)) {
     }
     outcome = {reader.damaged() ? Outcome::kDamaged : Outcome::kCut, reader.progress().lost_events};
-    if (const std::optional<Ending> ending = reader.ending()) outcome.state = StateOf(*ending);
+    if (const std::optional<End>& end = reader.end())
+      outcome = OutcomeOf(*end, outcome.lost_events);
     if (outcome.state != Outcome::kCut) return outcome;
     if (!rings) rings = FindRings(trace);
     if (rings) outcome = state_->ReadRings();

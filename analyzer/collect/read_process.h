@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "base/file.h"
 #include "symbols/symbolizer.h"
@@ -18,6 +19,8 @@ struct Outcome {
 
   State state = kCut;
   uint64_t lost_events = 0;
+  std::optional<int> exit_status = {};
+  uint64_t alive_us = 0;  // The process is known to have run this long.
 };
 
 // Delivers all that a process has recorded, once each: its trace, and then what is still in its

@@ -4,12 +4,14 @@
 #include <sys/file.h>
 
 #include <bit>
+#include <chrono>
 #include <utility>
 
 #include "base/error.h"
 #include "base/os.h"
 #include "collect/ring_records.h"
 #include "protocol/ring_folder.h"
+#include "trace/masking.h"
 #include "trace/run.h"
 
 namespace vramtrace {
@@ -53,26 +55,32 @@ std::unique_ptr<RingReader> RingReader::Open(const Path& page_path, Role role) {
 }
 
 ProcessInfo RingReader::process() const {
-  return {page_->pid,
-          page_->rank,
-          page_->start_unix_us,
-          Text(page_->host),
-          Text(page_->directory),
-          Text(page_->command),
-          page_->forked_from,
-          page_->loaded_unix_us};
+  return WithMaskedCommand({page_->pid, page_->rank, page_->start_unix_us, Text(page_->host),
+                            Text(page_->directory), Text(page_->command), page_->forked_from,
+                            page_->loaded_unix_us, page_->command_form});
 }
 
-bool RingReader::ProcessIsGone() const { return page_file_.TryLock(LOCK_SH); }
+bool RingReader::ProcessIsGone() const {
+  const auto now = std::chrono::system_clock::now();
+  if (page_file_.TryLock(LOCK_SH)) return true;
+  seen_running_unix_us_ = now.time_since_epoch() / std::chrono::microseconds(1);
+  return false;
+}
 
 bool RingReader::ProcessIsEnding() const {
   return state() == ProcessState::kExited || state() == ProcessState::kAwaitingLogs ||
          ProcessIsGone();
 }
 
-Ending RingReader::ending() const {
-  if (state() == ProcessState::kRunning) return Ending::kKilled;
-  return state() == ProcessState::kExecuting ? Ending::kExecuted : Ending::kExited;
+End RingReader::end() const {
+  End end{state() == ProcessState::kExecuting ? Ending::kExecuted : Ending::kExited,
+          page_->exit_status_plus_one};
+  if (state() == ProcessState::kRunning) end = {Ending::kKilled};
+  const int64_t start = page_->start_unix_us;
+  if (start > 0 && seen_running_unix_us_ > start) {
+    end.alive_us = static_cast<uint64_t>(seen_running_unix_us_ - start);
+  }
+  return end;
 }
 
 void RingReader::Seek(const Progress& progress) {

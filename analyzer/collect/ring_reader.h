@@ -24,7 +24,7 @@ class RingReader {
   protocol::Collection collection() const { return page_->collection; }
   bool ProcessIsGone() const;
   bool ProcessIsEnding() const;  // Or gone.
-  Ending ending() const;
+  End end() const;               // As it would be if the process ended now.
 
   Progress progress() const { return {ring_number_, slot_, page_->lost_events}; }
   void Seek(const Progress& progress);
@@ -65,6 +65,7 @@ class RingReader {
   std::optional<RingFile> finished_;
   uint64_t ring_number_ = 0;
   uint64_t slot_ = 0;
+  mutable int64_t seen_running_unix_us_ = 0;
   protocol::RawRecord record_;
 };
 

@@ -43,7 +43,8 @@ void WriteProcess(const ExportJob& job, const ProcessAnalysis& process) {
   const auto on_change = [&](const Change& change) {
     constexpr std::array kEvents = {"alloc", "free", "failed"};
     const Block& block = change.block;
-    if (!block.In(selection.layer) || selection.device.value_or(block.device) != block.device) {
+    if (change.reason != Change::kCall || !block.In(selection.layer) ||
+        selection.device.value_or(block.device) != block.device) {
       return;
     }
     job.write(fmt::format("{},{},{},{},{:#x},{},{},{},{},{}\n", whose, change.event.time_us,

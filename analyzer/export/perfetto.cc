@@ -49,8 +49,12 @@ class ProcessTracks {
                      .Add(kAnnotation, Annotation("for", FormatContents(block, *process_.replay))));
       return;
     }
+    // An amendment is one step, after which the block may have left the layer.
+    const bool is_amended = change.reason == Change::kAmendment;
+    if (change.reason == Change::kFailedFree || (is_amended && change.kind == Change::kRemoved))
+      return;
     if (block.In(Layer::kDriver)) Count(change, Layer::kDriver);
-    if (selection.layer != Layer::kDriver && block.In(selection.layer)) {
+    if (selection.layer != Layer::kDriver && (block.In(selection.layer) || is_amended)) {
       Count(change, selection.layer);
     }
   }

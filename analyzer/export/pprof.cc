@@ -104,16 +104,16 @@ class Profile {
   std::map<std::pair<uint64_t, uint64_t>, uint64_t> locations_;
 };
 
-// A block that is amended, or whose free fails, comes again without being allocated again.
 void AddAllocations(Profile& profile, const Analysis& analysis, const ProcessAnalysis& process) {
-  std::map<Device, std::pair<uint64_t, StackSums>> devices;
+  std::map<Device, StackSums> devices;
   ReplayAgain(analysis, process, [&](const Change& change) {
-    auto& [seen, sums] = devices[change.block.device];
-    const uint64_t allocations = change.account[analysis.selection.layer].totals().allocations;
-    if (std::exchange(seen, allocations) != allocations) AddTo(sums, change.block);
+    if (change.kind == Change::kAdded && change.reason == Change::kCall &&
+        change.block.In(analysis.selection.layer)) {
+      AddTo(devices[change.block.device], change.block);
+    }
   });
   for (const auto& [device, account] : process.accounts) {
-    profile.Add(process, device, devices[device].second, kAllocated);
+    profile.Add(process, device, devices[device], kAllocated);
   }
 }
 

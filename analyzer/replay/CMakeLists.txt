@@ -7,6 +7,7 @@ add_analyzer_group(replay
   footprint.cc
   growth.cc
   ledger.cc
+  ledger_indexes.cc
   ledger_routes.cc
   live_set.cc
   loop_watch.cc

@@ -153,7 +153,7 @@ void Accounts::Post(const Block& block, const Cause& cause) {
   } else if (kIn && book.account->tallies.in_use().totals().peak_bytes == 0) {
     NotePeak(*book.account);
   }
-  Tell(kIn ? Change::kAdded : Change::kRemoved, block, *book.account, cause);
+  Tell(kIn ? Change::kAdded : Change::kRemoved, ReasonOf(kCount), block, *book.account, cause);
 }
 
 Accounts::Run::Run(Accounts& accounts) : accounts_(accounts) {
@@ -194,6 +194,7 @@ void Accounts::Admit(Block& block, const Cause& cause) {
   OpenBook(block);
   if (cause.event.action != Action::kFreeFailed) return Add(block, cause);
   ForgiveIfRetried(*books_[block.book].account, block, cause.event.thread);
+  ++failed_frees_[KeyOfFreed(block)];
   Post<Count::kFreeTakenBack>(block, cause);
 }
 
@@ -208,7 +209,7 @@ void Accounts::Fail(const Block& block, const Cause& cause) {
   if (IsInUse(block.role) && block.api != Api::kMetalHeap) {
     NoteFailure(account, {block, cause.event.status}, cause.event.thread);
   }
-  Tell(Change::kFailed, block, account, cause);
+  Tell(Change::kFailed, Change::kCall, block, account, cause);
 }
 
 void Accounts::NoteFailure(Account& account, const Failure& failure, uint32_t thread) {
@@ -246,10 +247,11 @@ void Accounts::Amend(Block& block, const Block& amended, const Cause& cause) {
   Post<Count::kComing>(block, cause);
 }
 
-[[gnu::noinline]] void Accounts::Tell(Change::Kind kind, const Block& block, const Account& account,
-                                      Cause cause) {
+[[gnu::noinline]] void Accounts::Tell(Change::Kind kind, Change::Reason reason, const Block& block,
+                                      const Account& account, Cause cause) {
   Flush();
-  if (observer_ != nullptr) observer_->OnChange({kind, block, account, cause.site, cause.event});
+  if (observer_ != nullptr)
+    observer_->OnChange({kind, block, account, cause.site, cause.event, reason});
 }
 
 [[gnu::noinline]] void Accounts::Flush() {

@@ -62,12 +62,26 @@ struct Cause {
 struct Change {
   enum Kind { kAdded, kRemoved, kFailed };
 
+  enum Reason {
+    kCall,        // It was allocated, or freed.
+    kAmendment,   // It turns out to be otherwise, so it goes as it was and comes as it is.
+    kFailedFree,  // It comes back, since its last free has failed; or, in a second replay, it goes
+                  // by that free.
+  };
+
   Kind kind;
   const Block& block;
   const Account& account;  // After the change.
   SiteId site;
   const Event& event;
+  Reason reason = kCall;
 };
+
+// How many of each block's frees were taken back.
+inline auto KeyOfFreed(const Block& block) {
+  return std::tuple(block.address, block.born_us, block.bytes, block.site, block.api);
+}
+using FailedFrees = absl::flat_hash_map<decltype(KeyOfFreed({})), int64_t>;
 
 struct Mark;
 
@@ -143,6 +157,7 @@ class Accounts {
 
   void set_observer(LedgerObserver* observer);
   const std::map<Device, Account>& all() const { return accounts_; }
+  const FailedFrees& failed_frees() const { return failed_frees_; }
 
  private:
   // With the async back end, PyTorch's own retry is a second call for the very tensor.
@@ -176,6 +191,12 @@ class Accounts {
     return count != Count::kFree && count != Count::kGoing;
   }
 
+  static constexpr Change::Reason ReasonOf(Count count) {
+    if (count == Count::kFreeTakenBack) return Change::kFailedFree;
+    return count == Count::kAllocation || count == Count::kFree ? Change::kCall
+                                                                : Change::kAmendment;
+  }
+
   template <Count kCount>
   static void Enter(Tally& tally, Tally::Entry& line, const Block& block);
   template <Count kCount>
@@ -192,7 +213,8 @@ class Accounts {
   static void FindOtherLines(Book& book);
   void NoteFailure(Account& account, const Failure& failure, uint32_t thread);
   void ForgiveIfRetried(Account& account, const Block& block, uint32_t thread);
-  void Tell(Change::Kind kind, const Block& block, const Account& account, Cause cause);
+  void Tell(Change::Kind kind, Change::Reason reason, const Block& block, const Account& account,
+            Cause cause);
 
   std::map<Device, Account> accounts_;
   std::vector<Book> books_;
@@ -202,6 +224,7 @@ class Accounts {
   bool is_freeing_ = false;  // That thread's last event gave memory back to a driver.
   std::vector<uint32_t> others_freeing_;
   std::optional<Retry> retry_;
+  FailedFrees failed_frees_;
   LedgerObserver* observer_ = nullptr;
   bool wants_changes_ = false;  // There is an observer, and it takes no movements.
   size_t waiting_ = 0;

@@ -36,22 +36,28 @@ void AllocatorStats::OnChange(const Change& change) {
   out_of_memory = change.account.out_of_memory;
   if (block.role == Role::kImported || (direct && !of_direct_blocks_)) return;
   if (change.kind == Change::kFailed) return OnFailure(change);
-  if (change.event.action == Action::kDescribe) return;
+  if (change.reason == Change::kFailedFree || change.event.action == Action::kDescribe) return;
 
   const bool added = change.kind == Change::kAdded;
   const int64_t sign = added ? 1 : -1;
   const auto bytes = static_cast<int64_t>(added ? block.bytes : -block.bytes);
   const bool small = block.role == Role::kSegment ? block.bytes <= kSmallSegment
                                                   : block.bytes <= kLargestSmallBlock;
+  // A block that is amended has not been freed. It is counted anew, as what it has become.
+  const auto count = [&](PoolCounters& counters, int64_t amount) {
+    counters.Change(small, amount);
+    if (!added && change.reason == Change::kAmendment)
+      counters.Uncount(small, 0 - static_cast<uint64_t>(amount));
+  };
   if (IsDriver(block.api)) {
-    segment.Change(small, sign);
-    reserved_bytes.Change(small, bytes);
+    count(segment, sign);
+    count(reserved_bytes, bytes);
     if (added) retrying_ = false;
     if (!direct && block.memory != Memory::kLinear) has_plain_segments = false;
   }
   if (IsInUse(block.role)) {
-    allocation.Change(small, sign);
-    allocated_bytes.Change(small, bytes);
+    count(allocation, sign);
+    count(allocated_bytes, bytes);
   }
   const SegmentMap::GapChange gaps = added ? map_.Add(block) : map_.Remove(block);
   inactive_split.Change(small, gaps.count);

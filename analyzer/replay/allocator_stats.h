@@ -24,6 +24,14 @@ struct PoolCounters {
     (small ? small_pool : large_pool).Change(amount);
   }
 
+  // As if so much had been neither allocated nor freed.
+  void Uncount(bool small, uint64_t amount) {
+    for (Counter* counter : {&all, small ? &small_pool : &large_pool}) {
+      counter->allocated -= amount;
+      counter->freed -= amount;
+    }
+  }
+
   std::array<std::pair<const char*, const Counter*>, 3> ByName() const {
     return {{{"all", &all}, {"small_pool", &small_pool}, {"large_pool", &large_pool}}};
   }

@@ -6,12 +6,13 @@
 
 #include "protocol/left_out_frames.h"
 #include "protocol/operator_frames.h"
+#include "trace/masking.h"
 
 namespace vramtrace {
 
 void Catalog::Add(const Fact& fact) {
   if (const auto* process = std::get_if<ProcessInfo>(&fact)) {
-    process_ = *process;
+    process_ = WithMaskedCommand(*process);
   } else if (const auto* notice = std::get_if<Notice>(&fact)) {
     notices_.push_back(notice->text);
   } else if (const auto* name = std::get_if<Name>(&fact)) {
@@ -29,7 +30,9 @@ void Catalog::Add(const Fact& fact) {
   } else if (const auto* address = std::get_if<AddressSymbols>(&fact)) {
     symbols_[{address->module, address->offset}] = *address;
   } else if (const auto* source = std::get_if<SourceLine>(&fact)) {
-    if (!cell_names_.contains(source->file)) source_lines_[{source->file, source->line}] = *source;
+    if (cell_names_.contains(source->file)) return;
+    source_lines_[{source->file, source->line}] = {source->file, source->line,
+                                                   MaskedSource(source->text), source->missing};
   } else if (const auto* label = std::get_if<Label>(&fact)) {
     if (labels_.size() < protocol::kLabelsKept) labels_.emplace_back();
     labels_[label_count_++ % protocol::kLabelsKept] = label->text;
@@ -46,7 +49,8 @@ void Catalog::Add(const Fact& fact) {
 void Catalog::AddCell(const Cell& cell) {
   cell_names_[cell.file] = cell.name;
   uint32_t line = cell.first_line;
-  for (const absl::string_view text : absl::StrSplit(cell.text, '\n')) {
+  const std::string masked = MaskedSource(cell.text);
+  for (const absl::string_view text : absl::StrSplit(masked, '\n')) {
     source_lines_[{cell.file, line}] = {cell.file, line,
                                         std::string(absl::StripAsciiWhitespace(text))};
     ++line;

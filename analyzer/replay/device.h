@@ -29,6 +29,7 @@ struct Device {
   static std::optional<Device> Parse(std::string_view name);
 
   bool is_gpu() const { return protocol::IsGpu(kind); }
+  bool holds_gpu_memory() const { return is_gpu() || kind == DeviceKind::kManaged; }
   bool is_known() const { return index >= 0; }
 
   bool operator==(const Device&) const = default;

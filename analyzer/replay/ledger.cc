@@ -119,25 +119,16 @@ void Ledger::Allocate(const Origin& origin, const Shape* shape, const Cause& cau
 // Its address must be free.
 void Ledger::Add(Blocks& space, const Block& block, const Cause& cause) {
   Block& added = space.Insert(block.address, block);
-  NoteDirect(added, true);
+  Index(added, true);
   accounts_.Admit(added, cause);
 }
 
 void Ledger::Remove(Blocks& space, Blocks::Found entry, const Cause& cause) {
   const Block& block = *entry;
   space.Erase(entry);
-  NoteDirect(block, false);
+  Index(block, false);
   accounts_.Remove(block, cause);
   if (block.memory == Memory::kOverlay) Uncover(space, block.address, cause);
-}
-
-void Ledger::NoteDirect(const Block& block, bool is_live) {
-  if (!direct_sizes_ || !CanHoldPool(block)) return;
-  if (is_live) {
-    (*direct_sizes_)[block.address] = block.bytes;
-  } else {
-    direct_sizes_->erase(block.address);
-  }
 }
 
 void Ledger::Uncover(Blocks& space, uint64_t overlay, Cause cause) {
@@ -180,16 +171,8 @@ void Ledger::Release(const Cause& cause) {
 }
 
 void Ledger::DestroyContext(const Cause& cause) {
-  const Event& event = cause.event;
-  std::vector<Block>& blocks = NewUndo(event, Undo::kBlocks).blocks;
-  for (const Space space : {kPointers, kHandles}) {
-    spaces_[space].ForEach([&](const Block& block) {
-      const bool same_vendor = (block.api == Api::kHip) == (event.api == Api::kHip);
-      if (block.context != 0 && block.context == event.context && same_vendor) {
-        blocks.push_back(block);
-      }
-    });
-  }
+  std::vector<Block>& blocks = NewUndo(cause.event, Undo::kBlocks).blocks;
+  blocks = BlocksOfContext(cause.event);
   std::sort(blocks.begin(), blocks.end(),
             [](const Block& a, const Block& b) { return a.address < b.address; });
   for (const Block& block : blocks)
@@ -240,7 +223,7 @@ void Ledger::Describe(const Shape& shape, const Cause& cause) {
 void Ledger::AdoptSegmentAround(uint64_t address, const Cause& cause) {
   if (!direct_sizes_) {
     direct_sizes_.emplace();
-    spaces_[kPointers].ForEach([this](const Block& block) { NoteDirect(block, true); });
+    spaces_[kPointers].ForEach([this](const Block& block) { Index(block, true); });
   }
   auto around = direct_sizes_->upper_bound(address);
   if (around == direct_sizes_->begin()) return;
@@ -256,13 +239,7 @@ void Ledger::AdoptSegmentAround(uint64_t address, const Cause& cause) {
 void Ledger::Map(const Cause& cause) {
   Block* physical = virtual_memory_.Map(cause);
   if (physical == nullptr || physical->role != Role::kDirect) return;
-  const uint64_t start = cause.event.address;
-  bool holds_tensors = false;
-  spaces_[kDeviceTensors].ForEach([&](const Block& tensor) {
-    holds_tensors |=
-        tensor.address - start < cause.event.bytes || start - tensor.address < tensor.bytes;
-  });
-  if (holds_tensors) MakeSegment(*physical, cause);
+  if (HasTensorsIn(cause.event.address, cause.event.bytes)) MakeSegment(*physical, cause);
 }
 
 void Ledger::MakeSegment(Block& block, const Cause& cause) {

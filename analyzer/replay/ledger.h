@@ -8,7 +8,9 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "replay/accounts.h"
@@ -69,6 +71,7 @@ class Ledger {
   size_t ForEachBlock(const std::function<void(const Block&)>& visit) const;
 
   const std::map<Device, Account>& accounts() const { return accounts_.all(); }
+  const FailedFrees& failed_frees() const { return accounts_.failed_frees(); }
   const Oddities& oddities() const { return oddities_; }
 
  private:
@@ -112,13 +115,23 @@ class Ledger {
     return block.role == Role::kDirect && block.api != Api::kMetal &&
            (block.memory == Memory::kLinear || block.memory == Memory::kStreamOrdered);
   }
-  bool MayHoldPool(const Block& block) const { return direct_sizes_ && CanHoldPool(block); }
+  static bool IsDeviceTensor(const Block& block) {
+    return !IsDriver(block.api) && block.api != Api::kPool && block.api != Api::kMetalHeap &&
+           block.memory != Memory::kArray && block.device.kind != DeviceKind::kCpu;
+  }
+  bool IsIndexed(const Block& block) const {
+    return (direct_sizes_ && CanHoldPool(block)) || (tensor_sizes_ && IsDeviceTensor(block)) ||
+           (contexts_blocks_ && block.context != 0);
+  }
 
   void Dispatch(const Event& event, const Origin& origin, const Shape* shape);
   void Allocate(const Origin& origin, const Shape* shape, const Cause& cause);
   void Add(Blocks& space, const Block& block, const Cause& cause);
   void Remove(Blocks& space, Blocks::Found entry, const Cause& cause);
-  void NoteDirect(const Block& block, bool is_live);
+  void Index(const Block& block, bool is_live);
+  bool MayScan(const Blocks& space);
+  bool HasTensorsIn(uint64_t start, uint64_t bytes);
+  std::vector<Block> BlocksOfContext(const Event& event);
   void Uncover(Blocks& space, uint64_t overlay, Cause cause);
   void Release(const Cause& cause);
   void Free(const Origin& origin, const Cause& cause);
@@ -137,7 +150,14 @@ class Ledger {
   Accounts accounts_;
   std::array<Blocks, kSpaceCount> spaces_;
   absl::node_hash_map<NameId, Blocks> pools_;
-  std::optional<std::map<uint64_t, uint64_t>> direct_sizes_;  // Kept once there is a pool.
+
+  // An index slows every event of its blocks, so each is kept only once it is needed: the first
+  // when there is a pool, and the others when scanning instead has cost too much.
+  std::optional<std::map<uint64_t, uint64_t>> direct_sizes_;
+  std::optional<std::map<uint64_t, uint64_t>> tensor_sizes_;
+  std::optional<std::set<std::tuple<uint32_t, uint64_t, Blocks*>>> contexts_blocks_;
+  size_t blocks_scanned_ = 0;
+
   VirtualMemory virtual_memory_{accounts_};
   Overlays overlays_;
   absl::flat_hash_map<uint64_t, std::vector<PlanStep>> plans_;

@@ -74,7 +74,7 @@ bool Ledger::Match(const PackedEvent& event, const Route& route, const Catalog& 
                    const Then& then) {
   if (route.kind == Route::kFrees) {
     const auto entry = route.space->Find(event.address);
-    if (!entry || !IsPlain(*entry) || MayHoldPool(*entry)) [[unlikely]]
+    if (!entry || !IsPlain(*entry) || IsIndexed(*entry)) [[unlikely]]
       return false;
     route.space->Erase(entry);
     if (route.undo != nullptr) route.undo->Keep(*entry);
@@ -82,7 +82,7 @@ bool Ledger::Match(const PackedEvent& event, const Route& route, const Catalog& 
     return true;
   }
   const Shape* shape = catalog.FindShape(event.shape);
-  if (route.kind != Route::kAllocates || route.shape != KindOf(shape) || MayHoldPool(route.block))
+  if (route.kind != Route::kAllocates || route.shape != KindOf(shape) || IsIndexed(route.block))
       [[unlikely]]
     return false;
   Block* block = route.space->TryInsert(event.address, route.block);

@@ -34,10 +34,26 @@ bool Ends(const Event& end, const Event& begin) {
          (end.address != 0 || end.thread == begin.thread);
 }
 
+RegionOwner OwnerOf(const Event& begin, const Origin& origin) {
+  if (origin.is_librarys_range) return RegionOwner::kLibrary;
+  const bool is_ours =
+      begin.stream == protocol::kHeaderMarks || begin.stream == protocol::kPythonMarks;
+  return is_ours ? RegionOwner::kUsersRegion : RegionOwner::kUsersRange;
+}
+
 }  // namespace
 
-void Marks::Apply(const Event& event, std::string_view label, SiteId site,
+std::vector<Region>::iterator Marks::LeastWanted() {
+  absl::flat_hash_map<std::pair<RegionOwner, SiteId>, size_t> counts;
+  for (const Region& region : open_) ++counts[{region.owner, region.site}];
+  return std::max_element(open_.begin(), open_.end(), [&counts](const Region& a, const Region& b) {
+    return counts[{a.owner, a.site}] < counts[{b.owner, b.site}];
+  });
+}
+
+void Marks::Apply(const Event& event, std::string_view label, const Origin& origin,
                   const AccountMap& accounts, LedgerObserver* observer) {
+  const SiteId site = origin.site;
   for (Region& region : open_) Extend(region, accounts);
   Mark mark{Mark::kPoint, label, event.time_us, event.thread, 0, site};
   if (event.action == Action::kEndRegion) {
@@ -48,8 +64,9 @@ void Marks::Apply(const Event& event, std::string_view label, SiteId site,
     return;
   }
   if (event.action == Action::kBeginRegion) {
-    if (open_.size() == kMostOpen) End(open_.begin(), mark, observer);
-    open_.push_back({std::string(label), ++regions_begun_, event, site, 0, true, {}});
+    if (open_.size() == kMostOpen) End(LeastWanted(), mark, observer);
+    open_.push_back(
+        {std::string(label), ++regions_begun_, event, site, 0, true, {}, OwnerOf(event, origin)});
     Begin(open_.back(), accounts);
     mark.kind = Mark::kBegin;
     mark.region = regions_begun_;
@@ -72,7 +89,9 @@ void Marks::End(std::vector<Region>::iterator region, Mark mark, LedgerObserver*
 }
 
 void Marks::Table::Add(const Region& region) {
-  if (rows.size() >= kMostTotals && !by_name.contains(region.name)) {
+  size_t& of_owner = owners_rows[region.owner];
+  size_t& of_line = lines_rows[{region.owner, region.site}];
+  if (of_owner >= kMostTotals && of_line >= kTotalsOfEachLine && !by_name.contains(region.name)) {
     ++left_out;
     return;
   }
@@ -84,7 +103,10 @@ void Marks::Table::Add(const Region& region) {
     });
     if (index == indexes.end()) {
       index = indexes.insert(index, rows.size());
-      rows.emplace_back(region.serial, RegionTotals{region.name, device, region.site});
+      rows.emplace_back(region.serial,
+                        RegionTotals{region.name, device, region.site, region.owner});
+      ++of_owner;
+      ++of_line;
     }
     RegionTotals& totals = rows[*index].second;
     for (size_t layer = 0; layer < spans.size(); ++layer) {

@@ -24,6 +24,9 @@ struct Span {
 
 using LayerSpans = std::array<Span, kLayers.size()>;
 
+// Who began a region. Where there is no room for all, the later ones here come first.
+enum class RegionOwner { kLibrary, kUsersRange, kUsersRegion };
+
 struct Region {
   std::string name;
   uint64_t serial = 0;
@@ -32,6 +35,7 @@ struct Region {
   uint64_t end_us = 0;
   bool is_open = true;
   std::map<Device, LayerSpans> spans;
+  RegionOwner owner = RegionOwner::kUsersRegion;
 };
 
 struct Mark {
@@ -51,6 +55,7 @@ struct RegionTotals {
   std::string name;
   Device device;
   SiteId site = 0;
+  RegionOwner owner = RegionOwner::kUsersRegion;
   uint64_t count = 0;
   std::array<int64_t, kLayers.size()> total_change_bytes{};
 
@@ -63,15 +68,18 @@ struct RegionTotals {
 
 class Marks {
  public:
-  // Beyond these, the oldest open region is ended, and a new name is only counted.
+  // Beyond this, the line that has the most open regions has its oldest ended.
   static constexpr size_t kMostOpen = 256;
+
+  // Each owner has so many rows. Beyond them a new name is only counted, unless its line has few.
   static constexpr size_t kMostTotals = 4096;
+  static constexpr size_t kTotalsOfEachLine = 256;
 
   using AccountMap = std::map<Device, Account>;
 
   // The accounts' recent peaks must be forgotten after each call. `observer` may be null.
-  void Apply(const Event& event, std::string_view label, SiteId site, const AccountMap& accounts,
-             LedgerObserver* observer);
+  void Apply(const Event& event, std::string_view label, const Origin& origin,
+             const AccountMap& accounts, LedgerObserver* observer);
 
   // In the order in which they first began. Open regions count up to now.
   std::vector<RegionTotals> Totals(const AccountMap& accounts) const;
@@ -83,9 +91,12 @@ class Marks {
 
     std::vector<std::pair<uint64_t, RegionTotals>> rows;  // With the first one's serial.
     absl::flat_hash_map<std::string, std::vector<size_t>> by_name;
+    absl::flat_hash_map<RegionOwner, size_t> owners_rows;
+    absl::flat_hash_map<std::pair<RegionOwner, SiteId>, size_t> lines_rows;
     uint64_t left_out = 0;
   };
 
+  std::vector<Region>::iterator LeastWanted();
   void End(std::vector<Region>::iterator region, Mark mark, LedgerObserver* observer);
 
   std::vector<Region> open_;

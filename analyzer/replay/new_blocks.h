@@ -17,7 +17,6 @@ class NewBlocks : public LedgerObserver {
     const Block& block = change.block;
     if (change.kind == Change::kFailed || !block.In(Layer::kInUse)) return;
     const std::tuple key(block.address, block.api, block.name);
-    const Action action = change.event.action;
     if (change.kind == Change::kRemoved) {
       removed_was_new_ = live_.erase(key) != 0;
       if (!removed_was_new_) return;
@@ -25,8 +24,7 @@ class NewBlocks : public LedgerObserver {
       tally.Shrink(tally.EntryOf(block.site), block.bytes);
       return;
     }
-    // A block that is amended, or whose free fails, goes and comes back.
-    const bool comes_back = action != Action::kAllocate && action != Action::kLaunch;
+    const bool comes_back = change.reason != Change::kCall;
     if (comes_back && !removed_was_new_) return;
     live_.insert(key);
     Tally& tally = tallies_[block.device];

@@ -1,6 +1,7 @@
 #include "replay/overlays.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 namespace vramtrace {
@@ -30,33 +31,51 @@ class Unclaimed {
 
 }  // namespace
 
+std::map<uint64_t, std::pair<uint64_t, Overlays::Range>> Overlays::OldestOver(
+    const Range& range) const {
+  std::map<uint64_t, std::pair<uint64_t, Range>> oldest;
+  for (auto next = addresses_.lower_bound({range.object, 1, 0, 0});
+       next != addresses_.end() && next->first.object == range.object;) {
+    const int width = next->first.width;
+    const uint64_t longest = UINT64_MAX >> (64 - width);
+    const auto last = addresses_.lower_bound({range.object, width, range.end, 0});
+    next = addresses_.lower_bound(
+        {range.object, width, range.begin - std::min(range.begin, longest), 0});
+    for (; next != last; ++next) {
+      const auto& [serial, address] = *next->second.begin();
+      if (next->first.end > range.begin) oldest[serial] = {address, next->first};
+    }
+    next = addresses_.lower_bound({range.object, width + 1, 0, 0});
+  }
+  return oldest;
+}
+
 uint64_t Overlays::Add(const Event& event) {
-  const Range own{event.address, event.offset,
-                  event.offset + std::min(event.bytes, UINT64_MAX - event.offset)};
-  std::vector<Range>& ranges = ranges_[event.object];
+  const uint64_t size = std::min(event.bytes, UINT64_MAX - event.offset);
+  const Range own{event.object, static_cast<int>(std::bit_width(size)), event.offset,
+                  event.offset + size};
   Unclaimed bytes(own.begin, own.end);
-  for (const Range& older : ranges) bytes.Claim(older.begin, older.end);
-  lies_in_[event.address] = event.object;
-  ranges.push_back(own);
+  for (const auto& [serial, older] : OldestOver(own))
+    bytes.Claim(older.second.begin, older.second.end);
+  overlays_[event.address] = {own, ++added_};
+  addresses_[own][added_] = event.address;
   return bytes.Claim(own.begin, own.end);
 }
 
 std::vector<std::pair<uint64_t, uint64_t>> Overlays::Remove(uint64_t address) {
-  const auto place = lies_in_.extract(address);
-  if (place.empty()) return {};
-  std::vector<Range>& ranges = ranges_[place.mapped()];
-  const auto gone = std::find_if(ranges.begin(), ranges.end(), [address](const Range& range) {
-    return range.address == address;
-  });
-  Unclaimed bytes(gone->begin, gone->end);
-  for (auto older = ranges.begin(); older != gone; ++older) bytes.Claim(older->begin, older->end);
+  const auto entry = overlays_.extract(address);
+  if (entry.empty()) return {};
+  const Overlay& gone = entry.mapped();
+  const auto alike = addresses_.find(gone.range);
+  alike->second.erase(gone.serial);
+  if (alike->second.empty()) addresses_.erase(alike);
+
+  Unclaimed bytes(gone.range.begin, gone.range.end);
   std::vector<std::pair<uint64_t, uint64_t>> heirs;
-  for (auto later = ranges.erase(gone); later != ranges.end(); ++later) {
-    if (const uint64_t share = bytes.Claim(later->begin, later->end)) {
-      heirs.emplace_back(later->address, share);
-    }
+  for (const auto& [serial, other] : OldestOver(gone.range)) {
+    const uint64_t share = bytes.Claim(other.second.begin, other.second.end);
+    if (share != 0 && serial > gone.serial) heirs.emplace_back(other.first, share);
   }
-  if (ranges.empty()) ranges_.erase(place.mapped());
   return heirs;
 }
 

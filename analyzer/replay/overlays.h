@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -21,14 +22,28 @@ class Overlays {
   std::vector<std::pair<uint64_t, uint64_t>> Remove(uint64_t address);
 
  private:
+  // Ranges are sorted by what they lie in, and then by the bit width of their size. Those of one
+  // width that reach an offset all begin shortly before it.
   struct Range {
-    uint64_t address;
+    auto operator<=>(const Range&) const = default;
+
+    uint64_t object;
+    int width;
     uint64_t begin;
     uint64_t end;
   };
 
-  absl::flat_hash_map<uint64_t, std::vector<Range>> ranges_;  // By what they lie in; oldest first.
-  absl::flat_hash_map<uint64_t, uint64_t> lies_in_;
+  struct Overlay {
+    Range range;
+    uint64_t serial;
+  };
+
+  // The oldest block of each range that overlaps `range`, by serial.
+  std::map<uint64_t, std::pair<uint64_t, Range>> OldestOver(const Range& range) const;
+
+  std::map<Range, std::map<uint64_t, uint64_t>> addresses_;  // For each range, by serial.
+  absl::flat_hash_map<uint64_t, Overlay> overlays_;          // By address.
+  uint64_t added_ = 0;
 };
 
 }  // namespace vramtrace

@@ -1,5 +1,7 @@
 #include "replay/replay.h"
 
+#include <algorithm>
+
 namespace vramtrace {
 namespace {
 
@@ -27,6 +29,7 @@ bool IsForLedger(Action action) {
 }  // namespace
 
 void Replay::OnEvent(const Event& event) {
+  latest_time_us_ = std::max(latest_time_us_, event.time_us);
   if (event.action == Action::kTeardownBegan) {
     in_teardown_ = true;
     routes_.clear();
@@ -42,6 +45,7 @@ void Replay::OnEvent(const Event& event) {
 
 void Replay::OnEvents(std::span<const PackedEvent> events, const Calls& calls) {
   if (std::exchange(calls_serial_, calls.serial) != calls.serial) routes_.clear();
+  if (!events.empty()) latest_time_us_ = std::max(latest_time_us_, events.back().time_us);
   while (!events.empty()) {
     routes_.resize(calls.events.size());
     events = events.subspan(ledger_.Follow(events, calls, routes_, catalog_));
@@ -66,6 +70,7 @@ void Replay::OnFact(const Fact& fact) {
         account != ledger_.accounts().end() && !account->second.footprint.latest();
     if ((!in_teardown_ && !marks_after_stop_) || has_none) ledger_.Apply(*device);
   } else if (const auto* host = std::get_if<HostSample>(&fact)) {
+    latest_time_us_ = std::max(latest_time_us_, host->time_us);
     if (marks_after_stop_) return;
     if (!fullest_host_ || host->resident_bytes > fullest_host_->resident_bytes) {
       fullest_host_ = *host;
@@ -97,8 +102,8 @@ void Replay::Apply(const Event& event) {
 void Replay::ApplyMark(const Event& event) {
   const std::string_view label = catalog_.FindLabel(event.object);
   MarkRelay relay(search_, marks_after_stop_ ? nullptr : observer_);
-  if (marks_after_stop_) return marks_after_stop_->Apply(event, label, 0, {}, &relay);
-  marks_.Apply(event, label, sites_.OriginOf(event).site, ledger_.accounts(), &relay);
+  if (marks_after_stop_) return marks_after_stop_->Apply(event, label, {}, {}, &relay);
+  marks_.Apply(event, label, sites_.OriginOf(event), ledger_.accounts(), &relay);
   ledger_.ForgetRecentPeaks();
   if (!search_ || !search_->found()) return;
   marks_after_stop_ = marks_;

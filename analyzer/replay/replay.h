@@ -37,6 +37,9 @@ class Replay : public RecordSink {
   const Ledger& ledger() const { return ledger_; }
   const std::optional<HostSample>& fullest_host() const { return fullest_host_; }
 
+  // Of any event or sample, the teardown's too.
+  uint64_t latest_time_us() const { return latest_time_us_; }
+
   // Some hundreds at most, evenly taken from all that came before the end.
   const std::vector<HostSample>& host_samples() const { return host_samples_; }
 
@@ -59,6 +62,7 @@ class Replay : public RecordSink {
   std::vector<HostSample> host_samples_;
   uint64_t host_samples_seen_ = 0;
   uint64_t host_sample_stride_ = 1;
+  uint64_t latest_time_us_ = 0;
   bool in_teardown_ = false;
   std::vector<Event> held_;  // They count only if the program goes on after its Python has ended.
 };

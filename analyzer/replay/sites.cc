@@ -46,6 +46,12 @@ Origin Sites::Resolve(const Event& event) {
   });
   if (caller != native.end()) origin.library = names_.Intern(LibraryName(caller->module));
   const std::vector<StackEntry> python = catalog_.PythonStack(event.python_stack).frames;
+  const auto opener = std::find_if(python.begin(), python.end(), [](const StackEntry& entry) {
+    return !ForwardsRanges(entry.symbol.file);
+  });
+  origin.is_librarys_range =
+      event.api == Api::kNone && opener != python.end() &&
+      !user_code_.HasPythonFile(opener->symbol.file, python.back().symbol.file);
   if (event.api == Api::kPool) SkipPool(native, !python.empty());
   origin.site = Choose(native, python);
   return origin;

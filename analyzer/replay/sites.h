@@ -42,6 +42,7 @@ struct Origin {
   bool takes_workspaces = false;
   bool takes_arenas = false;
   bool lets_go_at_exit = false;
+  bool is_librarys_range = false;  // For a mark: a Python library made it, and not the user's code.
 };
 
 class Sites {

@@ -161,7 +161,7 @@ std::string DiffData(const Diff& diff, const Analysis& before, const Analysis& a
   const auto add_run = [&](const char* name, const std::optional<Contender>& heaviest,
                            const Analysis& analysis) {
     data[name] = {
-        {"folder", Printable(analysis.folder.native())},
+        {"folder", Printable(analysis.name.native())},
         {"subject",
          heaviest ? Describe({*heaviest, &analysis, {}, {}, {}, {}, 0.5}, tables) : Json()}};
   };

@@ -57,6 +57,10 @@ bool IsRuntimeEntry(std::string_view function) {
 
 bool IsExit(std::string_view function) { return function == "exit" || function == "__GI_exit"; }
 
+bool ForwardsRanges(std::string_view file) {
+  return HasAny(file, {"-packages/nvtx/", "/cuda/nvtx.py", "/vramtrace/_", "contextlib"});
+}
+
 std::string LibraryName(std::string_view module) {
   for (const auto& [part, name] : kKnownLibraries) {
     if (HasAny(module, {part})) return std::string(name);

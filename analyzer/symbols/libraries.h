@@ -34,4 +34,7 @@ bool TakesArenas(std::string_view function);
 // The setting that makes that library allocate each buffer by itself.
 std::string_view ArenaSetting(std::string_view library);
 
+// A Python file that opens ranges and regions only for its callers.
+bool ForwardsRanges(std::string_view file);
+
 }  // namespace vramtrace

@@ -6,7 +6,9 @@
 #include <fcntl.h>
 
 #include "base/error.h"
+#include "protocol/masked_source.h"
 #include "symbols/file_version.h"
+#include "trace/masking.h"
 
 namespace vramtrace {
 namespace {
@@ -15,12 +17,17 @@ constexpr uint64_t kMaxSourceBytes = 16 << 20;
 constexpr size_t kMaxLineBytes = 200;
 constexpr size_t kMaxCachedSources = 256;
 
-std::string Shorten(absl::string_view line) {
+std::string Trim(absl::string_view line) {
   line = absl::StripAsciiWhitespace(absl::StripPrefix(line, "\xef\xbb\xbf"));
-  if (line.size() <= kMaxLineBytes) return std::string(line);
+  return std::string(line.substr(0, protocol::SourceMasker::kLongestLine));
+}
+
+// It comes after masking: the start of a secret that is cut short can look harmless.
+std::string Shorten(const std::string& line) {
+  if (line.size() <= kMaxLineBytes) return line;
   size_t end = kMaxLineBytes;
   while (end > 0 && (line[end] & 0xc0) == 0x80) --end;  // Keeps UTF-8 characters whole.
-  return std::string(line.substr(0, end)) + "...";
+  return line.substr(0, end) + "...";
 }
 
 // Like Python and the compilers, this ends a line at a lone carriage return too.
@@ -30,7 +37,7 @@ std::vector<std::string> ReadLines(const Path& file, uint64_t bytes) try {
   size_t next = 0;
   for (const absl::string_view line : absl::StrSplit(text, absl::ByAnyChar("\r\n"))) {
     const bool inside_crlf = next > 0 && text.compare(next - 1, 2, "\r\n") == 0;
-    if (!inside_crlf) lines.push_back(Shorten(line));
+    if (!inside_crlf) lines.push_back(Trim(line));
     next += line.size() + 1;
   }
   return lines;
@@ -54,7 +61,7 @@ std::optional<SourceLine> SourceText::Find(const std::string& file, uint32_t lin
     if (FileVersion::Of(file) != version) return SourceLine{file, line, "", Missing::kChanged};
   }
   if (line - 1 >= source->second.size()) return std::nullopt;
-  return SourceLine{file, line, source->second[line - 1]};
+  return SourceLine{file, line, Shorten(MaskedSource(source->second[line - 1]))};
 }
 
 }  // namespace vramtrace

@@ -5,20 +5,15 @@
 
 #include <algorithm>
 
+#include "protocol/library_paths.h"
 #include "protocol/settings.h"
 #include "symbols/paths.h"
 
 namespace vramtrace {
 namespace {
 
-bool IsInstalled(std::string_view path) {
-  return StartsWithAny(path, {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/include/",
-                              "/usr/local/include/", "/usr/local/cuda/", "/usr/local/cuda-",
-                              "/opt/rocm/", "/opt/rocm-", "/opt/nvidia/"}) ||
-         StartsWithAny(path, {"/System/Library/", "/Library/Developer/", "/Applications/Xcode",
-                              "/opt/homebrew/", "/usr/local/Cellar/"}) ||
-         HasAny(path, {"/site-packages/", "/dist-packages/", "/lib/python3.", "/lib64/python3."});
-}
+using protocol::IsInstalled;
+using protocol::IsVendorLibrary;
 
 // Wherever its cache is, torch.compile names a file by a hash, in a folder named by two letters of
 // it.
@@ -41,18 +36,6 @@ bool IsLibraryHeader(std::string_view file) {
                        "/include/c10/", "/include/torch/", "/nvtx3/", "-linux/include/", "/tmpxft_",
                        ".cudafe1."}) ||
          StartsWithAny(BaseName(file), {"cuda_runtime.h", "hip_runtime_api.h", "vramtrace.h"});
-}
-
-bool IsVendorLibrary(std::string_view module) {
-  return StartsWithAny(
-      BaseName(module),
-      {"libcuda.",      "libcudart.",    "libcudart-",       "libcublas",    "libcudnn",
-       "libcufft",      "libcurand",     "libcusolver",      "libcusparse",  "libnccl",
-       "libamdhip64",   "libc10.",       "libc10_",          "libtorch.",    "libtorch_cpu.",
-       "libtorch_cuda", "libtorch_hip.", "libtorch_python.", "libc.so",      "libstdc++",
-       "libgomp",       "libffi",        "ld-linux",         "libobjc.",     "libmlx.",
-       "libMetal.",     "libnvinfer",    "libnvshmem",       "librccl",      "librocblas",
-       "libhipblas",    "librocfft",     "libMIOpen",        "libnvToolsExt"});
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ bool Job::Excludes(const ProcessInfo& info) const {
 }
 
 void Job::FindTraces() {
-  if (!is_one_trace_) run_.traces = ListBySuffix(run_.folder, protocol::kTraceSuffix);
+  if (!run_.is_one_trace) run_.traces = ListBySuffix(run_.folder, protocol::kTraceSuffix);
   for (const Path& trace : run_.traces) {
     if (processes_.contains(trace)) continue;
     processes_[trace] = std::make_unique<Process>(trace, selection_, symbolizer_);
@@ -98,7 +98,7 @@ void Job::FindTraces() {
 
 void Job::CatchUp(Clock::time_point deadline) {
   // A collector takes its folder with it once no further process can come.
-  const bool expects_more = !is_one_trace_ && !AllRingFolders(run_.folder).empty();
+  const bool expects_more = !run_.is_one_trace && !AllRingFolders(run_.folder).empty();
   FindTraces();
   state_ = kCatchingUp;
   for (bool read = true; read;) {

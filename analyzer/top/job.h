@@ -78,9 +78,7 @@ class Job {
     const Account* account;
   };
 
-  // With `is_one_trace`, the run's other processes are not looked for.
-  Job(Run run, bool is_one_trace, Selection selection)
-      : run_(std::move(run)), is_one_trace_(is_one_trace), selection_(std::move(selection)) {}
+  Job(Run run, Selection selection) : run_(std::move(run)), selection_(std::move(selection)) {}
 
   // Reads all that there is, or until `deadline`. Throws if the job is over and none of its files
   // could be read.
@@ -100,7 +98,6 @@ class Job {
   void TakeStock(bool expects_more);
 
   Run run_;
-  bool is_one_trace_;
   Selection selection_;
   Symbolizer symbolizer_;
   std::map<Path, std::unique_ptr<Process>> processes_;  // Null if it is not selected.

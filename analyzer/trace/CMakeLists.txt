@@ -1,6 +1,7 @@
 add_analyzer_group(trace
   chunk_reader.cc
   codec.cc
+  masking.cc
   packed_events.cc
   read_ahead.cc
   reader.cc

@@ -23,7 +23,7 @@ auto Fields(Record& r) {
                     r.context, r.memory, r.flags, r.stream, r.object, r.offset);
   } else if constexpr (std::same_as<T, ProcessInfo>) {
     return std::tie(r.pid, r.rank, r.start_unix_us, r.host, r.directory, r.command, r.forked_from,
-                    r.loaded_unix_us);
+                    r.loaded_unix_us, r.command_form);
   } else if constexpr (std::same_as<T, Module>) {
     return std::tie(r.path, r.build_id);
   } else if constexpr (std::same_as<T, Code>) {
@@ -55,7 +55,7 @@ auto Fields(Record& r) {
     return std::tie(r.kind, r.index, r.name, r.capability, r.multiprocessors, r.total_bytes,
                     r.driver_version);
   } else {
-    return std::tie(r.ending);
+    return std::tie(r.ending, r.exit_status_plus_one, r.alive_us);
   }
 }
 

@@ -11,7 +11,7 @@ constexpr uint64_t kLongRestBytes = 32 << 10;
 }  // namespace
 
 bool TraceReader::ReadChunk(RecordSink& sink) {
-  if (ending_) return false;
+  if (end_) return false;
   sink_ = &sink;
   if (ahead_) {
     if (const std::optional<uint64_t> end = ahead_->Deliver(*this)) {
@@ -41,7 +41,7 @@ void TraceReader::ReadAll(RecordSink& sink) {
 void TraceReader::OnFact(const Fact& fact) {
   if (std::holds_alternative<ProcessInfo>(fact)) has_process_ = true;
   if (const auto* progress = std::get_if<Progress>(&fact)) progress_ = *progress;
-  if (const auto* end = std::get_if<End>(&fact)) ending_ = end->ending;
+  if (const auto* end = std::get_if<End>(&fact)) end_ = *end;
   sink_->OnFact(fact);
 }
 

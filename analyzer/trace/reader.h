@@ -25,7 +25,7 @@ class TraceReader : private RecordSink {
   bool damaged() const { return damaged_; }
   bool has_process() const { return has_process_; }
   const Progress& progress() const { return progress_; }
-  std::optional<Ending> ending() const { return ending_; }
+  const std::optional<End>& end() const { return end_; }
 
  private:
   void OnEvent(const Event& event) override { sink_->OnEvent(event); }
@@ -39,7 +39,7 @@ class TraceReader : private RecordSink {
   bool damaged_ = false;
   bool has_process_ = false;
   Progress progress_;
-  std::optional<Ending> ending_;
+  std::optional<End> end_;
 
   bool may_read_ahead_ = false;
   ChunkReader chunks_;

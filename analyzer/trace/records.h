@@ -7,12 +7,14 @@
 #include <variant>
 #include <vector>
 
+#include "protocol/process_page.h"
 #include "protocol/records.h"
 
 namespace vramtrace {
 
 using protocol::Action;
 using protocol::Api;
+using protocol::CommandForm;
 using protocol::DeviceKind;
 using protocol::Event;
 using protocol::Frame;
@@ -33,6 +35,7 @@ struct ProcessInfo {
   std::string command;
   int32_t forked_from = 0;     // The parent's pid, unless the process has called exec since.
   int64_t loaded_unix_us = 0;  // When the program began, which is before it read any of its code.
+  CommandForm command_form = CommandForm::kRaw;
 
   bool operator==(const ProcessInfo&) const = default;
 };
@@ -118,6 +121,8 @@ enum class Ending : uint8_t { kKilled = 0, kExited = 1, kExecuted = 2 };
 
 struct End {
   Ending ending = Ending::kKilled;
+  uint16_t exit_status_plus_one = 0;  // 0 if it is unknown.
+  uint64_t alive_us = 0;              // When the process was last seen running, or 0.
 
   bool operator==(const End&) const = default;
 };

@@ -1,29 +1,87 @@
 #include "trace/run.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 
 #include <algorithm>
+#include <ctime>
 #include <map>
+#include <optional>
 
 #include "base/error.h"
+#include "base/os.h"
 #include "protocol/job.h"
+#include "trace/chunk_reader.h"
 
 namespace vramtrace {
 namespace {
 
-// Sorts by age, and is empty for anything but a run.
-std::string AgeKey(const Path& folder) {
-  if (fnmatch("[0-9]*-*-*_*-*-*.*Z-pid[0-9]*", folder.filename().c_str(), 0) == 0) {
-    return std::filesystem::is_directory(folder) ? folder.filename() : "";
-  }
+// Times are in Unix microseconds.
+using Time = std::optional<int64_t>;
+
+Time StartOfJob(const Path& run) {
   const int64_t start =
-      protocol::ReadStart((folder / protocol::kSeatFolder / protocol::kJobStartName).c_str());
-  constexpr int64_t kYear9999Us = int64_t{253'370'764'800} * 1'000'000;
-  protocol::PathBuffer name{};
-  if (start <= 0 || start > kYear9999Us) return {};
-  protocol::NameRun(name, "", {.tv_sec = start / 1'000'000, .tv_nsec = start % 1'000'000 * 1000});
-  return protocol::FileName(name.data());
+      protocol::ReadStart((run / protocol::kSeatFolder / protocol::kJobStartName).c_str());
+  return start > 0 ? Time(start) : std::nullopt;
+}
+
+// As protocol::NameRun writes it.
+Time StartInName(const Path& run) {
+  tm utc{};
+  const std::string name = run.filename();
+  const char* rest = strptime(name.c_str(), "%Y-%m-%d_%H-%M-%S.", &utc);
+  int microseconds = 0;
+  std::error_code unreadable;
+  if (rest == nullptr || !absl::SimpleAtoi(std::string(rest).substr(0, 6), &microseconds) ||
+      std::strstr(rest, "Z-pid") == nullptr || !std::filesystem::is_directory(run, unreadable)) {
+    return std::nullopt;
+  }
+  return int64_t{timegm(&utc)} * 1'000'000 + microseconds;
+}
+
+Time StartOfTrace(const Path& trace) {
+  struct Start : RecordSink {
+    void OnEvent(const Event& /*event*/) override {}
+    void OnEvents(std::span<const PackedEvent> /*events*/, const Calls& /*calls*/) override {}
+    void OnFact(const Fact& fact) override {
+      if (const auto* process = std::get_if<ProcessInfo>(&fact)) time = process->start_unix_us;
+    }
+
+    Time time;
+  } start;
+  try {
+    ChunkReader(trace).Read(start);
+  } catch (const Error&) {
+    return std::nullopt;  // The view that opens the run says what is wrong with it.
+  }
+  return start.time;
+}
+
+// A run has too many traces to read them all, and its processes start close together.
+int64_t StartOf(const Path& run) {
+  constexpr size_t kMostRead = 4;
+  if (const Time start = StartOfJob(run)) return *start;
+  std::vector<int64_t> starts;
+  for (const Path& trace : ListBySuffix(run, protocol::kTraceSuffix)) {
+    if (const Time start = StartOfTrace(trace)) starts.push_back(*start);
+    if (starts.size() == kMostRead) break;
+  }
+  if (!starts.empty()) return *std::min_element(starts.begin(), starts.end());
+  if (const Time start = StartInName(run)) return *start;
+  struct stat status{};
+  stat(run.c_str(), &status);
+  const timespec written = os::WrittenAt(status);
+  return std::clamp<int64_t>(written.tv_sec, 0, UINT32_MAX) * 1'000'000 + written.tv_nsec / 1000;
+}
+
+// Not by its traces: a folder of runs may have a baseline lying in it.
+bool IsSurelyRun(const Path& folder) {
+  return StartInName(folder) || StartOfJob(folder) || !ExitStatuses(folder).empty();
+}
+
+bool MayBeRun(const Path& folder) {
+  return IsSurelyRun(folder) || !ListBySuffix(folder, protocol::kTraceSuffix).empty();
 }
 
 }  // namespace
@@ -47,25 +105,49 @@ Path FolderOfRuns() {
 Run FindRun(const Path& path) {
   const File readable(path, O_RDONLY);
   if (!std::filesystem::is_directory(path)) {
-    return {path.has_parent_path() ? path.parent_path() : ".", {path}};
-  }
-  std::vector<Path> traces = ListBySuffix(path, protocol::kTraceSuffix);
-  if (!traces.empty() || !AgeKey(std::filesystem::canonical(path)).empty()) {
-    return {path, std::move(traces)};
+    return {path.has_parent_path() ? path.parent_path() : ".", {path}, true};
   }
   const std::vector<Path> runs = ListRuns(path);
-  if (runs.empty()) throw Error("{} holds no vramtrace run or trace", path.native());
-  return FindRun(runs.back());
+  const Path& run = runs.empty() ? path : runs.back();
+  if (!MayBeRun(std::filesystem::canonical(run))) {
+    throw Error("{} holds no vramtrace run or trace", path.native());
+  }
+  return {run, ListBySuffix(run, protocol::kTraceSuffix)};
 }
 
 std::vector<Path> ListRuns(const Path& folder) {
-  std::multimap<std::string, Path> by_age;
-  for (const Path& entry : ListBySuffix(folder, "")) by_age.emplace(AgeKey(entry), entry);
-  by_age.erase("");
+  std::error_code gone;
+  if (IsSurelyRun(std::filesystem::canonical(folder, gone))) return {};
+  std::multimap<int64_t, Path> by_start;
+  for (const Path& entry : ListBySuffix(folder, "")) {
+    // A link such as `latest` is another name for a run, and a folder with runs in it is none.
+    const bool is_link_to_sibling =
+        std::filesystem::is_symlink(entry, gone) &&
+        std::filesystem::equivalent(std::filesystem::canonical(entry, gone).parent_path(), folder,
+                                    gone);
+    if (is_link_to_sibling || !MayBeRun(entry)) continue;
+    const std::vector<Path> inside =
+        IsSurelyRun(entry) ? std::vector<Path>() : ListBySuffix(entry, "");
+    if (std::none_of(inside.begin(), inside.end(), MayBeRun))
+      by_start.emplace(StartOf(entry), entry);
+  }
   std::vector<Path> runs;
-  runs.reserve(by_age.size());
-  for (const auto& [age, run] : by_age) runs.push_back(run);
+  runs.reserve(by_start.size());
+  for (const auto& [start, run] : by_start) runs.push_back(run);
   return runs;
+}
+
+std::vector<int> ExitStatuses(const Path& run) {
+  std::vector<int> statuses;
+  for (const Path& entry : ListBySuffix(run, "")) {
+    const std::string name = entry.filename();
+    absl::string_view number = name;
+    if (int status = 0; absl::ConsumePrefix(&number, protocol::kExitStatusPrefix) &&
+                        absl::SimpleAtoi(number, &status)) {
+      statuses.push_back(status);
+    }
+  }
+  return statuses;
 }
 
 }  // namespace vramtrace

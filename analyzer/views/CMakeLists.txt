@@ -10,8 +10,10 @@ add_analyzer_group(views
   moment.cc
   notes.cc
   out_of_memory.cc
+  peaks.cc
   ranks.cc
   regions.cc
+  run_failure.cc
   snapshot.cc
   split.cc
   stats.cc

@@ -146,6 +146,8 @@ Analysis Analyze(const Run& run, const Selection& selection, HeadStart* head_sta
   };
   std::stable_sort(analysis.processes.begin(), analysis.processes.end(),
                    [&order](const auto& a, const auto& b) { return order(a) < order(b); });
+  analysis.name = run.name();
+  analysis.failure = FindFailure(run, analysis.processes);
   Select(analysis);
   KeepThoseAtMark(analysis);
   for (const ProcessAnalysis& process : analysis.processes) {

@@ -9,6 +9,7 @@
 #include "collect/read_process.h"
 #include "replay/replay.h"
 #include "trace/run.h"
+#include "views/run_failure.h"
 #include "views/watch.h"
 
 namespace vramtrace {
@@ -45,6 +46,8 @@ struct Analysis {
   std::vector<ProcessAnalysis> processes;  // By rank, then by start.
   bool complete = true;
   uint64_t lost_events = 0;
+  Path name = {};                          // The folder, or the one trace.
+  std::optional<RunFailure> failure = {};  // Of all that was read, whatever is selected.
 };
 
 class HeadStart;

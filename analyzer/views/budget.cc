@@ -4,26 +4,35 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
 #include "protocol/settings.h"
-#include "views/ranks.h"
+#include "views/diff.h"
+#include "views/notes.h"
+#include "views/peaks.h"
 #include "views/text.h"
 
 namespace vramtrace {
 namespace {
 
-std::optional<std::string> Unfitness(const Analysis& run) {
-  const std::string folder = Printable(run.folder.native());
-  if (!Heaviest(run)) return folder + " has no allocations, so it proves nothing";
-  if (!run.complete) return folder + " is incomplete, so its peak may have been higher";
-  return std::nullopt;
+// A pool ends its idle workers by a signal, and they have no part in a GPU's peak.
+bool IsWhole(const Analysis& run) {
+  return std::all_of(run.processes.begin(), run.processes.end(),
+                     [](const ProcessAnalysis& process) {
+                       return process.outcome.complete() ||
+                              (process.is_helper && process.outcome.state == Outcome::kKilled);
+                     });
 }
 
-uint64_t PeakOf(const Analysis& run) {
-  const std::optional<Contender> heaviest = Heaviest(run);
-  return heaviest ? heaviest->peak() : 0;
+std::optional<std::string> Unfitness(const Analysis& run) {
+  const std::string name = Printable(run.name.native());
+  constexpr const char* kSo = ", so its peak may have been higher";
+  if (!Heaviest(run)) return name + " has no allocations, so it proves nothing";
+  if (!IsWhole(run)) return name + " is incomplete" + kSo;
+  if (run.failure) return name + ' ' + FormatRunFailure(*run.failure) + kSo;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -56,21 +65,33 @@ Budget Budget::Parse(const std::string& text, bool takes_share) {
 }
 
 std::optional<std::string> Budget::Check(const Analysis& run) const {
-  if (PeakOf(run) <= bytes) return Unfitness(run);
-  return fmt::format("the peak of {} is over {}", FormatBytes(PeakOf(run)), Printable(text));
+  const std::vector<DevicePeak> peaks = DevicePeaks(run);
+  if (peaks.empty() || peaks.front().bytes <= bytes) return Unfitness(run);
+  return fmt::format("the peak of {} is over {} on {}", FormatBytes(peaks.front().bytes),
+                     Printable(text), peaks.front().device.Name());
 }
 
 std::optional<std::string> Budget::Check(const Analysis& before, const Analysis& after) const {
+  if (AreOneRun(before, after)) {
+    return fmt::format("{} and {} are the same run, so nothing was compared",
+                       Printable(before.name.native()), Printable(after.name.native()));
+  }
   for (const Analysis* run : {&before, &after}) {
     if (std::optional<std::string> why = Unfitness(*run)) return why;
   }
-  const uint64_t base = PeakOf(before);
-  const uint64_t growth = PeakOf(after) - std::min(PeakOf(after), base);
-  const bool over = percent
-                        ? 100 * static_cast<double>(growth) > *percent * static_cast<double>(base)
-                        : growth > bytes;
-  if (!over) return std::nullopt;
-  return fmt::format("the peak grew by {}, which is over {}", FormatBytes(growth), Printable(text));
+  const std::vector<DevicePeak> earlier = DevicePeaks(before);
+  for (const PeakChange& change : ComparePeaks(before, after)) {
+    // How much is pinned at once depends on a data loader's timing, by more than a few percent.
+    const bool varies = change.device.kind == DeviceKind::kPinned && !earlier.empty();
+    const uint64_t base = varies ? earlier.front().bytes : change.before;
+    const bool over =
+        percent ? 100 * static_cast<double>(change.growth()) > *percent * static_cast<double>(base)
+                : change.growth() > bytes;
+    if (!over) continue;
+    return fmt::format("the peak grew by {} on {}, which is over {}", FormatBytes(change.growth()),
+                       change.device.Name(), Printable(text));
+  }
+  return std::nullopt;
 }
 
 }  // namespace vramtrace

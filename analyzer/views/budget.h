@@ -15,7 +15,8 @@ struct Budget {
   // A size such as "100MiB" or, if `takes_share`, "5%".
   static Budget Parse(const std::string& text, bool takes_share);
 
-  // Each returns why it is not met, or nothing. A run that is incomplete or empty meets none.
+  // Each returns why it is not met, or nothing. A run that is incomplete, empty or failed meets
+  // none, and nor does one that is compared with itself.
   std::optional<std::string> Check(const Analysis& run) const;
   std::optional<std::string> Check(const Analysis& before, const Analysis& after) const;
 

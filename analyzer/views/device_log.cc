@@ -46,7 +46,7 @@ void DeviceLog::OnChange(const Change& change) {
   entry_.TakeTotals(change.account);
   level_ = change.account[layer].totals().live_bytes;
   // A free that fails is no temporary.
-  if (change.kind == Change::kAdded && change.event.action != Action::kFreeFailed)
+  if (change.kind == Change::kAdded && change.reason != Change::kFailedFree)
     highest_level_ = std::max(highest_level_, level_);
 }
 

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <set>
 
 #include "views/markdown.h"
 #include "views/notes.h"
+#include "views/peaks.h"
 #include "views/text.h"
 
 namespace vramtrace {
@@ -156,12 +158,7 @@ std::vector<std::string> ChangeRow(const DiffLine& line) {
           Printable(side.site->source)};
 }
 
-std::string FormatPeaks(const Diff& diff) {
-  const uint64_t before = diff.peak_before();
-  const uint64_t after = diff.peak_after();
-  std::string device = diff.after ? diff.after->device.Name() : "nothing";
-  if (diff.before && diff.before->device.Name() != device)
-    device = diff.before->device.Name() + " -> " + device;
+std::string FormatPeaks(const std::string& device, uint64_t before, uint64_t after) {
   std::string change = FormatDifference(before, after);
   if (before != 0 && before != after) {
     change += fmt::format(", {:+.1f}%",
@@ -171,12 +168,51 @@ std::string FormatPeaks(const Diff& diff) {
                      change);
 }
 
+std::string FormatPeaks(const Diff& diff) {
+  std::string device = diff.after ? diff.after->device.Name() : "nothing";
+  if (diff.before && diff.before->device.Name() != device)
+    device = diff.before->device.Name() + " -> " + device;
+  return FormatPeaks(device, diff.peak_before(), diff.peak_after());
+}
+
+// What the two heaviest devices, and the lines on them, do not show.
+std::vector<std::string> ComparisonNotes(const Analysis& before, const Analysis& after) {
+  if (AreOneRun(before, after)) return {"these two are the same run"};
+  std::vector<std::string> notes;
+  for (const auto& [name, run] : {std::pair("earlier", &before), std::pair("later", &after)}) {
+    if (const std::optional<RunFailure>& failure = run->failure) {
+      notes.push_back(fmt::format("the {} run {}", name, FormatRunFailure(*failure)));
+    }
+  }
+  const std::optional<Contender> shown = Heaviest(after);
+  for (const PeakChange& change : ComparePeaks(before, after)) {
+    if (change.growth() == 0 || !shown || change.device == shown->device) continue;
+    notes.push_back(fmt::format("{}; --device {} compares its lines",
+                                FormatPeaks(change.device.Name(), change.before, change.after),
+                                change.device.Name()));
+    break;
+  }
+  return notes;
+}
+
 std::string FormatCounts(const Diff& diff) {
   return fmt::format("{} changed, {} the same; {} moved", FormatCount(diff.lines.size(), "line"),
                      FormatCount(diff.unchanged), FormatCount(diff.moved));
 }
 
 }  // namespace
+
+bool AreOneRun(const Analysis& before, const Analysis& after) {
+  const auto identity = [](const ProcessAnalysis& process) {
+    return std::tuple(process.info().start_unix_us, process.info().pid, process.info().host);
+  };
+  std::set<std::tuple<int64_t, int32_t, std::string>> earlier;
+  for (const ProcessAnalysis& process : before.processes) earlier.insert(identity(process));
+  return std::any_of(after.processes.begin(), after.processes.end(),
+                     [&](const ProcessAnalysis& it) {
+                       return it.info().pid != 0 && earlier.contains(identity(it));
+                     });
+}
 
 Diff::Diff(const Analysis& earlier, const Analysis& later)
     : before(Heaviest(earlier)), after(Heaviest(later)) {
@@ -206,9 +242,10 @@ std::string FormatDiff(const Diff& diff, const Analysis& before, const Analysis&
   }
   text += '\n' + FormatCounts(diff) + '\n';
   for (const auto& [name, analysis] : {std::pair("before", &before), std::pair("after", &after)}) {
-    text += fmt::format("{}: {}\n{}", name, Printable(analysis->folder.native()),
-                        FormatNotes(*analysis));
+    text +=
+        fmt::format("{}: {}\n{}", name, Printable(analysis->name.native()), FormatNotes(*analysis));
   }
+  for (const std::string& note : ComparisonNotes(before, after)) text += "note: " + note + '\n';
   return text;
 }
 
@@ -230,7 +267,9 @@ std::string DiffMarkdown(const Diff& diff, const Analysis& before, const Analysi
   }
   text += FormatCounts(diff);
   if (shown < diff.lines.size()) text += fmt::format(". The first {} are shown", shown);
-  text += ".\n";
+  text +=
+      fmt::format(".\n\nBefore: {}. After: {}.\n", markdown::Code(Printable(before.name.native())),
+                  markdown::Code(Printable(after.name.native())));
   for (const std::string& note : DiffNotes(before, after)) {
     text += fmt::format("\n> {}\n", markdown::Code(Printable(note)));
   }
@@ -238,7 +277,7 @@ std::string DiffMarkdown(const Diff& diff, const Analysis& before, const Analysi
 }
 
 std::vector<std::string> DiffNotes(const Analysis& before, const Analysis& after) {
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = ComparisonNotes(before, after);
   for (const std::string& note : Notes(before)) notes.push_back("before: " + note);
   for (const std::string& note : Notes(after)) notes.push_back("after: " + note);
   return notes;

@@ -36,13 +36,16 @@ struct Diff {
   size_t moved = 0;  // Of all that both runs have.
 };
 
+// Whether they have a process in common, as a run and a copy of its trace do.
+bool AreOneRun(const Analysis& before, const Analysis& after);
+
 std::string FormatDiff(const Diff& diff, const Analysis& before, const Analysis& after, bool all);
 
 // The same as a comment for a pull request. `failure` is why it is over its budget, if it is.
 std::string DiffMarkdown(const Diff& diff, const Analysis& before, const Analysis& after, bool all,
                          const std::optional<std::string>& failure);
 
-// The notes of both runs, each saying whose it is.
+// Those on the comparison, and then the notes of both runs, each saying whose it is.
 std::vector<std::string> DiffNotes(const Analysis& before, const Analysis& after);
 
 }  // namespace vramtrace

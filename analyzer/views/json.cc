@@ -163,6 +163,7 @@ std::string SummaryJson(const Analysis& analysis) {
          {"command", OrNull(info.command)},
          {"forked_from", OrNull(info.forked_from != 0, info.forked_from)},
          {"complete", process.outcome.complete()},
+         {"exit_status", OrNull(process.outcome.exit_status)},
          {"failed_frees", odd.failed_frees},
          {"unknown_frees", odd.unknown_frees},
          {"unseen_frees", odd.unseen_frees},

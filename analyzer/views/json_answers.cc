@@ -150,6 +150,8 @@ std::string DiffJson(const Diff& diff, const Analysis& before, const Analysis& a
   };
   return Dump({{"complete", before.complete && after.complete},
                {"lost_events", before.lost_events + after.lost_events},
+               {"run_before", std::filesystem::absolute(before.name).native()},
+               {"run_after", std::filesystem::absolute(after.name).native()},
                {"device_before", device(diff.before)},
                {"device_after", device(diff.after)},
                {"peak_before", diff.peak_before()},

@@ -62,6 +62,22 @@ uint64_t SinceStart(uint64_t clock_us, const ProcessInfo& process) {
   return (clock_us + 999 + kDayUs - start_us) % kDayUs;
 }
 
+// Microseconds since the process's start. Empty unless the moment is a time.
+std::optional<uint64_t> TimeOf(const Moment& moment, const ProcessInfo& process) {
+  if (moment.kind == Moment::kAfter) return moment.microseconds;
+  if (moment.kind == Moment::kClock) return SinceStart(moment.microseconds, process);
+  return std::nullopt;
+}
+
+uint64_t LengthOf(const ProcessAnalysis& process) {
+  return std::max(process.outcome.alive_us, process.replay->latest_time_us());
+}
+
+std::string FormatClock(uint64_t unix_us) {
+  return fmt::format("{}.{:03}", FormatTime(static_cast<int64_t>(unix_us), "%T"),
+                     unix_us % kSecondUs / 1000);
+}
+
 class Repeater : public LedgerObserver {
  public:
   Repeater(const ProcessAnalysis& process, const std::function<void(const Change&)>& observe,
@@ -69,6 +85,7 @@ class Repeater : public LedgerObserver {
       : left_(process.watch->changes()),
         marks_left_(on_mark ? process.watch->marks() : 0),
         sites_(process.replay->sites().all().size()),
+        failed_frees_(process.replay->ledger().failed_frees()),
         observe_(observe),
         on_mark_(on_mark) {}
 
@@ -76,7 +93,12 @@ class Repeater : public LedgerObserver {
     // Were a binary rebuilt in between, lines could be numbered otherwise.
     if (left_ == 0 || std::max(change.site, change.block.site) >= sites_) return;
     --left_;
-    observe_(change);
+    Change told = change;
+    if (change.kind == Change::kRemoved && change.reason == Change::kCall) {
+      const auto failed = failed_frees_.find(KeyOfFreed(change.block));
+      if (failed != failed_frees_.end() && failed->second-- > 0) told.reason = Change::kFailedFree;
+    }
+    observe_(told);
   }
 
   void OnMark(const Mark& mark) override {
@@ -89,6 +111,7 @@ class Repeater : public LedgerObserver {
   uint64_t left_;
   uint64_t marks_left_;
   size_t sites_;
+  FailedFrees failed_frees_;  // Those that are still to come.
   const std::function<void(const Change&)>& observe_;
   const std::function<void(const Mark&)>& on_mark_;
 };
@@ -126,6 +149,28 @@ std::string Moment::Describe() const {
   return (kind == kClock ? "at " : "at the ") + text;
 }
 
+void KeepThoseRunningAt(Analysis& analysis, const Moment& moment) {
+  if (analysis.processes.empty()) return;
+  uint64_t first = UINT64_MAX;
+  uint64_t last = 0;
+  uint64_t longest = 0;
+  std::erase_if(analysis.processes, [&](const ProcessAnalysis& process) {
+    const std::optional<uint64_t> time = TimeOf(moment, process.info());
+    if (!time || process.info().pid == 0) return time.has_value();
+    const auto start = static_cast<uint64_t>(process.info().start_unix_us);
+    first = std::min(first, start);
+    last = std::max(last, start + LengthOf(process));
+    longest = std::max(longest, LengthOf(process));
+    // The log cuts times to the millisecond, and a time of day stands for the whole of one.
+    return *time > LengthOf(process) + (moment.kind == Moment::kClock ? 999 : 0);
+  });
+  if (!analysis.processes.empty()) return;
+  if (first > last) throw Error("--at {}: the run has recorded nothing", moment.text);
+  throw Error("--at {} is outside the run, which spans 0s to {}.{:03}s, or {} to {}", moment.text,
+              longest / kSecondUs, longest % kSecondUs / 1000, FormatClock(first),
+              FormatClock(last));
+}
+
 void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
                  LedgerObserver& observer) {
   Symbolizer symbolizer;
@@ -146,10 +191,8 @@ Until::Until(const Moment& moment, const ProcessAnalysis& process, Device device
     : kind_(moment.kind),
       device_(device),
       layer_(layer),
-      at_end_(process.replay->ledger().accounts().at(device)) {
-  if (kind_ == Moment::kAfter) deadline_us_ = moment.microseconds;
-  if (kind_ == Moment::kClock) deadline_us_ = SinceStart(moment.microseconds, process.info());
-}
+      at_end_(process.replay->ledger().accounts().at(device)),
+      deadline_us_(TimeOf(moment, process.info()).value_or(UINT64_MAX)) {}
 
 bool Until::Admits(const Change& change) {
   if (reached_ || change.block.device != device_) return false;

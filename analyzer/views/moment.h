@@ -30,10 +30,14 @@ struct Moment {
   std::optional<MarkName> mark = {};
 };
 
+// If the moment is a time, leaves out the processes that were not running then. Throws if none was.
+void KeepThoseRunningAt(Analysis& analysis, const Moment& moment);
+
 void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
                  LedgerObserver& observer);
 
-// Gives the changes that the analysis saw, and none that a running process has added since.
+// Gives the changes that the analysis saw, and none that a running process has added since. A free
+// that is going to fail has that for its reason.
 void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
                  const std::function<void(const Change&)>& observe,
                  const std::function<void(const Mark&)>& on_mark = {});
@@ -54,7 +58,7 @@ class Until {
   Device device_;
   Layer layer_;
   const Account& at_end_;
-  uint64_t deadline_us_ = UINT64_MAX;
+  uint64_t deadline_us_;
   uint64_t time_us_ = 0;
   std::optional<DeviceSample> sample_;
   bool reached_ = false;

@@ -158,6 +158,13 @@ std::vector<std::string> Notes(const Analysis& analysis) {
   return notes;
 }
 
+std::string FormatRunFailure(const RunFailure& failure) {
+  if (failure.out_of_memory_on) return "ran out of memory on " + failure.out_of_memory_on->Name();
+  return fmt::format("failed: {} exited with status {}",
+                     failure.rank < 0 ? "its command" : fmt::format("rank {}", failure.rank),
+                     failure.exit_status);
+}
+
 std::string FormatHelpers(const Analysis& analysis) {
   uint64_t helpers = 0;
   uint64_t peak = 0;

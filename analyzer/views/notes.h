@@ -16,4 +16,7 @@ std::string FormatNotes(const Analysis& analysis);
 // The line that stands for the helpers, which a view leaves out. Empty if there are none.
 std::string FormatHelpers(const Analysis& analysis);
 
+// Follows the run's name: "ran out of memory on cuda:0".
+std::string FormatRunFailure(const RunFailure& failure);
+
 }  // namespace vramtrace

@@ -108,8 +108,10 @@ std::string OutOfMemory::Explain() const {
                  : "other processes, or memory that no call explains, hold much of the device";
     case kLimit:
       if (failure.request.api == Api::kPool) return "the pool is full, though the device has room";
-      return "the device had room when last sampled: there is a limit, such as "
-             "set_per_process_memory_fraction, or another process has just taken it";
+      return fmt::format(
+          "the device had room when last sampled: there is a limit, {}or another process has just "
+          "taken it",
+          failure.request.role == Role::kDirect ? "" : "such as set_per_process_memory_fraction, ");
     default:
       return capacity ? "live blocks fill the device"
                       : "live blocks, as far as the trace tells: the device was not sampled";

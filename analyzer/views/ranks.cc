@@ -21,7 +21,7 @@ using RankGroup = std::vector<const Contender*>;
 
 auto Weight(const Contender& contender) {
   const Device device = contender.device;
-  return std::tuple(device.is_gpu() && device.is_known(), device.kind == DeviceKind::kCpu,
+  return std::tuple(device.holds_gpu_memory() && device.is_known(), device.kind == DeviceKind::kCpu,
                     contender.peak());
 }
 
@@ -43,7 +43,9 @@ std::vector<Contender> Contenders(const Analysis& analysis) {
     const std::optional<Contender> contender = ContenderOf(process, analysis.selection.layer);
     if (contender && !process.is_helper) all.push_back(*contender);
   }
-  const auto on_gpu = [](const Contender& contender) { return contender.device.is_gpu(); };
+  const auto on_gpu = [](const Contender& contender) {
+    return contender.device.holds_gpu_memory();
+  };
   if (std::any_of(all.begin(), all.end(), on_gpu)) {
     std::erase_if(all, std::not_fn(on_gpu));
   } else if (!all.empty() && RankOf(all.back()) >= 0) {

@@ -34,7 +34,7 @@ struct Comparison {
   std::vector<Excess> excess;  // The lines that hold more in the heaviest, worst first.
 };
 
-// The heaviest GPU of any process, or else the heaviest CPU.
+// The heaviest GPU of any process, with managed memory as one of them, or else the heaviest CPU.
 std::optional<Contender> Heaviest(const Analysis& analysis);
 
 // Empty unless there are several ranks, or more main processes than a screen holds.

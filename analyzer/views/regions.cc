@@ -21,13 +21,15 @@ std::string FormatChange(int64_t bytes) {
   return bytes > 0 ? '+' + FormatBytes(size) : '-' + FormatBytes(0 - size);
 }
 
-// Those that rose most, still in the order in which they began.
+// The user's before a library's, and then those that rose most, still in the order in which they
+// began.
 void KeepHighest(std::vector<RegionTotals>& regions, size_t layer) {
   if (regions.size() <= kRegionsShown) return;
   std::vector<size_t> order(regions.size());
   for (size_t i = 0; i < order.size(); ++i) order[i] = i;
   const auto rise = [&](size_t i) {
-    return regions[i].spans[layer].peak_bytes - regions[i].spans[layer].start_bytes;
+    const Span& span = regions[i].spans[layer];
+    return std::pair(regions[i].owner, span.peak_bytes - span.start_bytes);
   };
   std::stable_sort(order.begin(), order.end(),
                    [&](size_t a, size_t b) { return rise(a) > rise(b); });
@@ -72,7 +74,7 @@ std::string FormatRegions(const ProcessAnalysis& process, Device device, Layer l
   DropEmptyColumns(rows);
   std::string text = FormatTable(rows, 4);
   if (count > regions.size()) {
-    text += fmt::format("  {} that rose less; --json shows them\n",
+    text += fmt::format("  {}; --json shows them\n",
                         FormatCount(count - regions.size(), "more region"));
   }
   return text;

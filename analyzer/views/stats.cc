@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "views/notes.h"
@@ -42,14 +43,19 @@ std::string TopLine(const Contender& subject, Layer layer) {
                      FormatBytes(lines.front().at_peak_bytes));
 }
 
-std::vector<std::string> Advise(const Stats& stats) {
+// `torch_sites` are the lines at which PyTorch took memory from the driver.
+std::vector<std::string> Advise(const Stats& stats, const std::set<SiteId>& torch_sites) {
   std::vector<std::string> advice;
   const std::string holder = TopLine(stats.subject, Layer::kInUse);
   const std::string reserver = TopLine(stats.subject, Layer::kDriver);
+  const std::vector<LineTotals> reserved = (*stats.subject.account)[Layer::kDriver].Lines();
+  const bool is_torchs = !reserved.empty() && torch_sites.contains(reserved.front().site);
   if (stats.fragmentation > kFragmented) {
     advice.push_back(
         "much of the cache lies between live blocks, most of all in the segments taken at " +
-        reserver + ": set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True");
+        reserver +
+        (is_torchs ? ": set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
+                   : ": keep blocks that live long apart from those that come and go"));
   }
   if (stats.utilisation > kNearlyFull) {
     advice.push_back("the device is nearly full: shrink the batch, or what is made at " + holder);
@@ -60,7 +66,9 @@ std::vector<std::string> Advise(const Stats& stats) {
   }
   if (stats.waste > kWasteful) {
     advice.push_back("the cache keeps much that is not in use, most of it taken at " + reserver +
-                     ": call torch.cuda.empty_cache() after that, if others need the device");
+                     (is_torchs ? ": call torch.cuda.empty_cache() after that"
+                                : ": have the pool take less, or give some back") +
+                     ", if others need the device");
   }
   return advice;
 }
@@ -79,7 +87,12 @@ Stats::Stats(const Analysis& analysis, const std::optional<Moment>& moment)
   AllocatorStats then = counters;
   Until counting(moment.value_or(Moment()), *subject.process, subject.device, Layer::kInUse);
   Until comparing(ratios_at, *subject.process, subject.device, Layer::kInUse);
+  std::set<SiteId> torch_sites;
+  const Names& names = subject.process->replay->sites().names();
   ReplayAgain(analysis, *subject.process, [&](const Change& change) {
+    const Block& block = change.block;
+    if (block.In(Layer::kDriver) && names[block.library] == "PyTorch")
+      torch_sites.insert(block.site);
     if (counting.Admits(change)) counters.OnChange(change);
     if (comparing.Admits(change)) then.OnChange(change);
   });
@@ -92,7 +105,7 @@ Stats::Stats(const Analysis& analysis, const std::optional<Moment>& moment)
   utilisation = Ratio(allocated, capacity);
   reservation = Ratio(reserved, capacity);
   waste = Ratio(reserved - std::min(reserved, allocated), capacity);
-  advice = Advise(*this);
+  advice = Advise(*this, torch_sites);
 }
 
 // A block stays active after its free only if another stream still uses it, which is not seen.

@@ -1,5 +1,6 @@
 #include "views/summary.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -97,13 +98,28 @@ const ProcessAnalysis& Foremost(const Comparison& comparison) {
               ->process;
 }
 
+// Paths lose their folders first, and then the last words go. The first two words always stay.
+std::string ShortCommand(const std::string& whole) {
+  std::vector<std::string> words = absl::StrSplit(Printable(whole), ' ');
+  size_t width = whole.size();
+  for (size_t i = 0; i < std::min<size_t>(words.size(), 2) && width > kCommandWidth; ++i) {
+    const size_t folder = words[i].rfind('/') + 1;
+    words[i].erase(0, folder);
+    width -= folder;
+  }
+  std::string command = words.front();
+  for (size_t i = 1; i < words.size(); ++i) {
+    if (i > 1 && command.size() + 1 + words[i].size() > kCommandWidth) return command + " ...";
+    command += ' ' + words[i];
+  }
+  return command;
+}
+
 std::string FormatProcess(const Analysis& analysis, const ProcessAnalysis& process,
                           std::set<std::string>& next) {
   const Layer layer = analysis.selection.layer;
-  std::string command = Printable(process.info().command);
-  if (command.size() > kCommandWidth) command.resize(command.rfind(' ', kCommandWidth) + 1);
-  if (command.size() < process.info().command.size()) command += "...";
-  std::string text = fmt::format("vramtrace: {} ({})\n", command, ProcessLabel(process));
+  std::string text = fmt::format("vramtrace: {} ({})\n", ShortCommand(process.info().command),
+                                 ProcessLabel(process));
   text += FormatVerdicts(analysis, process, next);
   for (const auto& [device, account] : process.accounts) {
     if (!(*account)[layer].used() && device.kind == DeviceKind::kCpu) continue;

@@ -28,6 +28,7 @@ if(NOT APPLE)
     nvtx_calls.cc
     nvtx_injection.cc
     nvtx_names.cc
+    range_owner.cc
     roctx.cc
     shape_hint.cc
     torch_autograd.cc

@@ -38,7 +38,7 @@ void* LookUp(void* handle, const char* symbol, const void* caller, Find find) {
   }
   if (metal::Wrap* wrap = metal::WrapperFor(symbol)) return wrap(found);
   if (roctx::Wrap* wrap = roctx::WrapperFor(symbol)) return wrap(found);
-  if (nvtx::IsEntryPoint(symbol)) return nvtx::WrapEntryPoint(handle, found);
+  if (nvtx::IsEntryPoint(symbol)) return nvtx::WrapEntryPoint(handle, found, caller);
   const HookRow* row = FindHook(symbol);
   return row == nullptr ? found : row->Wrap(found);
 }

@@ -14,7 +14,7 @@ namespace vramtrace::shim::nvtx {
 bool IsEntryPoint(const char* symbol);
 
 // What dlsym is to answer for one, given what it found in `library`.
-void* WrapEntryPoint(void* library, void* found);
+void* WrapEntryPoint(void* library, void* found, const void* caller);
 
 // Our entry point. `tool.function` is the other tool's, or null.
 int Attach(Original tool, GetTable* get_table);

@@ -3,8 +3,11 @@
 #include <atomic>
 #include <span>
 
+#include "base/intern_table.h"
+#include "base/slow_lock.h"
 #include "hooks/nvtx.h"
 #include "hooks/nvtx_names.h"
+#include "hooks/range_owner.h"
 #include "hooks/record_event.h"
 
 namespace vramtrace::shim::nvtx {
@@ -14,40 +17,49 @@ using protocol::Action;
 
 constinit std::atomic<uint64_t> g_ranges_started = 0;
 
-// Another tool's handles may be small numbers, like our own streams.
-uint64_t StreamOf() { return protocol::kNvtxMarks; }
-uint64_t StreamOf(Handle domain) { return domain == 0 ? StreamOf() : ~domain; }
+constinit InternTable g_librarys_domains(10);
+
+bool IsLibrarys(Handle domain = 0) {
+  return domain != 0 && g_librarys_domains.Find({domain, 0}) != 0;
+}
+
+void Record(Original tool, Action action, uint64_t id, const char* label, Handle domain = 0) {
+  if (IsLibrarys(domain)) return;
+  // Another tool's handles may be small numbers, like our own streams.
+  RecordMark(action, domain == 0 ? protocol::kNvtxMarks : ~domain, id, label, tool.caller);
+}
 
 // Those that take a domain have it first.
 template <typename... Domain>
 struct Calls {
   template <typename Message>
   static void Mark(Original tool, Domain... domain, Message message) {
-    RecordMark(Action::kMark, StreamOf(domain...), 0, Text(message).get(), tool.caller);
+    Record(tool, Action::kMark, 0, Text(message).get(), domain...);
     tool.CallIfAny(domain..., message);
   }
 
   template <typename Message>
   static int Push(Original tool, Domain... domain, Message message) {
-    RecordMark(Action::kBeginRegion, StreamOf(domain...), 0, Text(message).get(), tool.caller);
+    Record(tool, Action::kBeginRegion, 0, Text(message).get(), domain...);
     return tool.CallOr(kNoDepth, domain..., message);
   }
 
   static int Pop(Original tool, Domain... domain) {
-    RecordMark(Action::kEndRegion, StreamOf(domain...), 0, nullptr, tool.caller);
+    Record(tool, Action::kEndRegion, 0, nullptr, domain...);
     return tool.CallOr(kNoDepth, domain...);
   }
 
   // A tool may give out the id 0, which in a trace stands for a pushed range.
   template <typename Message>
   static uint64_t Start(Original tool, Domain... domain, Message message) {
-    const uint64_t id = tool.CallOr(++g_ranges_started, domain..., message);
-    RecordMark(Action::kBeginRegion, StreamOf(domain...), id + 1, Text(message).get(), tool.caller);
+    const uint64_t id =
+        tool.CallOr(IsLibrarys(domain...) ? 0 : ++g_ranges_started, domain..., message);
+    Record(tool, Action::kBeginRegion, id + 1, Text(message).get(), domain...);
     return id;
   }
 
   static void End(Original tool, Domain... domain, uint64_t id) {
-    RecordMark(Action::kEndRegion, StreamOf(domain...), id + 1, nullptr, tool.caller);
+    Record(tool, Action::kEndRegion, id + 1, nullptr, domain...);
     tool.CallIfAny(domain..., id);
   }
 };
@@ -62,7 +74,14 @@ Handle RegisterString(Original tool, Handle domain, Message message) {
 
 template <typename Message>
 Handle CreateDomain(Original tool, Message name) {
-  return tool.CallOr(HandleFor(Text(name).get()), name);
+  const Text text(name);
+  if (!IsLibrarysDomain(text.get())) return tool.CallOr(HandleFor(text.get()), name);
+  // Given a domain, XLA sends its annotations there, and no longer to its own profiler. The others
+  // call either way, and need a handle by which their ranges can be told from the user's.
+  const Handle handle = tool.CallOr(SameText(text.get(), "TSL") ? 0 : HandleFor(text.get()), name);
+  const SlowLock lock;
+  g_librarys_domains.Set({handle, 0}, 1);
+  return handle;
 }
 
 struct Hook {

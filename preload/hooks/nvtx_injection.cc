@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "hooks/nvtx.h"
+#include "hooks/range_owner.h"
 #include "loader/elf_module.h"
 #include "loader/real_function.h"
 #include "recorder/config.h"
@@ -18,13 +19,14 @@ constexpr const char* kPreloadedEntryPoint = "InitializeInjectionNvtx2Preinject"
 
 constinit LibcFunction<char*(const char*)> g_real_getenv("getenv");
 
-bool WantsRanges() {
+// Each library has its own copy of NVTX, which asks for itself.
+bool WantsRangesOf(const void* caller) {
   Initialize();
-  return config().ranges;
+  return config().ranges && OpensUsersRanges(caller);
 }
 
 [[gnu::noinline]] const char* PathOfShimFor(const void* caller) {
-  if (!WantsRanges() || AnyDefinition(kPreloadedEntryPoint) != nullptr) return nullptr;
+  if (!WantsRangesOf(caller) || AnyDefinition(kPreloadedEntryPoint) != nullptr) return nullptr;
   // A tool may ask whether the place is free, before it takes it.
   bool is_tool = false;
   VisitModuleAt(caller, [&is_tool](const ElfModule& module) {
@@ -42,10 +44,10 @@ bool IsEntryPoint(const char* symbol) {
 }
 
 // The shim does not export an entry point, which would take the place of a tool's own.
-void* WrapEntryPoint(void* library, void* found) {
+void* WrapEntryPoint(void* library, void* found, const void* caller) {
   const bool is_shim = library != RTLD_DEFAULT && library != RTLD_NEXT &&
                        InShim(static_cast<const link_map*>(library)->l_ld);
-  if (!is_shim) return WantsRanges() ? Thunks<Attach>::For(found) : found;
+  if (!is_shim) return WantsRangesOf(caller) ? Thunks<Attach>::For(found) : found;
   dlerror();
   return Thunks<Attach>::ForNothing();
 }

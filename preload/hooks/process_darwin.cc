@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 
 #include "hooks/interpose.h"
@@ -55,8 +56,15 @@ int WithEnvironmentFor(const char* path, Strings environment, Start start) {
 }
 
 __attribute__((noreturn)) void Exit(int status) {
+  NoteExitStatus(status);
   MarkExit();
   _exit(status);
+}
+
+// A handler of atexit is not told the status.
+__attribute__((noreturn)) void ExitWithHandlers(int status) {
+  NoteExitStatus(status);
+  exit(status);
 }
 
 int Execute(const char* path, Strings arguments, Strings environment) {
@@ -81,6 +89,7 @@ int Spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* file
 }
 
 VRAMTRACE_INTERPOSE(Exit, _exit);
+VRAMTRACE_INTERPOSE(ExitWithHandlers, exit);
 VRAMTRACE_INTERPOSE(Execute, execve);
 VRAMTRACE_INTERPOSE(Spawn, posix_spawn);
 

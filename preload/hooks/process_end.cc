@@ -12,8 +12,10 @@ namespace vramtrace::shim {
 namespace {
 
 constinit LibcFunction<void(int)> g_exit("_exit");
+constinit LibcFunction<void(int)> g_quick_exit("quick_exit");
 
 [[noreturn]] void Exit(int status) {
+  NoteExitStatus(status);
   MarkExit();
   g_exit.get()(status);
   __builtin_unreachable();
@@ -26,5 +28,11 @@ constinit LibcFunction<void(int)> g_exit("_exit");
 
 VRAMTRACE_EXPORT void _exit(int status) { Exit(status); }
 VRAMTRACE_EXPORT void _Exit(int status) noexcept { Exit(status); }
+
+VRAMTRACE_EXPORT void quick_exit(int status) noexcept {
+  NoteExitStatus(status);
+  g_quick_exit.get()(status);
+  __builtin_unreachable();
+}
 
 }  // namespace vramtrace::shim

@@ -1,11 +1,10 @@
 // What python/vramtrace/_shim.py calls. The package may be of another release than the shim, so
-// these are only ever added to.
-#include <algorithm>
+// none of these ever changes its meaning.
 #include <array>
-#include <cstring>
 
 #include "base/slow_lock.h"
 #include "hooks/record_event.h"
+#include "protocol/masked_source.h"
 #include "recorder/collector_process.h"
 #include "recorder/process_files.h"
 #include "recorder/recorder.h"
@@ -33,8 +32,6 @@ VRAMTRACE_EXPORT void vramtrace_python_milestone(uint64_t id) {
   RecordEvent(event, Stacks::kNone, nullptr);
 }
 
-VRAMTRACE_EXPORT void vramtrace_python_teardown() { RecordTeardown(); }
-
 // Starts to record. Gives the run's folder, the stem of this process's files in it, and the
 // vramtrace command; or returns 0.
 VRAMTRACE_EXPORT int vramtrace_python_start(const char** paths) {
@@ -45,26 +42,27 @@ VRAMTRACE_EXPORT int vramtrace_python_start(const char** paths) {
   return 1;
 }
 
-// What does not fit one record is cut.
+// A cell comes in parts, in order. What does not fit one record is cut.
 VRAMTRACE_EXPORT void vramtrace_python_cell(const char* file, const char* name, uint32_t first_line,
                                             const char* text) {
   const Recording recording(Recording::kStartIfNeeded);
   if (!recording) return;
   const SlowLock lock;
+  static constinit protocol::SourceMasker masker;
   static struct {
     protocol::CellHead head;
     std::array<char, protocol::kMaxRecordBytes - sizeof(protocol::CellHead)> text;
   } record;
-  size_t size = 0;
-  const auto append = [&size](const char* part) {
-    const size_t length = strnlen(part, record.text.size() - size);
-    std::copy_n(part, length, record.text.data() + size);
-    size += length;
-    return static_cast<uint32_t>(length);
+  protocol::TextWriter out(record.text);
+  const auto append = [&out](const char* part) {
+    const size_t before = out.text().size();
+    out.Put(part);
+    return static_cast<uint32_t>(out.text().size() - before);
   };
   record.head = {append(file), append(name), first_line};
-  append(text);
-  PublishRecord(protocol::RecordKind::kCell, &record, sizeof(record.head) + size);
+  if (first_line == 1) masker = {};
+  masker.MaskLines(text, out);
+  PublishRecord(protocol::RecordKind::kCell, &record, sizeof(record.head) + out.text().size());
 }
 
 }  // namespace vramtrace::shim

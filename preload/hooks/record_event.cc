@@ -9,6 +9,7 @@
 #include "recorder/recorder.h"
 #include "stacks/native_stack.h"
 #include "stacks/operator_stack.h"
+#include "stacks/python_code.h"
 #include "stacks/python_runtime.h"
 #include "stacks/python_stack.h"
 
@@ -93,6 +94,10 @@ uint16_t InternConstantName(std::string_view name) {
         protocol::IsMark(event.action) && event.stream == protocol::kPythonMarks;
     MarkTeardown(recording, phase, allocates || is_pythons_mark);
     if (wanted && phase == PythonPhase::kRunning) event.python_stack = CapturePythonStack(*python);
+    if (t_met_shell_cleanup) [[unlikely]] {
+      t_met_shell_cleanup = false;
+      Mark(recording, Action::kTeardownBegan);
+    }
   }
   if (config().operators && allocates) event.python_stack = WithOperatorFrames(event.python_stack);
   if (wanted && !native && event.python_stack == 0) event.native_stack = CaptureNativeStack(caller);
@@ -104,12 +109,6 @@ uint16_t InternConstantName(std::string_view name) {
   if (!details.label.empty()) event.object = InternText(g_labels, details.label, kMaxLabelBytes);
   if (allocates && t_segment_depth > 0) event.flags |= protocol::kSegment;
   recording.Publish(event);
-}
-
-void RecordTeardown() {
-  if (const Recording recording(Recording::kIfStarted); recording) {
-    Mark(recording, Action::kTeardownBegan);
-  }
 }
 
 void RecordMark(Action action, uint64_t stream, uint64_t id, const char* label,

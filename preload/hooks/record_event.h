@@ -27,9 +27,6 @@ struct Details {
 void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
                  const Details& details = {});
 
-// For a teardown that begins before Python's own. It is taken back if the program goes on.
-void RecordTeardown();
-
 inline constexpr size_t kMaxLabelBytes = 256;
 
 // A mark or either end of a region; protocol/records.h explains `stream` and `id`.

@@ -1,6 +1,7 @@
 #include "hooks/roctx.h"
 
 #include "base/system.h"
+#include "hooks/range_owner.h"
 #include "hooks/record_event.h"
 #include "hooks/thunk.h"
 #include "loader/real_function.h"
@@ -27,6 +28,7 @@ constinit thread_local bool t_forwarding = false;
 void Record(Original real, Action action, uint64_t id, const char* message) {
   Initialize();
   if (real.function == nullptr || t_forwarding || !config().ranges) return;
+  if (!OpensUsersRanges(real.caller)) return;
   RecordMark(action, protocol::kRoctxMarks, id, message, real.caller);
 }
 

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 namespace vramtrace::protocol {
@@ -31,6 +32,12 @@ inline constexpr uint64_t kCollectorPatienceUs = 10'000'000;
 
 inline constexpr int32_t kNoRank = -1;
 
+enum class CommandForm : uint8_t {
+  kRaw = 0,  // From a shim that masked nothing, so its reader must.
+  kMasked = 1,
+  kKept = 2,  // The user asked for all of it.
+};
+
 struct ProcessPage {
   std::atomic<uint64_t> magic;  // Stored last, with release.
   uint64_t ring_bytes;
@@ -39,8 +46,10 @@ struct ProcessPage {
   int32_t pid;
   int32_t rank;
   int32_t forked_from;
+  CommandForm command_form;
 
   // Written by the process.
+  std::atomic<uint16_t> exit_status_plus_one;  // 0 while it is unknown.
   std::atomic<uint64_t> lost_events;
   std::atomic<ProcessState> state;
 
@@ -52,5 +61,8 @@ struct ProcessPage {
   std::array<char, 4096> directory;
   std::array<char, 2048> command;  // Arguments joined by spaces; may be cut short.
 };
+
+// The fields before it lie where an earlier shim of this version has zeros.
+static_assert(offsetof(ProcessPage, lost_events) == 48);
 
 }  // namespace vramtrace::protocol

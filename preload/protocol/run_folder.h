@@ -2,6 +2,8 @@
 //
 //   DIR/RUN/STEM.vrt       a process's trace
 //   DIR/RUN/STEM.lost-N    empty: the process found no room for a page, and lost N events
+//   DIR/RUN/exit-status-N  empty: a command of the run ended so; for a signal, N is 128 + its
+//   number
 //
 // STEM is "pid41", or for a rank "rank3-HOST-pid41", with "-2" after it if that is taken.
 #pragma once
@@ -25,6 +27,7 @@ namespace vramtrace::protocol {
 
 inline constexpr const char* kTraceSuffix = ".vrt";
 inline constexpr const char* kLossInfix = ".lost-";
+inline constexpr const char* kExitStatusPrefix = "exit-status-";
 inline constexpr const char* kRankPrefix = "rank";
 
 // Not TMPDIR, which schedulers empty when a job ends, and which a reader would not know.
@@ -94,6 +97,14 @@ inline bool CreateRunFolder(PathBuffer& run) {
     if (!there && errno != EEXIST) return false;
   }
   return mkdir(run.data(), 0700) == 0 || errno == EEXIST;
+}
+
+// The command may be a script that allocates nothing, and so has no trace to hold its status.
+inline void NoteCommandsStatus(const char* run, int status) {
+  PathBuffer path{};
+  if (!FormatPath(path, "%s/%s%d", run, kExitStatusPrefix, status)) return;
+  const int file = open(path.data(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  if (file >= 0) close(file);
 }
 
 // Others can write beside this folder, so it makes sure that it is ours.

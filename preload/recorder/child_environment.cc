@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 #include <initializer_list>
-#include <string_view>
 #include <utility>
 
 #include "base/side_stack.h"
@@ -13,17 +12,21 @@
 #include "loader/elf_module.h"
 #include "protocol/elf_executable.h"
 #include "protocol/settings.h"
+#include "protocol/text.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim {
 namespace {
 
+using protocol::BaseName;
 using protocol::FormatPath;
 using protocol::kLibraryPathVariable;
 using protocol::kPreloadVariable;
 using protocol::Obstacle;
 using protocol::PathBuffer;
-using Text = std::string_view;
+using protocol::Slice;
+using protocol::StartsWith;
+using protocol::Text;
 
 constexpr Text kOwnPrefix = protocol::kVariablePrefix;
 constexpr Text kUndoPrefix = "VRAMTRACE_UNDO_";
@@ -43,24 +46,12 @@ struct Legacy {
 
 constinit Legacy g_legacy{};
 
-// string_view's own substr would link libstdc++.
-Text Head(Text text, size_t length) {
-  text.remove_suffix(text.size() - std::min(length, text.size()));
-  return text;
-}
-
-bool StartsWith(Text text, Text start) { return Head(text, start.size()) == start; }
-Text NameOf(Text entry) { return Head(entry, entry.find('=')); }
-
-Text FileName(Text path) {
-  path.remove_prefix(path.rfind('/') + 1);
-  return path;
-}
+Text NameOf(Text entry) { return Slice(entry, 0, entry.find('=')); }
 
 template <typename Visit>
 void ForEachWord(Text list, Text separators, Visit visit) {
   while (!list.empty()) {
-    const Text word = Head(list, list.find_first_of(separators));
+    const Text word = Slice(list, 0, list.find_first_of(separators));
     if (!word.empty()) visit(word);
     list.remove_prefix(std::min(word.size() + 1, list.size()));
   }
@@ -93,7 +84,7 @@ bool HasWord(Text list, Text separators, Text wanted) {
 Text ShimIn(Strings environment) {
   Text shim;
   ForEachWord(ValueOf(environment, kPreloadVariable), kPreloadSeparators, [&shim](Text word) {
-    if (FileName(word) == g_legacy.file_name) shim = word;
+    if (BaseName(word) == g_legacy.file_name) shim = word;
   });
   return shim;
 }
@@ -101,7 +92,7 @@ Text ShimIn(Strings environment) {
 void RememberShim() {
   const char* name = "";
   VisitModuleAt(&g_legacy, [&name](const ElfModule& module) { name = module.name(); });
-  g_legacy.file_name = FileName(name);
+  g_legacy.file_name = BaseName(name);
   // A shim that the program has opened, or linked, was not meant for its children.
   const bool preloaded = !ShimIn(environ).empty();
   PathBuffer& shim = g_legacy.shim;
@@ -114,8 +105,8 @@ void RememberShim() {
   const Text path = shim.data();
   g_legacy.preload = path;
   if (path.find(' ') == Text::npos) return;
-  g_legacy.preload = FileName(path);
-  g_legacy.library_folder = Head(path, path.rfind('/'));
+  g_legacy.preload = BaseName(path);
+  g_legacy.library_folder = Slice(path, 0, path.rfind('/'));
 }
 
 // The program may overwrite the strings, to change its title.
@@ -227,7 +218,7 @@ class ChangeWriter {
     };
     if (ShimIn(given_).empty()) add(shim);
     ForEachWord(ValueOf(given_, kPreloadVariable), kPreloadSeparators,
-                [&](Text word) { add(FileName(word) == g_legacy.file_name ? shim : word); });
+                [&](Text word) { add(BaseName(word) == g_legacy.file_name ? shim : word); });
     Append({kNull});
   }
 

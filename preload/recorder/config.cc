@@ -141,6 +141,8 @@ void LoadConfig() {
   g_config.operators = protocol::IsSwitchedOn(protocol::kOpsVariable);
   g_config.ranges = !protocol::IsSwitchedOn(protocol::kNoRangesVariable);
   g_config.check_stacks = protocol::IsSwitchedOn(protocol::kCheckStacksVariable);
+  g_config.keeps_command = protocol::IsSwitchedOn(protocol::kKeepCommandVariable);
+  if (const char* mine = Setting(protocol::kMineVariable)) FormatPath(g_config.mine, "%s", mine);
   g_config.native_stacks = protocol::IsSwitchedOn(protocol::kNativeVariable);
 }
 

@@ -11,7 +11,8 @@ namespace vramtrace::shim {
 struct Config {
   protocol::PathBuffer run;  // Absolute. Empty if it has no usable name.
   protocol::Ticket ticket;
-  const char* ring_dir;  // Absolute, or null.
+  const char* ring_dir;       // Absolute, or null.
+  protocol::PathBuffer mine;  // Patterns, separated by colons.
   int32_t rank;
   int64_t loaded_unix_us;
   uint64_t ring_bytes;
@@ -19,6 +20,7 @@ struct Config {
   bool native_stacks;
   bool operators;
   bool check_stacks;
+  bool keeps_command;
   bool ranges;       // NVTX's and ROCTX's.
   bool launched;     // By a launcher on this host.
   int32_t launcher;  // Its pid, if it was this program's parent at the start, or else 0.

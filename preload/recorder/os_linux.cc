@@ -44,7 +44,11 @@ uint32_t ThreadId() { return static_cast<uint32_t>(syscall(SYS_gettid)); }
 
 // atexit would tie the handler to the shim, and run it with the shim's destructors.
 void MarkExitLast() {
-  on_exit([](int, void*) { MarkExit(); }, nullptr);
+  const auto mark = [](int status, void* /*argument*/) {
+    NoteExitStatus(status);
+    MarkExit();
+  };
+  on_exit(mark, nullptr);
 }
 
 void GreetLauncher() {}

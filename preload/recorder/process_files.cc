@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/system.h"
+#include "protocol/masked_command.h"
 #include "protocol/ring.h"
 #include "recorder/config.h"
 #include "recorder/directories.h"
@@ -127,8 +128,25 @@ bool JoinRun() {
 }
 
 void ReadCommand(ProcessPage& page) {
-  const size_t length = os::ReadArguments({page.command.data(), page.command.size() - 1});
-  if (length > 0) std::replace(page.command.data(), page.command.data() + length - 1, '\0', ' ');
+  static decltype(page.command) words;
+  const size_t length = os::ReadArguments({words.data(), words.size() - 1});
+  words[length] = '\0';
+  // A program that has given itself a title has all its words in the first.
+  const bool is_joined = config().keeps_command || (std::strchr(words.data(), ' ') != nullptr &&
+                                                    access(words.data(), F_OK) != 0);
+  const char separator = is_joined ? ' ' : '\0';
+  std::replace(words.data(), words.data() + length, '\0', separator);
+  protocol::Text command(words.data(), length);
+  protocol::TextWriter out({page.command.data(), page.command.size() - 1});
+  if (config().keeps_command) {
+    page.command_form = protocol::CommandForm::kKept;
+    return out.Put(protocol::Slice(command, 0, command.find_last_not_of(' ') + 1));
+  }
+  page.command_form = protocol::CommandForm::kMasked;
+  // The start of a secret that is cut short can look harmless.
+  if (length == words.size() - 1) command = protocol::Slice(command, 0, command.rfind(separator));
+  command = protocol::Slice(command, 0, command.find_last_not_of(separator) + 1);
+  protocol::CommandMasker::Mask(command, separator, out);
 }
 
 void Describe(ProcessPage& page) {

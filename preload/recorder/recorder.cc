@@ -233,6 +233,21 @@ void Notice::Give(const char* format, ...) {
   }
 }
 
+void NoteExitStatus(int status) {
+  status &= 0xff;
+  if (ProcessPage* page = OwnPage()) page->exit_status_plus_one = static_cast<uint16_t>(status + 1);
+  const KeepErrno keep_errno;
+  // Under the shim alone, a run is named after its command's process.
+  const char* name = std::strrchr(config().run.data(), '-');
+  if (name == nullptr || std::strncmp(name, "-pid", 4) != 0 ||
+      std::strtol(name + 4, nullptr, 10) != getpid()) {
+    return;
+  }
+  OnSideStack([status] {
+    protocol::NoteCommandsStatus(*RunPath() != '\0' ? RunPath() : config().run.data(), status);
+  });
+}
+
 void MarkExit() {
   ProcessPage* page = OwnPage();
   if (page == nullptr) return NoteLossWithoutPage();

@@ -62,7 +62,8 @@ class Notice {
 // 1 at first, and one more in each forked child. Ids from an earlier epoch mean nothing.
 extern constinit std::atomic<uint64_t> g_process_epoch;
 
-// Both are async-signal-safe, and do nothing in a child of vfork.
+// These are async-signal-safe, and do nothing in a child of vfork. The status comes first.
+void NoteExitStatus(int status);
 void MarkExit();
 void MarkExec(bool executing);
 

@@ -1,4 +1,4 @@
-"""Tells the trace about IPython: which cell each file name stands for, and when it exits."""
+"""Tells the trace which of IPython's cells each file name stands for."""
 
 from __future__ import annotations
 
@@ -43,25 +43,11 @@ def _tell(file: str, name: str) -> None:
     _shim.name_cell(file, name, first, "\n".join(part))
 
 
-def _end_before_cleanup(shell: Any) -> None:
-    """The shell frees the user's variables before Python's teardown, and has no event for that."""
-    clean_up = getattr(shell, "_atexit_once", None)
-    if clean_up is None:
-        return
-
-    def end_and_clean_up() -> None:
-        _shim.begin_teardown()
-        clean_up()
-
-    shell._atexit_once = end_and_clean_up
-
-
 def follow(shell: Any) -> None:
     if _shim.is_active() and not any(isinstance(it, _Follower) for it in shell.ast_transformers):
         follower = _Follower(shell.compile)
         shell.ast_transformers.append(follower)
         follower.visit(None)
-        _end_before_cleanup(shell)
 
 
 def follow_running_shell() -> None:

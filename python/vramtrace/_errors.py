@@ -1,7 +1,11 @@
 from __future__ import annotations
 
+import itertools
+import re
 import shlex
 import sys
+
+_PLAIN_ARGUMENT = re.compile(r"(-[a-z]|--[a-z_-]+)?=?[0-9.e-]{0,5}")
 
 
 class Error(RuntimeError):
@@ -17,14 +21,14 @@ class InexactWarning(RuntimeWarning):
 
 
 def _command() -> list[str]:
-    if sys.version_info >= (3, 10):
-        return sys.orig_argv
     spec = getattr(sys.modules.get("__main__"), "__spec__", None)
     if spec is not None:
-        return [sys.executable, "-m", spec.name.removesuffix(".__main__"), *sys.argv[1:]]
-    if sys.argv[0] == "-c":
-        return [sys.executable, "-c", "...", *sys.argv[1:]]
-    return [sys.executable, *(sys.argv if sys.argv[0] else [])]
+        program = ["-m", spec.name.removesuffix(".__main__")]
+    else:
+        program = {"-c": ["-c", "..."], "": []}.get(sys.argv[0], sys.argv[:1])
+    # People paste errors into bug reports, and an argument may be a secret.
+    plain = list(itertools.takewhile(_PLAIN_ARGUMENT.fullmatch, sys.argv[1:]))
+    return [sys.executable, *program, *plain, *(["..."] if plain != sys.argv[1:] else [])]
 
 
 def not_traced() -> NotTracedError:

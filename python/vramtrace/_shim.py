@@ -28,7 +28,6 @@ _cell = _function("cell", _text, _text, ctypes.c_uint32, _text)
 _start = _function("start", ctypes.POINTER(_text), result=ctypes.c_int)
 end_region = _function("end", _id)
 milestone = _function("milestone", _id)
-begin_teardown = _function("teardown")
 
 
 def _encode(text: str) -> bytes:

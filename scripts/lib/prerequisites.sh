@@ -162,7 +162,7 @@ configure_tests() {
   need_build_packages
   need_packages libgtest-dev libgmock-dev libbenchmark-dev libamdhip64-dev librocm-smi-dev
   need_packages clang libclang-rt-dev gobjc libblocksruntime-dev
-  need_packages libjemalloc2 openmpi-bin libopenmpi-dev iproute2 procps runsc valgrind
+  need_packages libjemalloc2 openmpi-bin libopenmpi-dev iproute2 procps runsc valgrind zstd
   need_cuda12
   need_cuda13
   test_options=(-DVRAMTRACE_TESTS=ON -DVRAMTRACE_WERROR=ON -DCUDA12_ROOT="$cache/cuda12" -DCUDA13_ROOT="$cuda13")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import re
 import shutil
 import sys
@@ -23,6 +24,13 @@ PROGRAM = PROGRAMS / "runtime_calls"
         (["--ring-dir", "text", "true"], 2, "Not a directory"),
         (["--ring-size", "big", "true"], 2, "VRAMTRACE_RING_SIZE is 'big', which is not a size"),
         (["--frobnicate", "true"], 2, "--frobnicate"),
+        (["A=0", "true"], 127, "set the variable first: A=0 vramtrace ..."),
+        (["python a.py --n 1"], 127, "leave out the quotes: vramtrace python a.py --n 1"),
+        (["run", "--", "/bin/true | cat"], 127, "write: vramtrace sh -c '...'"),
+        (["-m", "pkg.train", "--n", "1"], 2, "write: vramtrace python -m pkg.train --n 1"),
+        (["--ops", "-m", "pkg"], 2, "write: vramtrace python -m pkg"),
+        (["train.py"], 127, "try: vramtrace python train.py"),
+        (["./train.py"], 126, "Permission denied; try: vramtrace python ./train.py"),
         (["run"], 2, "no command to trace"),
         ([], 2, "no command to trace"),
         (["top"], 2, "cannot open vramtrace-runs: No such file or directory"),
@@ -55,6 +63,7 @@ PROGRAM = PROGRAMS / "runtime_calls"
 def test_bad_input_gets_one_line_that_names_the_cause(box, arguments, status, message):
     (box.folder / "text").write_text("This is no trace, and no program either.\n")
     (box.folder / "empty").touch()
+    (box.folder / "train.py").touch()
     (box.folder / "newer").write_bytes(b"\x89VRTRACE" + (99).to_bytes(4, "little"))
     result = box.run(VRAMTRACE, *arguments, status=status)
     [line] = result.stderr.splitlines()
@@ -71,12 +80,13 @@ def test_only_a_near_miss_that_is_no_program_gets_a_suggestion(box):
 
 
 def test_each_commands_help_has_examples_that_run(box):
-    for link, target in {"solver": PROGRAM, ".venv/bin/python": sys.executable}.items():
+    solver = PROGRAMS / "marks"  # A budget passes only a run that never ran out of memory.
+    for link, target in {"solver": solver, ".venv/bin/python": sys.executable}.items():
         (box.folder / link).parent.mkdir(parents=True, exist_ok=True)
         (box.folder / link).symlink_to(target)
     (box.folder / "train.py").write_text("import os; os.execl('solver', 'solver')")
     box.env["PATH"] = f"{VRAMTRACE.parent}:{os.path.dirname(sys.executable)}:{box.env['PATH']}"
-    box.trace(PROGRAM)
+    box.trace(solver)
     overview = box.view("--help")
     commands = re.findall(r"^  vramtrace \[?([a-z]+)", overview.split("Examples:")[0], re.MULTILINE)
     assert {"run", "summary", "diff", "info"} < set(commands)
@@ -187,3 +197,56 @@ def test_the_same_events_in_columns_give_the_same_log(box, earlier):
 
     assert parse_log(log(earlier))
     assert log("format3-" + earlier.partition("-")[2]) == log(earlier)
+
+
+WRITERS = [
+    ["report"],
+    *(["diff", *form] for form in ([], ["--html"], ["--markdown"], ["--json"])),
+    *(["export", "--to", to] for to in ("perfetto", "pprof", "torch", "folded", "csv")),
+]
+
+
+def test_a_view_overwrites_only_an_output_of_its_own_kind(box):
+    box.trace(PROGRAM)
+    box.trace("env", "RANK=3", PROGRAM)
+    files = {
+        "train.py": b"import torch\n",
+        "index.html": b"<!doctype html>\n<title>vramtrace</title>\n",
+        "snapshot.pickle": pickle.dumps({"segments": [], "device_traces": []}, 2),
+        "results.csv": b"pid,rank,loss\n",
+        "config.json": b'{"complete": true}',
+        "perf.folded": b"main;solve 12\n",
+    }
+    for number, writer in enumerate(WRITERS):
+        name = f"output{number}"
+        (box.folder / name).touch()
+        for target in name, name, "/dev/null":
+            box.view(*writer, "-o", target)
+        files[name] = (box.folder / name).read_bytes()
+    for name, content in files.items():
+        (box.folder / name).write_bytes(content)
+        for number, writer in enumerate(WRITERS):
+            if name != f"output{number}":
+                errors = box.run(VRAMTRACE, *writer, "-o", name, status=2).stderr
+                assert f"will not overwrite {name}: it is not " in errors
+        assert (box.folder / name).read_bytes() == content
+
+
+def test_a_default_name_a_link_a_pipe_and_an_appended_log_lose_nothing(box):
+    box.trace(PROGRAM)
+    (box.folder / "notes.txt").write_text("mine\n")
+    (box.folder / "vramtrace-report.html").symlink_to("notes.txt")
+    assert "will not overwrite" in box.run(VRAMTRACE, "report", status=2).stderr
+    export = f"{VRAMTRACE} export --to csv -o"
+    box.run("bash", "-ec", f"{export} /dev/stdout >>notes.txt; {export} >(cat >piped); wait $!")
+    piped = (box.folder / "piped").read_text()
+    assert piped.startswith("pid,rank,")
+    assert (box.folder / "notes.txt").read_text() == "mine\n" + piped
+
+
+def test_a_long_path_does_not_hide_the_command(box):
+    program = box.folder / ("folder" * 15) / "solver"
+    program.parent.mkdir()
+    program.symlink_to(PROGRAM)
+    heading = box.trace(program, "--steps", "3", *["--more"] * 20).stderr.splitlines()[0]
+    assert re.fullmatch(r"vramtrace: solver --steps 3( --more)+ \.\.\. \(pid \d+\)", heading)

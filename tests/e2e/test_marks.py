@@ -1,6 +1,8 @@
 """Marks and regions, from vramtrace.h, NVTX and ROCTX."""
 
 import re
+import shutil
+import sys
 
 import pytest
 from harness import MIB, PROGRAMS, SIMGPU, SOURCES, VRAMTRACE, line_of
@@ -155,3 +157,59 @@ def test_ranges_can_be_switched_off(box, program):
     box.env["LD_LIBRARY_PATH"] = f"{SIMGPU}:{PROGRAMS}"
     assert box.trace("--no-ranges", PROGRAMS / program).stdout == box.run(PROGRAMS / program).stdout
     assert regions(box) == {}
+
+
+USERS_REGIONS = {"around": (0, 2, 2), "range after": (2, 2, 2), "region after": (2, 2, 2)}
+
+
+def library_in(box, folder):
+    (box.folder / folder).mkdir()
+    shutil.copy(PROGRAMS / "libranged_library.so", box.folder / folder)
+    box.env["LD_LIBRARY_PATH"] = f"{SIMGPU}:{box.folder / folder}"
+
+
+@pytest.mark.parametrize("domain", ["TSL", "anything", ""])
+def test_an_installed_library_finds_no_tool_and_has_no_regions(box, domain):
+    library_in(box, "site-packages")
+    command = PROGRAMS / "calls_ranged_library", domain
+    assert box.trace(*command).stdout == box.run(*command).stdout
+    assert regions(box) == USERS_REGIONS
+
+
+def test_mine_claims_a_librarys_ranges(box):
+    library_in(box, "site-packages")
+    box.trace("--mine", "ranged_*.so", PROGRAMS / "calls_ranged_library", "anything")
+    assert "pass 1" in regions(box)
+
+
+@pytest.mark.parametrize("tool", ["", str(PROGRAMS / "libnvtx_tool.so")], ids=["alone", "tool"])
+@pytest.mark.parametrize("domain", ["TSL", "NCCL"])
+def test_a_known_librarys_domain_is_hidden_wherever_the_library_lies(box, domain, tool):
+    library_in(box, "built")
+    box.env |= {"NVTX_INJECTION64_PATH": tool} if tool else {}
+    command = PROGRAMS / "calls_ranged_library", domain
+    assert box.trace(*command).stdout == box.run(*command).stdout
+    assert regions(box) == USERS_REGIONS
+
+
+def test_no_flood_of_ranges_crowds_out_another_lines(box):
+    library_in(box, "built")
+    box.trace(PROGRAMS / "calls_ranged_library", "anything")
+    assert USERS_REGIONS.items() <= regions(box).items()
+    assert "region after" in box.view("summary")
+
+
+def test_an_installed_librarys_roctx_ranges_are_no_regions(box):
+    box.env["LD_LIBRARY_PATH"] = f"{SIMGPU}:{PROGRAMS}"
+    (box.folder / "site-packages").mkdir()
+    caller = box.folder / "site-packages/libkernels.so"
+    source = 'int roctxRangePushA(const char*); int f() { return 1 + roctxRangePushA("x"); }'
+    (box.folder / "f.c").write_text(source)
+    box.run("cc", "-shared", "-fPIC", "f.c", "-o", caller, f"-L{PROGRAMS}", "-lroctx_library")
+    script = (
+        f"import ctypes as c; c.CDLL('{caller}').f();"
+        "c.CDLL('libroctx_library.so').roctxRangePushA(b'mine');"
+        "c.CDLL('libcudart.so.12').cudaMalloc(c.byref(c.c_void_p()), 1)"
+    )
+    box.trace(sys.executable, "-c", script)
+    assert list(regions(box)) == ["mine"]

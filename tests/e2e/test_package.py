@@ -157,6 +157,7 @@ def test_untraced_marks_do_nothing_and_figures_name_the_command(box, version):
     python = Path(prerequisite("CACHE")) / f"python{version}/bin/python"
     output = box.run(python, "a b.py", "--lr=1").stdout
     assert output.splitlines() == ["1 False", *[f"vramtrace {python} 'a b.py' --lr=1"] * 7]
+    assert box.run(python, "a b.py", "--token=sesame").stdout.endswith(" 'a b.py' ...\n")
     assert {path.name for path in box.folder.iterdir()} == {"a b.py", "site-packages"}
 
 
@@ -201,9 +202,21 @@ def test_in_a_jupyter_kernel_lines_are_named_by_cell(box, python):
 @pytest.mark.parametrize("shell", [["-m", "IPython", "--simple-prompt"], ["-m", "IPython", "a.py"]])
 def test_the_end_is_before_ipython_frees_the_users_variables(box, python, shell):
     script = box.folder / "a.py"
-    script.write_text("import torch, vramtrace\nkept = torch.empty(1 << 22, device='cuda')\nexit\n")
+    script.write_text("import torch\nkept = torch.empty(1 << 22, device='cuda')\nexit\n")
     with script.open() as typed:
         box.trace(*python, *shell, stdin=typed, env={"IPYTHONDIR": str(box.folder)})
+    [block] = box.json("live", "--at", "end", "--device", "cuda:0")["blocks"]
+    assert block["bytes"] == 16 * MIB
+
+
+def test_a_notebook_that_never_imports_vramtrace_has_its_variables_at_the_end(box, python):
+    box.env |= {"IPYTHONDIR": str(box.folder), "JUPYTER_RUNTIME_DIR": str(box.folder)}
+    cells = [
+        "import torch\ndropped = torch.empty(1 << 20, device='cuda')",
+        "%reset -f",
+        "import torch\nkept = torch.empty(1 << 22, device='cuda')",
+    ]
+    box.trace(*python, SCRIPTS / "runs_cells.py", *cells)
     [block] = box.json("live", "--at", "end", "--device", "cuda:0")["blocks"]
     assert block["bytes"] == 16 * MIB
 
@@ -230,3 +243,23 @@ def test_ranges_of_nvidias_python_package_are_regions(box, python):
     box.trace(*python, "-c", script)
     [process] = box.json("summary", "--device", "cuda:0")["processes"]
     assert [(row["name"], row["peak_bytes"]) for row in process["regions"]] == [("load", 32 * MIB)]
+
+
+def test_a_python_librarys_ranges_give_way_to_the_users(box, python):
+    (box.folder / "dist-packages").mkdir()
+    (box.folder / "dist-packages/trainer.py").write_text(
+        "import torch\n"
+        "def fit():\n"
+        "    for step in range(4200):\n"
+        "        with torch.cuda.nvtx.range(f'step {step}'): torch.empty(1 << 20, device='cuda')\n"
+    )
+    script = (
+        "import sys, torch; sys.path.append('dist-packages'); import trainer; trainer.fit()\n"
+        "for i in range(300):\n"
+        "    with torch.cuda.nvtx.range(f'mine {i}'): pass"
+    )
+    summary = box.trace(*python, "-c", script).stderr
+    [process] = box.json("summary", "--device", "cuda:0")["processes"]
+    assert sum(row["name"].startswith("mine") for row in process["regions"]) == 300
+    assert "  mine 0\n" in summary
+    assert "  step 0\n" not in summary

@@ -96,7 +96,7 @@ void Show(const Path& run, const Analysis& analysis, size_t choice, std::string&
       text += Printable(error.what());  // There is no device.
     }
   } else if (which == kExportFormats.size()) {
-    top::Job job(FindRun(run), false, analysis.selection);
+    top::Job job(FindRun(run), analysis.selection);
     try {
       job.CatchUp(top::Clock::time_point::max());
     } catch (const Error&) {

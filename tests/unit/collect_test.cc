@@ -76,9 +76,14 @@ class CollectTest : public InFolder {
     EXPECT_TRUE(
         std::all_of(read.events.begin(), read.events.end(),
                     [&expected](const Event& event) { return event.address == expected++; }));
-    EXPECT_EQ(
-        std::count(read.facts.begin(), read.facts.end(), Fact(ProcessInfo{7, 0, 0, "", "", ""})),
-        1);
+    EXPECT_EQ(std::count(read.facts.begin(), read.facts.end(),
+                         Fact(ProcessInfo{.pid = 7,
+                                          .rank = 0,
+                                          .host = "",
+                                          .directory = "",
+                                          .command = "",
+                                          .command_form = CommandForm::kMasked})),
+              1);
     return outcome;
   }
 

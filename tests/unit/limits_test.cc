@@ -52,7 +52,7 @@ TEST_F(LimitsTest, AGraphCanBeInstantiatedAnyNumberOfTimes) {
 }
 
 TEST_F(LimitsTest, AStackEndsAtItsLimitAndKeepsItsInnermostFrames) {
-  replay.OnFact(AddressSymbols{0, 1, std::vector<Symbol>(3000)});
+  replay.OnFact(AddressSymbols{0, 1, std::vector<Symbol>(5000)});
   replay.OnFact(Code{"/a.py", "f"});
   replay.OnFact(Frame{0, FrameKind::kNative, 0, 1});
   for (uint32_t id = 2; id <= 5000; ++id) replay.OnFact(Frame{id - 1, FrameKind::kPython, 1, id});
@@ -96,6 +96,50 @@ TEST_F(LimitsTest, AnOverlayEndsWithTheAddressSpace) {
   Overlay(1, UINT64_MAX - 10, 100);
   Overlay(2, 0, 100);
   EXPECT_EQ(totals().live_bytes, 10 + 100);
+}
+
+// If each event scanned the live blocks, these would take hours, and not a second.
+constexpr uint64_t kMany = 200'000;
+
+TEST_F(LimitsTest, AHeapCanHoldAnyNumberOfResourcesSideBySideOrOverEachOther) {
+  for (uint64_t i = 0; i < kMany; ++i) {
+    Overlay(1 + i, 100 * i, 50 + i % 50);
+    Overlay(1 + kMany + i, 100 * kMany, 7);
+  }
+  EXPECT_EQ(totals().live_bytes, kMany * 50 + kMany / 50 * (49 * 50 / 2) + 7);
+  for (uint64_t address = 1; address < 2 * kMany; ++address) {
+    replay.OnEvent(GpuEvent(Action::kFree, address, 0, Api::kMetal));
+  }
+  EXPECT_EQ(totals().live_bytes, 7);
+}
+
+TEST_F(LimitsTest, MemoryCanBeMappedAnyNumberOfTimesAmongTensors) {
+  for (uint64_t i = 1; i <= kMany; ++i) {
+    replay.OnEvent(GpuEvent(Action::kAllocate, 1000 * i + 100, 10, Api::kTorch));
+    if (i % 4 == 0) replay.OnEvent(GpuEvent(Action::kFree, 1000 * i + 100, 0, Api::kTorch));
+    Event create = GpuEvent(Action::kAllocate, i, 500, Api::kCudaDriver);
+    create.memory = Memory::kPhysical;
+    replay.OnEvent(create);
+    // Over the tensor, from its middle, past it, and over one that has been freed.
+    const std::array<uint64_t, 4> offsets = {0, 0, 105, 110};
+    Event map = GpuEvent(Action::kMap, 1000 * i + offsets[i % 4], 500, Api::kCudaDriver);
+    map.object = i;
+    replay.OnEvent(map);
+  }
+  EXPECT_EQ(totals().live_bytes, kMany / 4 * 3 * 10 + kMany / 2 * 500);
+}
+
+TEST_F(LimitsTest, AnyNumberOfContextsCanComeAndGoAmongAnothersBlocks) {
+  for (uint32_t i = 1; i <= kMany; ++i) {
+    Event kept = GpuEvent(Action::kAllocate, 2 * uint64_t{i}, 3);
+    kept.context = 1;
+    Event brief = GpuEvent(Action::kAllocate, 2 * uint64_t{i} + 1, 5);
+    Event destroy = GpuEvent(Action::kDestroyContext, 0);
+    destroy.context = brief.context = protocol::kFirstCreatedContext + i;
+    for (const Event& event : {kept, brief, destroy}) replay.OnEvent(event);
+  }
+  EXPECT_EQ(totals().live_bytes, 3 * kMany);
+  EXPECT_EQ(totals().frees, kMany);
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ std::vector<Fact> OneFactOfEachKind() {
           Label{"epoch"},
           Cell{"/tmp/ipykernel_1/2.py", "In[3]", 4, "x = f()\n"},
           DeviceFacts{DeviceKind::kCuda, 2, "A GPU", "9.0", 132, 80, "580.1"},
-          End{Ending::kExecuted}};
+          End{Ending::kExecuted, 4, 1500}};
 }
 
 class TraceTest : public InFolder {
@@ -93,7 +93,7 @@ TEST_F(TraceTest, ReadsBackEveryFieldOfEveryRecord) {
   reader.ReadAll(read);
   EXPECT_EQ(read.events, written.events);
   EXPECT_EQ(read.facts, written.facts);
-  EXPECT_EQ(reader.ending(), Ending::kExecuted);
+  EXPECT_EQ(reader.end(), (End{Ending::kExecuted, 4, 1500}));
 }
 
 TEST_F(TraceTest, CanBeFollowedAsItGrowsByteByByte) {
@@ -101,14 +101,14 @@ TEST_F(TraceTest, CanBeFollowedAsItGrowsByteByByte) {
   Collected read;
   TraceReader reader(path);
   for (const char byte : bytes) {
-    ASSERT_FALSE(reader.ending());
+    ASSERT_FALSE(reader.end());
     std::ofstream(path, std::ios::app) << byte;
     reader.ReadAll(read);
     ASSERT_FALSE(reader.damaged());
     ASSERT_EQ(read.events, EventsBefore(std::filesystem::file_size(path)));
   }
   EXPECT_EQ(read.events, written.events);
-  EXPECT_TRUE(reader.ending());
+  EXPECT_TRUE(reader.end());
 }
 
 TEST_F(TraceTest, CutAtAnyByteItOpensUpToTheCutAndSaysSo) {
