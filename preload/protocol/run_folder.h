@@ -2,8 +2,7 @@
 //
 //   DIR/RUN/STEM.vrt       a process's trace
 //   DIR/RUN/STEM.lost-N    empty: the process found no room for a page, and lost N events
-//   DIR/RUN/exit-status-N  empty: a command of the run ended so; for a signal, N is 128 + its
-//   number
+//   DIR/RUN/exit-status-N  empty: a command of the run ended with N, as a shell reports it
 //
 // STEM is "pid41", or for a rank "rank3-HOST-pid41", with "-2" after it if that is taken.
 #pragma once

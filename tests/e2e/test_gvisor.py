@@ -9,7 +9,7 @@ from harness import PROGRAMS, SOURCES, prefix, torch_python
 
 @pytest.fixture
 def gvisor(box):
-    """Runs a traced command in a sandbox whose files are gone with it, and then a view of its run."""
+    """Runs a traced command and then a view of its run, in a sandbox whose files go with it."""
     runsc = ["runsc", "--network=none", "--rootless", f"--root={box.folder}/state", "do"]
     box.env["PATH"] += ":/usr/sbin:/sbin"
     with box.start(*runsc, "true", stderr=subprocess.STDOUT) as trial:

@@ -105,8 +105,8 @@ class DriverCall {
   // Too high for good once an exception, a longjmp or a cancellation has left a hook, and for a
   // while if a coroutine yields in one. So it never decides alone that a call is nested.
   static inline constinit thread_local uint64_t t_open_calls_ = 0;
-  static inline constinit thread_local const void* t_open_caller_ =
-      nullptr;  // Of the one that counts.
+  // The caller of the open call that is being recorded.
+  static inline constinit thread_local const void* t_open_caller_ = nullptr;
 
   Call call_;
   bool outermost_;
