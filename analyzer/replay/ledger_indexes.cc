@@ -11,9 +11,10 @@ void Ledger::Index(const Block& block, bool is_live) {
   if (direct_sizes_ && CanHoldPool(block)) keep(*direct_sizes_);
   if (tensor_sizes_ && IsDeviceTensor(block)) keep(*tensor_sizes_);
   if (!contexts_blocks_ || block.context == 0) return;
+  auto& blocks = *contexts_blocks_;
   const std::tuple key(block.context, block.address, &SpaceOf(block));
-  if (is_live) contexts_blocks_->insert(key);
-  if (!is_live) contexts_blocks_->erase(key);
+  if (is_live) blocks.insert(key);
+  if (!is_live) blocks.erase(key);
 }
 
 // A few milliseconds in all, which is more than NCCL's maps and a program's resets usually take.

@@ -13,6 +13,25 @@ const Origin& Sites::Learn(const Event& event) {
 }
 
 Origin Sites::Resolve(const Event& event) {
+  const std::vector<StackEntry> python = catalog_.PythonStack(event.python_stack).frames;
+  Event native_part = event;
+  native_part.python_stack = python.empty() ? 0 : 1;
+  if (native_calls_.size() == kMostNativeCalls) native_calls_.clear();
+  const auto [call, is_new] = native_calls_.try_emplace(KeyOf(native_part));
+  if (is_new) call->second = Inspect(event, !python.empty());
+
+  Origin origin = call->second.origin;
+  const auto opener = std::find_if(python.begin(), python.end(), [](const StackEntry& entry) {
+    return !ForwardsRanges(entry.symbol.file);
+  });
+  origin.is_librarys_range =
+      event.api == Api::kNone && opener != python.end() &&
+      !user_code_.HasPythonFile(opener->symbol.file, python.back().symbol.file);
+  origin.site = Choose(call->second, python);
+  return origin;
+}
+
+Sites::NativeCall Sites::Inspect(const Event& event, bool has_python) {
   Origin origin{.name = names_.Intern(catalog_.NameOf(event))};
   std::vector<StackEntry> native = catalog_.Stack(event.native_stack);
   const auto in_allocator = [](const StackEntry& entry) {
@@ -45,16 +64,23 @@ Origin Sites::Resolve(const Event& event) {
     return !ForwardsAllocations(entry.module);
   });
   if (caller != native.end()) origin.library = names_.Intern(LibraryName(caller->module));
-  const std::vector<StackEntry> python = catalog_.PythonStack(event.python_stack).frames;
-  const auto opener = std::find_if(python.begin(), python.end(), [](const StackEntry& entry) {
-    return !ForwardsRanges(entry.symbol.file);
+  if (event.api == Api::kPool) SkipPool(native, has_python);
+
+  // Python's frames lie where the interpreter's do: outside an extension's, inside an embedder's.
+  const auto interpreter = std::find_if(native.begin(), native.end(), [](const StackEntry& entry) {
+    return IsPythonInterpreter(entry.module, entry.symbol.function);
   });
-  origin.is_librarys_range =
-      event.api == Api::kNone && opener != python.end() &&
-      !user_code_.HasPythonFile(opener->symbol.file, python.back().symbol.file);
-  if (event.api == Api::kPool) SkipPool(native, !python.empty());
-  origin.site = Choose(native, python);
-  return origin;
+  const auto line =
+      std::find_if(native.begin(), native.end(), std::bind_front(&Sites::IsUsersLine, this));
+  // The call will count for a line further out, or for none. Many of Python's extensions pass for
+  // the user's and have no lines, which is not worth a word.
+  for (auto entry = native.begin(); entry < std::min(line, interpreter); ++entry) {
+    const bool lacks_lines = !has_python && line != native.end() && entry->module != line->module;
+    if (IsUsers(*entry) && (entry->missing != Missing::kNothing || lacks_lines)) NoteGap(*entry);
+  }
+  const auto users_line = static_cast<size_t>(line - native.begin());
+  const bool is_inside_python = line < interpreter;
+  return {origin, std::move(native), users_line, is_inside_python};
 }
 
 // The function that reports a pool's blocks is the same for all of them. Its caller is what counts.
@@ -97,28 +123,15 @@ bool Sites::IsUsers(const StackEntry& entry) const {
   return user_code_.HasNativeFrame(entry.module, entry.symbol.file, entry.symbol.function);
 }
 
-SiteId Sites::Choose(const std::vector<StackEntry>& native, const std::vector<StackEntry>& python) {
-  const auto is_users = std::bind_front(&Sites::IsUsers, this);
-  const auto is_users_line = std::bind_front(&Sites::IsUsersLine, this);
-
-  // Python's frames lie where the interpreter's do: outside an extension's, inside an embedder's.
-  const auto interpreter = std::find_if(native.begin(), native.end(), [](const StackEntry& entry) {
-    return IsPythonInterpreter(entry.module, entry.symbol.function);
-  });
-  const auto native_line = std::find_if(native.begin(), native.end(), is_users_line);
-  // The call will count for a line further out, or for none. Many of Python's extensions pass for
-  // the user's and have no lines, which is not worth a word.
-  for (auto entry = native.begin(); entry < std::min(native_line, interpreter); ++entry) {
-    const bool lacks_lines =
-        python.empty() && native_line != native.end() && entry->module != native_line->module;
-    if (is_users(*entry) && (entry->missing != Missing::kNothing || lacks_lines)) NoteGap(*entry);
-  }
-  if (native_line < interpreter) return Intern(*native_line);
+SiteId Sites::Choose(const NativeCall& call, const std::vector<StackEntry>& python) {
+  const std::vector<StackEntry>& native = call.frames;
+  if (call.is_inside_python) return Intern(native[call.users_line]);
   if (const StackEntry* entry = UsersPythonLine(python)) return Intern(*entry);
-  if (native_line != native.end()) return Intern(*native_line);
+  if (call.users_line < native.size()) return Intern(native[call.users_line]);
   if (!python.empty()) return Intern(python.front());
 
-  const auto users = std::find_if(native.begin(), native.end(), is_users);
+  const auto users =
+      std::find_if(native.begin(), native.end(), std::bind_front(&Sites::IsUsers, this));
   if (users != native.end()) {
     NoteGap(*users);
     return Intern(*users);

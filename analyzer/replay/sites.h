@@ -71,6 +71,17 @@ class Sites {
  private:
   using OriginKey = std::pair<uint64_t, uint32_t>;
 
+  // What a native stack says by itself. A long Python function makes thousands of calls through
+  // one.
+  struct NativeCall {
+    Origin origin;  // Without its site.
+    std::vector<StackEntry> frames;
+    size_t users_line = 0;          // An index into `frames`, or their number.
+    bool is_inside_python = false;  // Whether that line is further in than any of Python's.
+  };
+
+  static constexpr size_t kMostNativeCalls = 64;
+
   static OriginKey KeyOf(const Event& event) {
     return {uint64_t{event.native_stack} << 32 | event.python_stack,
             uint32_t{event.name} << 8 | static_cast<uint8_t>(event.api)};
@@ -78,11 +89,12 @@ class Sites {
 
   const Origin& Learn(const Event& event);
   Origin Resolve(const Event& event);
+  NativeCall Inspect(const Event& event, bool has_python);
   void SkipPool(std::vector<StackEntry>& native, bool has_python) const;
   const StackEntry* UsersPythonLine(const std::vector<StackEntry>& python) const;
   bool IsUsers(const StackEntry& entry) const;
   bool IsUsersLine(const StackEntry& entry) const { return entry.has_line() && IsUsers(entry); }
-  SiteId Choose(const std::vector<StackEntry>& native, const std::vector<StackEntry>& python);
+  SiteId Choose(const NativeCall& call, const std::vector<StackEntry>& python);
   void NoteGap(const StackEntry& entry);
   SiteId Intern(const StackEntry& entry);
 
@@ -94,6 +106,7 @@ class Sites {
   bool saw_python_ = false;
   absl::flat_hash_map<std::pair<std::string, uint64_t>, SiteId> ids_;
   SlabMap<OriginKey, Origin> origins_;
+  absl::flat_hash_map<OriginKey, NativeCall> native_calls_;
 };
 
 }  // namespace vramtrace

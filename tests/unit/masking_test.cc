@@ -25,8 +25,8 @@ TEST(MaskingTest, AnOrdinaryCommandStaysReadable) {
            "/opt/venv/bin/python3.12 -u -OO scripts/Train_v2.py --epochs=3 --fp16 True --gpus 0,1",
            "python -m torch.distributed.run --standalone --nproc-per-node 8 src/train.py --seed -1",
            "python /opt/venv/bin/accelerate launch train.py --max_new_tokens 128 --tokenizer fast",
-           "python app.py optimizer.lr=0.01 +trainer.precision=bf16 --device cuda:1 -- "
-           "--pin-memory 1",
+           "python app.py optimizer.lr=0.01 +trainer.precision=bf16 --device cuda:1",
+           "python app.py -- --pin-memory 1",
            "./solver 512 --grid=256 --verbose",
        }) {
     EXPECT_EQ(MaskedCommand(command), command);

@@ -48,7 +48,8 @@ void Arm(std::string_view how, int microseconds) {
     struct sigaction read_back{};
     Must(sigaction(SIGALRM, &action, nullptr) | sigaction(SIGALRM, nullptr, &read_back));
     Must(read_back.sa_handler != action.sa_handler);
-    Must((read_back.sa_flags ^ action.sa_flags) & (SA_SIGINFO | SA_RESETHAND | SA_NODEFER));
+    Must((read_back.sa_flags ^ action.sa_flags) &
+         static_cast<int>(SA_SIGINFO | SA_RESETHAND | SA_NODEFER));
   }
   const itimerval timer{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_usec = microseconds}};
   setitimer(ITIMER_REAL, &timer, nullptr);
