@@ -23,7 +23,7 @@ Output::Output(Path path, const OutputKind* kind) : path_(std::move(path)) {
   const std::string head = File(path_, O_RDONLY).ReadAt(0, kOutputHeadBytes);
   if (!head.empty() && (kind == nullptr || !kind->begins_so(head))) {
     throw Error(
-        "will not overwrite {}: it is not {} of vramtrace's; remove it, or give -o another name",
+        "will not overwrite {}: it is not {} that vramtrace wrote; remove it, or choose another -o",
         path_.native(), kind != nullptr ? kind->noun : "an output");
   }
 }

@@ -15,6 +15,7 @@
 #include "cli/summary_printer.h"
 #include "collect/child.h"
 #include "protocol/run_folder.h"
+#include "trace/run.h"
 
 namespace vramtrace {
 namespace {
@@ -60,6 +61,12 @@ bool Pause() {
   return !IsInterrupted();
 }
 
+// Then that process's trace has the command's status.
+bool HoldsOnly(const Path& run, pid_t pid) {
+  const std::vector<Path> traces = ListBySuffix(run, protocol::kTraceSuffix);
+  return traces.size() == 1 && traces.front().stem() == fmt::format("pid{}", pid);
+}
+
 void Accompany(Child& child, const JobRun& run, CollectorWatch& watch, const Injection& injection) {
   SummaryPrinter summary(run);
   while (!child.status()) {
@@ -67,9 +74,13 @@ void Accompany(Child& child, const JobRun& run, CollectorWatch& watch, const Inj
     summary.Tend();
     child.Wait(kTendingInterval);
   }
-  protocol::NoteCommandsStatus(run.path().c_str(), child.shell_status());
+  const int status = child.shell_status();
+  if (status != 0) protocol::NoteCommandsStatus(run.path().c_str(), status);
   watch.CallLast();
   while (!watch.IsSettled(false) && Pause()) {
+  }
+  if (status == 0 && !HoldsOnly(run.path(), child.pid())) {
+    protocol::NoteCommandsStatus(run.path().c_str(), status);
   }
   // Only now, so that the last launcher of a job finds every host's traces complete.
   while (run.Leave() && !watch.IsSettled(true) && Pause()) {

@@ -139,18 +139,21 @@ void Child::Wait(std::chrono::milliseconds pause) {
                        pause);
   }
   // A flood of signals must not keep us from the rest.
-  constexpr int kMostAtOnce = 64;
-  std::optional<TakenSignal> taken = TakeSignal(awaited_, pause);
-  for (int count = 1; taken; ++count) {
-    Note(*taken);
-    taken = count < kMostAtOnce ? TakeSignal(awaited_, kNoWait) : std::nullopt;
+  constexpr size_t kMostAtOnce = 64;
+  std::vector<TakenSignal> taken;
+  for (; taken.size() < kMostAtOnce; pause = kNoWait) {
+    const std::optional<TakenSignal> signal = TakeSignal(awaited_, pause);
+    if (!signal) break;
+    taken.push_back(*signal);
   }
+  // First, so that a continue of the program's does not undo a request to stop that followed it.
+  Reap();
+  for (const TakenSignal& signal : taken) Note(signal);
   if (witness_) {
     for (const TakenSignal& signal : witness_->TakeSignals()) {
       sweeps_.Add(signal, SignalSweeps::kWitness, Clock::now());
     }
   }
-  Reap();
   PassOnThoseDue(Clock::now());
   // Whoever stops the program alone may continue it alone, and then nobody would wake us. But a
   // shell must get its terminal back.
@@ -177,12 +180,10 @@ void Child::Reap() {
 
 void Child::Note(const TakenSignal& signal) {
   const auto [number, sender, value] = signal;
-  if (number == protocol::kReceiptSignal && value) {
-    if (const int received = protocol::SignalOfReceipt(value->sival_int)) {
-      // As a container's first process, we also get the receipts of orphans.
-      if (sender == pid_) sweeps_.Add({received, pid_}, SignalSweeps::kProgram, Clock::now());
-      return;
-    }
+  if (const int received = value ? protocol::SignalOfReceipt(value->sival_int) : 0) {
+    // As a container's first process, we also get the receipts of orphans.
+    if (sender == pid_) sweeps_.Add({received, pid_}, SignalSweeps::kProgram, Clock::now());
+    return;
   }
   if (Stops(number) || number == SIGCONT) asked_to_stop_ = Stops(number);
   const bool about_us =

@@ -34,6 +34,8 @@ class Child {
   // the program is stopped by job control.
   void Wait(std::chrono::milliseconds pause);
 
+  pid_t pid() const { return pid_; }
+
   // As waitpid gives it; empty while the program runs.
   std::optional<int> status() const { return status_; }
 

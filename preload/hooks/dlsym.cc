@@ -9,10 +9,14 @@
 #include "hooks/roctx.h"
 #include "hooks/torch_operators.h"
 #include "hooks/trampoline.h"
+#include "include/vramtrace.h"
 #include "loader/elf_module.h"
 #include "loader/real_function.h"
 
 namespace vramtrace::shim {
+
+extern "C" const vramtrace_hook_table vramtrace_hooks;
+
 namespace {
 
 // A library that was loaded with RTLD_LOCAL also searches its own dependencies.
@@ -53,9 +57,16 @@ void* LookUpHookedVersion(void* handle, const char* symbol, const char* version)
                 [=](void* scope) { return g_real_dlvsym.get()(scope, symbol, version); });
 }
 
+// vramtrace.h asks at its first call. A signal handler that jumped out of the loader then would
+// leave it locked.
+const void* FindHeadersHooks(void* /*handle*/, const char* /*symbol*/) { return &vramtrace_hooks; }
+
 }  // namespace
 
 extern "C" [[gnu::used]] void* ChooseDlsym(void* handle, const char* symbol) {
+  if (handle == RTLD_DEFAULT && symbol != nullptr && SameText(symbol, "vramtrace_hooks")) {
+    return reinterpret_cast<void*>(FindHeadersHooks);
+  }
   FollowUpLoads();
   if (symbol != nullptr) torch::WatchOperatorsBefore(symbol);
   bool ours =

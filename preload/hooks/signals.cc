@@ -8,6 +8,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstring>
 
@@ -44,7 +45,11 @@ bool IsLaunchersChild() { return config().launcher != 0 && config().launcher == 
 void SendReceipt(const siginfo_t& info) {
   const bool was_sent = info.si_code == SI_USER || info.si_code == SI_QUEUE;
   if (!was_sent || info.si_pid == config().launcher || info.si_pid == getpid()) return;
-  sigqueue(config().launcher, protocol::kReceiptSignal,
+  // Only real-time signals never merge. But those that a stopped launcher does not take count
+  // against a limit that all the user's processes share.
+  constexpr uint64_t kMostQueued = 1024;
+  static constinit std::atomic<uint64_t> sent = 0;
+  sigqueue(config().launcher, sent++ < kMostQueued ? SIGRTMIN : SIGURG,
            {.sival_int = protocol::ReceiptFor(info.si_signo)});
 }
 

@@ -98,7 +98,8 @@ inline bool CreateRunFolder(PathBuffer& run) {
   return mkdir(run.data(), 0700) == 0 || errno == EEXIST;
 }
 
-// The command may be a script that allocates nothing, and so has no trace to hold its status.
+// The command may be a script that allocates nothing, and so has no trace to hold its status. A
+// success needs no file if it is that of the run's first traced program.
 inline void NoteCommandsStatus(const char* run, int status) {
   PathBuffer path{};
   if (!FormatPath(path, "%s/%s%d", run, kExitStatusPrefix, status)) return;

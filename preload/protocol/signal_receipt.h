@@ -1,14 +1,11 @@
 // How the launcher learns that the program has had a signal from someone else, and needs no copy.
 //
 // The shim in the launcher's child queues a receipt to it, with the signal's number in its value.
-// A receipt is a SIGURG, which harms no process that does not expect it, and cannot pile up.
+// A receipt is known by that value, whichever signal carries it.
 #pragma once
-
-#include <csignal>
 
 namespace vramtrace::protocol {
 
-inline constexpr int kReceiptSignal = SIGURG;
 inline constexpr int kReceiptTag = 0x76727400;
 
 constexpr int ReceiptFor(int number) { return kReceiptTag | number; }

@@ -102,6 +102,7 @@ void ChooseRun() {
     return;
   }
   run_storage.Set(protocol::kRunVariable, "", g_config.run.data());
+  g_config.began_run = true;
   g_config.ticket = protocol::TicketFromLauncher(now);
   PassOn(g_config.ticket);
   // An outer launcher does not wait for this run.

@@ -21,6 +21,7 @@ struct Config {
   bool operators;
   bool check_stacks;
   bool keeps_command;
+  bool began_run;    // No other program of the run is older.
   bool ranges;       // NVTX's and ROCTX's.
   bool launched;     // By a launcher on this host.
   int32_t launcher;  // Its pid, if it was this program's parent at the start, or else 0.

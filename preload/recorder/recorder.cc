@@ -235,7 +235,10 @@ void Notice::Give(const char* format, ...) {
 
 void NoteExitStatus(int status) {
   status &= 0xff;
-  if (ProcessPage* page = OwnPage()) page->exit_status_plus_one = static_cast<uint16_t>(status + 1);
+  if (ProcessPage* page = OwnPage()) {
+    page->exit_status_plus_one = static_cast<uint16_t>(status + 1);
+    if (status == 0 && config().began_run) return;
+  }
   const KeepErrno keep_errno;
   // Under the shim alone, a run is named after its command's process.
   const char* name = std::strrchr(config().run.data(), '-');

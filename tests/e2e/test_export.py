@@ -281,9 +281,10 @@ def test_a_long_history_is_cut_with_a_warning(box):
 
 
 def test_a_failed_export_says_why_and_spares_the_old_file(job):
-    (job.folder / "old").write_text("old")
+    job.view("export", "--to", "torch", "-o", "old")
+    old = (job.folder / "old").read_bytes()
     result = job.run(VRAMTRACE, "export", "--to", "torch", "--at", "oom", "-o", "old", status=2)
     assert "ran out of memory" in result.stderr
-    assert (job.folder / "old").read_text() == "old"
+    assert (job.folder / "old").read_bytes() == old
     result = job.run(VRAMTRACE, "export", "--to", "csv", "-o", "/dev/full", status=2)
     assert result.stderr == "vramtrace: cannot write to /dev/full: No space left on device\n"

@@ -204,7 +204,8 @@ def test_pips_command_changes_nothing_that_the_program_inherits(box, packages, p
     (box.folder / "link").symlink_to(python.with_name("vramtrace"))
     # In the C locale, Python would add LC_CTYPE.
     box.env = {name: box.env[name] for name in ("PATH", "LD_LIBRARY_PATH")}
-    script = "env | grep -v ^VRAMTRACE_RUN=; grep -E '^Sig(Ign|Blk)' /proc/self/status; ls /dev/fd"
+    script = "env | grep -vE '^VRAMTRACE_(RUN|LAUNCHER)='; "
+    script += "grep -E '^Sig(Ign|Blk)' /proc/self/status; ls /dev/fd"
     options = {"preexec_fn": lambda: signal.signal(signal.SIGPIPE, sigpipe)}
     expected = box.run(inner, "sh", "-c", script, **options).stdout
     assert box.run("./link", "sh", "-c", script, **options).stdout == expected

@@ -104,7 +104,8 @@ def test_random_kills_lose_no_call_that_had_returned(box, seed):
     assert_every_call_is_there(box, program.returned, complete=victim == "collector")
     eventually(lambda: not box.collectors())
     box.view("collect")
-    assert [path.suffix for path in box.files("*")] == [".txt", ".vrt"]
+    status = f"exit-status-{128 + DEATHS.get(victim, 0)}"
+    assert [path.suffix for path in box.files("*") if path.name != status] == [".txt", ".vrt"]
     assert_every_call_is_there(box, program.returned, complete=victim == "collector")
 
 

@@ -22,7 +22,7 @@ def test_live_lists_the_blocks_of_each_moment_largest_first(box):
     box.trace(SOLVER, 3)
     assert sizes(box) == sizes(box, "--at", "end") == [64 * MIB, 4096, 4096, 4096]
     assert sizes(box, "--at", "Peak") == [64 * MIB, MIB, *[1 << 16] * 12, 4096, 4096]
-    assert sizes(box, "--at", "1 h") == sizes(box)
+    assert "--at 1 h is outside" in box.run(VRAMTRACE, "live", "--at", "1 h", status=2).stderr
     assert sum(sizes(box, "--at", "peak")) == box.memory("cuda:0")["peak_bytes"]
     assert "4 blocks at the end" in box.view("live")
 

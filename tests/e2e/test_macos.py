@@ -49,6 +49,7 @@ def test_each_interposed_pair_is_one_of_our_functions_and_one_of_the_systems(box
         "_MTLCopyAllDevicesWithObserver": "Metal",
         "_CGDirectDisplayCopyCurrentMetalDevice": "CoreGraphics",
         "__exit": "libSystem",
+        "_exit": "libSystem",
         "_execve": "libSystem",
         "_posix_spawn": "libSystem",
     }
@@ -58,7 +59,7 @@ def test_the_shim_links_only_the_system_and_exports_only_what_its_clients_call(b
     frameworks = {FRAMEWORK.format(name) for name in ("Metal", "CoreGraphics")}
     assert libraries(box, SHIM) - {str(SHIM), f"@rpath/{SHIM.name}"} == {SYSTEM} | frameworks
     exports = re.findall(r"^0x\w+ +(\S+)", objdump(box, SHIM, "--exports-trie"), re.MULTILINE)
-    for_python = ("mark", "begin", "end", "milestone", "teardown", "start", "cell")
+    for_python = ("mark", "begin", "end", "milestone", "start", "cell")
     expected = {"_vramtrace_hooks", *(f"_vramtrace_python_{name}" for name in for_python)}
     assert set(exports) - {"__mh_dylib_header", "___dso_handle"} == expected
     assert "flat-namespace" not in objdump(box, SHIM, "--bind", "--lazy-bind")
@@ -210,7 +211,7 @@ def test_the_shim_is_inserted_ahead_of_other_libraries(box, launcher, own_shell)
 
 def test_a_shim_that_never_loads_is_reported(box, launcher, own_shell):
     assert "the shim never loaded into ownsh" in box.run(*launcher, "ownsh", "-c", ":").stderr
-    assert box.files("*") == []
+    assert [path.name for path in box.files("*")] == ["exit-status-0"]
 
 
 @pytest.mark.parametrize("first_line", ["/usr/bin/env ownsh", " /usr/bin/env -S A=1 ownsh -e"])

@@ -163,7 +163,8 @@ def test_rings_can_live_apart_from_the_run(box, how):
         assert live_bytes(box) == [MIB + 100]
         program.communicate("\n")
     assert list((box.folder / "local").iterdir()) == []
-    assert [path.suffix for path in box.files("*")] == [".txt", ".vrt"]
+    left = [path.suffix or path.name for path in box.files("*")]
+    assert left == [".txt", "exit-status-3", ".vrt"]
 
 
 @pytest.fixture

@@ -209,6 +209,18 @@ def test_a_sweep_reaches_a_program_that_waits_for_signals_once(box):
             running.expect(number)
 
 
+def test_a_slow_launcher_learns_of_each_signal_that_the_program_has_had(box):
+    with job(box, [VRAMTRACE], start_new_session=True) as running:
+        os.kill(running.pid, signal.SIGSTOP)
+        eventually(lambda: state(running.pid) == "T")
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGUSR1:
+            os.kill(running.pid, number)
+            os.kill(running.program, number)
+            running.expect(number)
+        os.kill(running.pid, signal.SIGCONT)
+        running.expect(signal.SIGCONT)
+
+
 class Terminal:
     """An interactive bash on a pseudo-terminal."""
 
