@@ -217,8 +217,9 @@ def test_a_notebook_that_never_imports_vramtrace_has_its_variables_at_the_end(bo
         "import torch\nkept = torch.empty(1 << 22, device='cuda')",
     ]
     box.trace(*python, SCRIPTS / "runs_cells.py", *cells)
-    [block] = box.json("live", "--at", "end", "--device", "cuda:0")["blocks"]
-    assert block["bytes"] == 16 * MIB
+    live = box.json("live", "--at", "end", "--device", "cuda:0")
+    assert live["complete"]
+    assert [block["bytes"] for block in live["blocks"]] == [16 * MIB]
 
 
 def test_an_exit_handler_that_runs_after_ipythons_gets_its_figures(box, python):

@@ -2,7 +2,7 @@
 
 import sys
 
-from jupyter_client.manager import run_kernel
+from jupyter_client.manager import start_new_kernel
 
 
 def show(message):
@@ -10,6 +10,12 @@ def show(message):
     print(content.get("data", {}).get("text/plain") or content.get("evalue") or "")
 
 
-with run_kernel() as kernel:
+manager, kernel = start_new_kernel()
+try:
     for cell in sys.argv[1:]:
         kernel.execute_interactive(cell, output_hook=show, timeout=300)
+finally:
+    # As Jupyter does, it lets the kernel clean up and exit.
+    kernel.stop_channels()
+    manager.shutdown_wait_time = 120
+    manager.shutdown_kernel()
