@@ -1,3 +1,5 @@
+import time
+
 import torch
 from torch import nn
 
@@ -7,3 +9,5 @@ for _ in range(3):
     logits = model(inputs)
     loss = logits.softmax(-1).sum()
     loss.backward()
+
+time.sleep(0.5)  # PyTorch can abort if Python exits while autograd's thread is still finishing.
