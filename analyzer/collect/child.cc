@@ -37,11 +37,12 @@ std::string Explain(const std::string& command, int cause) {
                                                   : "its interpreter is missing";
   }
   const size_t equals = command.find('=');
-  if (equals < command.find_first_of(" /") && command.find(' ') == std::string::npos) {
+  const size_t space = command.find(' ');
+  if (space == std::string::npos) {
+    if (equals >= command.find('/')) return "command not found";
     return fmt::format("command not found; set the variable first: {} vramtrace ...", masked);
   }
-  if (command.find(' ') == std::string::npos) return "command not found";
-  if (equals < command.find(' ') || command.find_first_of("|&;<>$") != std::string::npos) {
+  if (equals < space || command.find_first_of("|&;<>$") != std::string::npos) {
     return "command not found; for a shell's command line, write: vramtrace sh -c '...'";
   }
   return "command not found; leave out the quotes: vramtrace " + masked;

@@ -34,7 +34,7 @@ class History {
   void Add(const Change& change) {
     const Block& block = change.block;
     live_.OnChange(change);
-    if (change.reason == Change::kFailedFree || change.event.action == Action::kDescribe) return;
+    if (!change.reaches_allocator()) return;
     if (IsSegmentWithAddress(block)) {
       if (change.kind == Change::kFailed) return;
       segments_.erase(block.address);

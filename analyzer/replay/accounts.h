@@ -69,6 +69,11 @@ struct Change {
                   // by that free.
   };
 
+  // A failed free, or a shape that comes late, is nothing that the allocator did.
+  bool reaches_allocator() const {
+    return reason != kFailedFree && event.action != Action::kDescribe;
+  }
+
   Kind kind;
   const Block& block;
   const Account& account;  // After the change.
@@ -77,10 +82,11 @@ struct Change {
   Reason reason = kCall;
 };
 
-// How many of each block's frees were taken back.
 inline auto KeyOfFreed(const Block& block) {
   return std::tuple(block.address, block.born_us, block.bytes, block.site, block.api);
 }
+
+// How many of each block's frees were taken back.
 using FailedFrees = absl::flat_hash_map<decltype(KeyOfFreed({})), int64_t>;
 
 struct Mark;

@@ -36,7 +36,7 @@ void AllocatorStats::OnChange(const Change& change) {
   out_of_memory = change.account.out_of_memory;
   if (block.role == Role::kImported || (direct && !of_direct_blocks_)) return;
   if (change.kind == Change::kFailed) return OnFailure(change);
-  if (change.reason == Change::kFailedFree || change.event.action == Action::kDescribe) return;
+  if (!change.reaches_allocator()) return;
 
   const bool added = change.kind == Change::kAdded;
   const int64_t sign = added ? 1 : -1;

@@ -21,14 +21,17 @@ Origin Sites::Resolve(const Event& event) {
   if (is_new) call->second = Inspect(event, !python.empty());
 
   Origin origin = call->second.origin;
+  origin.is_librarys_range = event.api == Api::kNone && IsLibrarysRange(python);
+  origin.site = Choose(call->second, python);
+  return origin;
+}
+
+bool Sites::IsLibrarysRange(const std::vector<StackEntry>& python) const {
   const auto opener = std::find_if(python.begin(), python.end(), [](const StackEntry& entry) {
     return !ForwardsRanges(entry.symbol.file);
   });
-  origin.is_librarys_range =
-      event.api == Api::kNone && opener != python.end() &&
-      !user_code_.HasPythonFile(opener->symbol.file, python.back().symbol.file);
-  origin.site = Choose(call->second, python);
-  return origin;
+  return opener != python.end() &&
+         !user_code_.HasPythonFile(opener->symbol.file, python.back().symbol.file);
 }
 
 Sites::NativeCall Sites::Inspect(const Event& event, bool has_python) {

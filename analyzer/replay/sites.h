@@ -89,6 +89,7 @@ class Sites {
 
   const Origin& Learn(const Event& event);
   Origin Resolve(const Event& event);
+  bool IsLibrarysRange(const std::vector<StackEntry>& python) const;
   NativeCall Inspect(const Event& event, bool has_python);
   void SkipPool(std::vector<StackEntry>& native, bool has_python) const;
   const StackEntry* UsersPythonLine(const std::vector<StackEntry>& python) const;

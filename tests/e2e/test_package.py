@@ -178,15 +178,19 @@ def test_figures_stay_right_in_a_program_that(box, how, doing):
     assert box.json("summary")["complete"]
 
 
-def test_in_a_jupyter_kernel_lines_are_named_by_cell(box, python):
+def run_cells(box, python, cells):
     box.env |= {"IPYTHONDIR": str(box.folder), "JUPYTER_RUNTIME_DIR": str(box.folder)}
+    return box.trace(*python, SCRIPTS / "runs_cells.py", *cells).stdout
+
+
+def test_in_a_jupyter_kernel_lines_are_named_by_cell(box, python):
     cells = [
         "import torch\nearly = torch.empty(1 << 22, device='cuda')",
         "import vramtrace\ntracker = vramtrace.MemTracker()",
         "with vramtrace.region('cell') as r:\n    late = torch.empty(1 << 23, device='cuda')\nr",
         "tracker.track()\nvramtrace.describe(early, late)",
     ]
-    output = box.trace(*python, SCRIPTS / "runs_cells.py", *cells).stdout
+    output = run_cells(box, python, cells)
     assert re.search(r"tensors +16.0 MiB +48.0 MiB +\+32.0 MiB", output)
     assert re.findall(r"Cell In\S+", output) == ["Cell In[1]:2", "Cell In[3]:2"]
     [log] = box.folder.glob("*gpu_mem_track.txt")
@@ -210,13 +214,12 @@ def test_the_end_is_before_ipython_frees_the_users_variables(box, python, shell)
 
 
 def test_a_notebook_that_never_imports_vramtrace_has_its_variables_at_the_end(box, python):
-    box.env |= {"IPYTHONDIR": str(box.folder), "JUPYTER_RUNTIME_DIR": str(box.folder)}
     cells = [
         "import torch\ndropped = torch.empty(1 << 20, device='cuda')",
         "%reset -f",
         "import torch\nkept = torch.empty(1 << 22, device='cuda')",
     ]
-    box.trace(*python, SCRIPTS / "runs_cells.py", *cells)
+    run_cells(box, python, cells)
     live = box.json("live", "--at", "end", "--device", "cuda:0")
     assert live["complete"]
     assert [block["bytes"] for block in live["blocks"]] == [16 * MIB]
