@@ -29,8 +29,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${VRAMTRACE_WERROR}>:-Werror>)
 
 find_package(Threads REQUIRED)
+include(cmake/layers.cmake)
 include(cmake/unity.cmake)
 
+add_subdirectory(common/protocol)
+add_subdirectory(common/host)
 add_subdirectory(preload)
 if(VRAMTRACE_ANALYZER)
   add_subdirectory(analyzer)

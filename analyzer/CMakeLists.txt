@@ -23,7 +23,7 @@ foreach(folder client collect export replay report symbols system top trace view
 endforeach()
 target_include_directories(vramtrace_analyzer PUBLIC .)
 target_link_libraries(vramtrace_analyzer PUBLIC
-  vramtrace_protocol Threads::Threads ${CMAKE_DL_LIBS} PkgConfig::libzstd
+  host Threads::Threads ${CMAKE_DL_LIBS} PkgConfig::libzstd
   absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings
   fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog)
 

@@ -2,7 +2,7 @@
 
 # A wheel has the whole installation inside the package, and this among pip's scripts.
 add_executable(pip_command EXCLUDE_FROM_ALL python/pip_command.cc)
-target_link_libraries(pip_command PRIVATE vramtrace_protocol)
+target_link_libraries(pip_command PRIVATE host)
 target_compile_definitions(pip_command PRIVATE VRAMTRACE_VERSION="${PROJECT_VERSION}")
 target_compile_options(pip_command PRIVATE -fno-exceptions)
 target_link_options(pip_command PRIVATE

@@ -1,5 +1,6 @@
 add_library(vramtrace_protocol INTERFACE)
 target_include_directories(vramtrace_protocol INTERFACE .)
+target_link_libraries(vramtrace_protocol INTERFACE host)
 
 add_library(vramtrace_shim SHARED
   base/intern_table.cc

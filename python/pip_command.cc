@@ -7,7 +7,7 @@
 #include <cstring>
 #include <string>
 
-#include "protocol/mapped_path.h"
+#include "host/mapped_path.h"
 
 namespace {
 

@@ -14,7 +14,7 @@
 #include "base/error.h"
 #include "base/os.h"
 #include "collect/collector.h"
-#include "protocol/ring_folder.h"
+#include "host/ring_folder.h"
 #include "trace/run.h"
 #include "views/live_logs.h"
 #include "views/text.h"

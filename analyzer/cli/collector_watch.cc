@@ -12,7 +12,7 @@
 #include "base/error.h"
 #include "cli/collect_command.h"
 #include "collect/ring_reader.h"
-#include "protocol/ring_folder.h"
+#include "host/ring_folder.h"
 #include "trace/run.h"
 
 namespace vramtrace {

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "cli/injection.h"
-#include "protocol/mac_executable.h"
-#include "protocol/run_folder.h"
+#include "host/mac_executable.h"
+#include "host/run_folder.h"
 #include "symbols/paths.h"
 
 namespace vramtrace {

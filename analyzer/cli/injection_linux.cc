@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "cli/injection.h"
-#include "protocol/elf_executable.h"
+#include "host/elf_executable.h"
 
 namespace vramtrace {
 namespace {

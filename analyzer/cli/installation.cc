@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "cli/injection.h"
-#include "protocol/mapped_path.h"
+#include "host/mapped_path.h"
 
 namespace vramtrace {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "protocol/job.h"
+#include "host/job.h"
 #include "trace/run.h"
 
 namespace vramtrace {

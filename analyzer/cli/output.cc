@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "protocol/run_folder.h"
+#include "host/run_folder.h"
 
 namespace vramtrace {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <string>
 
-#include "protocol/text.h"
+#include "host/text.h"
 
 namespace vramtrace {
 namespace {

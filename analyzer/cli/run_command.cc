@@ -14,7 +14,7 @@
 #include "cli/open_mpi.h"
 #include "cli/summary_printer.h"
 #include "collect/child.h"
-#include "protocol/run_folder.h"
+#include "host/run_folder.h"
 #include "trace/run.h"
 
 namespace vramtrace {

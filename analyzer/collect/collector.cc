@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "protocol/ring_folder.h"
+#include "host/ring_folder.h"
 #include "trace/run.h"
 
 namespace vramtrace {

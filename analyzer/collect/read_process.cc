@@ -5,7 +5,7 @@
 
 #include "collect/ring_reader.h"
 #include "collect/seat.h"
-#include "protocol/ring_folder.h"
+#include "host/ring_folder.h"
 #include "symbols/annotator.h"
 #include "trace/reader.h"
 #include "trace/run.h"

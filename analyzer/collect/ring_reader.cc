@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/os.h"
 #include "collect/ring_records.h"
-#include "protocol/ring_folder.h"
+#include "host/ring_folder.h"
 #include "trace/masking.h"
 #include "trace/run.h"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "protocol/ring_folder.h"
+#include "host/ring_folder.h"
 #include "trace/run.h"
 
 namespace vramtrace {

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "protocol/mac_executable.h"
+#include "host/mac_executable.h"
 
 namespace vramtrace {
 namespace {

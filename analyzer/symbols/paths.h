@@ -1,7 +1,7 @@
 // The analyzer's names for the tests of text that it shares with the shim.
 #pragma once
 
-#include "protocol/text.h"
+#include "host/text.h"
 
 namespace vramtrace {
 

@@ -6,7 +6,7 @@
 #include <fcntl.h>
 
 #include "base/error.h"
-#include "protocol/masked_source.h"
+#include "host/masked_source.h"
 #include "symbols/file_version.h"
 #include "trace/masking.h"
 

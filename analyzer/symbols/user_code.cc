@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "protocol/library_paths.h"
+#include "host/library_paths.h"
 #include "protocol/settings.h"
 #include "symbols/paths.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "collect/seat.h"
-#include "protocol/run_folder.h"
+#include "host/run_folder.h"
 
 namespace vramtrace::top {
 namespace {

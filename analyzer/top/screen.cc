@@ -7,7 +7,7 @@
 #include <array>
 #include <cmath>
 
-#include "protocol/printable.h"
+#include "host/printable.h"
 #include "views/text.h"
 
 namespace vramtrace::top {

@@ -1,7 +1,7 @@
 #include "trace/masking.h"
 
-#include "protocol/masked_command.h"
-#include "protocol/masked_source.h"
+#include "host/masked_command.h"
+#include "host/masked_source.h"
 #include "protocol/settings.h"
 
 namespace vramtrace {

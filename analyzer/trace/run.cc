@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 #include "base/os.h"
-#include "protocol/job.h"
+#include "host/job.h"
 #include "trace/chunk_reader.h"
 
 namespace vramtrace {

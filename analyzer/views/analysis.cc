@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 #include "collect/helpers.h"
-#include "protocol/run_folder.h"
+#include "host/run_folder.h"
 #include "trace/reader.h"
 #include "views/head_start.h"
 #include "views/regions.h"

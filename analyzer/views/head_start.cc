@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "protocol/run_folder.h"
+#include "host/run_folder.h"
 #include "system/host_memory.h"
 
 namespace vramtrace {

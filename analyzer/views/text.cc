@@ -8,7 +8,7 @@
 #include <array>
 #include <ctime>
 
-#include "protocol/printable.h"
+#include "host/printable.h"
 
 namespace vramtrace {
 

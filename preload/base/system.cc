@@ -15,7 +15,7 @@
 #include <optional>
 #include <utility>
 
-#include "protocol/printable.h"
+#include "host/printable.h"
 
 namespace vramtrace::shim {
 

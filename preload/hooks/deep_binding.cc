@@ -14,9 +14,9 @@
 #include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "hooks/hook_table.h"
+#include "host/elf_executable.h"
 #include "loader/elf_module.h"
 #include "loader/real_function.h"
-#include "protocol/elf_executable.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim {

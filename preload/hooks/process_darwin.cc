@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "hooks/interpose.h"
-#include "protocol/mac_executable.h"
+#include "host/mac_executable.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim {

@@ -4,7 +4,7 @@
 
 #include "base/slow_lock.h"
 #include "hooks/record_event.h"
-#include "protocol/masked_source.h"
+#include "host/masked_source.h"
 #include "recorder/collector_process.h"
 #include "recorder/process_files.h"
 #include "recorder/recorder.h"

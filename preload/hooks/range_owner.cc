@@ -2,9 +2,9 @@
 
 #include <fnmatch.h>
 
+#include "host/library_paths.h"
 #include "loader/elf_module.h"
 #include "loader/real_function.h"
-#include "protocol/library_paths.h"
 #include "recorder/config.h"
 
 namespace vramtrace::shim {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "protocol/run_folder.h"
+#include "host/run_folder.h"
 
 namespace vramtrace::shim {
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "protocol/mapped_path.h"
+#include "host/mapped_path.h"
 
 // The linker defines these at the two ends of the shim.
 extern "C" [[gnu::visibility("hidden")]] const char kShimStart asm("__ehdr_start");

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "base/system.h"
-#include "protocol/run_folder.h"
+#include "host/run_folder.h"
 
 // The loader is always there. A strong reference would list it among our dependencies.
 #pragma weak _r_debug

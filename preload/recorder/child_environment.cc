@@ -9,10 +9,10 @@
 
 #include "base/side_stack.h"
 #include "base/system.h"
+#include "host/elf_executable.h"
+#include "host/text.h"
 #include "loader/elf_module.h"
-#include "protocol/elf_executable.h"
 #include "protocol/settings.h"
-#include "protocol/text.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim {

@@ -4,7 +4,7 @@
 #include <sys/file.h>
 
 #include "base/system.h"
-#include "protocol/mapped_path.h"
+#include "host/mapped_path.h"
 #include "recorder/process_files.h"
 #include "recorder/spawn.h"
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "protocol/job.h"
+#include "host/job.h"
 
 namespace vramtrace::shim {
 

@@ -2,7 +2,7 @@
 // a relative one may be from any of them.
 #pragma once
 
-#include "protocol/run_folder.h"
+#include "host/run_folder.h"
 
 namespace vramtrace::shim {
 

@@ -9,7 +9,7 @@
 #include <cstdlib>
 
 #include "base/system.h"
-#include "protocol/masked_command.h"
+#include "host/masked_command.h"
 #include "protocol/ring.h"
 #include "recorder/config.h"
 #include "recorder/directories.h"

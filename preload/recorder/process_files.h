@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "host/ring_folder.h"
 #include "protocol/process_page.h"
-#include "protocol/ring_folder.h"
 
 namespace vramtrace::shim {
 

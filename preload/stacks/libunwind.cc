@@ -10,11 +10,11 @@
 #include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "base/system.h"
+#include "host/mapped_path.h"
 #include "loader/elf_module.h"
 #include "loader/forked_loader.h"
 #include "loader/module_list.h"
 #include "loader/real_function.h"
-#include "protocol/mapped_path.h"
 #include "stacks/unwinder.h"
 
 // libunwind's names are macros for the real symbols.

@@ -8,7 +8,7 @@
 #include "base/slow_lock.h"
 #include "base/system.h"
 #include "base/utf8.h"
-#include "protocol/text.h"
+#include "host/text.h"
 #include "recorder/config.h"
 #include "recorder/definitions.h"
 #include "recorder/directories.h"

@@ -9,7 +9,7 @@
 
 #include "cli/run_command.h"
 #include "collect/child.h"
-#include "protocol/mac_executable.h"
+#include "host/mac_executable.h"
 #include "symbols/symbolizer.h"
 
 namespace vramtrace {

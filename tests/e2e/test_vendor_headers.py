@@ -78,7 +78,7 @@ class Headers:
     def check(self, assertions):
         source = self.includes + '#include "same_abi.h"\nnamespace gpu = vramtrace::shim::gpu;\n'
         (self.box.folder / "check.cc").write_text(source + "\n".join(assertions))
-        paths = f"-I{ROOT}/preload", f"-I{ROOT}/tests/tools"
+        paths = f"-I{ROOT}/preload", f"-I{ROOT}/common", f"-I{ROOT}/tests/tools"
         self.box.run("c++", "-std=c++20", "-fsyntax-only", "-w", *self.options, *paths, "check.cc")
 
 

@@ -27,7 +27,7 @@ compile_in_groups(unit_tests)
 target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA13_ROOT}/include)
 # Not every toolkit has NVML's header.
 target_compile_options(unit_tests PRIVATE -idirafter${CUDA12_ROOT}/include)
-target_link_libraries(unit_tests PRIVATE fuzz_targets vramtrace_analyzer GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE fuzz_targets vramtrace_protocol vramtrace_analyzer GTest::gmock_main)
 target_precompile_headers(unit_tests PRIVATE
   <absl/container/flat_hash_map.h> <fmt/format.h> <gmock/gmock.h> <filesystem> <variant>)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "protocol/masked_command.h"
+#include "host/masked_command.h"
 
 namespace vramtrace {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "protocol/run_folder.h"
+#include "host/run_folder.h"
 #include "replay/device.h"
 
 namespace vramtrace::protocol {

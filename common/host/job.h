@@ -11,8 +11,8 @@
 #include <cinttypes>
 #include <initializer_list>
 
+#include "host/run_folder.h"
 #include "protocol/process_page.h"
-#include "protocol/run_folder.h"
 
 namespace vramtrace::protocol {
 

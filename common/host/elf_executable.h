@@ -15,7 +15,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "protocol/run_folder.h"
+#include "host/run_folder.h"
 
 namespace vramtrace::protocol {
 

@@ -16,8 +16,8 @@
 
 #include <cinttypes>
 
-#include "protocol/file_system.h"
-#include "protocol/run_folder.h"
+#include "host/file_system.h"
+#include "host/run_folder.h"
 
 namespace vramtrace::protocol {
 

@@ -5,7 +5,7 @@
 #include <bitset>
 #include <cstdint>
 
-#include "protocol/secrets.h"
+#include "host/secrets.h"
 
 namespace vramtrace::protocol {
 

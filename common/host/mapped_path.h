@@ -11,7 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "protocol/run_folder.h"
+#include "host/run_folder.h"
 
 namespace vramtrace::protocol {
 

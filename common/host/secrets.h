@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "protocol/text.h"
+#include "host/text.h"
 
 namespace vramtrace::protocol {
 

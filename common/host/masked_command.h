@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "protocol/secrets.h"
+#include "host/secrets.h"
 
 namespace vramtrace::protocol {
 

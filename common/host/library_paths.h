@@ -1,7 +1,7 @@
 // Which files are libraries that the user installed, and did not write.
 #pragma once
 
-#include "protocol/text.h"
+#include "host/text.h"
 
 namespace vramtrace::protocol {
 

@@ -1,0 +1,1 @@
+add_layer(host INTERFACE LINKS protocol)
