@@ -1,4 +1,4 @@
-"""Runs vramtrace and its peers side by side, and prints the table of docs/performance.md."""
+"""Runs vramtrace beside its peers, and prints the table of docs/reference/performance.md."""
 
 import argparse
 import tempfile

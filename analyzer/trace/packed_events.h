@@ -1,5 +1,5 @@
-// Events as columns, in which a loop's steps come out as the same bytes. docs/trace-format.md has
-// the layout.
+// Events as columns, in which a loop's steps come out as the same bytes.
+// docs/internals/trace-format.md has the layout.
 //
 // The packer says where each definition goes, and refers only to what it has written itself. So a
 // new one can continue a trace that another has begun, without knowing what that one knew.

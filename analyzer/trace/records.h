@@ -1,4 +1,5 @@
-// What a trace holds: events, and the facts that they refer to. docs/trace-format.md is the format.
+// What a trace holds: events, and the facts that they refer to.
+// docs/internals/trace-format.md is the format.
 #pragma once
 
 #include <cstdint>

@@ -7,7 +7,8 @@ import shutil
 import pytest
 from harness import MIB, ROOT, VRAMTRACE, torch_python
 
-SESSIONS = re.findall(r"```console\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+TUTORIAL = ROOT / "docs/guides/tutorial.md"
+SESSIONS = re.findall(r"```console\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
 
 
 def lasting(text):

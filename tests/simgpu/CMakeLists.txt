@@ -1,4 +1,5 @@
-# The simulated GPU: stand-ins for the vendors' libraries, under their sonames. See docs/testing.md.
+# The simulated GPU: stand-ins for the vendors' libraries, under their sonames.
+# See docs/internals/testing.md.
 include(stubs.cmake)
 
 set(SIMGPU_DIR ${PROJECT_BINARY_DIR}/simgpu)

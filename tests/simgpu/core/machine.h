@@ -1,4 +1,4 @@
-// The simulated machine, as the SIMGPU_ variables describe it: see docs/testing.md.
+// The simulated machine, as the SIMGPU_ variables describe it: see docs/internals/testing.md.
 //
 // A device is what a program numbers; a board is what NVML and ROCm SMI number.
 #pragma once
