@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "cli/injection.h"
 #include "host/elf_executable.h"
+#include "host/path_search.h"
 
 namespace vramtrace {
 namespace {

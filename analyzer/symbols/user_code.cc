@@ -1,7 +1,6 @@
 #include "symbols/user_code.h"
 
 #include <absl/strings/str_split.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 
@@ -51,7 +50,7 @@ UserCode UserCode::FromEnvironment(std::vector<std::string> more) {
 
 bool UserCode::Claims(const std::string& path) const {
   return std::any_of(patterns_.begin(), patterns_.end(), [&path](const std::string& pattern) {
-    return fnmatch(("*" + pattern + "*").c_str(), path.c_str(), 0) == 0;
+    return protocol::PatternClaims(pattern, path.c_str());
   });
 }
 

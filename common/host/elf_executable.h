@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 #include <cstring>
 #include <string_view>
 
@@ -28,25 +27,6 @@ inline bool NamesGpuLibrary(std::string_view bytes) {
     if (memmem(bytes.data(), bytes.size(), name.data(), name.size()) != nullptr) return true;
   }
   return false;
-}
-
-// As execvp finds it.
-inline bool FindProgram(const char* name, PathBuffer& path) {
-  const auto runs = [&path] {
-    struct stat status{};
-    return stat(path.data(), &status) == 0 && S_ISREG(status.st_mode) &&
-           access(path.data(), X_OK) == 0;
-  };
-  if (std::strchr(name, '/') != nullptr) return FormatPath(path, "%s", name) && runs();
-  const char* folders = std::getenv("PATH");
-  for (const char* folder = folders != nullptr ? folders : "/bin:/usr/bin";; ++folder) {
-    const auto length = static_cast<int>(std::strcspn(folder, ":"));
-    if (FormatPath(path, "%.*s%s%s", length, folder, length == 0 ? "" : "/", name) && runs()) {
-      return true;
-    }
-    folder += length;
-    if (*folder == '\0') return false;
-  }
 }
 
 enum class Obstacle { kNone, kStatic, kSetId, kCapabilities, kOtherProcessor, kOtherLibc };

@@ -1,6 +1,10 @@
-// Which files are libraries that the user installed, and did not write.
+// Tells the user's own code from libraries by its path. The analyzer uses these rules to choose the
+// line to blame, and the shim to choose which NVTX and ROCTX ranges to record.
 #pragma once
 
+#include <fnmatch.h>
+
+#include "host/run_folder.h"
 #include "host/text.h"
 
 namespace vramtrace::protocol {
@@ -24,6 +28,14 @@ inline bool IsVendorLibrary(Text module) {
        "libgomp",       "libffi",        "ld-linux",         "libobjc.",     "libmlx.",
        "libMetal.",     "libnvinfer",    "libnvshmem",       "librccl",      "librocblas",
        "libhipblas",    "librocfft",     "libMIOpen",        "libnvToolsExt"});
+}
+
+// Whether one pattern of --mine claims `path` as the user's code. The pattern is a shell wildcard
+// that may match any part of the path.
+inline bool PatternClaims(Text pattern, const char* path) {
+  PathBuffer glob{};
+  return FormatPath(glob, "*%.*s*", static_cast<int>(pattern.size()), pattern.data()) &&
+         fnmatch(glob.data(), path, 0) == 0;
 }
 
 }  // namespace vramtrace::protocol

@@ -1,7 +1,5 @@
 #include "hooks/range_owner.h"
 
-#include <fnmatch.h>
-
 #include "host/library_paths.h"
 #include "loader/elf_module.h"
 #include "loader/real_function.h"
@@ -22,17 +20,12 @@ bool IsBinding(Text path) {
   return protocol::HasAny(own_part, {"nvtx", "nvToolsExt", "roctx", "libtorch_python", "libffi"});
 }
 
-// As --mine claims it.
+// Whether any pattern of --mine claims the path. Colons separate the patterns.
 bool IsClaimed(const char* path) {
   const Text patterns = config().mine.data();
-  protocol::PathBuffer glob{};
   for (size_t at = 0, end = 0; at < patterns.size(); at = end + 1) {
     end = std::min(patterns.find(':', at), patterns.size());
-    if (end > at &&
-        protocol::FormatPath(glob, "*%.*s*", static_cast<int>(end - at), &config().mine[at]) &&
-        fnmatch(glob.data(), path, 0) == 0) {
-      return true;
-    }
+    if (end > at && protocol::PatternClaims(Slice(patterns, at, end), path)) return true;
   }
   return false;
 }

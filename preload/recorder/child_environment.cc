@@ -10,6 +10,7 @@
 #include "base/side_stack.h"
 #include "base/system.h"
 #include "host/elf_executable.h"
+#include "host/path_search.h"
 #include "host/text.h"
 #include "loader/elf_module.h"
 #include "protocol/settings.h"
