@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "protocol/settings.h"
+#include "host/settings.h"
 
 namespace vramtrace {
 

@@ -17,7 +17,7 @@ constexpr std::string_view kLeftSuffix = ".left";
 
 // In front of a torchrun that spans hosts, there is no job in the environment yet. But the command
 // is the same on each host, save for the host's own rank.
-void FindJobInCommand(const Words& command, protocol::Ticket& ticket) {
+void FindJobInCommand(const Words& command, protocol::JobIdentity& identity) {
   protocol::JobDigest digest;
   bool spans_hosts = false;
   for (size_t i = 0; i < command.size(); ++i) {
@@ -34,8 +34,8 @@ void FindJobInCommand(const Words& command, protocol::Ticket& ticket) {
     digest.Add(word.c_str());
   }
   if (!spans_hosts) return;
-  protocol::NameJob(ticket.job, "torch", digest);
-  protocol::NameSeat(ticket.seat);
+  protocol::NameJob(identity.job, "torch", digest);
+  protocol::NameRankClaim(identity.rank_claim);
 }
 
 bool ClaimOnce(const Path& mark) { return mkdir(mark.c_str(), 0700) == 0 || errno != EEXIST; }
@@ -43,7 +43,7 @@ bool ClaimOnce(const Path& mark) { return mkdir(mark.c_str(), 0700) == 0 || errn
 std::vector<Path> Seats(const Path& folder) {
   std::vector<Path> seats = ListBySuffix(folder, "");
   std::erase_if(seats, [](const Path& entry) {
-    return !entry.filename().native().starts_with(protocol::kSeatPrefix) ||
+    return !entry.filename().native().starts_with(protocol::kRankClaimPrefix) ||
            entry.native().ends_with(kLeftSuffix);
   });
   return seats;
@@ -64,17 +64,19 @@ JobRun::JobRun(const Words& command) {
   const Path absolute = (std::filesystem::absolute(out) / "").parent_path();
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);
-  protocol::Ticket ticket = protocol::TicketFromLauncher(now);
-  if (ticket.job[0] == '\0') FindJobInCommand(command, ticket);
+  protocol::JobIdentity identity = protocol::JobIdentityFromLauncher(now);
+  if (identity.job[0] == '\0') FindJobInCommand(command, identity);
 
   protocol::PathBuffer run{};
   protocol::PathBuffer scratch{};
-  if (!protocol::NameRun(run, absolute.c_str(), now) || !protocol::EnterRun(run, ticket, scratch)) {
+  if (!protocol::NameRun(run, absolute.c_str(), now) ||
+      !protocol::EnterRun(run, identity, scratch)) {
     const bool storage_fault = protocol::IsStorageFault(errno);
     const Error failure = SystemError("create a run in", out.native());
     if (!storage_fault) throw Error(failure);
     const Path meant = run.data();
-    if (!protocol::NameSpareRun(run, meant.c_str()) || !protocol::EnterRun(run, ticket, scratch)) {
+    if (!protocol::NameSpareRun(run, meant.c_str()) ||
+        !protocol::EnterRun(run, identity, scratch)) {
       spdlog::warn("not recording: {}", failure.what());
       return;
     }
@@ -83,8 +85,8 @@ JobRun::JobRun(const Words& command) {
     }
   }
   path_ = run.data();
-  if (ticket.job[0] != '\0' && path_.filename().native().starts_with(ticket.job.data())) {
-    seat_ = path_ / protocol::kSeatFolder / ticket.seat.data();
+  if (identity.job[0] != '\0' && path_.filename().native().starts_with(identity.job.data())) {
+    seat_ = path_ / protocol::kRankClaimFolder / identity.rank_claim.data();
   }
 }
 

@@ -20,7 +20,7 @@
 #include "cli/view_options.h"
 #include "client/serve.h"
 #include "collect/child.h"
-#include "protocol/settings.h"
+#include "host/settings.h"
 #include "trace/masking.h"
 #include "trace/run.h"
 

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <set>
 
-#include "protocol/settings.h"
+#include "host/settings.h"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): macOS's headers lack it.
 

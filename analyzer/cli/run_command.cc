@@ -32,7 +32,7 @@ void NameRunTo(Injection& injection, const Path& run) {
        fmt::format("{}={}", protocol::kRunVariable, run.native()),
        fmt::format("{}={}", protocol::kLaunchedVariable, protocol::ThisHost().data()),
        fmt::format("{}={}", protocol::kLauncherVariable, getpid())});
-  unsetenv(protocol::kSeatVariable);
+  unsetenv(protocol::kJobIdentityVariable);
 }
 
 void CheckSettings() {

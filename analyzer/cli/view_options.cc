@@ -2,7 +2,7 @@
 
 #include "cli/options.h"
 #include "cli/view_command.h"
-#include "protocol/settings.h"
+#include "host/settings.h"
 
 namespace vramtrace {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "protocol/device_name.h"
+#include "host/device_name.h"
 #include "trace/records.h"
 
 namespace vramtrace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "protocol/settings.h"
+#include "host/settings.h"
 #include "symbols/debug_info.h"
 #include "symbols/elf_file.h"
 #include "symbols/module_symbols.h"

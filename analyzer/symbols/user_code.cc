@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "host/library_paths.h"
-#include "protocol/settings.h"
+#include "host/settings.h"
 #include "symbols/paths.h"
 
 namespace vramtrace {

@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <span>
 
-#include "protocol/settings.h"
+#include "host/settings.h"
 #include "system/monitor.h"
 #include "system/monitor_abi.h"
 

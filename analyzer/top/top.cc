@@ -3,7 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
-#include "protocol/settings.h"
+#include "host/settings.h"
 #include "top/console.h"
 #include "top/screen.h"
 #include "views/terminal.h"

@@ -2,7 +2,7 @@
 
 #include "host/masked_command.h"
 #include "host/masked_source.h"
-#include "protocol/settings.h"
+#include "host/settings.h"
 
 namespace vramtrace {
 namespace {

@@ -22,7 +22,7 @@ using Time = std::optional<int64_t>;
 
 Time StartOfJob(const Path& run) {
   const int64_t start =
-      protocol::ReadStart((run / protocol::kSeatFolder / protocol::kJobStartName).c_str());
+      protocol::ReadStart((run / protocol::kRankClaimFolder / protocol::kJobStartName).c_str());
   return start > 0 ? Time(start) : std::nullopt;
 }
 

@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "protocol/settings.h"
+#include "host/settings.h"
 #include "views/diff.h"
 #include "views/notes.h"
 #include "views/peaks.h"

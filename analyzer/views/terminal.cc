@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "protocol/settings.h"
+#include "host/settings.h"
 #include "replay/device.h"
 
 namespace vramtrace {

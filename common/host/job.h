@@ -16,9 +16,9 @@
 
 namespace vramtrace::protocol {
 
-inline constexpr const char* kSeatFolder = ".job";
+inline constexpr const char* kRankClaimFolder = ".job";
 inline constexpr const char* kJobStartName = "started";
-inline constexpr const char* kSeatPrefix = "seat";
+inline constexpr const char* kRankClaimPrefix = "seat";
 
 // A rank that starts this long after the first belongs to a later job with the same id.
 inline constexpr int64_t kLongestGatheringUs = int64_t{15} * 60 * 1'000'000;
@@ -67,16 +67,16 @@ class JobDigest {
 };
 
 // A rank's claim to a place in its job's run. All the processes that it starts share it.
-struct Ticket {
+struct JobIdentity {
   using Name = std::array<char, 128>;
 
   Name job;  // Empty outside a job.
-  Name seat;
+  Name rank_claim;
   int64_t start_unix_us;
 };
 
 // `label` is for people. Any launcher that is nested in the job's own still tells runs apart.
-inline void NameJob(Ticket::Name& job, const char* label, JobDigest digest) {
+inline void NameJob(JobIdentity::Name& job, const char* label, JobDigest digest) {
   digest.AddSettings({"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "TORCHELASTIC_RUN_ID",
                       "TORCHELASTIC_RESTART_COUNT"});
   // A torchrun agent has a random folder, which names the job if there is no other agent.
@@ -89,7 +89,7 @@ inline void NameJob(Ticket::Name& job, const char* label, JobDigest digest) {
 }
 
 // Open MPI goes before Slurm, under which the ranks on mpirun's own host are in no step.
-inline void FindJob(Ticket::Name& job) {
+inline void FindJob(JobIdentity::Name& job) {
   JobDigest digest;
   if (const char* name = Setting(kJobVariable)) {
     digest.Add(name);
@@ -115,25 +115,25 @@ inline void FindJob(Ticket::Name& job) {
 }
 
 // Under nested launchers, only all the ranks together tell one process from another.
-inline void NameSeat(Ticket::Name& seat) {
+inline void NameRankClaim(JobIdentity::Name& rank_claim) {
   size_t length = 0;
   const auto append = [&](const char* format, auto value) {
-    length +=
-        static_cast<size_t>(std::snprintf(&seat[length], seat.size() - length, format, value));
+    length += static_cast<size_t>(
+        std::snprintf(&rank_claim[length], rank_claim.size() - length, format, value));
   };
-  append("%s", kSeatPrefix);
+  append("%s", kRankClaimPrefix);
   if (Rank() == kNoRank) return append("-%s", ThisHost().data());
   for (const char* variable : kRankVariables) {
     if (CountSetting(variable) >= 0) append("-%d", CountSetting(variable));
   }
 }
 
-inline Ticket TicketFromLauncher(const timespec& now) {
-  Ticket ticket{};
-  FindJob(ticket.job);
-  if (ticket.job[0] != '\0') NameSeat(ticket.seat);
-  ticket.start_unix_us = int64_t{now.tv_sec} * 1'000'000 + now.tv_nsec / 1000;
-  return ticket;
+inline JobIdentity JobIdentityFromLauncher(const timespec& now) {
+  JobIdentity identity{};
+  FindJob(identity.job);
+  if (identity.job[0] != '\0') NameRankClaim(identity.rank_claim);
+  identity.start_unix_us = int64_t{now.tv_sec} * 1'000'000 + now.tv_nsec / 1000;
+  return identity;
 }
 
 // The number that a link holds, or 0.
@@ -151,31 +151,31 @@ inline int64_t ClaimLink(const char* link, int64_t start_unix_us) {
   return errno == EEXIST ? ReadStart(link) : 0;
 }
 
-// Creates `run`, or with a ticket replaces it by its job's run in the same folder. Where seats
+// Creates `run`, or with a identity replaces it by its job's run in the same folder. Where seats
 // cannot be had, the rank keeps its own run.
-inline bool EnterRun(PathBuffer& run, const Ticket& ticket, PathBuffer& scratch) {
+inline bool EnterRun(PathBuffer& run, const JobIdentity& identity, PathBuffer& scratch) {
   const int out_length = static_cast<int>(FileName(run.data()) - run.data());
-  for (int round = 1; ticket.job[0] != '\0'; ++round) {
+  for (int round = 1; identity.job[0] != '\0'; ++round) {
     std::array<char, 16> suffix{};
     if (round > 1) std::snprintf(suffix.data(), suffix.size(), "-%d", round);
     const auto name = [&](const char* folder, const char* file) {
-      return FormatPath(scratch, "%.*s%s%s%s%s%s%s", out_length, run.data(), ticket.job.data(),
+      return FormatPath(scratch, "%.*s%s%s%s%s%s%s", out_length, run.data(), identity.job.data(),
                         suffix.data(), *folder != '\0' ? "/" : "", folder, *file != '\0' ? "/" : "",
                         file);
     };
     const auto claim = [&](const char* file) {
-      return name(kSeatFolder, file) ? ClaimLink(scratch.data(), ticket.start_unix_us) : 0;
+      return name(kRankClaimFolder, file) ? ClaimLink(scratch.data(), identity.start_unix_us) : 0;
     };
     if (!name("", "") || !CreateRunFolder(scratch)) break;
     // In a folder that a team shares, it may be someone else's.
     if (access(scratch.data(), R_OK | X_OK) != 0) continue;
-    if (!name(kSeatFolder, "") || !CreateRunFolder(scratch)) break;
+    if (!name(kRankClaimFolder, "") || !CreateRunFolder(scratch)) break;
     const int64_t started = claim(kJobStartName);
     if (started == 0) break;
-    if (std::abs(ticket.start_unix_us - started) > kLongestGatheringUs) continue;
-    const int64_t holder = claim(ticket.seat.data());
+    if (std::abs(identity.start_unix_us - started) > kLongestGatheringUs) continue;
+    const int64_t holder = claim(identity.rank_claim.data());
     if (holder == 0) break;
-    if (holder == ticket.start_unix_us)
+    if (holder == identity.start_unix_us)
       return name("", "") && FormatPath(run, "%s", scratch.data());
   }
   return CreateRunFolder(run);

@@ -20,7 +20,7 @@
 #include <cstring>
 #include <ctime>
 
-#include "protocol/settings.h"
+#include "host/settings.h"
 
 namespace vramtrace::protocol {
 

@@ -1,7 +1,7 @@
 // The shim's side of vramtrace.h.
 #include "hooks/record_event.h"
+#include "host/device_name.h"
 #include "include/vramtrace.h"
-#include "protocol/device_name.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim {

@@ -11,9 +11,9 @@
 #include "base/system.h"
 #include "host/elf_executable.h"
 #include "host/path_search.h"
+#include "host/settings.h"
 #include "host/text.h"
 #include "loader/elf_module.h"
-#include "protocol/settings.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim {

@@ -6,9 +6,9 @@
 #include <cstring>
 
 #include "base/system.h"
+#include "host/settings.h"
 #include "loader/real_function.h"
 #include "protocol/ring.h"
-#include "protocol/settings.h"
 
 namespace vramtrace::shim {
 
@@ -51,29 +51,29 @@ bool IsDirectlyUnder(const char* path, const char* folder) {
   return std::strncmp(path, folder, length) == 0 && std::strrchr(path, '/') == path + length;
 }
 
-void PassOn(const protocol::Ticket& ticket) {
+void PassOn(const protocol::JobIdentity& identity) {
   static Variable storage;
-  std::array<char, 2 * sizeof(ticket.job) + 24> text{};
-  if (ticket.job[0] != '\0') {
-    std::snprintf(text.data(), text.size(), "%s/%s/%" PRId64, ticket.job.data(), ticket.seat.data(),
-                  ticket.start_unix_us);
+  std::array<char, 2 * sizeof(identity.job) + 24> text{};
+  if (identity.job[0] != '\0') {
+    std::snprintf(text.data(), text.size(), "%s/%s/%" PRId64, identity.job.data(),
+                  identity.rank_claim.data(), identity.start_unix_us);
   }
-  if (text[0] != '\0' || Setting(protocol::kSeatVariable) != nullptr) {
-    storage.Set(protocol::kSeatVariable, "", text.data());
+  if (text[0] != '\0' || Setting(protocol::kJobIdentityVariable) != nullptr) {
+    storage.Set(protocol::kJobIdentityVariable, "", text.data());
   }
 }
 
-protocol::Ticket InheritedTicket() {
-  protocol::Ticket ticket{};
-  const char* text = Setting(protocol::kSeatVariable);
-  for (protocol::Ticket::Name* name : {&ticket.job, &ticket.seat}) {
+protocol::JobIdentity InheritedJobIdentity() {
+  protocol::JobIdentity identity{};
+  const char* text = Setting(protocol::kJobIdentityVariable);
+  for (protocol::JobIdentity::Name* name : {&identity.job, &identity.rank_claim}) {
     const char* end = text != nullptr ? std::strchr(text, '/') : nullptr;
     if (end == nullptr) return {};
     std::snprintf(name->data(), name->size(), "%.*s", static_cast<int>(end - text), text);
     text = end + 1;
   }
-  ticket.start_unix_us = std::strtoll(text, nullptr, 10);
-  return ticket;
+  identity.start_unix_us = std::strtoll(text, nullptr, 10);
+  return identity;
 }
 
 bool IsLaunchedHere() {
@@ -89,7 +89,7 @@ void ChooseRun() {
   if (inherited != nullptr && *inherited == '/' &&
       (out == nullptr || IsDirectlyUnder(inherited, out))) {
     FormatPath(g_config.run, "%s", inherited);
-    g_config.ticket = InheritedTicket();
+    g_config.job_identity = InheritedJobIdentity();
     g_config.launched = IsLaunchedHere();
     return;
   }
@@ -103,8 +103,8 @@ void ChooseRun() {
   }
   run_storage.Set(protocol::kRunVariable, "", g_config.run.data());
   g_config.began_run = true;
-  g_config.ticket = protocol::TicketFromLauncher(now);
-  PassOn(g_config.ticket);
+  g_config.job_identity = protocol::JobIdentityFromLauncher(now);
+  PassOn(g_config.job_identity);
   // An outer launcher does not wait for this run.
   static Variable launched_storage;
   if (Setting(protocol::kLaunchedVariable) != nullptr) {

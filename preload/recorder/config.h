@@ -10,7 +10,7 @@ namespace vramtrace::shim {
 
 struct Config {
   protocol::PathBuffer run;  // Absolute. Empty if it has no usable name.
-  protocol::Ticket ticket;
+  protocol::JobIdentity job_identity;
   const char* ring_dir;       // Absolute, or null.
   protocol::PathBuffer mine;  // Patterns, separated by colons.
   int32_t rank;

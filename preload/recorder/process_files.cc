@@ -107,7 +107,7 @@ bool ClaimStem() {
 
 bool JoinRun() {
   const auto enter = [] {
-    return protocol::EnterRun(g_run, config().ticket, g_path) && ClaimStem();
+    return protocol::EnterRun(g_run, config().job_identity, g_path) && ClaimStem();
   };
   g_run = config().run;
   errno = ENOENT;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "checks.h"
-#include "protocol/settings.h"
+#include "host/settings.h"
 #include "targets.h"
 
 namespace vramtrace::fuzz {

@@ -1,4 +1,4 @@
-#include "protocol/settings.h"
+#include "host/settings.h"
 
 #include <gmock/gmock.h>
 

@@ -6,8 +6,8 @@
 #include "hooks/gpu/contexts.h"
 #include "hooks/gpu/device_identity.h"
 #include "hooks/shape_hint.h"
+#include "host/settings.h"
 #include "loader/elf_module.h"
-#include "protocol/settings.h"
 #include "stacks/native_stack.h"
 
 namespace vramtrace::shim::gpu {

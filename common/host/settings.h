@@ -27,7 +27,7 @@ inline constexpr const char* kKeepCommandVariable = "VRAMTRACE_KEEP_COMMAND";
 inline constexpr const char* kRunVariable = "VRAMTRACE_RUN";
 inline constexpr const char* kLaunchedVariable = "VRAMTRACE_LAUNCHED";  // The launcher's host.
 inline constexpr const char* kLauncherVariable = "VRAMTRACE_LAUNCHER";  // Its pid.
-inline constexpr const char* kSeatVariable = "VRAMTRACE_SEAT";
+inline constexpr const char* kJobIdentityVariable = "VRAMTRACE_SEAT";
 
 inline constexpr const char* kDefaultOut = "vramtrace-runs";
 inline constexpr uint64_t kDefaultRingBytes = uint64_t{4} << 20;
