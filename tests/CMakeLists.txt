@@ -17,7 +17,6 @@ endif()
 add_subdirectory(simgpu)
 if(VRAMTRACE_TESTS)
   add_subdirectory(programs)
-  add_subdirectory(families)
   add_subdirectory(unit)
 
   add_executable(dump_ledger tools/dump_ledger.cc)

@@ -1,4 +1,4 @@
-// What each command's --help ends with. tests/e2e/test_command_line.py runs every line.
+// What each command's --help ends with. test_command_line.py runs every line.
 #pragma once
 
 #include <fmt/format.h>

@@ -1,5 +1,5 @@
 // Where CPython keeps what a stack walk needs, in bytes, for 64-bit builds with the GIL.
-// tests/e2e/test_python_stacks.py holds each row to that version's own view of its frames.
+// test_python_stacks.py holds each row to that version's own view of its frames.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-"""Holds a trace of programs/torch_training.py to the counters that PyTorch gave it.
+"""Holds a trace of torch_training.py to the counters that PyTorch gave it.
 
 As a command, for gpu-check: compare_counters.py CHECKPOINTS.json LEDGER.jsonl
 """

@@ -1,5 +1,5 @@
 // Holds the shim's own types, constants and queries to the vendors' headers. Built once for CUDA
-// and once for HIP, whose headers do not mix. tests/e2e/test_vendor_headers.py checks the hooks.
+// and once for HIP, whose headers do not mix. test_vendor_headers.py checks the hooks.
 #include <gtest/gtest.h>
 
 #include <cstddef>

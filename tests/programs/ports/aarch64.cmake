@@ -1,0 +1,26 @@
+add_custom_target(cross_tests DEPENDS vramtrace_shim simgpu_driver)
+
+# emulated_program(NAME SOURCE LIBRARY OPTION...)
+function(emulated_program name source library)
+  add_executable(${name} ../${source}.cc)
+  target_compile_options(${name} PRIVATE -g ${ARGN})
+  target_link_libraries(${name} PRIVATE ${library} ${CMAKE_DL_LIBS} Threads::Threads)
+  add_dependencies(cross_tests ${name})
+endfunction()
+
+foreach(name closes_descriptors lifecycle many_threads)
+  emulated_program(${name} recording/${name} simgpu_runtime12)
+endforeach()
+foreach(name odd_stacks runtime_calls)
+  emulated_program(${name} native/${name} simgpu_runtime12)
+endforeach()
+emulated_program(driver_calls native/driver_calls simgpu_driver)
+emulated_program(odd_stacks_signed native/odd_stacks simgpu_runtime12 -mbranch-protection=standard)
+emulated_program(odd_stacks_no_records native/odd_stacks simgpu_runtime12 -fomit-frame-pointer)
+emulated_program(many_threads_signed recording/many_threads simgpu_runtime12
+  -mbranch-protection=standard)
+emulated_program(plugin_host native/plugin_host "")
+
+add_library(plugin MODULE ../native/plugin.cc)
+target_link_libraries(plugin PRIVATE simgpu_runtime12)
+add_dependencies(cross_tests plugin)
