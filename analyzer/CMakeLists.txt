@@ -18,7 +18,7 @@ function(add_analyzer_group name)
 endfunction()
 compile_in_groups(vramtrace_analyzer)
 
-foreach(folder client collect export replay report symbols system top trace views)
+foreach(folder client collect export launch replay report run symbols system top trace views)
   add_subdirectory(${folder})
 endforeach()
 target_include_directories(vramtrace_analyzer PUBLIC .)
@@ -39,7 +39,7 @@ if(APPLE)
 else()
   set(os linux)
 endif()
-target_sources(vramtrace_analyzer PRIVATE base/os_${os}.cc collect/signals_${os}.cc)
+target_sources(vramtrace_analyzer PRIVATE base/os_${os}.cc launch/signals_${os}.cc)
 
 if(VRAMTRACE_SANITIZE)
   # GCC warns that ThreadSanitizer does not model fences; ours only orders a second process's reads.

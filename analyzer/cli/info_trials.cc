@@ -7,10 +7,10 @@
 #include <sstream>
 
 #include "base/error.h"
-#include "cli/installation.h"
-#include "include/vramtrace.h"
+#include "launch/installation.h"
 #include "system/capture.h"
 #include "views/json_parts.h"
+#include "vramtrace.h"
 
 namespace vramtrace {
 namespace {

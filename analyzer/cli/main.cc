@@ -9,20 +9,20 @@
 #include <algorithm>
 #include <sstream>
 
-#include "cli/collect_command.h"
 #include "cli/info_command.h"
 #include "cli/info_trials.h"
-#include "cli/installation.h"
 #include "cli/messages.h"
 #include "cli/options.h"
-#include "cli/run_command.h"
 #include "cli/suggestion.h"
 #include "cli/view_options.h"
 #include "client/serve.h"
-#include "collect/child.h"
+#include "collect/collect_command.h"
 #include "host/settings.h"
+#include "launch/child.h"
+#include "launch/installation.h"
+#include "launch/run_command.h"
+#include "run/find_runs.h"
 #include "trace/masking.h"
-#include "trace/run.h"
 
 namespace vramtrace {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstdio>
 
 #include "base/error.h"
-#include "cli/collect_command.h"
 #include "cli/output.h"
+#include "collect/collect_command.h"
 #include "export/export.h"
 #include "report/report.h"
 #include "top/top.h"

@@ -1,10 +1,1 @@
-add_analyzer_group(collect
-  child.cc
-  collector.cc
-  process_drain.cc
-  read_process.cc
-  ring_reader.cc
-  ring_records.cc
-  seat.cc
-  signal_sweeps.cc
-  signal_witness.cc)
+add_analyzer_group(collect collect_command.cc collector.cc process_drain.cc)

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "host/ring_folder.h"
-#include "trace/run.h"
+#include "run/find_runs.h"
 
 namespace vramtrace {
 namespace {

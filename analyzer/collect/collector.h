@@ -5,9 +5,9 @@
 #include <memory>
 #include <set>
 
-#include "collect/helpers.h"
 #include "collect/process_drain.h"
-#include "collect/seat.h"
+#include "run/helpers.h"
+#include "run/ring_folders.h"
 #include "system/process_sampler.h"
 
 namespace vramtrace {

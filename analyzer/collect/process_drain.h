@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "collect/ring_reader.h"
+#include "run/ring_reader.h"
 #include "symbols/annotator.h"
 #include "trace/writer.h"
 

@@ -4,8 +4,8 @@
 #include <tuple>
 
 #include "base/error.h"
-#include "collect/seat.h"
 #include "host/run_folder.h"
+#include "run/ring_folders.h"
 
 namespace vramtrace::top {
 namespace {

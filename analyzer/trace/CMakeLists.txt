@@ -6,5 +6,4 @@ add_analyzer_group(trace
   read_ahead.cc
   reader.cc
   records.cc
-  run.cc
   writer.cc)

@@ -10,8 +10,8 @@
 #include <tuple>
 
 #include "base/error.h"
-#include "collect/helpers.h"
 #include "host/run_folder.h"
+#include "run/helpers.h"
 #include "trace/reader.h"
 #include "views/head_start.h"
 #include "views/regions.h"

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "collect/read_process.h"
 #include "replay/replay.h"
-#include "trace/run.h"
+#include "run/find_runs.h"
+#include "run/read_process.h"
 #include "views/run_failure.h"
 #include "views/watch.h"
 

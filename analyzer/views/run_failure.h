@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "replay/device.h"
-#include "trace/run.h"
+#include "run/find_runs.h"
 
 namespace vramtrace {
 

@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "checks.h"
 #include "collect/process_drain.h"
-#include "collect/ring_records.h"
+#include "run/ring_records.h"
 #include "targets.h"
 
 namespace vramtrace::fuzz {

@@ -1,6 +1,6 @@
+#include "run/find_runs.h"
 #include "targets.h"
 #include "trace/reader.h"
-#include "trace/run.h"
 
 namespace vramtrace::fuzz {
 namespace {

@@ -3,8 +3,8 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "collect/read_process.h"
 #include "replay/replay.h"
+#include "run/read_process.h"
 #include "views/text.h"
 
 namespace vramtrace {

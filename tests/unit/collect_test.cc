@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "collect/process_drain.h"
-#include "collect/read_process.h"
+#include "run/read_process.h"
 #include "support.h"
 
 namespace vramtrace {

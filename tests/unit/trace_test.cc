@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "collect/read_process.h"
+#include "run/read_process.h"
 #include "support.h"
 #include "trace/format.h"
 #include "trace/reader.h"

@@ -21,7 +21,7 @@ else()
   # The parts of the macOS port that need nothing of macOS, built to run here.
   set(analyzer ${PROJECT_SOURCE_DIR}/analyzer)
   add_executable(mac_tool
-    mac_tool.cc ${analyzer}/cli/injection_darwin.cc ${analyzer}/collect/signals_darwin.cc)
+    mac_tool.cc ${analyzer}/launch/injection_darwin.cc ${analyzer}/launch/signals_darwin.cc)
   target_link_libraries(mac_tool PRIVATE vramtrace_analyzer)
   target_compile_options(mac_tool PRIVATE -O0 -g0)
 endif()

@@ -7,9 +7,9 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
-#include "cli/run_command.h"
-#include "collect/child.h"
 #include "host/mac_executable.h"
+#include "launch/child.h"
+#include "launch/run_command.h"
 #include "symbols/symbolizer.h"
 
 namespace vramtrace {

@@ -1,4 +1,4 @@
-#include "cli/run_command.h"
+#include "launch/run_command.h"
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
@@ -6,16 +6,16 @@
 
 #include <thread>
 
-#include "cli/collect_command.h"
-#include "cli/collector_watch.h"
-#include "cli/injection.h"
-#include "cli/installation.h"
-#include "cli/job_run.h"
-#include "cli/open_mpi.h"
-#include "cli/summary_printer.h"
-#include "collect/child.h"
+#include "collect/collect_command.h"
 #include "host/run_folder.h"
-#include "trace/run.h"
+#include "launch/child.h"
+#include "launch/collector_watch.h"
+#include "launch/injection.h"
+#include "launch/installation.h"
+#include "launch/job_run.h"
+#include "launch/open_mpi.h"
+#include "launch/summary_printer.h"
+#include "run/find_runs.h"
 
 namespace vramtrace {
 namespace {

@@ -1,14 +1,14 @@
-#include "collect/read_process.h"
+#include "run/read_process.h"
 
 #include <algorithm>
 #include <tuple>
 
-#include "collect/ring_reader.h"
-#include "collect/seat.h"
 #include "host/ring_folder.h"
+#include "run/find_runs.h"
+#include "run/ring_folders.h"
+#include "run/ring_reader.h"
 #include "symbols/annotator.h"
 #include "trace/reader.h"
-#include "trace/run.h"
 
 namespace vramtrace {
 

@@ -1,4 +1,4 @@
-#include "collect/signal_witness.h"
+#include "launch/signal_witness.h"
 
 #include <fcntl.h>
 #include <poll.h>

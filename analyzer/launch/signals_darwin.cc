@@ -10,7 +10,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "collect/signals.h"
+#include "launch/signals.h"
 
 namespace vramtrace {
 namespace {

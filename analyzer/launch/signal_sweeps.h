@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "collect/signals.h"
+#include "launch/signals.h"
 
 namespace vramtrace {
 

@@ -1,4 +1,4 @@
-#include "cli/collect_command.h"
+#include "collect/collect_command.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -15,7 +15,7 @@
 #include "base/os.h"
 #include "collect/collector.h"
 #include "host/ring_folder.h"
-#include "trace/run.h"
+#include "run/find_runs.h"
 #include "views/live_logs.h"
 #include "views/text.h"
 

@@ -1,4 +1,4 @@
-#include "cli/summary_printer.h"
+#include "launch/summary_printer.h"
 
 #include <poll.h>
 #include <spdlog/spdlog.h>

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "collect/seat.h"
+#include "run/ring_folders.h"
 
 namespace vramtrace {
 

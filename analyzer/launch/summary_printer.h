@@ -5,7 +5,7 @@
 #include <chrono>
 #include <optional>
 
-#include "cli/job_run.h"
+#include "launch/job_run.h"
 
 namespace vramtrace {
 

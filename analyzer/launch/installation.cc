@@ -1,10 +1,10 @@
-#include "cli/installation.h"
+#include "launch/installation.h"
 
 #include <unistd.h>
 
 #include "base/error.h"
-#include "cli/injection.h"
 #include "host/mapped_path.h"
+#include "launch/injection.h"
 
 namespace vramtrace {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/injection.h"
+#include "launch/injection.h"
 
 namespace vramtrace {
 

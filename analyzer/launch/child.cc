@@ -1,4 +1,4 @@
-#include "collect/child.h"
+#include "launch/child.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -13,7 +13,7 @@
 
 #include "base/argument_list.h"
 #include "base/retry.h"
-#include "collect/signals.h"
+#include "launch/signals.h"
 #include "protocol/signal_receipt.h"
 #include "trace/masking.h"
 

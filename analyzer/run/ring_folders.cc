@@ -1,4 +1,4 @@
-#include "collect/seat.h"
+#include "run/ring_folders.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "host/ring_folder.h"
-#include "trace/run.h"
+#include "run/find_runs.h"
 
 namespace vramtrace {
 namespace {

@@ -1,4 +1,4 @@
-#include "trace/run.h"
+#include "run/find_runs.h"
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <string>
 
-#include "collect/signals.h"
+#include "launch/signals.h"
 
 namespace vramtrace {
 

@@ -2,7 +2,7 @@
 // a debug file, the program and its exit status are safe.
 #pragma once
 
-#include "collect/seat.h"
+#include "run/ring_folders.h"
 
 namespace vramtrace {
 

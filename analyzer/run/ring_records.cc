@@ -1,4 +1,4 @@
-#include "collect/ring_records.h"
+#include "run/ring_records.h"
 
 #include <cstring>
 #include <string_view>

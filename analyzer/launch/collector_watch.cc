@@ -1,4 +1,4 @@
-#include "cli/collector_watch.h"
+#include "launch/collector_watch.h"
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "base/error.h"
-#include "cli/collect_command.h"
-#include "collect/ring_reader.h"
+#include "collect/collect_command.h"
 #include "host/ring_folder.h"
-#include "trace/run.h"
+#include "run/find_runs.h"
+#include "run/ring_reader.h"
 
 namespace vramtrace {
 namespace {

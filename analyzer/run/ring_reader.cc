@@ -1,4 +1,4 @@
-#include "collect/ring_reader.h"
+#include "run/ring_reader.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -9,10 +9,10 @@
 
 #include "base/error.h"
 #include "base/os.h"
-#include "collect/ring_records.h"
 #include "host/ring_folder.h"
+#include "run/find_runs.h"
+#include "run/ring_records.h"
 #include "trace/masking.h"
-#include "trace/run.h"
 
 namespace vramtrace {
 namespace {

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "cli/injection.h"
 #include "host/elf_executable.h"
 #include "host/path_search.h"
+#include "launch/injection.h"
 
 namespace vramtrace {
 namespace {

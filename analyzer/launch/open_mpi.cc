@@ -1,4 +1,4 @@
-#include "cli/open_mpi.h"
+#include "launch/open_mpi.h"
 
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>

@@ -1,4 +1,4 @@
-#include "collect/signal_sweeps.h"
+#include "launch/signal_sweeps.h"
 
 #include <algorithm>
 #include <tuple>

@@ -1,4 +1,4 @@
-#include "cli/job_run.h"
+#include "launch/job_run.h"
 
 #include <spdlog/spdlog.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "host/job.h"
-#include "trace/run.h"
+#include "run/find_runs.h"
 
 namespace vramtrace {
 namespace {

@@ -6,9 +6,9 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include "cli/injection.h"
 #include "host/mac_executable.h"
 #include "host/run_folder.h"
+#include "launch/injection.h"
 #include "symbols/paths.h"
 
 namespace vramtrace {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "collect/signal_sweeps.h"
-#include "collect/signal_witness.h"
+#include "launch/signal_sweeps.h"
+#include "launch/signal_witness.h"
 
 namespace vramtrace {
 

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "collect/signals.h"
+#include "launch/signals.h"
 
 namespace vramtrace {
 

@@ -1,0 +1,10 @@
+add_analyzer_group(launch
+  child.cc
+  collector_watch.cc
+  installation.cc
+  job_run.cc
+  open_mpi.cc
+  run_command.cc
+  signal_sweeps.cc
+  signal_witness.cc
+  summary_printer.cc)
