@@ -6,8 +6,9 @@
 #   add_layer(replay STATIC SOURCES ledger.cc LINKS trace symbols)
 #
 # Call it in the folder's CMakeLists.txt. The type is STATIC, OBJECT or, for headers alone, INTERFACE.
+# A nested folder gives the path by which it is included: FOLDER hooks/gpu.
 function(add_layer target type)
-  cmake_parse_arguments(PARSE_ARGV 2 layer "" "" "SOURCES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 2 layer "" "FOLDER" "SOURCES;LINKS")
   foreach(link IN LISTS layer_LINKS)
     if(NOT TARGET ${link})
       message(FATAL_ERROR "${target} links ${link}, which must be declared before it.")
@@ -15,9 +16,12 @@ function(add_layer target type)
   endforeach()
 
   set(headers ${CMAKE_CURRENT_BINARY_DIR}/include)
-  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
-  file(MAKE_DIRECTORY ${headers})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${headers}/${folder} SYMBOLIC)
+  if(NOT layer_FOLDER)
+    cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME layer_FOLDER)
+  endif()
+  cmake_path(GET layer_FOLDER PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${headers}/${parent})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${headers}/${layer_FOLDER} SYMBOLIC)
 
   add_library(${target} ${type} ${layer_SOURCES})
   if(type STREQUAL INTERFACE)

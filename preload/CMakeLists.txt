@@ -1,51 +1,51 @@
-add_library(vramtrace_protocol INTERFACE)
-target_include_directories(vramtrace_protocol INTERFACE .)
-target_link_libraries(vramtrace_protocol INTERFACE host)
+# The shim: the library that is preloaded into the traced program.
+include(${PROJECT_SOURCE_DIR}/cmake/shim_layers.cmake)
 
-add_library(vramtrace_shim SHARED
-  base/intern_table.cc
-  base/signal_hold.cc
-  base/slow_lock.cc
-  base/system.cc
-  hooks/metal_devices.cc
-  hooks/metal_events.cc
-  hooks/metal_live_set.cc
-  hooks/metal_methods.cc
-  hooks/objc_block.cc
-  hooks/objc_runtime.cc
-  recorder/collector_process.cc
-  recorder/config.cc
-  recorder/definitions.cc
-  recorder/directories.cc
-  recorder/process_files.cc
-  recorder/recorder.cc
-  recorder/ring_chain.cc
-  stacks/native_stack.cc
-  stacks/operator_stack.cc
-  stacks/python_code.cc
-  stacks/python_lines.cc
-  stacks/python_runtime.cc
-  stacks/python_stack.cc
-  stacks/stack_cache.cc
-  stacks/stack_check.cc)
-add_subdirectory(hooks)
-target_link_libraries(vramtrace_shim PRIVATE vramtrace_protocol ${CMAKE_DL_LIBS} Threads::Threads)
-
-# A preloaded libstdc++ would shadow the newer one that PyTorch needs, so this links as C. The unwind
-# tables let the program's exceptions pass through the hooks. It is never sanitized: it has to load
-# into programs that are not.
+# A preloaded libstdc++ would shadow the newer one that PyTorch needs, so the shim links as C. Its
+# unwind tables let the program's exceptions pass through the hooks. It is never sanitized: it has to
+# load into programs that are not.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables)
+if(APPLE OR CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  add_compile_options(-fno-omit-frame-pointer)
+endif()
+if(NOT APPLE)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+  add_compile_options(
+    -fno-plt -ftls-model=initial-exec -fno-semantic-interposition -U_GLIBCXX_ASSERTIONS)
+endif()
+
+add_library(vramtrace_shim SHARED)
 set_target_properties(vramtrace_shim PROPERTIES
   OUTPUT_NAME vramtrace
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-  LINKER_LANGUAGE C
-  CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON)
-target_compile_options(vramtrace_shim PRIVATE
-  -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables)
+  LINKER_LANGUAGE C)
+target_link_libraries(vramtrace_shim PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 
-if(APPLE)
-  include(${PROJECT_SOURCE_DIR}/cmake/shim_darwin.cmake)
-else()
-  include(${PROJECT_SOURCE_DIR}/cmake/shim_linux.cmake)
+# A folder can link only those above it. A new framework gets a folder in hooks/ and a line here.
+add_subdirectory(base)
+add_subdirectory(loader)
+add_subdirectory(recorder)
+add_subdirectory(stacks)
+add_subdirectory(events)
+add_subdirectory(hooks/api)
+add_subdirectory(hooks/gpu)
+add_subdirectory(hooks/metal)
+add_subdirectory(hooks/ranges)
+add_subdirectory(hooks/torch)
+add_subdirectory(hooks/libc)
+
+if(NOT APPLE)
+  # The version node has no name: a named one would not interpose versioned symbols.
+  get_target_property(exports vramtrace_shim SHIM_EXPORTS)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: @exports@; local: *; };\n" @ONLY)
+  set_target_properties(vramtrace_shim PROPERTIES LINK_DEPENDS ${script})
+  target_link_options(vramtrace_shim PRIVATE
+    -static-libgcc $<$<CXX_COMPILER_ID:GNU>:-flto-partition=one>
+    LINKER:--as-needed,-z,defs,-z,now,-z,nodelete,-Bsymbolic-functions
+    LINKER:--version-script=${script})
 endif()

@@ -1,7 +1,7 @@
 // Keeps the program's signal handlers out of the shim's own work, at no cost until a signal comes.
 // A handler that jumped away, threw or allocated there would leave a lock taken, a slot of the ring
-// unfinished or a cache half written. hooks/signals.cc puts such a signal off, and it is delivered
-// when the outermost hold ends.
+// unfinished or a cache half written. hooks/libc/signals.cc puts such a signal off, and it is
+// delivered when the outermost hold ends.
 //
 // A hold must never span the program's code or a vendor's, which may not return.
 #pragma once

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "base/readable.h"
 #include "loader/module_list.h"
 #include "loader/real_function.h"
-#include "stacks/unwinder.h"
 
 namespace vramtrace::shim {
 namespace {

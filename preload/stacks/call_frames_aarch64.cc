@@ -1,5 +1,6 @@
 // A call leaves its return address in a register. The callee saves that where it likes, and may
 // sign it first.
+#include "base/readable.h"
 #include "stacks/call_frames.h"
 #include "stacks/frame_records.h"
 

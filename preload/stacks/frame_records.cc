@@ -1,5 +1,7 @@
 #include "stacks/frame_records.h"
 
+#include "base/readable.h"
+
 namespace vramtrace::shim {
 
 bool FollowFrameRecords(uintptr_t record, Unwound& result) {

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <climits>
 
+#include "base/readable.h"
 #include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "base/system.h"
@@ -15,7 +16,6 @@
 #include "loader/forked_loader.h"
 #include "loader/module_list.h"
 #include "loader/real_function.h"
-#include "stacks/unwinder.h"
 
 // libunwind's names are macros for the real symbols.
 #define VRAMTRACE_QUOTE(name) #name
@@ -130,12 +130,6 @@ void Load() {
 }
 
 }  // namespace
-
-bool IsReadable(uintptr_t address) {
-  // The kernel reads the signal set before it rejects the invalid request. Null means "no set".
-  const uintptr_t word = address & ~uintptr_t{7};
-  return word != 0 && syscall(SYS_rt_sigprocmask, -1, word, nullptr, 8) != 0 && errno == EINVAL;
-}
 
 const Libunwind* LoadLibunwind() {
   if (g_state.load(std::memory_order_acquire) == State::kUntried) OnSideStack(Load);

@@ -19,9 +19,6 @@ inline constexpr size_t kMaxNativeFrames = 1 << 20;
 
 inline uintptr_t WordAt(uintptr_t address) { return *reinterpret_cast<const uintptr_t*>(address); }
 
-// Asks the kernel, and uses no descriptor.
-bool IsReadable(uintptr_t address);
-
 struct Unwound {
   void Clear() {
     depth = word_count = 0;

@@ -1,4 +1,4 @@
-"""The functions of the preloaded shim, from preload/hooks/python_package.cc."""
+"""The functions of the preloaded shim, from preload/hooks/api/python_package.cc."""
 
 from __future__ import annotations
 

@@ -1,8 +1,13 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# The shim's headers without its objects, which only a direct link would bring. Those hook libc, so
+# the tests compile the few sources that they need.
+add_library(shim_headers INTERFACE)
+target_link_libraries(shim_headers INTERFACE shim_hooks_gpu)
+
 add_library(hip_abi_test OBJECT vendor_abi_test.cc)
-target_link_libraries(hip_abi_test PRIVATE vramtrace_protocol hip_headers GTest::gtest)
+target_link_libraries(hip_abi_test PRIVATE shim_headers hip_headers GTest::gtest)
 
 set(storage annotator_test.cc collect_test.cc fuzz_test.cc masking_test.cc packed_events_test.cc
   read_ahead_test.cc signal_sweeps_test.cc trace_test.cc)
@@ -27,7 +32,7 @@ compile_in_groups(unit_tests)
 target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA13_ROOT}/include)
 # Not every toolkit has NVML's header.
 target_compile_options(unit_tests PRIVATE -idirafter${CUDA12_ROOT}/include)
-target_link_libraries(unit_tests PRIVATE fuzz_targets vramtrace_protocol vramtrace_analyzer GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE fuzz_targets shim_headers vramtrace_analyzer GTest::gmock_main)
 target_precompile_headers(unit_tests PRIVATE
   <absl/container/flat_hash_map.h> <fmt/format.h> <gmock/gmock.h> <filesystem> <variant>)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

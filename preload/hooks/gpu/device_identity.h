@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "hooks/hook_table.h"
+#include "hooks/gpu/hook_table.h"
 
 namespace vramtrace::shim::gpu {
 

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <utility>
 
+#include "events/shape_hint.h"
 #include "hooks/gpu/contexts.h"
 #include "hooks/gpu/device_identity.h"
-#include "hooks/shape_hint.h"
 #include "host/settings.h"
 #include "loader/elf_module.h"
 #include "stacks/native_stack.h"

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "events/record_event.h"
 #include "hooks/gpu/queries.h"
-#include "hooks/record_event.h"
 
 namespace vramtrace::shim::gpu {
 

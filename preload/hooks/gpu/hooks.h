@@ -3,7 +3,7 @@
 #pragma once
 
 #include "hooks/gpu/abi.h"
-#include "hooks/hook_table.h"
+#include "hooks/gpu/hook_table.h"
 
 namespace vramtrace::shim::gpu {
 

@@ -10,7 +10,7 @@
 
 #include "base/system.h"
 #include "hooks/gpu/abi.h"
-#include "hooks/hook_table.h"
+#include "hooks/gpu/hook_table.h"
 #include "loader/real_function.h"
 
 namespace vramtrace::shim::gpu {

@@ -36,7 +36,7 @@ def root_of(variable):
 
 
 def rows(api):
-    text = (ROOT / f"preload/hooks/{api}.h").read_text()
+    text = (ROOT / f"preload/hooks/gpu/{api}.h").read_text()
     return ROW.findall(re.sub(r"\s*\\\n\s*", " ", text))
 
 

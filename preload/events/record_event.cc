@@ -1,0 +1,123 @@
+#include "events/record_event.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "recorder/config.h"
+#include "recorder/definitions.h"
+#include "recorder/recorder.h"
+#include "stacks/native_stack.h"
+#include "stacks/operator_stack.h"
+#include "stacks/python_code.h"
+#include "stacks/python_runtime.h"
+#include "stacks/python_stack.h"
+
+namespace vramtrace::shim {
+namespace {
+
+using protocol::Action;
+
+constexpr size_t kMaxNameBytes = 128;
+
+constinit Definitions g_names(protocol::RecordKind::kName, 14);
+constexpr size_t kLabelTableLog2 = 14;
+static_assert((size_t{1} << kLabelTableLog2) <= protocol::kLabelsKept);
+constinit Definitions g_labels(protocol::RecordKind::kLabel, kLabelTableLog2);
+constinit std::atomic<bool> g_in_teardown = false;
+
+[[gnu::noinline]] void Mark(const Recording& recording, Action action) {
+  protocol::Event mark{.action = action};
+  recording.Publish(mark);
+  g_in_teardown.store(action == Action::kTeardownBegan, std::memory_order_relaxed);
+}
+
+// Python's shutdown frees every tensor. Marking where it begins lets views end just before it.
+void MarkTeardown(const Recording& recording, PythonPhase phase, bool goes_on) {
+  const bool marked = g_in_teardown.load(std::memory_order_relaxed);
+  if (!marked && phase == PythonPhase::kFinalizing) {
+    Mark(recording, Action::kTeardownBegan);
+  } else if (marked && goes_on && phase != PythonPhase::kFinalizing) {
+    Mark(recording, Action::kTeardownEnded);
+  }
+}
+
+[[gnu::noinline]] uint32_t InternText(Definitions& table, std::string_view text,
+                                      size_t most_bytes) {
+  text.remove_suffix(text.size() - std::min(text.size(), most_bytes));
+  const Key key = Key::OfText(text);
+  const uint32_t id = table.Find(key);
+  return id != 0 ? id : table.Define(key, {std::as_bytes(std::span(text))});
+}
+
+uint16_t InternName(std::string_view name) {
+  const uint32_t id = InternText(g_names, name, kMaxNameBytes);
+  return id <= UINT16_MAX ? static_cast<uint16_t>(id) : 0;
+}
+
+// A thread mostly allocates through one function, whose name then needs no hashing.
+uint16_t InternConstantName(std::string_view name) {
+  static constinit thread_local struct {
+    std::string_view text;
+    uint64_t epoch;
+    uint16_t id;
+  } t_last{};
+  const uint64_t epoch = g_process_epoch.load(std::memory_order_relaxed);
+  if (t_last.text.data() != name.data() || t_last.epoch != epoch || t_last.id == 0) {
+    t_last = {name, epoch, InternName(name)};
+  }
+  return t_last.id;
+}
+
+}  // namespace
+
+[[gnu::flatten]] void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
+                                  const Details& details) {
+  const bool allocates = event.action == Action::kAllocate ||
+                         event.action == Action::kAllocateFailed ||
+                         event.action == Action::kPlanAllocate;
+  // The first mark usually comes before the first allocation.
+  const bool starts =
+      allocates || event.action == Action::kMark || event.action == Action::kBeginRegion;
+  const Recording recording(starts ? Recording::kStartIfNeeded : Recording::kIfStarted);
+  if (!recording) return Recording::CountLostEvent();
+
+  // The native stack goes first: unwinding is what notices a Python that was loaded late.
+  const bool wanted = stacks != Stacks::kNone;
+  const bool native = stacks == Stacks::kBoth || (wanted && config().native_stacks);
+  if (native) event.native_stack = CaptureNativeStack(caller);
+  const PythonRuntime* python = FindPython();
+  if (python != nullptr) {
+    const PythonPhase phase = python->phase();
+    // The Python package waits for its marks to be replayed, so they must not be held back.
+    const bool is_pythons_mark =
+        protocol::IsMark(event.action) && event.stream == protocol::kPythonMarks;
+    MarkTeardown(recording, phase, allocates || is_pythons_mark);
+    if (wanted && phase == PythonPhase::kRunning) event.python_stack = CapturePythonStack(*python);
+    if (t_met_shell_cleanup) [[unlikely]] {
+      t_met_shell_cleanup = false;
+      Mark(recording, Action::kTeardownBegan);
+    }
+  }
+  if (config().operators && allocates) event.python_stack = WithOperatorFrames(event.python_stack);
+  if (wanted && !native && event.python_stack == 0) event.native_stack = CaptureNativeStack(caller);
+  if (details.shape != nullptr) event.shape = details.shape->Intern();
+  if (!details.name.empty()) {
+    event.name =
+        details.name_is_constant ? InternConstantName(details.name) : InternName(details.name);
+  }
+  if (!details.label.empty()) event.object = InternText(g_labels, details.label, kMaxLabelBytes);
+  if (allocates && t_segment_depth > 0) event.flags |= protocol::kSegment;
+  recording.Publish(event);
+}
+
+void RecordMark(Action action, uint64_t stream, uint64_t id, const char* label,
+                const void* caller) {
+  if (action != Action::kEndRegion && (label == nullptr || *label == '\0')) label = "(no name)";
+  protocol::Event event{.address = id, .action = action, .stream = stream};
+  Details details;
+  if (label != nullptr) details.label = {label, strnlen(label, kMaxLabelBytes)};
+  RecordEvent(event, Stacks::kPythonIfAny, caller, details);
+}
+
+}  // namespace vramtrace::shim

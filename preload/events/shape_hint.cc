@@ -1,0 +1,51 @@
+#include "events/shape_hint.h"
+
+#include "base/per_thread.h"
+
+namespace vramtrace::shim {
+
+ShapeHint* ShapeHint::OfThisThread() { return PerThread<ShapeHint>::Get(); }
+ShapeHint* ShapeHint::IfThisThreadHasOne() { return PerThread<ShapeHint>::GetIfCreated(); }
+
+void ShapeHint::SizeComputed(std::span<const int64_t> sizes, std::span<const int64_t> strides,
+                             size_t item_bytes, size_t storage_bytes) {
+  vouched_for_ = open_;
+  open_ = false;
+  ready_ = storage_bytes != 0 && sizes.size() <= kMaxRank && strides.size() <= sizes.size();
+  if (!ready_) return;
+  size_t count = 0;
+  for (const std::span<const int64_t> list : {sizes, strides}) {
+    for (const int64_t number : list) numbers_[count++] = number;
+  }
+  // PyTorch sets these strides only after it has allocated.
+  const bool channels_last = (format_ == MemoryFormat::kChannelsLast && sizes.size() == 4) ||
+                             (format_ == MemoryFormat::kChannelsLast3d && sizes.size() == 5);
+  if (vouched_for_ && channels_last && strides.empty()) {
+    int64_t* stride_of = &numbers_[count];
+    count += sizes.size();
+    stride_of[1] = 1;
+    stride_of[0] = sizes[1];
+    for (size_t axis = sizes.size() - 1; axis > 1; --axis) {
+      stride_of[axis] = stride_of[0];
+      stride_of[0] *= sizes[axis];
+    }
+  }
+  shape_ = {{.storage_bytes = storage_bytes,
+             .item_bytes = item_bytes,
+             .dtype = vouched_for_ ? dtype_ : protocol::kUnknownDtype,
+             .rank = static_cast<uint32_t>(sizes.size())},
+            {numbers_.data(), count}};
+}
+
+const ShapeView* ShapeHint::Take(protocol::DeviceKind device, uint64_t block_bytes) {
+  // Sizes are also computed to check views. A CPU block of exactly that size is evidence enough,
+  // but a device's blocks are rounded up.
+  const uint64_t bytes = shape_.head.storage_bytes;
+  const bool fits = device == protocol::DeviceKind::kCpu ? block_bytes == bytes
+                                                         : vouched_for_ && block_bytes >= bytes;
+  const bool describes = ready_ && fits;
+  ready_ = false;
+  return describes ? &shape_ : nullptr;
+}
+
+}  // namespace vramtrace::shim

@@ -1,0 +1,20 @@
+#include "events/shape_view.h"
+
+#include "recorder/definitions.h"
+
+namespace vramtrace::shim {
+namespace {
+
+constinit Definitions g_shapes(protocol::RecordKind::kShape, 15);
+
+}  // namespace
+
+[[gnu::noinline]] uint32_t ShapeView::Intern() const {
+  Key key{head.storage_bytes,
+          head.item_bytes << 48 | uint64_t{head.rank} << 32 | static_cast<uint32_t>(head.dtype)};
+  for (const int64_t number : numbers) key.Absorb(static_cast<uint64_t>(number));
+  if (const uint32_t id = g_shapes.Find(key)) return id;
+  return g_shapes.Define(key, {BytesOf(head), std::as_bytes(numbers)});
+}
+
+}  // namespace vramtrace::shim

@@ -1,0 +1,98 @@
+// dlsym hands out wrappers for the functions that we hook, and hides hooks that have no target.
+#include <dlfcn.h>
+
+#include "base/system.h"
+#include "hooks/gpu/hook_table.h"
+#include "hooks/libc/deep_binding.h"
+#include "hooks/metal/entries_linux.h"
+#include "hooks/ranges/nvtx.h"
+#include "hooks/ranges/roctx.h"
+#include "hooks/torch/operators.h"
+#include "loader/elf_module.h"
+#include "loader/real_function.h"
+#include "loader/trampoline.h"
+#include "vramtrace.h"
+
+namespace vramtrace::shim {
+
+extern "C" const vramtrace_hook_table vramtrace_hooks;
+
+namespace {
+
+// A library that was loaded with RTLD_LOCAL also searches its own dependencies.
+template <typename Find>
+void* FindInScopeOf(const void* caller, Find find) {
+  const char* path = "";
+  VisitModuleAt(caller, [&](const ElfModule& module) { path = module.name(); });
+  void* library = *path == '\0' ? nullptr : g_real_dlopen.get()(path, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return nullptr;
+  void* found = find(library);
+  g_real_dlclose.get()(library);
+  return InShim(found) ? nullptr : found;
+}
+
+template <typename Find>
+void* LookUp(void* handle, const char* symbol, const void* caller, Find find) {
+  void* found = find(handle);
+  if (InShim(found)) found = find(RTLD_NEXT);
+  if (found == nullptr && handle == RTLD_DEFAULT) {
+    found = FindInScopeOf(caller, find);
+    // Failing once more leaves the message that dlerror should give.
+    if (found == nullptr) found = find(RTLD_NEXT);
+  }
+  if (metal::Wrap* wrap = metal::WrapperFor(symbol)) return wrap(found);
+  if (roctx::Wrap* wrap = roctx::WrapperFor(symbol)) return wrap(found);
+  if (nvtx::IsEntryPoint(symbol)) return nvtx::WrapEntryPoint(handle, found, caller);
+  const HookRow* row = FindHook(symbol);
+  return row == nullptr ? found : row->Wrap(found);
+}
+
+void* LookUpHookedSymbol(void* handle, const char* symbol) {
+  return LookUp(handle, symbol, __builtin_return_address(0),
+                [symbol](void* scope) { return g_real_dlsym.get()(scope, symbol); });
+}
+
+void* LookUpHookedVersion(void* handle, const char* symbol, const char* version) {
+  return LookUp(handle, symbol, __builtin_return_address(0),
+                [=](void* scope) { return g_real_dlvsym.get()(scope, symbol, version); });
+}
+
+// vramtrace.h asks at its first call. A signal handler that jumped out of the loader then would
+// leave it locked.
+const void* FindHeadersHooks(void* /*handle*/, const char* /*symbol*/) { return &vramtrace_hooks; }
+
+}  // namespace
+
+extern "C" [[gnu::used]] void* ChooseDlsym(void* handle, const char* symbol) {
+  if (handle == RTLD_DEFAULT && symbol != nullptr && SameText(symbol, "vramtrace_hooks")) {
+    return reinterpret_cast<void*>(FindHeadersHooks);
+  }
+  FollowUpLoads();
+  if (symbol != nullptr) torch::WatchOperatorsBefore(symbol);
+  bool ours =
+      symbol != nullptr &&
+      (FindHook(symbol) != nullptr || IsCxxHook(symbol) || metal::WrapperFor(symbol) != nullptr ||
+       roctx::WrapperFor(symbol) != nullptr || nvtx::IsEntryPoint(symbol));
+  // Another interposer gets the loader's own answer, unless that could only be a bare hook.
+  if (ours && handle == RTLD_NEXT) ours = AnyDefinition(symbol) == nullptr;
+  return reinterpret_cast<void*>(ours ? LookUpHookedSymbol : g_real_dlsym.get());
+}
+
+// Only the loader knows the order of such a library's own scope.
+extern "C" [[gnu::used]] void* ChooseDeepDlsym(void* handle, const char* symbol) {
+  const bool own_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
+  return own_scope ? reinterpret_cast<void*>(g_real_dlsym.get()) : ChooseDlsym(handle, symbol);
+}
+
+// The shim's exports have no version, so this never finds them.
+extern "C" [[gnu::used]] void* ChooseDlvsym(void* handle, const char* symbol) {
+  FollowUpLoads();
+  const bool ours = handle != RTLD_NEXT && symbol != nullptr && FindHook(symbol) != nullptr;
+  return reinterpret_cast<void*>(ours ? LookUpHookedVersion : g_real_dlvsym.get());
+}
+
+VRAMTRACE_TRAMPOLINE(dlsym, ChooseDlsym);
+VRAMTRACE_TRAMPOLINE(dlvsym, ChooseDlvsym);
+VRAMTRACE_TRAMPOLINE(DeepDlsym, ChooseDeepDlsym);
+
+}  // namespace vramtrace::shim

@@ -1,0 +1,77 @@
+// Autograd's device threads have no Python frames of their own. Each takes on the stack of the
+// backward() call whose graph it is working on, so that concurrent calls stay apart.
+#include "base/intern_table.h"
+#include "base/slow_lock.h"
+#include "hooks/torch/abi.h"
+#include "recorder/recorder.h"
+#include "stacks/python_stack.h"
+
+namespace vramtrace::shim::torch {
+namespace {
+
+// A std::shared_ptr<GraphTask>, which begins with the pointer.
+using GraphTaskRef = const void* const*;
+
+// From a graph task to the thread that started it (high half) and that thread's stack.
+constinit InternTable g_backward_calls(12);
+constinit std::atomic<uint32_t> g_thread_count = 0;
+constinit thread_local uint32_t t_thread_number = 0;
+
+Key KeyOf(GraphTaskRef task) {
+  return {reinterpret_cast<uintptr_t>(*task), g_process_epoch.load(std::memory_order_relaxed)};
+}
+
+class BackwardCall {
+ public:
+  explicit BackwardCall(GraphTaskRef task) {
+    const Recording recording(Recording::kIfStarted);
+    const PythonRuntime* python = recording ? FindPython() : nullptr;
+    const bool running = python != nullptr && python->phase() == PythonPhase::kRunning;
+    if (t_thread_number == 0) t_thread_number = ++g_thread_count;
+    const uint64_t call =
+        uint64_t{t_thread_number} << 32 | (running ? CapturePythonStack(*python) : 0);
+    if (g_backward_calls.Find(KeyOf(task)) == call) return;
+    const SlowLock lock;
+    g_backward_calls.Set(KeyOf(task), call);
+  }
+
+  // While a device thread waits in a nested backward(), it works for other graphs too.
+  ~BackwardCall() { InheritPythonStack(inherited_); }
+  BackwardCall(const BackwardCall&) = delete;
+  BackwardCall& operator=(const BackwardCall&) = delete;
+
+ private:
+  uint32_t inherited_ = InheritedPythonStack();
+};
+
+}  // namespace
+
+#define VRAMTRACE_BACKWARD_HOOK(name, node_pointer)                                               \
+  VRAMTRACE_TORCH_HOOK(Returned, name,                                                            \
+                       (void* engine, GraphTaskRef task, void* root, void* inputs),               \
+                       "_ZN5torch8autograd6Engine23execute_with_graph_taskERKSt10shared_ptrINS0_" \
+                       "9GraphTaskEE" node_pointer "ONS0_11InputBufferE") {                       \
+    const BackwardCall call(task);                                                                \
+    return VRAMTRACE_REAL(name)(engine, task, root, inputs);                                      \
+  }
+
+VRAMTRACE_BACKWARD_HOOK(RunGraphOfSharedNodes, "S2_INS0_4NodeEE")
+VRAMTRACE_BACKWARD_HOOK(RunGraphOfIntrusiveNodes,
+                        "N3c1013intrusive_ptrINS0_4NodeENS7_6detail34intrusive_target_default_null_"
+                        "typeIS9_EEEE")
+
+// The stack stays on afterwards, for the node's inputs are freed once this has returned.
+VRAMTRACE_TORCH_HOOK(void, EvaluateNode,
+                     (void* engine, GraphTaskRef task, void* node, void* inputs, const void* queue),
+                     "_ZN5torch8autograd6Engine17evaluate_functionERSt10shared_ptrINS0_"
+                     "9GraphTaskEEPNS0_4NodeERNS0_11InputBufferERKS2_INS0_10ReadyQueueEE") {
+  const uint64_t call = g_backward_calls.Find(KeyOf(task));
+  if (call == 0) {
+    static constinit Notice notice;
+    notice.Give("some of autograd's allocations have no line: their backward() call was not seen");
+  }
+  if (call >> 32 != t_thread_number) InheritPythonStack(static_cast<uint32_t>(call));
+  VRAMTRACE_REAL(EvaluateNode)(engine, task, node, inputs, queue);
+}
+
+}  // namespace vramtrace::shim::torch
