@@ -67,11 +67,12 @@ bool HoldsOnly(const Path& run, pid_t pid) {
   return traces.size() == 1 && traces.front().stem() == fmt::format("pid{}", pid);
 }
 
-void Accompany(Child& child, const JobRun& run, CollectorWatch& watch, const Injection& injection) {
-  SummaryPrinter summary(run);
+void Accompany(Child& child, const JobRun& run, CollectorWatch& watch, const Injection& injection,
+               Summary summary) {
+  SummaryPrinter printer(run);
   while (!child.status()) {
     watch.Tend();
-    summary.Tend();
+    if (summary == Summary::kPrint) printer.Tend();
     child.Wait(kTendingInterval);
   }
   const int status = child.shell_status();
@@ -86,12 +87,13 @@ void Accompany(Child& child, const JobRun& run, CollectorWatch& watch, const Inj
   while (run.Leave() && !watch.IsSettled(true) && Pause()) {
   }
   CheckInjection(run.path(), injection);
-  if (!IsInterrupted() && run.ShouldSummarize(child.status() != 0)) summary.Print();
+  if (summary == Summary::kOmit || IsInterrupted()) return;
+  if (run.ShouldSummarize(child.status() != 0)) printer.Print();
 }
 
 }  // namespace
 
-int RunCommand(const std::vector<std::string>& command) {
+int RunCommand(const std::vector<std::string>& command, Summary summary) {
   CheckSettings();
   const Path shim = InstalledShim();
   const JobRun run(command);
@@ -119,7 +121,7 @@ int RunCommand(const std::vector<std::string>& command) {
 
   // Whatever goes wrong here, the program runs to its end and its status is ours.
   try {
-    if (!run.path().empty()) Accompany(*child, run, watch, injection);
+    if (!run.path().empty()) Accompany(*child, run, watch, injection, summary);
   } catch (const std::exception& error) {
     spdlog::warn("{}", error.what());
   }
