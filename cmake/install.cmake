@@ -17,9 +17,7 @@ install(TARGETS vramtrace vramtrace_shim vramtrace_header EXPORT vramtrace
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(DIRECTORY preload/include/ DESTINATION include)
 install(FILES LICENSE DESTINATION share/doc/vramtrace RENAME copyright)
-if(VRAMTRACE_D3)
-  install(FILES analyzer/report/page/d3-licence.txt DESTINATION share/doc/vramtrace/licenses/d3)
-endif()
+install(FILES analyzer/report/page/d3-licence.txt DESTINATION share/doc/vramtrace/licenses/d3)
 install(EXPORT vramtrace NAMESPACE vramtrace:: FILE vramtraceConfig.cmake
   DESTINATION lib/cmake/vramtrace)
 write_basic_package_version_file(vramtraceConfigVersion.cmake COMPATIBILITY SameMajorVersion)

@@ -3,8 +3,8 @@
 #include <absl/strings/str_replace.h>
 
 #include "base/error.h"
+#include "page/page_parts.h"
 #include "report/charts.h"
-#include "report/page_parts.h"
 #include "views/notes.h"
 #include "views/text.h"
 

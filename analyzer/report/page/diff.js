@@ -1,13 +1,13 @@
 // The page of `vramtrace diff --html`.
 
-import { DATA, h, heading, section, size, sourceLine } from "./elements.js";
-import { formatCount, shortCommand } from "./format.js";
-import { noteList, titleBlock, topBar } from "./frame.js";
-import { countLanes } from "./plot.js";
-import { Series } from "./series.js";
-import { sortableTable } from "./table.js";
-import { Timeline } from "./timeline.js";
-import { card } from "./verdict.js";
+import { DATA, h, heading, section, size, sourceLine } from "page/elements.js";
+import { formatCount, shortCommand } from "page/format.js";
+import { noteList, titleBlock, topBar } from "page/frame.js";
+import { countLanes } from "page/plot.js";
+import { Series } from "page/series.js";
+import { sortableTable } from "page/table.js";
+import { Timeline } from "page/timeline.js";
+import { card } from "page/verdict.js";
 
 function change(bytes) {
   if (bytes === 0) return "same";

@@ -1,6 +1,6 @@
 // Builds the page's parts. Strings only ever become text nodes, so nothing in a trace is markup.
 
-import { formatBytes, formatCount, shortPlace } from "./format.js";
+import { formatBytes, formatCount, shortPlace } from "page/format.js";
 
 export const DATA = JSON.parse(document.getElementById("data").textContent);
 

@@ -13,8 +13,8 @@ import {
   section,
   size,
   withTip,
-} from "./elements.js";
-import { formatBytes, formatCount, shortPlace } from "./format.js";
+} from "page/elements.js";
+import { formatBytes, formatCount, shortPlace } from "page/format.js";
 
 const ROW = 23;
 const THINNEST = 2; // Pixels.

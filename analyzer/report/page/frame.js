@@ -1,7 +1,7 @@
 // What a report and a diff have around their content.
 
-import { button, DATA, h } from "./elements.js";
-import { shortCommand } from "./format.js";
+import { button, DATA, h } from "page/elements.js";
+import { shortCommand } from "page/format.js";
 
 function themeButton() {
   const { style } = document.documentElement;

@@ -1,9 +1,9 @@
 // The source lines, with their bytes beside them.
 
-import { DATA, h, heading, meter, section, size, sourceLine } from "./elements.js";
-import { formatCount } from "./format.js";
-import { paint, swatch } from "./palette.js";
-import { sortableTable } from "./table.js";
+import { DATA, h, heading, meter, section, size, sourceLine } from "page/elements.js";
+import { formatCount } from "page/format.js";
+import { paint, swatch } from "page/palette.js";
+import { sortableTable } from "page/table.js";
 
 export function linesSection(subject, slots) {
   const { count, shown } = subject.charts.lines;

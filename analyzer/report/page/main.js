@@ -1,9 +1,9 @@
-// Starts the page, once every other file has defined its part.
+// Starts the page. Modules import one another as "page/NAME.js", through its import map.
 
-import { showDiff } from "./diff.js";
-import { DATA } from "./elements.js";
-import { definitions } from "./palette.js";
-import { showReport } from "./report.js";
+import { showDiff } from "page/diff.js";
+import { DATA } from "page/elements.js";
+import { definitions } from "page/palette.js";
+import { showReport } from "page/report.js";
 
 document.body.append(definitions());
 if (DATA.subjects) showReport();

@@ -1,9 +1,9 @@
 // What is alive at the timeline's chosen moment. Its list of lines is the chart's legend too.
 
-import { DATA, h, size, sourceLine } from "./elements.js";
-import { formatCount, formatTime, layerWord } from "./format.js";
-import { paint, swatch } from "./palette.js";
-import { table } from "./table.js";
+import { DATA, h, size, sourceLine } from "page/elements.js";
+import { formatCount, formatTime, layerWord } from "page/format.js";
+import { paint, swatch } from "page/palette.js";
+import { table } from "page/table.js";
 
 function momentTitle({ series, chosen }) {
   const number = series.number[chosen];

@@ -1,9 +1,9 @@
 // Draws a stretch of a timeline. It keeps no state: timeline.js says what to draw.
 
-import { DATA } from "./elements.js";
-import { byteTicks, countTicks, formatBytes, shortPlace, timeTicks } from "./format.js";
-import { isLight, paint } from "./palette.js";
-import { stepArea } from "./series.js";
+import { DATA } from "page/elements.js";
+import { byteTicks, countTicks, formatBytes, shortPlace, timeTicks } from "page/format.js";
+import { isLight, paint } from "page/palette.js";
+import { stepArea } from "page/series.js";
 
 export const LEFT = 64;
 export const RIGHT = 8;

@@ -1,13 +1,13 @@
 // The page of `vramtrace report`. It shows one process and device at a time.
 
-import { DATA, fill, h, section } from "./elements.js";
-import { flameSection } from "./flame.js";
-import { noteList, titleBlock, topBar } from "./frame.js";
-import { linesSection } from "./lines.js";
-import { segmentsSection } from "./segments.js";
-import { subjectName, subjectsInOrder, subjectsSection } from "./subjects.js";
-import { Timeline } from "./timeline.js";
-import { verdictSection } from "./verdict.js";
+import { DATA, fill, h, section } from "page/elements.js";
+import { flameSection } from "page/flame.js";
+import { noteList, titleBlock, topBar } from "page/frame.js";
+import { linesSection } from "page/lines.js";
+import { segmentsSection } from "page/segments.js";
+import { subjectName, subjectsInOrder, subjectsSection } from "page/subjects.js";
+import { Timeline } from "page/timeline.js";
+import { verdictSection } from "page/verdict.js";
 
 function chartSections(subject) {
   if (!subject.charts) {

@@ -12,10 +12,10 @@ import {
   size,
   sourceLine,
   withTip,
-} from "./elements.js";
-import { MOMENT_NAMES } from "./flame.js";
-import { formatBytes, formatCount } from "./format.js";
-import { paint, swatch } from "./palette.js";
+} from "page/elements.js";
+import { MOMENT_NAMES } from "page/flame.js";
+import { formatBytes, formatCount } from "page/format.js";
+import { paint, swatch } from "page/palette.js";
 
 const FREE = "url(#fill-free)";
 const ROWS = 9; // About as many as the segments should fill.

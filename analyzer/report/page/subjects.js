@@ -1,11 +1,11 @@
 // Ranks and devices side by side.
 
-import { button, DATA, h, heading, meter, section, size } from "./elements.js";
-import { formatCount, processName } from "./format.js";
-import { slotsOf } from "./palette.js";
-import { drawBands } from "./plot.js";
-import { Series } from "./series.js";
-import { sortableTable } from "./table.js";
+import { button, DATA, h, heading, meter, section, size } from "page/elements.js";
+import { formatCount, processName } from "page/format.js";
+import { slotsOf } from "page/palette.js";
+import { drawBands } from "page/plot.js";
+import { Series } from "page/series.js";
+import { sortableTable } from "page/table.js";
 
 const SMALL = { width: 260, height: 84 };
 

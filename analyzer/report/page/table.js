@@ -1,8 +1,8 @@
 // Tables. A column has a `title` and a `cell`, and may have a `kind` for its style and a `key` to
 // sort by.
 
-import { button, fill, h } from "./elements.js";
-import { formatCount } from "./format.js";
+import { button, fill, h } from "page/elements.js";
+import { formatCount } from "page/format.js";
 
 const FIRST_ROWS = 15;
 

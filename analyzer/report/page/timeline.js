@@ -12,12 +12,12 @@ import {
   showTip,
   size,
   sourceLine,
-} from "./elements.js";
-import { formatCount, formatTime, layerWord } from "./format.js";
-import { describeMoment } from "./moment.js";
-import { slotsOf } from "./palette.js";
-import { assignLanes, BOTTOM, countLanes, drawPlot, LANE, LEFT, RIGHT, topOf } from "./plot.js";
-import { Series, stepArea } from "./series.js";
+} from "page/elements.js";
+import { formatCount, formatTime, layerWord } from "page/format.js";
+import { describeMoment } from "page/moment.js";
+import { slotsOf } from "page/palette.js";
+import { assignLanes, BOTTOM, countLanes, drawPlot, LANE, LEFT, RIGHT, topOf } from "page/plot.js";
+import { Series, stepArea } from "page/series.js";
 
 const OVERVIEW = 26;
 const NARROWEST = 4; // Changes, or microseconds.

@@ -1,8 +1,8 @@
 // What the page opens on: whether it ran out, what leaks, and how high it went.
 
-import { DATA, h, section, size, sourceLine } from "./elements.js";
-import { formatCount, formatTime, layerWord, processName } from "./format.js";
-import { table } from "./table.js";
+import { DATA, h, section, size, sourceLine } from "page/elements.js";
+import { formatCount, formatTime, layerWord, processName } from "page/format.js";
+import { table } from "page/table.js";
 
 const MOST_LINES = 3;
 
