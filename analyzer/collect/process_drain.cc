@@ -31,7 +31,7 @@ ProcessDrain::ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace,
 
 bool ProcessDrain::Step(bool may_finish) {
   if (finished_) return false;
-  if (writer_->is_stuck()) Flush();
+  if (writer_->has_unwritten_bytes()) Flush();
   // Looked at before reading, so that nothing written earlier can be missed.
   const bool exiting = rings_->state() == protocol::ProcessState::kAwaitingLogs;
   const bool gone = is_gone_ = rings_->ProcessIsGone();

@@ -107,7 +107,8 @@ std::vector<StackEntry> Catalog::Stack(uint32_t id) const {
     const std::string module = owner < modules_.size() ? modules_[owner] : "";
     const auto known = symbols_.find({frame.owner, frame.position});
     if (known == symbols_.end() || known->second.symbols.empty()) {
-      stack.push_back({{}, module, frame.position});
+      const Missing missing = known == symbols_.end() ? Missing::kNothing : known->second.missing;
+      stack.push_back({{}, module, frame.position, missing});
       continue;
     }
     for (const Symbol& symbol : known->second.symbols) {

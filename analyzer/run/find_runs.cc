@@ -12,7 +12,7 @@
 #include "base/error.h"
 #include "base/os.h"
 #include "host/job.h"
-#include "trace/chunk_reader.h"
+#include "trace/reader.h"
 
 namespace vramtrace {
 namespace {
@@ -51,7 +51,7 @@ Time StartOfTrace(const Path& trace) {
     Time time;
   } start;
   try {
-    ChunkReader(trace).Read(start);
+    TraceReader(trace).ReadChunk(start);
   } catch (const Error&) {
     return std::nullopt;  // The view that opens the run says what is wrong with it.
   }

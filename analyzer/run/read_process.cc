@@ -137,8 +137,6 @@ ProcessReader::ProcessReader(const Path& trace, Symbolizer& symbolizer, RecordSi
 
 ProcessReader::~ProcessReader() = default;
 
-void ProcessReader::AllowReadingAhead() { state_->reader.AllowReadingAhead(); }
-
 bool ProcessReader::caught_up() const { return state_->caught_up; }
 
 bool ProcessReader::ReadChunk(const OnBytesRead& on_bytes_read) {

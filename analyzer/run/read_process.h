@@ -35,8 +35,6 @@ class ProcessReader {
   ProcessReader(const ProcessReader&) = delete;
   ProcessReader& operator=(const ProcessReader&) = delete;
 
-  void AllowReadingAhead();  // As a TraceReader does.
-
   // The trace's next chunk, if it has one by now.
   bool ReadChunk(const OnBytesRead& on_bytes_read = {});
 
@@ -52,9 +50,7 @@ class ProcessReader {
 
 inline Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink& sink,
                            const ProcessReader::OnBytesRead& on_bytes_read = {}) {
-  ProcessReader reader(trace, symbolizer, sink);
-  reader.AllowReadingAhead();
-  return reader.ReadAll(on_bytes_read);
+  return ProcessReader(trace, symbolizer, sink).ReadAll(on_bytes_read);
 }
 
 bool HasRings(const Path& trace);

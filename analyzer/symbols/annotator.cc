@@ -39,9 +39,7 @@ void Annotator::Annotate(const Frame& frame) {
       symbolizer_.LookUp(modules_[frame.owner - 1], frame.position, process_.loaded_unix_us);
   for (const Symbol& symbol : found.symbols)
     AddSourceLine(symbol.file, symbol.line, found.built_us);
-  // Earlier releases drop a frame whose list is empty.
-  if (found.missing != Missing::kNothing) found.symbols.emplace_back();
-  if (!found.symbols.empty()) {
+  if (!found.symbols.empty() || found.missing != Missing::kNothing) {
     next_.OnFact(
         AddressSymbols{frame.owner, frame.position, std::move(found.symbols), found.missing});
   }

@@ -1,9 +1,1 @@
-add_analyzer_group(trace
-  chunk_reader.cc
-  codec.cc
-  masking.cc
-  packed_events.cc
-  read_ahead.cc
-  reader.cc
-  records.cc
-  writer.cc)
+add_analyzer_group(trace codec.cc masking.cc packed_events.cc reader.cc records.cc writer.cc)

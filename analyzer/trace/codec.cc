@@ -10,8 +10,7 @@ namespace vramtrace {
 namespace {
 
 constexpr uint64_t kColumnsTag = 0;
-constexpr uint64_t kEventTag = 1;
-constexpr uint64_t kFirstFactTag = 2;
+constexpr uint64_t kFirstFactTag = 2;  // Tag 1 is not used, and counts as damage.
 
 template <size_t kIndex = 0>
 bool DecodeFact(uint64_t tag, Parser& parser, RecordSink& sink) {
@@ -27,20 +26,10 @@ bool DecodeFact(uint64_t tag, Parser& parser, RecordSink& sink) {
   }
 }
 
-// Formats 1 and 2 have a record for each event.
-bool DecodeEvent(Parser& parser, Event& previous, RecordSink& sink) {
-  Event event;
-  if (!parser.Get(event)) return false;
-  event.address = previous.address + UnZigZag(event.address);
-  event.time_us = previous.time_us + UnZigZag(event.time_us);
-  sink.OnEvent(previous = event);
-  return true;
-}
-
 }  // namespace
 
 void ChunkEncoder::Add(const Fact& fact) {
-  PutVarint(runs_, std::exchange(run_, 0));
+  PutVarint(event_counts_, std::exchange(events_since_fact_, 0));
   Put(facts_, kFirstFactTag + fact.index());
   std::visit([this](const auto& record) { Put(facts_, record); }, fact);
 }
@@ -49,7 +38,7 @@ std::vector<std::string> ChunkEncoder::TakeParts() {
   std::vector<std::string> parts;
   if (events_.size() > 0) {
     for (const std::string& column : events_.Take()) PutSized(parts.emplace_back(), column);
-    PutSized(parts.back(), runs_);
+    PutSized(parts.back(), event_counts_);
     size_t size = 0;
     for (const std::string& part : parts) size += part.size();
     std::string head;
@@ -60,8 +49,8 @@ std::vector<std::string> ChunkEncoder::TakeParts() {
     parts.emplace_back();
   }
   parts.back() += std::exchange(facts_, {});
-  runs_.clear();
-  run_ = 0;
+  event_counts_.clear();
+  events_since_fact_ = 0;
   return parts;
 }
 
@@ -70,7 +59,7 @@ std::string ChunkEncoder::Take() { return absl::StrJoin(TakeParts(), ""); }
 bool ChunkDecoder::Decode(std::string_view bytes, RecordSink& sink) {
   Parser parser(bytes);
   std::array<std::string_view, kColumnCount> columns;
-  std::string_view run_lengths;
+  std::string_view event_counts;
   if (bytes.starts_with(char{kColumnsTag})) {
     parser = Parser(bytes.substr(1));
     std::string_view body;
@@ -79,19 +68,15 @@ bool ChunkDecoder::Decode(std::string_view bytes, RecordSink& sink) {
     for (std::string_view& column : columns) {
       if (!fields.GetSized(column)) return false;
     }
-    if (!fields.GetSized(run_lengths)) return false;
+    if (!fields.GetSized(event_counts)) return false;
   }
   if (!events_.Begin(columns)) return false;
 
-  Event previous;
-  for (Parser runs(run_lengths); !parser.empty();) {
-    uint64_t run = 0;
-    if (!runs.empty() && !(runs.Get(run) && events_.Deliver(run, sink))) return false;
+  for (Parser counts(event_counts); !parser.empty();) {
+    uint64_t count = 0;
+    if (!counts.empty() && !(counts.Get(count) && events_.Deliver(count, sink))) return false;
     uint64_t tag = 0;
-    if (!parser.Get(tag) || tag == kColumnsTag) return false;
-    if (!(tag == kEventTag ? DecodeEvent(parser, previous, sink) : DecodeFact(tag, parser, sink))) {
-      return false;
-    }
+    if (!parser.Get(tag) || tag < kFirstFactTag || !DecodeFact(tag, parser, sink)) return false;
   }
   return events_.Deliver(events_.left(), sink);
 }

@@ -1,5 +1,8 @@
-// Records as bytes. Each is a tag, a length and its fields, so that a reader skips kinds and
-// trailing fields that it does not know, and gives defaults to fields that are not there.
+// Turns records into the uncompressed content of a chunk, and back. A chunk holds its events, as
+// columns, and then its facts. Each fact is a tag, a length and its fields, so a reader can skip
+// kinds and trailing fields that it does not know, and give defaults to fields that are missing.
+//
+// Use one encoder or decoder for a whole trace, since a chunk's events refer to earlier chunks.
 #pragma once
 
 #include <string>
@@ -11,26 +14,26 @@
 
 namespace vramtrace {
 
-// Each of these serves one trace, since a chunk's events refer to earlier chunks'.
 class ChunkEncoder {
  public:
   void Add(const Event& event) {
     events_.Add(event);
-    ++run_;
+    ++events_since_fact_;
   }
   void Add(const Fact& fact);
 
   size_t size() const { return events_.size() + facts_.size(); }
 
-  // The chunk, in parts that are best compressed apart.
+  // Each returns the chunk and begins the next. The parts compress best separately.
   std::vector<std::string> TakeParts();
   std::string Take();
 
  private:
   EventPacker events_;
   std::string facts_;
-  std::string runs_;  // How many events come just before each fact.
-  uint64_t run_ = 0;
+  std::string
+      event_counts_;  // For each fact, the number of events between it and the previous fact.
+  uint64_t events_since_fact_ = 0;
 };
 
 class ChunkDecoder {
@@ -42,7 +45,7 @@ class ChunkDecoder {
   EventUnpacker events_;
 };
 
-// Of a chunk that refers to no other.
+// Decodes a chunk that refers to no earlier one.
 inline bool DecodeChunk(std::string_view bytes, RecordSink& sink) {
   return ChunkDecoder().Decode(bytes, sink);
 }

@@ -1,4 +1,5 @@
-// Numbers, strings, lists and records as bytes.
+// Serializes numbers, strings, lists and records: Put appends one to a string, and Parser reads it
+// back. Numbers are LEB128 varints, zigzag-coded if signed. All else starts with its length.
 #pragma once
 
 #include <algorithm>
@@ -104,12 +105,12 @@ void Put(std::string& out, const T& value) {
   }
 }
 
+// Each Get returns false if the bytes run out, or the value breaks a limit of the format.
 class Parser {
  public:
   explicit Parser(std::string_view bytes) : rest_(bytes) {}
 
   bool empty() const { return rest_.empty(); }
-  std::string_view rest() const { return rest_; }
 
   template <typename T>
   bool Get(T& value) {

@@ -14,13 +14,14 @@ inline constexpr uint32_t kVersion = 3;
 inline constexpr size_t kWordBytes = 4;
 inline constexpr size_t kHeaderBytes = kMagic.size() + kWordBytes;
 
-// For a chunk both before and after compression.
+// The largest chunk, both before and after compression.
 inline constexpr size_t kMaxChunkBytes = size_t{64} << 20;
 
 // How much of the earlier chunks' content a frame may copy from.
-inline constexpr size_t kHistoryBytes = size_t{256} << 10;
+inline constexpr size_t kWindowBytes = size_t{256} << 10;
 
-// Within a record. The writer cuts what is longer, and the reader takes it for damage.
+// The longest string and list in a record. The writer cuts longer ones, and the reader treats them
+// as damage.
 inline constexpr size_t kMaxStringBytes = size_t{16} << 10;
 inline constexpr size_t kMaxListLength = 4096;
 

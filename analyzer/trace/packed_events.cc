@@ -14,14 +14,14 @@ constexpr uint16_t kDefines = 1 << 15;
 constexpr size_t kCodeBytes = 2;
 
 // The collector has a packer for each process. These keep its tables to about 2 MiB.
-constexpr size_t kMostCalls = 12'000;
-constexpr size_t kMostExtents = 24'000;
-static_assert(std::max(kMostCalls, kMostExtents) <= kDefines);
+constexpr size_t kMaxCalls = 12'000;
+constexpr size_t kMaxExtents = 24'000;
+static_assert(std::max(kMaxCalls, kMaxExtents) <= kDefines);
 
-// An address is given as that of an earlier event, if one is fewer than this many back.
-constexpr uint64_t kReach = 1 << 14;
+// An address is stored as the distance to the last event that had it, if that is less than this.
+constexpr uint64_t kDistanceLimit = 1 << 14;
 
-// Fits the first-level cache.
+// A batch of this many events fits the first-level cache.
 constexpr size_t kBatchEvents = 256;
 
 void PutCode(std::string& out, uint16_t code) {
@@ -29,8 +29,14 @@ void PutCode(std::string& out, uint16_t code) {
   out += static_cast<char>(code >> 8);
 }
 
-uint16_t LoadCode(const char* in) {
+uint16_t PeekCode(std::string_view in) {
   return static_cast<uint16_t>(static_cast<uint8_t>(in[0]) | static_cast<uint8_t>(in[1]) << 8);
+}
+
+uint16_t TakeCode(std::string_view& in) {
+  const uint16_t code = PeekCode(in);
+  in.remove_prefix(kCodeBytes);
+  return code;
 }
 
 [[gnu::noinline]] void PutCall(std::string& out, Event call) {
@@ -40,19 +46,20 @@ uint16_t LoadCode(const char* in) {
 
 template <typename Key>
 [[gnu::noinline]] uint16_t NewCode(const Key& key, absl::flat_hash_map<Key, uint16_t>& table,
-                                   size_t most) {
+                                   size_t limit) {
   // A full table starts afresh, in the same memory.
-  if (table.size() == most) table.erase(table.begin(), table.end());
+  if (table.size() == limit) table.erase(table.begin(), table.end());
   return table.emplace(key, table.size()).first->second | kDefines;
 }
 
 template <typename Key>
-uint16_t CodeOf(const Key& key, absl::flat_hash_map<Key, uint16_t>& table, size_t most) {
+uint16_t CodeOf(const Key& key, absl::flat_hash_map<Key, uint16_t>& table, size_t limit) {
   const auto known = table.find(key);
-  return known != table.end() ? known->second : NewCode(key, table, most);
+  return known != table.end() ? known->second : NewCode(key, table, limit);
 }
 
-// A table grows by one entry at a time, and so only with the bytes that fill it.
+// A definition must take the next index, or 0, which empties the table first. So a damaged code
+// cannot make a table larger than the bytes that fill it. Leaves the plain index in `code`.
 template <typename Entry>
 bool Define(uint16_t& code, const Entry& entry, std::vector<Entry>& table) {
   code ^= kDefines;
@@ -62,12 +69,8 @@ bool Define(uint16_t& code, const Entry& entry, std::vector<Entry>& table) {
   return true;
 }
 
-bool DefineExtent(uint16_t& code, Parser& literals, std::vector<Extent>& table) {
-  Extent extent;
-  return literals.Get(extent.first) && literals.Get(extent.second) && Define(code, extent, table);
-}
-
-// Without a branch, since pauses are noise.
+// A time is stored as its difference from the call's usual pause, which this moves towards the
+// latest pause. It has no branch, since the processor could not predict one.
 uint64_t NextUsualPause(uint64_t usual, uint64_t pause) {
   return usual + (1 + (usual >> 3)) * (uint64_t{pause > usual} - uint64_t{pause < usual});
 }
@@ -79,19 +82,19 @@ EventPacker::CallKey::CallKey(const Event& event) {
   std::memcpy(words.data(), reinterpret_cast<const char*>(&event) + offsetof(Event, native_stack),
               sizeof(words));
   static_assert(offsetof(Event, shape) == offsetof(Event, native_stack) + sizeof(uint64_t));
-  words[1] = event.thread;  // Without the shape beside it.
+  words[1] = event.thread;  // The shape shares this word, and is no part of the call.
 }
 
 [[gnu::flatten]] void EventPacker::Add(const Event& event) {
   std::string& literals = columns_[kLiteralColumn];
-  const uint16_t call_code = CodeOf(CallKey(event), calls_, kMostCalls);
+  const uint16_t call_code = CodeOf(CallKey(event), calls_, kMaxCalls);
   const size_t index = call_code % kDefines;
   if (call_code != index) [[unlikely]] {
     PutCall(literals, event);
     pauses_.resize(index + 1);
     pauses_[index] = 0;
   }
-  const uint16_t extent_code = CodeOf({event.bytes, event.shape}, extents_, kMostExtents);
+  const uint16_t extent_code = CodeOf({event.bytes, event.shape}, extents_, kMaxExtents);
   if (extent_code >= kDefines) {
     Put(literals, event.bytes);
     Put(literals, event.shape);
@@ -110,13 +113,14 @@ EventPacker::CallKey::CallKey(const Event& event) {
 }
 
 uint16_t EventPacker::DistanceTo(uint64_t address) {
-  if (last_uses_.size() == 3 * kReach) {
-    absl::erase_if(last_uses_, [this](const auto& use) { return count_ - use.second >= kReach; });
+  if (last_uses_.size() == 3 * kDistanceLimit) {
+    absl::erase_if(last_uses_,
+                   [this](const auto& use) { return count_ - use.second >= kDistanceLimit; });
   }
   const uint64_t distance =
       count_ - std::exchange(last_uses_.try_emplace(address, count_).first->second, count_);
   ++count_;
-  return distance < kReach ? static_cast<uint16_t>(distance) : 0;
+  return distance < kDistanceLimit ? static_cast<uint16_t>(distance) : 0;
 }
 
 size_t EventPacker::size() const {
@@ -131,103 +135,75 @@ std::array<std::string, kColumnCount> EventPacker::Take() {
 }
 
 bool EventUnpacker::Begin(const std::array<std::string_view, kColumnCount>& columns) {
-  columns_ = columns;
+  codes_ = columns[kCodeColumn];
+  distances_ = columns[kDistanceColumn];
+  times_ = Parser(columns[kTimeColumn]);
+  literals_ = Parser(columns[kLiteralColumn]);
   literal_address_ = time_us_ = 0;
-  addresses_.resize(std::min(count_ + left(), kReach));
+  addresses_.resize(std::min(count_ + left(), kDistanceLimit));
   batch_.resize(kBatchEvents);
-  return columns[kCodeColumn].size() == 2 * kCodeBytes * left() &&
-         columns[kDistanceColumn].size() == kCodeBytes * left();
+  return codes_.size() == 2 * kCodeBytes * left() && distances_.size() == kCodeBytes * left();
 }
 
-size_t EventUnpacker::left() const { return columns_[kDistanceColumn].size() / kCodeBytes; }
+size_t EventUnpacker::left() const { return distances_.size() / kCodeBytes; }
 
-bool EventUnpacker::Deliver(size_t count, RecordSink& sink) {
-  if (count > left()) return false;
-  while (count > 0) {
-    const Batch batch = TakeCodes({batch_.data(), std::min(count, kBatchEvents)});
-    const Batch well_formed = TakeTimes(TakeAddresses(batch));
-    sink.OnEvents(well_formed, calls_);
-    if (well_formed.empty() || well_formed.size() < batch.size()) return false;
-    count -= batch.size();
-  }
-  return true;
-}
-
-bool EventUnpacker::DefineCall(uint16_t& code, Parser& literals) {
+bool EventUnpacker::DefineCall(uint16_t& code) {
   static std::atomic<uint64_t> serial = 0;
   Event call;
-  if (!literals.Get(call) || !Define(code, call, calls_.events)) return false;
+  if (!literals_.Get(call) || !Define(code, call, calls_.events)) return false;
   if (code == 0) calls_.serial = ++serial;
   pauses_.resize(code);
   pauses_.push_back(call.time_us);
   return true;
 }
 
-// Only the first may define anything, since that can drop the calls of the others.
-EventUnpacker::Batch EventUnpacker::TakeCodes(Batch batch) {
-  const char* codes = columns_[kCodeColumn].data();
-  uint16_t first_call = LoadCode(codes);
-  uint16_t first_extent = LoadCode(codes + kCodeBytes);
-  Parser literals(columns_[kLiteralColumn]);
-  if (first_call >= pauses_.size() && !DefineCall(first_call, literals)) return {};
-  if (first_extent >= extents_.size() && !DefineExtent(first_extent, literals, extents_)) return {};
-  columns_[kLiteralColumn] = literals.rest();
-
-  const size_t calls = pauses_.size();
-  const std::span extents(extents_);
-  auto event = batch.begin();
-  for (size_t call = first_call, extent = first_extent; call < calls && extent < extents.size();) {
-    event->call = static_cast<uint16_t>(call);
-    std::tie(event->bytes, event->shape) = extents[extent];
-    if (++event == batch.end()) break;
-    codes += 2 * kCodeBytes;
-    call = LoadCode(codes);
-    extent = LoadCode(codes + kCodeBytes);
-  }
-  batch = {batch.begin(), event};
-  columns_[kCodeColumn].remove_prefix(2 * kCodeBytes * batch.size());
-  return batch;
+bool EventUnpacker::DefineExtent(uint16_t& code) {
+  Extent extent;
+  return literals_.Get(extent.first) && literals_.Get(extent.second) &&
+         Define(code, extent, extents_);
 }
 
-EventUnpacker::Batch EventUnpacker::TakeAddresses(Batch batch) {
-  const char* distances = columns_[kDistanceColumn].data();
-  Parser literals(columns_[kLiteralColumn]);
-  uint64_t* const addresses = addresses_.data();
-  uint64_t count = count_;
-  uint64_t literal = literal_address_;
-  for (PackedEvent& event : batch) {
-    uint64_t address = 0;
-    if (const uint64_t distance = LoadCode(distances); distance != 0) {
-      if (distance > count || distance >= kReach) break;
-      address = addresses[(count - distance) % kReach];
-    } else {
-      if (!literals.GetVarint(address)) break;
-      address = literal += UnZigZag(address);
-    }
-    event.address = addresses[count++ % kReach] = address;
-    distances += kCodeBytes;
+[[gnu::always_inline]] inline bool EventUnpacker::Unpack(PackedEvent& event) {
+  uint16_t call = TakeCode(codes_);
+  uint16_t extent = TakeCode(codes_);
+  if (call >= pauses_.size() && !DefineCall(call)) return false;
+  if (extent >= extents_.size() && !DefineExtent(extent)) return false;
+
+  uint64_t address = 0;
+  if (const uint64_t distance = TakeCode(distances_); distance != 0) {
+    if (distance > count_ || distance >= kDistanceLimit) return false;
+    address = addresses_[(count_ - distance) % kDistanceLimit];
+  } else {
+    if (!literals_.GetVarint(address)) return false;
+    address = literal_address_ += UnZigZag(address);
   }
-  batch = batch.first(count - std::exchange(count_, count));
-  literal_address_ = literal;
-  columns_[kDistanceColumn].remove_prefix(kCodeBytes * batch.size());
-  columns_[kLiteralColumn] = literals.rest();
-  return batch;
+  addresses_[count_++ % kDistanceLimit] = address;
+
+  uint64_t difference = 0;
+  if (!times_.GetVarint(difference)) return false;
+  const uint64_t pause = pauses_[call] + UnZigZag(difference);
+  pauses_[call] = NextUsualPause(pauses_[call], pause);
+  time_us_ += pause;
+
+  event = {time_us_, address, extents_[extent].first, extents_[extent].second, call};
+  return true;
 }
 
-EventUnpacker::Batch EventUnpacker::TakeTimes(Batch batch) {
-  Parser times(columns_[kTimeColumn]);
-  uint64_t* const pauses = pauses_.data();
-  uint64_t time_us = time_us_;
-  auto event = batch.begin();
-  for (uint64_t surprise = 0; event != batch.end() && times.GetVarint(surprise); ++event) {
-    uint64_t& usual_pause = pauses[event->call];
-    const uint64_t pause = usual_pause + UnZigZag(surprise);
-    usual_pause = NextUsualPause(usual_pause, pause);
-    event->time_us = time_us += pause;
+bool EventUnpacker::Deliver(size_t count, RecordSink& sink) {
+  if (count > left()) return false;
+  bool well_formed = true;
+  while (count > 0 && well_formed) {
+    const size_t limit = std::min(count, kBatchEvents);
+    size_t size = 0;
+    // An event that empties the table of calls begins a new batch, since those before it need the
+    // old table.
+    do {
+      well_formed = Unpack(batch_[size]);
+    } while (well_formed && ++size < limit && PeekCode(codes_) != kDefines);
+    sink.OnEvents({batch_.data(), size}, calls_);
+    count -= size;
   }
-  time_us_ = time_us;
-  columns_[kTimeColumn] = times.rest();
-  return {batch.begin(), event};
+  return well_formed;
 }
 
 }  // namespace vramtrace

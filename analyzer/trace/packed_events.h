@@ -1,8 +1,10 @@
-// Events as columns, in which a loop's steps come out as the same bytes.
-// docs/internals/trace-format.md has the layout.
+// Stores events as columns, in which each step of a loop comes out as the same bytes and so
+// compresses well. An event is an index into a table of calls, an index into a table of extents, a
+// reference to the last event with the same address, and a time. New table entries and addresses go
+// in the column of literals. docs/internals/trace-format.md has the layout.
 //
-// The packer says where each definition goes, and refers only to what it has written itself. So a
-// new one can continue a trace that another has begun, without knowing what that one knew.
+// The packer gives the index of each entry that it defines, and refers only to what it has written
+// itself. So a new packer can continue a trace without knowing the previous one's tables.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -20,7 +22,7 @@ namespace vramtrace {
 
 enum Column { kCodeColumn, kDistanceColumn, kTimeColumn, kLiteralColumn, kColumnCount };
 
-// An event's size and shape. The rest, but for its address and time, is its call.
+// An event's size in bytes, and the id of its shape.
 using Extent = std::pair<uint64_t, uint32_t>;
 
 class EventPacker {
@@ -31,7 +33,7 @@ class EventPacker {
   std::array<std::string, kColumnCount> Take();
 
  private:
-  // All of an event that is its call.
+  // The fields of an event that make up its call, as whole words, which are quick to hash.
   struct CallKey {
     explicit CallKey(const Event& event);
 
@@ -50,13 +52,14 @@ class EventPacker {
     std::array<uint64_t, 7> words;
   };
 
+  // How many events ago the address was last used, or 0 if it must be written as a literal.
   uint16_t DistanceTo(uint64_t address);
 
   std::array<std::string, kColumnCount> columns_;
   absl::flat_hash_map<CallKey, uint16_t> calls_;
   absl::flat_hash_map<Extent, uint16_t> extents_;
-  absl::flat_hash_map<uint64_t, uint64_t> last_uses_;  // The number of an event, by its address.
-  std::vector<uint64_t> pauses_;                       // The usual time before each call.
+  absl::flat_hash_map<uint64_t, uint64_t> last_uses_;  // By address, the last event's number.
+  std::vector<uint64_t> pauses_;  // By call, the usual time since the last event.
   uint64_t count_ = 0;
   uint64_t literal_address_ = 0;
   uint64_t time_us_ = 0;
@@ -64,29 +67,30 @@ class EventPacker {
 
 class EventUnpacker {
  public:
-  // The columns must last until their events are delivered. False if their sizes do not agree.
+  // Starts on a chunk, whose bytes must stay valid until its events are delivered. Returns false if
+  // the sizes of the columns do not agree.
   bool Begin(const std::array<std::string_view, kColumnCount>& columns);
 
-  size_t left() const;
+  size_t left() const;  // The chunk's events that are still to be delivered.
 
   // Returns false at the first event that is malformed or missing, having delivered those before.
   bool Deliver(size_t count, RecordSink& sink);
 
  private:
-  using Batch = std::span<PackedEvent>;
+  bool Unpack(PackedEvent& event);
+  bool DefineCall(uint16_t& code);
+  bool DefineExtent(uint16_t& code);
 
-  bool DefineCall(uint16_t& code, Parser& literals);
+  // What is left of each column.
+  std::string_view codes_;
+  std::string_view distances_;
+  Parser times_{""};
+  Parser literals_{""};
 
-  // Each fills in its part of the events, and returns those that it could, from the first on.
-  Batch TakeCodes(Batch batch);
-  Batch TakeAddresses(Batch batch);
-  Batch TakeTimes(Batch batch);
-
-  std::array<std::string_view, kColumnCount> columns_;
   Calls calls_;
-  std::vector<uint64_t> pauses_;  // The usual time before each call.
+  std::vector<uint64_t> pauses_;  // By call, the usual time since the last event.
   std::vector<Extent> extents_;
-  std::vector<uint64_t> addresses_;  // The latest, as a ring.
+  std::vector<uint64_t> addresses_;  // Those of the latest events, as a circular buffer.
   std::vector<PackedEvent> batch_;
   uint64_t count_ = 0;
   uint64_t literal_address_ = 0;

@@ -1,5 +1,5 @@
-// What a trace holds: events, and the facts that they refer to.
-// docs/internals/trace-format.md is the format.
+// What a trace holds: events, such as allocations and frees, and facts, which are all its other
+// records. docs/internals/trace-format.md describes the file.
 #pragma once
 
 #include <cstdint>
@@ -22,6 +22,7 @@ using protocol::Frame;
 using protocol::FrameKind;
 using protocol::Memory;
 
+// Whether the API takes memory from the device itself, and not from a framework's cache or a pool.
 inline bool IsDriver(Api api) {
   return api == Api::kCudaRuntime || api == Api::kCudaDriver || api == Api::kHip ||
          api == Api::kMetal;
@@ -41,6 +42,7 @@ struct ProcessInfo {
   bool operator==(const ProcessInfo&) const = default;
 };
 
+// An executable or a shared library.
 struct Module {
   std::string path;
   std::string build_id;
@@ -48,6 +50,7 @@ struct Module {
   bool operator==(const Module&) const = default;
 };
 
+// A Python code object.
 struct Code {
   std::string file;
   std::string function;
@@ -65,13 +68,14 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
+// A message from the shim, which views show as a note.
 struct Notice {
   std::string text;
 
   bool operator==(const Notice&) const = default;
 };
 
-// Whatever is unknown is empty, or 0.
+// A place in the source. A field that is unknown is empty, or 0.
 struct Symbol {
   std::string function;
   std::string file;
@@ -86,11 +90,12 @@ enum class Missing : uint8_t {
   kNoDebugInfo = 1,
   kUnreadable = 2,  // The file is gone, or is no regular file.
   kOtherBuild = 3,  // The file's build id is not that of the code that ran.
-  kChanged = 4,     // The file has changed since the program began, and no build id vouches for it.
-  kNewerThanBuild = 5,
+  kChanged = 4,     // The file has changed since the program began, and has no build id to check.
+  kNewerThanBuild = 5,  // The source file is newer than the module that was built from it.
 };
 
-// The function at an address, then each that it was inlined into.
+// The function at an address of a module, then each that it was inlined into. If the module could
+// not be used, `missing` says why, and `symbols` is empty or holds one blank symbol.
 struct AddressSymbols {
   uint64_t module = 0;
   uint64_t offset = 0;
@@ -104,12 +109,12 @@ struct SourceLine {
   std::string file;
   uint32_t line = 0;
   std::string text;
-  Missing missing = Missing::kNothing;  // If so, this takes back any earlier text of the line.
+  Missing missing = Missing::kNothing;  // If set, any earlier text of this line is withdrawn.
 
   bool operator==(const SourceLine&) const = default;
 };
 
-// Everything before this slot of this ring is in the trace.
+// How far the collector has read: everything before this slot of this ring is in the trace.
 struct Progress {
   uint64_t ring = 0;
   uint64_t slot = 0;
@@ -118,8 +123,10 @@ struct Progress {
   bool operator==(const Progress&) const = default;
 };
 
+// kExecuted means that the process called exec.
 enum class Ending : uint8_t { kKilled = 0, kExited = 1, kExecuted = 2 };
 
+// The last record of a complete trace.
 struct End {
   Ending ending = Ending::kKilled;
   uint16_t exit_status_plus_one = 0;  // 0 if it is unknown.
@@ -128,6 +135,7 @@ struct End {
   bool operator==(const End&) const = default;
 };
 
+// The name of an allocating function or of a pool, which `Event::name` refers to.
 struct Name {
   std::string text;
 
@@ -139,19 +147,20 @@ struct DeviceIdentity {
   DeviceKind kind = DeviceKind::kCuda;
   int16_t index = 0;
   std::string id;
-  std::string driver;  // The library that the process loaded for it.
+  std::string driver;  // The path of the driver library that the process loaded.
 
   bool operator==(const DeviceIdentity&) const = default;
 };
 
-// What the driver could tell. Each has the figures of those before it.
+// Which figures of a DeviceSample are known. Each level includes those before it.
 enum class SampleReach : uint8_t {
   kNothing = 0,  // There is no management library, or it does not know the device.
-  kDevice = 1,
-  kProcess = 2,
-  kInStep = 3,  // The process read its own figure, between calls.
+  kDevice = 1,   // `used_bytes` and `capacity_bytes`.
+  kProcess = 2,  // `process_bytes` too.
+  kInStep = 3,   // The process read its own figure between two calls, so it matches the events.
 };
 
+// A device's memory use at one time, as the driver reports it.
 struct DeviceSample {
   uint64_t time_us = 0;
   DeviceKind device_kind = DeviceKind::kCuda;
@@ -172,15 +181,16 @@ struct HostSample {
   bool operator==(const HostSample&) const = default;
 };
 
+// The text of a mark, or the name of a region.
 struct Label {
   std::string text;
 
   bool operator==(const Label&) const = default;
 };
 
-// Lines of a notebook's cell, which is in no file.
+// Source lines of a notebook's cell, which no file on disk holds.
 struct Cell {
-  std::string file;  // What Python runs it under.
+  std::string file;  // The file name under which Python runs the cell.
   std::string name;
   uint32_t first_line = 0;
   std::string text;
@@ -188,7 +198,7 @@ struct Cell {
   bool operator==(const Cell&) const = default;
 };
 
-// Whatever is unknown is empty, or 0.
+// A GPU's model and driver. A field that is unknown is empty, or 0.
 struct DeviceFacts {
   DeviceKind kind = DeviceKind::kCuda;
   int16_t index = 0;
@@ -206,16 +216,18 @@ using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, Addre
                           SourceLine, Progress, End, Name, DeviceIdentity, DeviceSample, HostSample,
                           Label, Cell, DeviceFacts>;
 
-// An event as a trace stores it. All the rest is its call, which the events of a loop repeat.
+// An event as a trace stores it. Its other fields (action, device, stacks and so on) are together
+// called its call. A loop repeats a few calls, so they are stored once, in a table.
 struct PackedEvent {
   uint64_t time_us = 0;
   uint64_t address = 0;
   uint64_t bytes = 0;
   uint32_t shape = 0;
-  uint16_t call = 0;
+  uint16_t call = 0;  // An index into `Calls::events`.
 };
 
-// Under one serial, calls are only ever added. So what a sink works out from one goes on holding.
+// The table of calls. While `serial` stays the same, entries are only added, so a sink may cache
+// what it works out from a call under that call's index.
 struct Calls {
   Event Unpack(const PackedEvent& packed) const {
     Event event = events[packed.call];
@@ -226,23 +238,25 @@ struct Calls {
     return event;
   }
 
-  uint64_t serial = 0;  // No other table has it, from any trace.
+  uint64_t serial = 0;  // Unique among all the tables of all the traces that this process reads.
   std::vector<Event> events;
 };
 
+// Receives one process's records, in order.
 class RecordSink {
  public:
   virtual ~RecordSink() = default;
   virtual void OnEvent(const Event& event) = 0;
   virtual void OnFact(const Fact& fact) = 0;
 
-  // Readers deliver runs of events through this, so that a sink can look ahead.
+  // A trace's events arrive in batches. A sink overrides this to avoid unpacking each one.
   virtual void OnEvents(std::span<const PackedEvent> events, const Calls& calls) {
     for (const PackedEvent& event : events) OnEvent(calls.Unpack(event));
   }
 };
 
-// Python reports a script's path as it was given. Names like "<string>" stay as they are.
+// Resolves `file` against `directory`, since Python and DWARF both give relative paths. Names such
+// as "<string>" stay as they are.
 std::string AbsoluteSourcePath(const std::string& file, const std::string& directory);
 
 }  // namespace vramtrace

@@ -1,3 +1,4 @@
+// Writes a trace file: gathers records, and appends them as one compressed chunk at each flush.
 #pragma once
 
 #include <zstd.h>
@@ -6,14 +7,14 @@
 
 #include "base/file.h"
 #include "trace/codec.h"
-#include "trace/history.h"
+#include "trace/compression_window.h"
 
 namespace vramtrace {
 
-// Gathers records, and appends them to a trace one chunk at a time.
 class TraceWriter : public RecordSink {
  public:
-  // Keeps the file's first `valid_bytes`, and goes on from there.
+  // Keeps the file's first `valid_bytes`, as a TraceReader has counted them, and appends from
+  // there.
   TraceWriter(const Path& path, uint64_t valid_bytes);
 
   void OnEvent(const Event& event) override { chunk_.Add(event); }
@@ -21,12 +22,14 @@ class TraceWriter : public RecordSink {
 
   size_t pending_bytes() const { return chunk_.size(); }
 
-  // Once this returns, the records outlive this process. If it throws, as on a full disk, the trace
-  // is cut for now, and the next call goes on where this one stopped.
+  // Once this returns, the records outlive this process. If it throws, as on a full disk, the file
+  // ends in part of a chunk, and the next call writes the rest of that chunk first.
   void Flush();
-  bool is_stuck() const { return !unwritten_.empty(); }
 
-  // Does only that: it begins no chunk.
+  // Whether some bytes of the header, or of a flushed chunk, are not in the file yet.
+  bool has_unwritten_bytes() const { return !unwritten_.empty(); }
+
+  // Writes those bytes, and starts no new chunk.
   void WriteRest();
 
  private:
@@ -34,7 +37,7 @@ class TraceWriter : public RecordSink {
 
   File file_;
   ChunkEncoder chunk_;
-  History history_;
+  CompressionWindow window_;
   std::string unwritten_;
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
 };

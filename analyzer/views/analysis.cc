@@ -55,7 +55,7 @@ void Read(ProcessAnalysis& process, const Selection& selection, Symbolizer& symb
   process = ProcessAnalysis::Unread(process.trace, selection);
   try {
     process.outcome = ReadProcess(process.trace, symbolizer, *process.replay, progress.Callback());
-  } catch (const NewerFormat&) {
+  } catch (const UnsupportedFormat&) {
     throw;
   } catch (const Error& error) {
     process.outcome.state = Outcome::kDamaged;

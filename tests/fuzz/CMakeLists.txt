@@ -1,6 +1,6 @@
 add_library(fuzz_targets STATIC checks.cc ring_target.cc seeds.cc trace_targets.cc)
 target_include_directories(fuzz_targets PUBLIC .)
-target_compile_definitions(fuzz_targets PRIVATE STORED_TRACES="${PROJECT_SOURCE_DIR}/tests/traces")
+target_compile_definitions(fuzz_targets PUBLIC STORED_TRACES="${PROJECT_SOURCE_DIR}/tests/traces")
 target_link_libraries(fuzz_targets PUBLIC vramtrace_analyzer)
 compile_as_one(fuzz_targets)
 

@@ -4,7 +4,6 @@
 #include "checks.h"
 #include "targets.h"
 #include "trace/codec.h"
-#include "trace/fields.h"
 #include "trace/format.h"
 
 namespace vramtrace::fuzz {
@@ -37,26 +36,6 @@ std::string Trace(std::string_view bodies) {
   return trace;
 }
 
-// As in formats 1 and 2.
-std::string OneRecordForEachEvent(const std::vector<Record>& records) {
-  std::string bytes;
-  Event previous;
-  for (const Record& record : records) {
-    if (const Event* event = std::get_if<Event>(&record)) {
-      Event stored = *event;
-      stored.address = ZigZag(event->address - previous.address);
-      stored.time_us = ZigZag(event->time_us - previous.time_us);
-      previous = *event;
-      Put(bytes += '\1', stored);
-    } else {
-      ChunkEncoder encoder;
-      encoder.Add(std::get<Fact>(record));
-      bytes += encoder.Take();
-    }
-  }
-  return bytes;
-}
-
 }  // namespace
 
 void RunFile(std::string_view input) {
@@ -77,7 +56,6 @@ void RunRecords(std::string_view input) {
 }
 
 std::string RecordsInput(const std::vector<Record>& records) {
-  if (records.size() % 2 == 1) return OneRecordForEachEvent(records);
   ChunkEncoder encoder;
   std::string bodies;
   for (size_t i = 0; i < records.size(); ++i) {

@@ -64,13 +64,6 @@ TEST_F(PackedTraceTest, ANewWriterGoesOnWithoutKnowingTheLastOnesTables) {
   EXPECT_TRUE(ReadsBack());
 }
 
-TEST_F(PackedTraceTest, ANewWriterGoesOnFromAnEarlierFormatAndSaysSoInTheHeader) {
-  WriteFile(path, std::string(format::kMagic) + "\2\0\0\0"s);
-  Append(RandomEvents(100, 10), 30);
-  EXPECT_TRUE(ReadsBack());
-  EXPECT_EQ(ReadFile(path).at(format::kMagic.size()), format::kVersion);
-}
-
 TEST_F(PackedTraceTest, AStepThatRepeatsTakesLittleMoreThanItsTimes) {
   const std::vector<Event> step = RandomEvents(1000, 1000);
   std::vector<Event> events;
@@ -81,6 +74,26 @@ TEST_F(PackedTraceTest, AStepThatRepeatsTakesLittleMoreThanItsTimes) {
   Append(events, 1500);
   EXPECT_TRUE(ReadsBack());
   EXPECT_LT(std::filesystem::file_size(path), events.size() * 3 / 4);
+}
+
+// The digests were taken from copies of these traces that had a plain record for each event. So
+// they catch a change that the packer and the unpacker make together, which a round trip would not.
+TEST(PackedEvents, StoredTracesGiveEveryFieldOfEveryEvent) {
+  const auto digest = [](const std::string& name) {
+    Collected read;
+    TraceReader(Path(STORED_TRACES) / ("format3-" + name + ".vrt")).ReadAll(read);
+    uint64_t sum = 0;
+    for (const Event& event : read.events) {
+      std::apply([&sum](auto... field) { ((sum = sum * 1'000'003 + AsStored(field)), ...); },
+                 Fields(event));
+    }
+    return sum;
+  };
+  EXPECT_EQ(digest("graphs"), 0x3d2889e1e4f6268e);
+  EXPECT_EQ(digest("solver"), 0x47bee0ca6dc09eaa);
+  EXPECT_EQ(digest("train"), 0xe44fe7ad4aa30f23);
+  EXPECT_EQ(digest("virtual_memory"), 0x360f2357fdfa35d2);
+  EXPECT_EQ(digest("worker"), 0xe56e4337d24e62d1);
 }
 
 struct Order : RecordSink {

@@ -142,6 +142,31 @@ TEST_F(TraceTest, ADamagedHeaderIsRefusedByName) {
   }
 }
 
+TEST_F(TraceTest, AnOlderFormatIsRefusedByName) {
+  for (const int version : {1, 2}) {
+    bytes[format::kMagic.size()] = static_cast<char>(version);
+    Collected read;
+    EXPECT_THAT([&] { Read(bytes, read); },
+                testing::ThrowsMessage<UnsupportedFormat>(testing::HasSubstr(
+                    fmt::format("a.vrt has trace format {}, which is too old", version))));
+    EXPECT_TRUE(read.events.empty());
+  }
+}
+
+TEST_F(TraceTest, AMalformedRecordIsDamageAndThoseBeforeItAreDelivered) {
+  const auto content = "\x07\x03\x02hi\x01\x00"sv;  // A Notice, and a record with the unused tag 1.
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_checksumFlag, 1);
+  std::string frame(127, '\0');
+  frame.resize(
+      ZSTD_compress2(zstd.get(), frame.data(), frame.size(), content.data(), content.size()));
+  const std::string size{static_cast<char>(frame.size()), 0, 0, 0};
+  Collected read;
+  EXPECT_EQ(Read(bytes.substr(0, chunk_ends.back()) + size + frame, read).state, Outcome::kDamaged);
+  EXPECT_EQ(read.events, written.events);
+  EXPECT_THAT(read.facts, ElementsAre(Fact(Notice{"hi"})));
+}
+
 TEST_F(TraceTest, AChunkWithoutAChecksumIsDamage) {
   // A frame with one raw block, which holds an End record.
   const auto chunk = "\x0c\0\0\0\x28\xb5\x2f\xfd\x20\x03\x19\0\0\x0b\x01\x01"sv;

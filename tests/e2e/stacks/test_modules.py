@@ -335,6 +335,6 @@ def test_a_script_that_is_edited_and_run_again_does_not_keep_its_old_text(box, s
 
 
 def test_a_stored_trace_still_says_why_lines_are_missing(box):
-    notes = "\n".join(box.json("summary", ROOT / "tests/traces/format2-worker.vrt")["notes"])
+    notes = "\n".join(box.json("summary", ROOT / "tests/traces/format3-worker.vrt")["notes"])
     assert "/opt/example/step.so was deleted" in notes
     assert "/opt/example/worker.c changed after the program began" in notes

@@ -52,6 +52,7 @@ PROGRAM = PROGRAMS / "runtime_calls"
         (["summary", "text"], 2, "text is not a vramtrace trace"),
         (["log", "empty"], 2, "empty is not a vramtrace trace: it is empty"),
         (["lines", "newer"], 2, "newer has trace format 99"),
+        (["lines", "older"], 2, "older has trace format 2, which is too old"),
         (["lines", "missing"], 2, "cannot open missing: No such file or directory"),
         (["summary"], 2, "cannot open vramtrace-runs: No such file or directory"),
         (["summary", "."], 2, ". holds no vramtrace run or trace"),
@@ -65,6 +66,7 @@ def test_bad_input_gets_one_line_that_names_the_cause(box, arguments, status, me
     (box.folder / "empty").touch()
     (box.folder / "train.py").touch()
     (box.folder / "newer").write_bytes(b"\x89VRTRACE" + (99).to_bytes(4, "little"))
+    (box.folder / "older").write_bytes(b"\x89VRTRACE" + (2).to_bytes(4, "little"))
     result = box.run(VRAMTRACE, *arguments, status=status)
     [line] = result.stderr.splitlines()
     assert line.startswith("vramtrace: ")
@@ -189,14 +191,17 @@ def test_a_stored_trace_still_gives_its_regions_marks_and_devices(box):
     assert (loaded["shape"], loaded["source"]) == ([300, 500], "weights = torch.load(saved)")
 
 
-@pytest.mark.parametrize("earlier", ["format1-train", "format2-virtual_memory"])
-def test_the_same_events_in_columns_give_the_same_log(box, earlier):
-    def log(name):
-        shutil.copy(ROOT / f"tests/traces/{name}.vrt", box.folder / "pid1.vrt")
-        return box.run(VRAMTRACE, "log", "--no-fold", "pid1.vrt").stdout
+def test_a_stored_trace_still_gives_its_log(box):
+    trace = ROOT / "tests/traces/format3-virtual_memory.vrt"
+    entries = parse_log(box.run(VRAMTRACE, "log", "--no-fold", trace).stdout)
+    assert [(entry.line, entry.allocated) for entry in entries] == [(43, 2), (48, 4), (67, 2)]
 
-    assert parse_log(log(earlier))
-    assert log("format3-" + earlier.partition("-")[2]) == log(earlier)
+
+@pytest.mark.parametrize(("name", "origin"), [("solver", "cudaMalloc"), ("notebook", "PyTorch")])
+def test_a_stored_event_without_a_name_is_named_after_its_api(box, name, origin):
+    trace = ROOT / f"tests/traces/format3-{name}.vrt"
+    rows = box.run(VRAMTRACE, "export", "--to", "csv", "-o", "-", trace).stdout
+    assert f',"{origin}",' in rows
 
 
 WRITERS = [
