@@ -28,13 +28,13 @@ bool Declares(Theirs theirs) {
 
 template <typename Flat, typename Solid>
 void ExpectArrayDescriptors() {
-  EXPECT_FIELD(ArrayDescriptor<size_t>, height, Flat, Height);
-  EXPECT_FIELD(ArrayDescriptor<size_t>, format, Flat, Format);
-  EXPECT_FIELD(ArrayDescriptor<size_t>, channels, Flat, NumChannels);
-  EXPECT_FIELD(Array3dDescriptor<size_t>, depth, Solid, Depth);
-  EXPECT_FIELD(Array3dDescriptor<size_t>, format, Solid, Format);
-  EXPECT_FIELD(Array3dDescriptor<size_t>, channels, Solid, NumChannels);
-  EXPECT_FIELD(Array3dDescriptor<size_t>, flags, Solid, Flags);
+  EXPECT_FIELD(ArrayDescriptor, height, Flat, Height);
+  EXPECT_FIELD(ArrayDescriptor, format, Flat, Format);
+  EXPECT_FIELD(ArrayDescriptor, channels, Flat, NumChannels);
+  EXPECT_FIELD(Array3dDescriptor, depth, Solid, Depth);
+  EXPECT_FIELD(Array3dDescriptor, format, Solid, Format);
+  EXPECT_FIELD(Array3dDescriptor, channels, Solid, NumChannels);
+  EXPECT_FIELD(Array3dDescriptor, flags, Solid, Flags);
 }
 
 template <typename TheirExtent, typename Pitched, typename Format, typename Buffer, typename Pool>

@@ -59,19 +59,17 @@ inline constexpr unsigned kArrayCubemap = 0x04;
 inline constexpr unsigned kArraySparse = 0x40;
 inline constexpr unsigned kArrayDeferredMapping = 0x80;
 
-template <typename Size>
 struct ArrayDescriptor {
-  Size width;
-  Size height;
+  size_t width;
+  size_t height;
   int format;
   unsigned channels;
 };
 
-template <typename Size>
 struct Array3dDescriptor {
-  Size width;
-  Size height;
-  Size depth;
+  size_t width;
+  size_t height;
+  size_t depth;
   int format;
   unsigned channels;
   unsigned flags;
@@ -89,7 +87,7 @@ struct ExternalBuffer {
 
 struct ExternalArray {
   uint64_t offset;
-  Array3dDescriptor<size_t> array;
+  Array3dDescriptor array;
   unsigned levels;
 };
 

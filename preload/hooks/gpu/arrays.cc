@@ -10,14 +10,12 @@
 namespace vramtrace::shim::gpu {
 namespace {
 
-template <typename Size>
-ArraySize SizeOf(const ArrayDescriptor<Size>* array) {
+ArraySize SizeOf(const ArrayDescriptor* array) {
   if (array == nullptr) return {};
   return {ArrayFormat::Of(array->format, array->channels), {array->width, array->height, 0}};
 }
 
-template <typename Size>
-ArraySize SizeOf(const Array3dDescriptor<Size>* array, unsigned levels = 1) {
+ArraySize SizeOf(const Array3dDescriptor* array, unsigned levels = 1) {
   if (array == nullptr) return {};
   return {ArrayFormat::Of(array->format, array->channels),
           {array->width, array->height, array->depth},
@@ -57,24 +55,15 @@ int Create(Call call, Handle* array, const Descriptor* descriptor, Levels... lev
 
 }  // namespace
 
-int CreateArray(Call call, Handle* array, const ArrayDescriptor<size_t>* descriptor) {
+int CreateArray(Call call, Handle* array, const ArrayDescriptor* descriptor) {
   return Create(call, array, descriptor);
 }
 
-int CreateArray32(Call call, Handle* array, const ArrayDescriptor<uint32_t>* descriptor) {
+int CreateArray3d(Call call, Handle* array, const Array3dDescriptor* descriptor) {
   return Create(call, array, descriptor);
 }
 
-int CreateArray3d(Call call, Handle* array, const Array3dDescriptor<size_t>* descriptor) {
-  return Create(call, array, descriptor);
-}
-
-int CreateArray3d32(Call call, Handle* array, const Array3dDescriptor<uint32_t>* descriptor) {
-  return Create(call, array, descriptor);
-}
-
-int CreateMipmaps(Call call, Handle* array, const Array3dDescriptor<size_t>* descriptor,
-                  unsigned levels) {
+int CreateMipmaps(Call call, Handle* array, const Array3dDescriptor* descriptor, unsigned levels) {
   return Create(call, array, descriptor, levels);
 }
 

@@ -1,27 +1,22 @@
 // The CUDA driver's functions: X(export, hook, the hook's arity, first version with the signature).
 // The rows of one function go from oldest to newest, and a per-thread form after its plain one.
+// The first forms of six functions, with 32-bit sizes, are not hooked: CUDA 3.2 replaced them.
 #pragma once
 
 #define VRAMTRACE_CUDA_DRIVER(X)                                         \
   X(cuGetProcAddress, GetProcAddress, 5, 11030)                          \
   X(cuGetProcAddress_v2, GetProcAddress, 5, 12000)                       \
-  X(cuMemAlloc, AllocateDevice32, 2, 2000)                               \
   X(cuMemAlloc_v2, AllocateDevice, 2, 3020)                              \
-  X(cuMemAllocPitch, AllocatePitched32, 5, 2000)                         \
   X(cuMemAllocPitch_v2, AllocatePitched, 5, 3020)                        \
   X(cuMemAllocManaged, AllocateManaged, 3, 6000)                         \
-  X(cuMemFree, Free32, 1, 2000)                                          \
   X(cuMemFree_v2, Free, 1, 3020)                                         \
-  X(cuMemAllocHost, AllocatePinned32, 2, 2000)                           \
   X(cuMemAllocHost_v2, AllocatePinned, 3, 3020)                          \
   X(cuMemHostAlloc, AllocatePinned, 3, 2020)                             \
   X(cuMemFreeHost, Free, 1, 2000)                                        \
   X(cuMemHostRegister, Register, 3, 4000)                                \
   X(cuMemHostRegister_v2, Register, 3, 6050)                             \
   X(cuMemHostUnregister, Free, 1, 4000)                                  \
-  X(cuArrayCreate, CreateArray32, 2, 2000)                               \
   X(cuArrayCreate_v2, CreateArray, 2, 3020)                              \
-  X(cuArray3DCreate, CreateArray3d32, 2, 2000)                           \
   X(cuArray3DCreate_v2, CreateArray3d, 2, 3020)                          \
   X(cuMipmappedArrayCreate, CreateMipmaps, 3, 5000)                      \
   X(cuArrayDestroy, FreeArray, 1, 2000)                                  \

@@ -67,8 +67,7 @@ class DriverCall {
 
   // After Run, whether or not it succeeded. `result` is where the call leaves its address or
   // handle.
-  template <typename Result>
-  int Allocated(const Result* result, const Request& request) const {
+  int Allocated(const uint64_t* result, const Request& request) const {
     if (outermost_) Record(status_ == kSuccess && result != nullptr ? *result : 0, request);
     return status_;
   }

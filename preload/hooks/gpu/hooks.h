@@ -1,5 +1,4 @@
-// The hooks of CUDA and HIP, by the file that holds them. Those that end in 32 serve the driver's
-// first ABI, whose addresses and sizes have that many bits.
+// The hooks of CUDA and HIP, by the file that holds them.
 #pragma once
 
 #include "hooks/gpu/abi.h"
@@ -15,27 +14,19 @@ int GetHipFunction(Call call, const char* name, void** function, Word c, Word d,
 
 // linear_memory.cc
 int AllocateDevice(Call call, Address* address, size_t bytes);
-int AllocateDevice32(Call call, uint32_t* address, uint32_t bytes);
 int AllocateWithFlags(Call call, Address* address, size_t bytes, unsigned flags);
 int AllocatePitched(Call call, Address* address, size_t* pitch, size_t width, size_t height,
                     Word element_bytes);
-int AllocatePitched32(Call call, uint32_t* address, uint32_t* pitch, uint32_t width,
-                      uint32_t height, Word element_bytes);
 int Allocate3d(Call call, PitchedPointer* pointer, Extent extent);
 int AllocateManaged(Call call, Address* address, size_t bytes, Word flags);
 int AllocatePinned(Call call, Address* address, size_t bytes, Word flags);
-int AllocatePinned32(Call call, Address* address, uint32_t bytes);
 int Register(Call call, Address address, size_t bytes, Word flags);
 int Free(Call call, Address address);
-int Free32(Call call, uint32_t address);
 
 // arrays.cc
-int CreateArray(Call call, Handle* array, const ArrayDescriptor<size_t>* descriptor);
-int CreateArray32(Call call, Handle* array, const ArrayDescriptor<uint32_t>* descriptor);
-int CreateArray3d(Call call, Handle* array, const Array3dDescriptor<size_t>* descriptor);
-int CreateArray3d32(Call call, Handle* array, const Array3dDescriptor<uint32_t>* descriptor);
-int CreateMipmaps(Call call, Handle* array, const Array3dDescriptor<size_t>* descriptor,
-                  unsigned levels);
+int CreateArray(Call call, Handle* array, const ArrayDescriptor* descriptor);
+int CreateArray3d(Call call, Handle* array, const Array3dDescriptor* descriptor);
+int CreateMipmaps(Call call, Handle* array, const Array3dDescriptor* descriptor, unsigned levels);
 int AllocateArray(Call call, Handle* array, const ChannelFormat* format, size_t width,
                   size_t height, unsigned flags);
 int AllocateArray3d(Call call, Handle* array, const ChannelFormat* format, Extent extent,

@@ -8,16 +8,16 @@
 namespace vramtrace::shim::gpu {
 namespace {
 
-template <typename Result, typename Size, typename... More>
-int Allocate(Call call, Place place, Result* address, Size bytes, More... more) {
+template <typename... More>
+int Allocate(Call call, Place place, Address* address, size_t bytes, More... more) {
   DriverCall traced(call);
   traced.Run(address, bytes, more...);
   return traced.Allocated(address, {.bytes = bytes, .place = place});
 }
 
 // Each row takes the pitch that the call returns, or at least its width if the call has failed.
-template <typename Result, size_t kRank>
-int AllocatedRows(const DriverCall& traced, const Result* address, size_t pitch,
+template <size_t kRank>
+int AllocatedRows(const DriverCall& traced, const Address* address, size_t pitch,
                   std::array<size_t, kRank> sizes) {
   std::array<int64_t, 2 * kRank> numbers{};
   uint64_t bytes = 1;
@@ -28,13 +28,6 @@ int AllocatedRows(const DriverCall& traced, const Result* address, size_t pitch,
   }
   const ShapeView shape{{bytes, 1, protocol::kUnknownDtype, kRank}, numbers};
   return traced.Allocated(address, {.bytes = bytes, .shape = &shape});
-}
-
-template <typename Result, typename Size>
-int AllocateRows(Call call, Result* address, Size* pitch, Size width, Size height, Word more) {
-  DriverCall traced(call);
-  const bool has_pitch = traced.Run(address, pitch, width, height, more) && pitch != nullptr;
-  return AllocatedRows<Result, 2>(traced, address, has_pitch ? *pitch : width, {height, width});
 }
 
 // These two are what most programs call, so they are made of one piece.
@@ -53,30 +46,24 @@ int AllocateRows(Call call, Result* address, Size* pitch, Size width, Size heigh
                                            : TraceAllocation(call, address, bytes);
 }
 
-int AllocateDevice32(Call call, uint32_t* address, uint32_t bytes) {
-  return Allocate(call, {}, address, bytes);
-}
-
 int AllocateWithFlags(Call call, Address* address, size_t bytes, unsigned flags) {
   return Allocate(call, flags == kHipSignalMemory ? kPinned : Place{}, address, bytes, flags);
 }
 
 int AllocatePitched(Call call, Address* address, size_t* pitch, size_t width, size_t height,
                     Word element_bytes) {
-  return AllocateRows(call, address, pitch, width, height, element_bytes);
-}
-
-int AllocatePitched32(Call call, uint32_t* address, uint32_t* pitch, uint32_t width,
-                      uint32_t height, Word element_bytes) {
-  return AllocateRows(call, address, pitch, width, height, element_bytes);
+  DriverCall traced(call);
+  const bool has_pitch =
+      traced.Run(address, pitch, width, height, element_bytes) && pitch != nullptr;
+  return AllocatedRows<2>(traced, address, has_pitch ? *pitch : width, {height, width});
 }
 
 int Allocate3d(Call call, PitchedPointer* pointer, Extent extent) {
   DriverCall traced(call);
   const bool has_pitch = traced.Run(pointer, extent) && pointer != nullptr;
-  return AllocatedRows<Address, 3>(traced, has_pitch ? &pointer->address : nullptr,
-                                   has_pitch ? pointer->pitch : extent.width,
-                                   {extent.depth, extent.height, extent.width});
+  return AllocatedRows<3>(traced, has_pitch ? &pointer->address : nullptr,
+                          has_pitch ? pointer->pitch : extent.width,
+                          {extent.depth, extent.height, extent.width});
 }
 
 int AllocateManaged(Call call, Address* address, size_t bytes, Word flags) {
@@ -87,10 +74,6 @@ int AllocatePinned(Call call, Address* address, size_t bytes, Word flags) {
   return Allocate(call, kPinned, address, bytes, flags);
 }
 
-int AllocatePinned32(Call call, Address* address, uint32_t bytes) {
-  return Allocate(call, kPinned, address, bytes);
-}
-
 int Register(Call call, Address address, size_t bytes, Word flags) {
   DriverCall traced(call);
   traced.Run(address, bytes, flags);
@@ -99,10 +82,6 @@ int Register(Call call, Address address, size_t bytes, Word flags) {
 
 [[gnu::flatten]] int Free(Call call, Address address) {
   return DriverCall::IsPlainlyNested(call) ? call.Forward(address) : TraceFree(call, address);
-}
-
-int Free32(Call call, uint32_t address) {
-  return DriverCall(call).GiveBack({.address = address, .action = Action::kFree}, address);
 }
 
 }  // namespace vramtrace::shim::gpu

@@ -44,7 +44,7 @@ class TensorScope {
 int32_t DtypeOf(const void* tensor) {
   using GetDtype = int32_t(const void*, int32_t*);
   static constinit std::atomic<bool> searched = false;
-  static constinit std::atomic<GetDtype*> get_dtype = nullptr;  // Early 2.x has none.
+  static constinit std::atomic<GetDtype*> get_dtype = nullptr;
   if (!searched.load(std::memory_order_acquire)) {
     get_dtype = reinterpret_cast<GetDtype*>(AnyDefinition("aoti_torch_get_dtype"));
     searched = true;
@@ -62,12 +62,11 @@ size_t Computed(IntArrayRef sizes, IntArrayRef strides, size_t item_bytes, size_
   return storage_bytes;
 }
 
-// A c10::Storage points to an object whose data pointer follows its reference counts, which take
-// one word or, in early 2.x, two. A wrong guess names no block, and so describes none.
+// The address of a storage's memory. A c10::Storage points to a StorageImpl, whose data pointer
+// follows its vtable and one word of reference counts. If that layout changes, the value matches no
+// block, and so no block gets a wrong shape.
 uintptr_t DataOf(const uintptr_t* const* storage) {
-  constexpr uintptr_t kLowestAddress = 1 << 16;
-  if (*storage == nullptr) return 0;
-  return (*storage)[2] >= kLowestAddress ? (*storage)[2] : (*storage)[3];
+  return *storage != nullptr ? (*storage)[2] : 0;
 }
 
 template <typename Real>
@@ -118,30 +117,32 @@ VRAMTRACE_TORCH_HOOK(bool, ResizeOutput, (const void* tensor, IntArrayRef sizes)
   return VRAMTRACE_REAL(ResizeOutput)(tensor, sizes);
 }
 
-#define VRAMTRACE_EMPTY_HOOK(name, optional)                                                       \
-  VRAMTRACE_TORCH_HOOK(Returned, name,                                                             \
-                       (IntArrayRef sizes, void* allocator, DispatchKeySet keys, ScalarType dtype, \
-                        OptionalMemoryFormat format),                                              \
-                       "_ZN2at6detail13empty_genericEN3c108ArrayRefIlEEPNS1_9AllocatorENS1_"       \
-                       "14DispatchKeySetENS1_10ScalarTypeE" optional) {                            \
-    const TensorScope scope(dtype, format);                                                        \
-    return VRAMTRACE_REAL(name)(sizes, allocator, keys, dtype, format);                            \
+VRAMTRACE_TORCH_HOOK(Returned, Empty,
+                     (IntArrayRef sizes, void* allocator, DispatchKeySet keys, ScalarType dtype,
+                      OptionalMemoryFormat format),
+                     "_ZN2at6detail13empty_genericEN3c108ArrayRefIlEEPNS1_9AllocatorENS1_"
+                     "14DispatchKeySetENS1_10ScalarTypeESt8optionalINS1_12MemoryFormatEE") {
+  const TensorScope scope(dtype, format);
+  return VRAMTRACE_REAL(Empty)(sizes, allocator, keys, dtype, format);
+}
+
+VRAMTRACE_TORCH_HOOK(Returned, Pin, (const void* tensor, OptionalDevice device),
+                     "_ZN2at6native11_pin_memoryERKNS_6TensorESt8optionalIN3c106DeviceEE") {
+  const TensorScope scope(DtypeOf(tensor));
+  return VRAMTRACE_REAL(Pin)(tensor, device);
+}
+
+#define VRAMTRACE_RESIZE_HOOK(name, function)                                                \
+  VRAMTRACE_TORCH_HOOK(const void*, name,                                                    \
+                       (const void* tensor, IntArrayRef sizes, OptionalMemoryFormat format), \
+                       "_ZN2at6native" function                                              \
+                       "ERKNS_6TensorEN3c108ArrayRefIlEESt8optionalINS4_12MemoryFormatEE") { \
+    const TensorScope scope(DtypeOf(tensor), format);                                        \
+    return VRAMTRACE_REAL(name)(tensor, sizes, format);                                      \
   }
 
-#define VRAMTRACE_RESIZE_HOOK(name, function, optional)                                        \
-  VRAMTRACE_TORCH_HOOK(const void*, name,                                                      \
-                       (const void* tensor, IntArrayRef sizes, OptionalMemoryFormat format),   \
-                       "_ZN2at6native" function "ERKNS_6TensorEN3c108ArrayRefIlEE" optional) { \
-    const TensorScope scope(DtypeOf(tensor), format);                                          \
-    return VRAMTRACE_REAL(name)(tensor, sizes, format);                                        \
-  }
-
-#define VRAMTRACE_PIN_HOOK(name, optional)                                          \
-  VRAMTRACE_TORCH_HOOK(Returned, name, (const void* tensor, OptionalDevice device), \
-                       "_ZN2at6native11_pin_memoryERKNS_6TensorE" optional) {       \
-    const TensorScope scope(DtypeOf(tensor));                                       \
-    return VRAMTRACE_REAL(name)(tensor, device);                                    \
-  }
+VRAMTRACE_RESIZE_HOOK(Resize, "7resize_")
+VRAMTRACE_RESIZE_HOOK(ResizeCuda, "12resize_cuda_")
 
 // torch.load and deepcopy make a bare storage first, and then a tensor on it.
 #define VRAMTRACE_SET_STORAGE_HOOK(name, function)                                     \
@@ -155,14 +156,5 @@ VRAMTRACE_TORCH_HOOK(bool, ResizeOutput, (const void* tensor, IntArrayRef sizes)
 
 VRAMTRACE_SET_STORAGE_HOOK(SetCpuStorage, "16set_storage_cpu_")
 VRAMTRACE_SET_STORAGE_HOOK(SetCudaStorage, "17set_storage_cuda_")
-VRAMTRACE_PIN_HOOK(Pin, "St8optionalIN3c106DeviceEE")
-VRAMTRACE_EMPTY_HOOK(Empty, "St8optionalINS1_12MemoryFormatEE")
-VRAMTRACE_RESIZE_HOOK(Resize, "7resize_", "St8optionalINS4_12MemoryFormatEE")
-VRAMTRACE_RESIZE_HOOK(ResizeCuda, "12resize_cuda_", "St8optionalINS4_12MemoryFormatEE")
-
-// Early 2.x has c10::optional in place of std::optional.
-VRAMTRACE_EMPTY_HOOK(EarlyEmpty, "NS1_8optionalINS1_12MemoryFormatEEE")
-VRAMTRACE_RESIZE_HOOK(EarlyResize, "7resize_", "NS4_8optionalINS4_12MemoryFormatEEE")
-VRAMTRACE_RESIZE_HOOK(EarlyResizeCuda, "12resize_cuda_", "NS4_8optionalINS4_12MemoryFormatEEE")
 
 }  // namespace vramtrace::shim::torch

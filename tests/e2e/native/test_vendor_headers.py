@@ -130,7 +130,8 @@ def test_the_resolver_has_a_row_for_every_signature_of_a_hooked_function(box, ro
     names = {name for name, _, _ in ours}
     theirs = set(TYPEDEF.findall(Headers(box, "cuda_driver", root).text))
     assert len(theirs) > 500
-    assert {row for row in theirs if row[0] in names} - set(ours) == set()
+    first_signatures = {(name, "2000", "") for name in names & excused()}
+    assert {row for row in theirs if row[0] in names} - set(ours) == first_signatures
     if root == "CUDA13_ROOT":
         assert set(ours) - theirs == set()
     for name in names:

@@ -19,9 +19,9 @@ using Blocks = std::map<const void*, Block>;
 using SpareNodes = std::vector<Blocks::node_type>;  // They save calls to malloc.
 using SparePages = std::array<std::vector<void*>, kLargestReused / kPage + 1>;  // By pages.
 
-void* MapPages(void* hint, size_t bytes) {
-  void* address =
-      mmap(hint, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+void* MapPages(size_t bytes) {
+  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   return address != MAP_FAILED ? address : nullptr;
 }
 
@@ -61,9 +61,9 @@ void Erase(Blocks::iterator position) {
 }  // namespace
 
 void* TakePages(size_t bytes) {
-  if (bytes > kLargestReused) return MapPages(nullptr, bytes);
+  if (bytes > kLargestReused) return MapPages(bytes);
   auto& spare = Immortal<SparePages>()[RoundUp(bytes, kPage) / kPage];
-  if (spare.empty()) return MapPages(nullptr, bytes);
+  if (spare.empty()) return MapPages(bytes);
   void* address = spare.back();
   spare.pop_back();
   return address;
@@ -92,19 +92,6 @@ Status Allocate(void** address, Block&& block) {
   *address = block.address;
   Insert(std::move(block));
   return kOk;
-}
-
-Status AllocateLow(void** address, Block&& block) {
-  if (block.bytes == 0) return kInvalidValue;
-  constexpr uintptr_t kStep = 1 << 20;
-  const size_t bytes = block.bytes;
-  for (uintptr_t hint = 1 << 30; hint + bytes <= UINT32_MAX; hint += kStep) {
-    block.address = MapPages(Address(hint), bytes);
-    if (block.address == nullptr) break;
-    block.pages.reset(block.address, [bytes](void* pages) { munmap(pages, bytes); });
-    if (Number(block.address) == hint) return Allocate(address, std::move(block));
-  }
-  return kOutOfMemory;
 }
 
 Status Register(void* address, size_t bytes, const Context& context) {

@@ -44,9 +44,6 @@ void GiveBackPages(void* address, size_t bytes);
 // Finds the block an address unless it has one.
 Status Allocate(void** address, Block&& block);
 
-// At an address that fits 32 bits.
-Status AllocateLow(void** address, Block&& block);
-
 Status Register(void* address, size_t bytes, const Context& context);
 
 // Fails unless a block of one of these origins starts there.

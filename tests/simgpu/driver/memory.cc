@@ -11,29 +11,16 @@ CUresult EnterToAllocate(Context** context) {
   return Result(CheckUnsafeCall());
 }
 
-CUresult AllocateInContext(void** address, size_t bytes, Place::Kind kind, Origin origin,
-                           Status (*allocate)(void**, Block&&) = Allocate) {
+CUresult AllocateInContext(void** address, size_t bytes, Place::Kind kind, Origin origin) {
   Context* context = nullptr;
   if (const CUresult error = EnterToAllocate(&context)) return error;
-  return Result(allocate(address, {bytes, {kind, context->device}, origin, context}));
+  return Result(Allocate(address, {bytes, {kind, context->device}, origin, context}));
 }
 
 CUresult FreeUnlessNull(void* address, std::initializer_list<Origin> origins) {
   if (address == nullptr) return CUDA_SUCCESS;
   if (const Status error = CheckUnsafeCall()) return Result(error);
   return Result(Free(address, origins));
-}
-
-template <typename Pointer, typename Size>
-CUresult AllocatePitched(CUresult (*allocate)(Pointer*, Size), Pointer* address, Size* pitch,
-                         Size width, Size height, unsigned int element_bytes) {
-  if (pitch == nullptr || (element_bytes != 4 && element_bytes != 8 && element_bytes != 16)) {
-    return CUDA_ERROR_INVALID_VALUE;
-  }
-  const size_t bytes = Times(PitchFor(width), height);
-  if (bytes != static_cast<Size>(bytes)) return CUDA_ERROR_OUT_OF_MEMORY;
-  if (const CUresult error = allocate(address, static_cast<Size>(bytes))) return error;
-  return Result(Give(pitch, PitchFor(width)));
 }
 
 template <typename Descriptor>
@@ -59,7 +46,11 @@ CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t bytes) {
 
 CUresult cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, size_t height,
                             unsigned int element_bytes) {
-  return AllocatePitched(cuMemAlloc_v2, address, pitch, width, height, element_bytes);
+  if (pitch == nullptr || (element_bytes != 4 && element_bytes != 8 && element_bytes != 16)) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  if (const CUresult error = cuMemAlloc_v2(address, Times(PitchFor(width), height))) return error;
+  return Result(Give(pitch, PitchFor(width)));
 }
 
 CUresult cuMemAllocManaged(CUdeviceptr* address, size_t bytes, unsigned int flags) {
@@ -142,35 +133,6 @@ CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS* r
   return GiveRequirements(requirements, array);
 }
 
-// The first signatures, most with 32-bit pointers and sizes. A real 64-bit driver may refuse them.
-
-CUresult cuMemAlloc(CUdeviceptr_v1* address, unsigned int bytes) {
-  if (address == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  void* low = nullptr;
-  const CUresult error =
-      AllocateInContext(&low, bytes, Place::kDevice, Origin::kLinear, AllocateLow);
-  return error != CUDA_SUCCESS ? error : Result(Give(address, Number(low)));
-}
-
-CUresult cuMemAllocPitch(CUdeviceptr_v1* address, unsigned int* pitch, unsigned int width,
-                         unsigned int height, unsigned int element_bytes) {
-  return AllocatePitched(cuMemAlloc, address, pitch, width, height, element_bytes);
-}
-
-CUresult cuMemFree(CUdeviceptr_v1 address) { return cuMemFree_v2(address); }
-
-CUresult cuMemAllocHost(void** address, unsigned int bytes) {
-  return cuMemAllocHost_v2(address, bytes);
-}
-
 CUresult cuMemHostRegister(void* address, size_t bytes, unsigned int flags) {
   return cuMemHostRegister_v2(address, bytes, flags);
-}
-
-CUresult cuArrayCreate(CUarray* array, const CUDA_ARRAY_DESCRIPTOR_v1* descriptor) {
-  return MakeArray(array, descriptor, ShapeOf2D);
-}
-
-CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR_v1* descriptor) {
-  return MakeArray(array, descriptor, ShapeOf3D);
 }

@@ -82,10 +82,6 @@ void CreateArray(Holdings& holdings) {
   format.f = static_cast<API(ChannelFormatKind)>(element.kind);
   auto flat = Describe<Descriptor2D>(shape, element, channels);
   auto full = Describe<Descriptor3D>(shape, element, channels);
-#ifndef HIP
-  auto old_flat = Describe<CUDA_ARRAY_DESCRIPTOR_v1>(shape, element, channels);
-  auto old_full = Describe<CUDA_ARRAY3D_DESCRIPTOR_v1>(shape, element, channels);
-#endif
 
   Array array{nullptr, OneIn(3)};
   void** out = Into(&array.handle);
@@ -100,8 +96,6 @@ void CreateArray(Holdings& holdings) {
                    RUNTIME(Malloc3DArray, out, &format, shape.extent, shape.flags),
                    DRIVER(cuArrayCreate, _v2, 3020, out, &flat),
                    DRIVER(cuArray3DCreate, _v2, 3020, out, &full),
-                   OLD_DRIVER(cuArrayCreate, , 2000, out, &old_flat),
-                   OLD_DRIVER(cuArray3DCreate, , 2000, out, &old_full),
                    HIP_ONLY(hipArrayCreate, out, &flat), HIP_ONLY(hipArray3DCreate, out, &full)});
   if (status == 0) holdings.arrays.push_back(array);
 }

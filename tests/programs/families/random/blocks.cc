@@ -7,9 +7,6 @@ namespace {
 
 constexpr int kFirstCaptureError = 900;
 
-uint32_t Low(const void* address) { return reinterpret_cast<uintptr_t>(address); }
-bool IsLow(const void* address) { return Low(address) == reinterpret_cast<uintptr_t>(address); }
-
 Kind AnyKind() {
   return AnyOf({Kind::kLinear, Kind::kPinned, Kind::kRegistered, Kind::kPooled, Kind::kIpc});
 }
@@ -26,13 +23,11 @@ void Keep(Holdings& holdings, int status, void* address, Kind kind) {
   if (status == 0 && address != nullptr) holdings.blocks.push_back({address, kind});
 }
 
-// The 32-bit signatures write only the low half of a pointer or a pitch.
 void AllocateLinear(Holdings& holdings) {
   void* address = nullptr;
   void** out = Into(&address);
   const size_t bytes = AnySize();
   const int status = OneOf({RUNTIME(Malloc, out, bytes), DRIVER(cuMemAlloc, _v2, 3020, out, bytes),
-                            OLD_DRIVER(cuMemAlloc, , 2000, out, bytes),
                             HIP_ONLY(hipExtMallocWithFlags, out, bytes, AnyOf({0, 1, 99}))});
   Keep(holdings, status, address, Kind::kLinear);
 }
@@ -46,7 +41,6 @@ void AllocatePitched(Holdings& holdings) {
       {RUNTIME(MallocPitch, out, &block.pitch, extent.width, extent.height),
        RUNTIME(Malloc3D, &block, extent),
        DRIVER(cuMemAllocPitch, _v2, 3020, out, &block.pitch, extent.width, extent.height, element),
-       OLD_DRIVER(cuMemAllocPitch, , 2000, out, &block.pitch, extent.width, extent.height, element),
        HIP_ONLY(hipMemAllocPitch, out, &block.pitch, extent.width, extent.height, element)});
   Keep(holdings, status, block.ptr, Kind::kLinear);
 }
@@ -69,7 +63,6 @@ void AllocatePinned(Holdings& holdings) {
       OneOf({RUNTIME(MallocHost, out, bytes), RUNTIME(HostAlloc, out, bytes, flags),
              DRIVER(cuMemHostAlloc, , 2020, out, bytes, flags),
              DRIVER(cuMemAllocHost, _v2, 3020, out, bytes),
-             OLD_DRIVER(cuMemAllocHost, , 2000, out, bytes),
              HIP_ONLY(hipHostMalloc, out, bytes, flags), HIP_ONLY(hipMemAllocHost, out, bytes),
              HIP_ONLY(hipExtMallocWithFlags, out, sizeof(uint64_t), hipMallocSignalMemory)});
   Keep(holdings, status, address, Kind::kPinned);
@@ -103,8 +96,7 @@ int FreeAs(Holdings& holdings, void* address, Kind kind) {
       if (!OneIn(4)) return FreeOn(AnyStream(holdings), address);
       [[fallthrough]];
     default:
-      return OneOf({RUNTIME(Free, address), DRIVER(cuMemFree, _v2, 3020, address),
-                    OnlyIf(IsLow(address), OLD_DRIVER(cuMemFree, , 2000, Low(address)))});
+      return OneOf({RUNTIME(Free, address), DRIVER(cuMemFree, _v2, 3020, address)});
   }
 }
 
