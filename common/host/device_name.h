@@ -1,4 +1,5 @@
-// Devices as people name them, on the command line and through vramtrace.h.
+// Parses the names of devices, such as "cuda:1", that users give on the command line and through
+// vramtrace.h.
 #pragma once
 
 #include <algorithm>
@@ -10,11 +11,11 @@
 
 namespace vramtrace::protocol {
 
-// In the order of DeviceKind.
+// Indexed by DeviceKind.
 inline constexpr std::array<std::string_view, 6> kDeviceKindNames = {"cpu",   "cuda",   "hip",
                                                                      "metal", "pinned", "managed"};
 
-// The others are each one device, without an index.
+// Only GPUs have an index. The kinds cpu, pinned and managed are one device each.
 constexpr bool IsGpu(DeviceKind kind) {
   return kind == DeviceKind::kCuda || kind == DeviceKind::kHip || kind == DeviceKind::kMetal;
 }

@@ -1,5 +1,5 @@
-// Whether Linux would load the shim into a program. The launcher asks it of its command, and the
-// shim of each child. It uses no heap, and is async-signal-safe.
+// Tells whether Linux would load the shim into a program, by reading its ELF file. The launcher
+// checks its command, and the shim checks each child. It uses no heap, and is async-signal-safe.
 #pragma once
 
 #include <fcntl.h>
@@ -21,7 +21,8 @@ namespace vramtrace::protocol {
 inline constexpr const char* kPreloadVariable = "LD_PRELOAD";
 inline constexpr const char* kLibraryPathVariable = "LD_LIBRARY_PATH";
 
-// What libraries of a GPU are called, by whoever opens them.
+// Whether the bytes hold the file name of a GPU vendor's library, as do those of any program that
+// links or opens one.
 inline bool NamesGpuLibrary(std::string_view bytes) {
   for (const std::string_view name : {"libcuda.so", "libcudart.so", "libamdhip64.so"}) {
     if (memmem(bytes.data(), bytes.size(), name.data(), name.size()) != nullptr) return true;
@@ -29,9 +30,10 @@ inline bool NamesGpuLibrary(std::string_view bytes) {
   return false;
 }
 
+// What keeps the shim out of a program.
 enum class Obstacle { kNone, kStatic, kSetId, kCapabilities, kOtherProcessor, kOtherLibc };
 
-// Completes "the program ...".
+// A phrase that completes the sentence "the program ...".
 inline const char* Describe(Obstacle obstacle) {
   constexpr std::array kCauses = {
       "can be traced",         "is statically linked",           "is setuid or setgid",
@@ -39,14 +41,15 @@ inline const char* Describe(Obstacle obstacle) {
   return kCauses[static_cast<size_t>(obstacle)];
 }
 
-// Such a program's loader would complain about the shim, or die of it.
+// Whether the shim must be taken out of LD_PRELOAD: the program's loader would print an error about
+// it, or crash.
 inline bool IsForeign(Obstacle obstacle) {
   return obstacle == Obstacle::kOtherProcessor || obstacle == Obstacle::kOtherLibc;
 }
 
 class ElfExecutable {
  public:
-  // A script stands for its interpreter, which then replaces it in `path`.
+  // For a script, its interpreter is examined instead, and `path` is changed to the interpreter's.
   explicit ElfExecutable(PathBuffer& path) : path_(path) {
     constexpr int kMaxInterpreters = 4;
     Open();
@@ -56,7 +59,7 @@ class ElfExecutable {
   ElfExecutable(const ElfExecutable&) = delete;
   ElfExecutable& operator=(const ElfExecutable&) = delete;
 
-  // A file that cannot be read or understood has none but what its mode shows.
+  // If the file cannot be read or is not ELF, only its privileges are checked.
   Obstacle obstacle() const {
     ElfW(Ehdr) header{};
     const bool is_elf = Read(0, header) && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
@@ -64,6 +67,7 @@ class ElfExecutable {
     return found != Obstacle::kNone ? found : PrivilegeObstacle();
   }
 
+  // Searches the whole file for the name of a GPU library.
   bool MayUseGpu() const {
     constexpr size_t kOverlap = 32;
     std::array<char, 64 << 10> block;
@@ -106,6 +110,7 @@ class ElfExecutable {
                                                                                       : Line{};
   }
 
+  // If the open file is a script, puts its interpreter in `path_` and returns true.
   bool TakeInterpreter() {
     const Line line = ReadText(0);
     if (line[0] != '#' || line[1] != '!') return false;
@@ -130,7 +135,8 @@ class ElfExecutable {
     return is_loader ? Obstacle::kNone : Obstacle::kStatic;
   }
 
-  // This tells the loader, which can be run as a command, from a static, movable program.
+  // The dynamic loader can be run as a command, and like a static PIE it names no interpreter. Of
+  // the two, only the loader has a soname.
   bool HasSoname(uint64_t offset) const {
     for (ElfW(Dyn) entry{}; Read(offset, entry) && entry.d_tag != DT_NULL;
          offset += sizeof(entry)) {
@@ -139,7 +145,8 @@ class ElfExecutable {
     return false;
   }
 
-  // The loader ignores LD_PRELOAD only if the program really gains something.
+  // The loader ignores LD_PRELOAD only if the program really gains privileges, which a nosuid mount
+  // or no_new_privs can prevent.
   Obstacle PrivilegeObstacle() const {
     const auto has = [this](mode_t bits) { return (status_.st_mode & bits) == bits; };
     const bool changes_id = (has(S_ISUID) && status_.st_uid != getuid()) ||

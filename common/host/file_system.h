@@ -1,6 +1,7 @@
-// What the file system under a path is like. Rings do not belong on two kinds. On a network file
-// system, shared mappings stall, and other hosts see them stale. On one that copies on write, even
-// reserved blocks are written anew, so a full disk would raise SIGBUS in the program.
+// Tells how much room a file system has, and whether it is fit to hold rings. Two kinds are not. On
+// a network file system, shared mappings stall, and other hosts see stale data in them. On a
+// copy-on-write one, even reserved blocks are written anew, so a full disk would raise SIGBUS in
+// the program.
 #pragma once
 
 #include <sys/statvfs.h>
@@ -9,7 +10,7 @@
 
 namespace vramtrace::protocol {
 
-// The largest number where there is no limit, or none is told.
+// Returns UINT64_MAX if the file system has no limit, or reports none.
 inline uint64_t FreeBytes(const char* path) {
   struct statvfs info{};
   if (statvfs(path, &info) != 0 || info.f_blocks == 0) return UINT64_MAX;
@@ -23,7 +24,7 @@ inline uint64_t FreeBytes(const char* path) {
 
 namespace vramtrace::protocol {
 
-// APFS copies on write too, but there is nothing else to turn to.
+// APFS copies on write too, but it is accepted, since a Mac has no other local file system.
 inline bool IsUnfitForRings(const char* path) {
   struct statfs info{};
   return statfs(path, &info) == 0 && (info.f_flags & MNT_LOCAL) == 0;

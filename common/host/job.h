@@ -1,8 +1,10 @@
-// How the ranks of a job that were started apart, perhaps on many hosts, come to share a run.
+// Brings the ranks of one job into one run, although they start separately and perhaps on many
+// hosts.
 //
-// Each works out the job's name from its launcher's variables, and takes a seat in the first run of
-// that name in which its seat is free. An id that comes round again, or a second command in one
-// Slurm step, so gets a run of its own. Seats are links, which can be made atomically on NFS too:
+// Each rank derives the job's name from its launcher's variables. It then joins the first run of
+// that name in which its rank has not been claimed yet. So a job id that is reused, or a second
+// command in one Slurm step, gets a run of its own. Claims are symbolic links, which can be made
+// atomically even on NFS. Each points to a time:
 //
 //   DIR/job-NAME[-N]/.job/started      to the start of the first rank, in Unix microseconds
 //   DIR/job-NAME[-N]/.job/seat-...     to the start of the rank that took it
@@ -20,14 +22,14 @@ inline constexpr const char* kRankClaimFolder = ".job";
 inline constexpr const char* kJobStartName = "started";
 inline constexpr const char* kRankClaimPrefix = "seat";
 
-// A rank that starts this long after the first belongs to a later job with the same id.
+// A rank that starts more than this long after the first belongs to a later job with the same id.
 inline constexpr int64_t kLongestGatheringUs = int64_t{15} * 60 * 1'000'000;
 
-// The innermost launcher's comes first.
+// The variables that can hold a rank. Launchers can be nested, and the innermost comes first.
 inline constexpr std::array kRankVariables = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
                                               "PMI_RANK", "SLURM_PROCID"};
 
-// -1 unless the variable holds such a number.
+// The variable's value as a non-negative integer, or -1 if it is anything else.
 inline int32_t CountSetting(const char* variable) {
   const char* text = Setting(variable);
   if (text == nullptr) return -1;
@@ -36,9 +38,10 @@ inline int32_t CountSetting(const char* variable) {
   return *end == '\0' && count >= 0 && count <= INT32_MAX ? static_cast<int32_t>(count) : -1;
 }
 
+// This process's rank, or kNoRank.
 inline int32_t Rank() {
   for (const char* variable : kRankVariables) {
-    // A batch script has SLURM_PROCID=0, and is no rank.
+    // Slurm gives a batch script SLURM_PROCID=0, although the script is not a rank.
     const bool stray = variable == kRankVariables.back() && Setting("SLURM_JOB_ID") != nullptr &&
                        Setting("SLURM_STEP_ID") == nullptr;
     if (const int32_t rank = CountSetting(variable); rank >= 0 && !stray) return rank;
@@ -46,9 +49,10 @@ inline int32_t Rank() {
   return kNoRank;
 }
 
+// A hash of the values that tell one job from another.
 class JobDigest {
  public:
-  // Reads `text` up to `stop`, if that is in it.
+  // Hashes `text` up to its end, or up to `stop` if that points into it.
   void Add(const char* text, const char* stop = nullptr) {
     for (; text != nullptr && text != stop && *text != '\0'; ++text) AddByte(*text);
     AddByte('\0');
@@ -66,20 +70,24 @@ class JobDigest {
   uint32_t value_ = 2166136261;  // FNV-1a.
 };
 
-// A rank's claim to a place in its job's run. All the processes that it starts share it.
+// Which job a rank belongs to, and which place it claims in that job's run. The rank's child
+// processes inherit it.
 struct JobIdentity {
   using Name = std::array<char, 128>;
 
   Name job;  // Empty outside a job.
+  // The file name of the link by which this rank claims its place.
   Name rank_claim;
   int64_t start_unix_us;
 };
 
-// `label` is for people. Any launcher that is nested in the job's own still tells runs apart.
+// Names a job "job-LABEL-HASH". The label only makes the name readable. The hash also covers the
+// variables of any launcher nested inside the job's own, so each nested launch gets its own run.
 inline void NameJob(JobIdentity::Name& job, const char* label, JobDigest digest) {
   digest.AddSettings({"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "TORCHELASTIC_RUN_ID",
                       "TORCHELASTIC_RESTART_COUNT"});
-  // A torchrun agent has a random folder, which names the job if there is no other agent.
+  // Each torchrun agent has a folder with a random name. It identifies the job if the job has only
+  // that one agent.
   const char* file = Setting("TORCHELASTIC_ERROR_FILE");
   if (file != nullptr && CountSetting("GROUP_WORLD_SIZE") == 1) {
     digest.Add(file, std::strstr(file, "/attempt_"));
@@ -88,7 +96,8 @@ inline void NameJob(JobIdentity::Name& job, const char* label, JobDigest digest)
   MakeFileName(job.data());
 }
 
-// Open MPI goes before Slurm, under which the ranks on mpirun's own host are in no step.
+// Names the job after the launcher's variables, or leaves the name empty outside a job. Open MPI is
+// tried before Slurm, because under Slurm the ranks on mpirun's own host belong to no job step.
 inline void FindJob(JobIdentity::Name& job) {
   JobDigest digest;
   if (const char* name = Setting(kJobVariable)) {
@@ -114,7 +123,8 @@ inline void FindJob(JobIdentity::Name& job) {
   }
 }
 
-// Under nested launchers, only all the ranks together tell one process from another.
+// The name holds every rank variable that is set: under nested launchers, no single one is unique.
+// A process without a rank claims its host instead.
 inline void NameRankClaim(JobIdentity::Name& rank_claim) {
   size_t length = 0;
   const auto append = [&](const char* format, auto value) {
@@ -136,14 +146,15 @@ inline JobIdentity JobIdentityFromLauncher(const timespec& now) {
   return identity;
 }
 
-// The number that a link holds, or 0.
+// The start time that a link points to, or 0.
 inline int64_t ReadStart(const char* link) {
   std::array<char, 24> text{};
   return readlink(link, text.data(), text.size() - 1) > 0 ? std::strtoll(text.data(), nullptr, 10)
                                                           : 0;
 }
 
-// Returns the start of whoever was the first to ask, or 0 if no link can be made.
+// Tries to create the link. Returns the start time of the process that created it first, which may
+// be this one, or 0 if links cannot be made.
 inline int64_t ClaimLink(const char* link, int64_t start_unix_us) {
   std::array<char, 24> text{};
   std::snprintf(text.data(), text.size(), "%" PRId64, start_unix_us);
@@ -151,8 +162,8 @@ inline int64_t ClaimLink(const char* link, int64_t start_unix_us) {
   return errno == EEXIST ? ReadStart(link) : 0;
 }
 
-// Creates `run`, or with a identity replaces it by its job's run in the same folder. Where seats
-// cannot be had, the rank keeps its own run.
+// Creates the folder `run`. For a rank of a job, it instead changes `run` to the job's shared run
+// in the same parent folder. If the claim cannot be made, the rank keeps a run of its own.
 inline bool EnterRun(PathBuffer& run, const JobIdentity& identity, PathBuffer& scratch) {
   const int out_length = static_cast<int>(FileName(run.data()) - run.data());
   for (int round = 1; identity.job[0] != '\0'; ++round) {
@@ -167,7 +178,7 @@ inline bool EnterRun(PathBuffer& run, const JobIdentity& identity, PathBuffer& s
       return name(kRankClaimFolder, file) ? ClaimLink(scratch.data(), identity.start_unix_us) : 0;
     };
     if (!name("", "") || !CreateRunFolder(scratch)) break;
-    // In a folder that a team shares, it may be someone else's.
+    // In an output folder that a team shares, a run of this name may be another user's.
     if (access(scratch.data(), R_OK | X_OK) != 0) continue;
     if (!name(kRankClaimFolder, "") || !CreateRunFolder(scratch)) break;
     const int64_t started = claim(kJobStartName);

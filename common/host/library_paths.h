@@ -9,6 +9,7 @@
 
 namespace vramtrace::protocol {
 
+// Whether the path is in a folder where system packages, SDKs or Python packages are installed.
 inline bool IsInstalled(Text path) {
   return StartsWithAny(path, {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/include/",
                               "/usr/local/include/", "/usr/local/cuda/", "/usr/local/cuda-",
@@ -18,6 +19,7 @@ inline bool IsInstalled(Text path) {
          HasAny(path, {"/site-packages/", "/dist-packages/", "/lib/python3.", "/lib64/python3."});
 }
 
+// Whether the module is a known runtime or framework, wherever it is installed.
 inline bool IsVendorLibrary(Text module) {
   return StartsWithAny(
       BaseName(module),

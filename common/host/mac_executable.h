@@ -19,7 +19,7 @@ inline constexpr std::string_view kMacShimName = "libvramtrace.dylib";
 inline constexpr uint32_t kMachOMagic = 0xfeedfacf;
 inline constexpr uint32_t kCpuArm64 = 0x0100000c;
 
-// As much of a file as the kernel reads to decide how to run it.
+// The first bytes of a file: as many as the kernel reads to decide how to run it.
 class ExecutableHead {
  public:
   // One architecture of a Mach-O file.
@@ -32,7 +32,7 @@ class ExecutableHead {
   explicit ExecutableHead(const char* path) {
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0) return;
-    // A terminal or a pipe fails this, and so loses nothing.
+    // Unlike read, pread fails on a terminal or a pipe, and so takes no input away from them.
     [[maybe_unused]] const ssize_t length = pread(file, bytes_.data(), bytes_.size() - 1, 0);
     close(file);
   }
@@ -68,7 +68,8 @@ class ExecutableHead {
   std::array<char, 513> bytes_{};
 };
 
-// For a script, this is about its interpreter. What is no program at all is left to exec to refuse.
+// Whether the program has code for the shim's processor. For a script, its interpreter is checked.
+// A file that is no program is accepted, so that exec reports the error.
 inline bool AcceptsShim(const char* path, uint32_t shim_cpu) {
   ExecutableHead head(path);
   if (const std::string_view line = head.shebang(); !line.empty()) {
@@ -88,11 +89,12 @@ inline bool AcceptsShim(const char* path, uint32_t shim_cpu) {
     (slice.cpu == kCpuArm64 && (slice.subtype & 0xffffff) == kArm64e ? has_arm64e : has_ours) =
         true;
   });
-  // The kernel may prefer arm64e where there are both.
+  // The shim cannot load into arm64e code, which the kernel may prefer if a file has both kinds.
   return !is_program || (has_ours && !has_arm64e);
 }
 
-// Copies a list of libraries, which colons separate, without the shim. `kept` needs as much room.
+// Copies a colon-separated list of libraries to `kept`, leaving the shim out. `kept` must be as
+// large as `libraries`.
 inline void RemoveShim(const char* libraries, char* kept) {
   char* end = kept;
   while (*libraries != '\0') {

@@ -1,5 +1,6 @@
-// Finds the file behind an address. The loader's name for a module may be empty or relative to a
-// directory that the program has left, and /proc/self/exe may be the loader itself.
+// Finds the path of the file that is mapped at an address. The simpler ways are unreliable: the
+// loader's name for a module may be empty, or relative to a directory that the program has left,
+// and /proc/self/exe may be the loader itself.
 #pragma once
 
 #include <dlfcn.h>

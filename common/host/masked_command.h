@@ -1,5 +1,5 @@
-// A command line without its secrets. No list of option names has them all, so this keeps what is
-// plainly harmless and masks the rest. Masking twice changes nothing.
+// Masks the secrets in a command line. No list of secret option names could be complete, so this
+// keeps the words that are plainly harmless and masks the rest. Masking twice changes nothing.
 #pragma once
 
 #include <utility>
@@ -10,8 +10,8 @@ namespace vramtrace::protocol {
 
 class CommandMasker {
  public:
-  // Writes the words joined by spaces. If `separator` is a space, one argument may be several
-  // words.
+  // Splits `command` at `separator`, and writes the masked words joined by spaces. If the separator
+  // is a space, what was one argument may arrive as several words.
   static void Mask(Text command, char separator, TextWriter& out) {
     CommandMasker masker(separator == ' ', out);
     for (size_t at = 0, end = 0; at < command.size(); at = end + 1) {
@@ -22,9 +22,11 @@ class CommandMasker {
   }
 
  private:
+  // The role of the next word.
   enum class Expected { kProgram, kPythonsOption, kPythonsValue, kModule, kArgument };
 
-  // Whether plain words are masked for what came before them.
+  // Which of the following words are masked even if they look harmless, because of the word before
+  // them.
   enum class Guard { kNone, kNextWord, kFurtherWords };
 
   CommandMasker(bool is_split, TextWriter& out) : is_split_(is_split), out_(out) {}
@@ -43,7 +45,7 @@ class CommandMasker {
            IsDeviceName(word);
   }
 
-  // Of an option, a setting or a module.
+  // Whether this looks like the name of an option, a setting or a module, and not like a key.
   static bool IsName(Text name) {
     const auto is_odd = [](Text run) {
       const Makeup it(run);
@@ -56,7 +58,8 @@ class CommandMasker {
            AllAre(name, [](char c) { return IsAlphanumeric(c) || IsOneOf(c, "_.-+~"); });
   }
 
-  // Launchers such as torchrun take it among their own arguments.
+  // A script's name is kept wherever it stands, since launchers such as torchrun take it among
+  // their own arguments.
   static bool IsScript(Text word) {
     return EndsWithAny(word, {".py", ".ipynb", ".sh", ".jl", ".js"}) &&
            !LooksLikeKey(BaseName(word)) && AllAre(word, [](char c) {
@@ -117,14 +120,14 @@ class CommandMasker {
       out_.Put(word);
     } else {
       AddValue("", word, guard != Guard::kNone);
-      // As in `wandb login KEY`.
+      // A word that suggests a secret hides the next one, as in `wandb login KEY`.
       if (IsHarmless(word) && guard == Guard::kNone && SuggestsSecret(word))
         guard_ = Guard::kNextWord;
     }
   }
 
-  // What follows the letter may be its value, as in `-pPASSWORD`, or more of its name, as in
-  // `-ngl`.
+  // What follows an option's letter may be its value, as in `-pPASSWORD`, or the rest of its name,
+  // as in `-ngl`.
   void AddShortOption(Text word) {
     const bool is_all_name = word.size() <= 4 && AllAre(Slice(word, 2), IsLower);
     out_.Put(is_all_name ? word : Slice(word, 0, 2));
@@ -136,7 +139,8 @@ class CommandMasker {
     out_.Put(before);
     const bool keeps = value.empty() || (!is_secret && IsHarmless(value));
     out_.Put(keeps ? value : kMask);
-    // A secret's option may take several values, and any value may have had spaces in it.
+    // The following words may be secret too: a secret option can take several values, and a command
+    // that was split at spaces can have one value in several words.
     const bool goes_on = is_split_ || (is_secret && before.empty());
     if (!keeps && goes_on) guard_ = Guard::kFurtherWords;
   }

@@ -1,5 +1,5 @@
-// Lines of Python, C or C++ without their secrets: the string literals that a name or their look
-// marks as one, and URLs' passwords. Masking twice changes nothing.
+// Masks the secrets in lines of Python, C or C++: string literals that belong to a secret's name or
+// look like a key, and the passwords in URLs. Masking twice changes nothing.
 #pragma once
 
 #include <bitset>
@@ -9,7 +9,7 @@
 
 namespace vramtrace::protocol {
 
-// Takes consecutive lines, since a literal or a call may go on in the next.
+// It must be given consecutive lines, since a literal or a call may continue on the next line.
 class SourceMasker {
  public:
   // The rest of a longer line is dropped.
@@ -28,7 +28,8 @@ class SourceMasker {
     line_ = Slice(line, 0, kLongestLine);
     masked_.reset();
     has_comment_ = false;
-    // A notebook's commands for the shell.
+    // In a notebook, magics and lines that begin with ! are shell commands, so they are read as
+    // free text.
     is_in_magic_cell_ |= StartsWith(line_, "%%");
     if (is_in_magic_cell_ || (quote_ == '\0' && IsOneOf(CharAt(line_, 0), "!%"))) {
       MarkProse(0, line_.size());
@@ -46,6 +47,7 @@ class SourceMasker {
   static bool IsInProseName(char c) { return IsInName(c) || c == '-'; }
   static bool IsSpace(char c) { return c == ' ' || c == '\t'; }
 
+  // The bit of `guarded_` and `wholly_guarded_` for the present depth of brackets.
   uint64_t level() const { return uint64_t{1} << std::min(depth_, 63); }
   bool is_guarded() const { return (guarded_ & level()) != 0; }
   Text After(size_t at) const { return Slice(line_, SkipWhile(line_, at, IsSpace)); }
@@ -56,7 +58,7 @@ class SourceMasker {
 
   void EndArgument() { guarded_ = (guarded_ & ~level()) | (wholly_guarded_ & level()); }
 
-  // Each of these returns where it has come to.
+  // Each Read function consumes some of the line, and returns the position after it.
   size_t ReadCode(size_t at) {
     const char c = line_[at];
     if (IsInName(c)) return ReadName(at);
@@ -77,14 +79,15 @@ class SourceMasker {
     } else if (c == ';' || (c == ',' && depth_ > 0)) {
       EndArgument();
     } else if (c == '#' || (c == '/' && IsOneOf(CharAt(line_, at + 1), "/*"))) {
-      // It is read as code too, since `//` may be a division.
+      // A comment is scanned as free text and then as code too, since in Python `//` is a division.
       MarkProse(at, line_.size());
       has_comment_ |= c == '#';
     }
     return at + 1;
   }
 
-  // A secret's name guards the literals that follow, up to the end of its argument or statement.
+  // After a name that suggests a secret, every literal is masked up to the end of that argument or
+  // statement.
   size_t ReadName(size_t begin) {
     const size_t end = SkipWhile(line_, begin, IsInName);
     const Text name = Slice(line_, begin, end);
@@ -118,14 +121,15 @@ class SourceMasker {
     return end;
   }
 
-  // The name is itself a literal: {"token": ...}, env["TOKEN"] = ..., or getenv("TOKEN", ...).
+  // For a secret's name that is itself a literal: {"token": ...}, env["TOKEN"] = ..., or
+  // getenv("TOKEN", ...). `next` is the code after that literal.
   void GuardAfterName(Text next) {
     guarded_ |= level();
     if (StartsWith(next, ",")) wholly_guarded_ |= level();
     if (StartsWithAny(next, {"]", ")"})) guarded_ |= level() >> 1;
   }
 
-  // The inside of a literal or a comment.
+  // Marks the secrets in free text: the inside of a literal or a comment.
   void MarkProse(size_t begin, size_t end) {
     const Text text = Slice(line_, 0, end);
     for (size_t at = begin; (at = text.find("://", at)) != Text::npos;) MarkPassword(text, at += 3);
@@ -150,7 +154,8 @@ class SourceMasker {
     }
   }
 
-  // A password may hold a slash or an at sign. Without one, the user's name is often a token.
+  // Marks the password in the URL at `begin`. A password may contain a slash or an at sign. If
+  // there is no password, the user name is marked, since it is often a token.
   void MarkPassword(Text text, size_t begin) {
     const Text url = Slice(text, begin, text.find(' ', begin));
     const size_t host = url.rfind('@');
@@ -166,13 +171,13 @@ class SourceMasker {
   Text line_;
   std::bitset<kLongestLine> masked_;
   bool has_comment_ = false;
-  char quote_ = '\0';  // Of the literal that is open.
+  char quote_ = '\0';  // The quote of the open literal, or NUL outside one.
   bool is_triple_ = false;
   bool is_in_magic_cell_ = false;
-  int depth_ = 0;  // In brackets.
+  int depth_ = 0;  // How many brackets are open.
 
-  // A bit for each depth: whether the present argument's literals are secrets, and whether all
-  // arguments' are.
+  // Each has a bit for each depth of brackets. The first says that the literals of the present
+  // argument are secrets, and the second that those of all the arguments are.
   uint64_t guarded_ = 0;
   uint64_t wholly_guarded_ = 0;
 };

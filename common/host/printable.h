@@ -1,4 +1,5 @@
-// Text from outside must not steer the terminal, whether the shim prints it or the analyzer.
+// Removes control characters from untrusted text, so that printing it cannot send commands to the
+// terminal. The shim and the analyzer both use it.
 #pragma once
 
 #include <algorithm>

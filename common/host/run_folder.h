@@ -1,4 +1,5 @@
-// Where a run keeps its files. Both the shim and the launcher create runs, so this uses libc alone.
+// Names and creates the folder of a run, and the files in it. Both the shim and the launcher create
+// runs, so this uses libc alone.
 //
 //   DIR/RUN/STEM.vrt       a process's trace
 //   DIR/RUN/STEM.lost-N    empty: the process found no room for a page, and lost N events
@@ -32,12 +33,14 @@ inline constexpr const char* kRankPrefix = "rank";
 // Not TMPDIR, which schedulers empty when a job ends, and which a reader would not know.
 inline constexpr const char* kTemporaryFolder = "/tmp";
 
-// On macOS the launcher puts this file in the run, and the shim removes it as it loads.
+// On macOS the launcher puts this file in the run, and the shim removes it as it loads. If it is
+// still there at the end, the program was not traced.
 inline constexpr const char* kNotLoadedName = "shim-not-loaded";
 
 using PathBuffer = std::array<char, PATH_MAX>;
 
-// Like every function here, returns false and sets errno if it fails.
+// Formats a path as snprintf would. Like the other functions here, it returns false and sets errno
+// if it fails.
 [[gnu::format(printf, 2, 3)]] inline bool FormatPath(PathBuffer& path, const char* format, ...) {
   va_list arguments;
   va_start(arguments, format);
@@ -52,7 +55,7 @@ inline const char* FileName(const char* absolute_path) {
   return std::strrchr(absolute_path, '/') + 1;
 }
 
-// Replaces all that is not plain ASCII for a file's name.
+// Makes the text safe in a file name: all but ASCII letters, digits, '-' and '.' becomes '_'.
 inline void MakeFileName(char* text) {
   for (; *text != '\0'; ++text) {
     const char lower = static_cast<char>(*text | 0x20);
@@ -63,7 +66,7 @@ inline void MakeFileName(char* text) {
 
 using HostName = std::array<char, 80>;
 
-// As it goes into the names of files.
+// This host's name, made safe for file names.
 inline HostName ThisHost() {
   HostName host{};
   gethostname(host.data(), host.size() - 1);
@@ -98,8 +101,9 @@ inline bool CreateRunFolder(PathBuffer& run) {
   return mkdir(run.data(), 0700) == 0 || errno == EEXIST;
 }
 
-// The command may be a script that allocates nothing, and so has no trace to hold its status. A
-// success needs no file if it is that of the run's first traced program.
+// Records the exit status of the run's command in the name of an empty file. The command may be a
+// script that allocates nothing, and so has no trace to hold its status. A caller can skip this if
+// the status is 0 and the run's first traced program already has it.
 inline void NoteCommandsStatus(const char* run, int status) {
   PathBuffer path{};
   if (!FormatPath(path, "%s/%s%d", run, kExitStatusPrefix, status)) return;
@@ -107,7 +111,8 @@ inline void NoteCommandsStatus(const char* run, int status) {
   if (file >= 0) close(file);
 }
 
-// Others can write beside this folder, so it makes sure that it is ours.
+// Creates a folder where other users can write too, such as in /tmp. It fails unless the result is
+// a real folder that this user owns.
 inline bool CreateFolderAmongOthers(PathBuffer& folder) {
   struct stat status{};
   if (!CreateRunFolder(folder) || lstat(folder.data(), &status) != 0) return false;
@@ -115,20 +120,21 @@ inline bool CreateFolderAmongOthers(PathBuffer& folder) {
   return S_ISDIR(status.st_mode) && status.st_uid == geteuid();
 }
 
-// Whether a folder is full or read-only, as opposed to mistyped.
+// Whether an errno means that a folder is full or not writable, as opposed to mistyped.
 inline bool IsStorageFault(int cause) {
   return cause == ENOSPC || cause == EDQUOT || cause == EROFS || cause == EACCES || cause == EPERM;
 }
 
-// Names the run that stands in for one that cannot be written, and creates the folder above it.
+// Names a run under /tmp to use when `run` cannot be written, and creates its parent folder.
 inline bool NameSpareRun(PathBuffer& spare, const char* run) {
   return FormatPath(spare, "%s/%s-%u", kTemporaryFolder, kDefaultOut, geteuid()) &&
          CreateFolderAmongOthers(spare) &&
          FormatPath(spare, "%s/%s-%u/%s", kTemporaryFolder, kDefaultOut, geteuid(), FileName(run));
 }
 
-// True for the first process of a run that has trouble with storage, so that there is one warning
-// and not hundreds. The mark is the folder's sticky bit, which takes no room.
+// True only for the first process of a run that has trouble with storage, so that there is one
+// warning and not hundreds. It marks the run with the folder's sticky bit, which works on a full
+// disk.
 inline bool IsFirstToWarn(const char* run) {
   const int folder = open(run, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return true;

@@ -1,5 +1,6 @@
-// What marks text as a secret: the name that it goes under, or its look. Masking too much costs a
-// little of a summary's sense, and too little costs a key, so each doubt is settled for the mask.
+// The rules that tell a secret, by the name that it is given or by how it looks. Masking too much
+// makes a summary a little less clear, but masking too little leaks a key, so doubtful text is
+// masked.
 #pragma once
 
 #include <array>
@@ -10,7 +11,7 @@ namespace vramtrace::protocol {
 
 inline constexpr Text kMask = "***";
 
-// Of letters and digits.
+// Counts of the kinds of letters and digits in a text, which tell a random key from words.
 struct Makeup {
   static constexpr size_t kShortestWord = 3;
 
@@ -36,7 +37,9 @@ struct Makeup {
   size_t lower = 0;
   size_t digits = 0;
   size_t hex = 0;
-  size_t changes = 0;  // Nearly every other character of a random key, and few of a name.
+  // Switches from lower to upper case, or between letter and digit. A random key has one at nearly
+  // every other character, and a name has few.
+  size_t changes = 0;
   size_t runs = 0;
   size_t longest_word = 0;
   size_t in_words = 0;  // Lower-case letters, kShortestWord or more in a row.
@@ -61,7 +64,8 @@ inline bool HasKeyPrefix(Text token) {
          AnyRun(token, [](Text run) { return run.size() >= kShortestKey; });
 }
 
-// `token` has no spaces. Names of models and paths are made of words, and pass.
+// Whether a token without spaces looks random. The names of models and paths are made of words, so
+// they do not.
 inline bool LooksLikeKey(Text token) {
   const auto is_random = [](Text run) {
     const Makeup it(run);
@@ -81,11 +85,12 @@ inline bool LooksLikeKey(Text token) {
 
 enum class Suspicion {
   kNone,
-  kSome,  // Such as `key` and `token`, which models use too.
+  kSome,  // Names such as `key` and `token`, which are also ordinary words in machine learning.
   kStrong,
 };
 
-// The words of `name` may be joined by any mark, or by their case.
+// How strongly a name suggests a secret. Its words may be separated by any punctuation, or by a
+// change of case.
 inline Suspicion SuspicionOf(Text name) {
   std::array<char, 96> letters{};
   size_t length = 0;
@@ -123,7 +128,7 @@ inline Suspicion SuspicionOf(Text name) {
 
 inline bool SuggestsSecret(Text name) { return SuspicionOf(name) != Suspicion::kNone; }
 
-// "cpu", "cuda" or "cuda:1".
+// Whether the text names a device as PyTorch does, such as "cpu", "cuda" or "cuda:1".
 inline bool IsDeviceName(Text text) {
   const size_t colon = text.find(':');
   const Text index = colon == Text::npos ? "" : Slice(text, colon + 1);

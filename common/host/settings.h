@@ -1,4 +1,5 @@
-// The variables through which the launcher, or the user, sets up the shim.
+// The environment variables through which the launcher, or the user, sets up the shim, and how
+// their values are read.
 #pragma once
 
 #include <cstdint>
@@ -26,7 +27,7 @@ inline constexpr const char* kKeepCommandVariable = "VRAMTRACE_KEEP_COMMAND";
 // Set by vramtrace itself, for the processes that the program starts.
 inline constexpr const char* kRunVariable = "VRAMTRACE_RUN";
 inline constexpr const char* kLaunchedVariable = "VRAMTRACE_LAUNCHED";  // The launcher's host.
-inline constexpr const char* kLauncherVariable = "VRAMTRACE_LAUNCHER";  // Its pid.
+inline constexpr const char* kLauncherVariable = "VRAMTRACE_LAUNCHER";  // The launcher's pid.
 inline constexpr const char* kJobIdentityVariable = "VRAMTRACE_SEAT";
 
 inline constexpr const char* kDefaultOut = "vramtrace-runs";

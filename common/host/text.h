@@ -1,4 +1,5 @@
-// Text without the C++ runtime, which string_view's substr and ends_with would link.
+// String helpers that the shim can use. Those of string_view, such as substr and ends_with, would
+// link the C++ runtime.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +12,7 @@ namespace vramtrace::protocol {
 using Text = std::string_view;
 using Texts = std::initializer_list<Text>;
 
-// Either bound may be past the end.
+// The text from `begin` up to `end`. Either may be past the end of the text.
 constexpr Text Slice(Text text, size_t begin, size_t end = Text::npos) {
   text.remove_suffix(text.size() - std::min(end, text.size()));
   text.remove_prefix(std::min(begin, text.size()));

@@ -1,11 +1,12 @@
-// A stack that is too deep keeps its two ends, and gets two frames that stand for no code. One
-// takes the place of those that are left out. The other is innermost, and has their number for a
-// line: there, a recursion needs one new frame for each depth, and not a new stack.
+// How a stack that is too deep is recorded. It keeps its two ends, and gets two pseudo-frames. One
+// stands in the middle, for the frames that are left out. The other is the innermost frame, and its
+// line is the number left out. Keeping the number there means that each further level of a
+// recursion adds one frame to the tree, and not a whole new stack.
 #pragma once
 
 namespace vramtrace::protocol {
 
-// What their codes have for a file.
+// The file names that mark the two pseudo-frames.
 inline constexpr const char* kLeftOutFile = "<vramtrace left out>";
 inline constexpr const char* kLeftOutCountFile = "<vramtrace count>";
 

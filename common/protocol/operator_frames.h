@@ -1,4 +1,4 @@
-// With --ops, a Python stack has frames that stand for no Python code. From the innermost out:
+// The pseudo-frames that --ops adds to a Python stack. From the innermost out, the stack has:
 //
 //   an operator    its code's function is the name, such as "aten::mm"
 //   the forward call's frames, and then a marker    only for an allocation of the backward pass;
@@ -8,7 +8,7 @@
 
 namespace vramtrace::protocol {
 
-// What their codes have for a file.
+// The file names that mark the two kinds of pseudo-frame.
 inline constexpr const char* kOperatorFile = "<vramtrace operator>";
 inline constexpr const char* kForwardMarkerFile = "<vramtrace forward>";
 

@@ -1,4 +1,5 @@
-// What a recording process shares with the collector besides its rings.
+// The layout of the process page: a mapped file in which a recording process describes itself, and
+// in which it and the collector tell each other their state.
 //
 // The process takes an exclusive flock on the page's file, maps it and closes the descriptor. The
 // mapping keeps the lock, so the lock is free exactly when the process has died or called exec.
@@ -11,7 +12,7 @@
 
 namespace vramtrace::protocol {
 
-// "VRTPAGE" and the version of the page, ring and record layouts.
+// The bytes "VRTPAGE", then the version of the page, ring and record layouts.
 inline constexpr uint64_t kProcessPageMagic = 0x03'45474150545256;
 
 enum class ProcessState : uint32_t {
@@ -24,18 +25,19 @@ enum class ProcessState : uint32_t {
 enum class Collection : uint32_t {
   kUnderWay = 0,
   kDone = 1,    // The trace and the logs are complete.
-  kFailed = 2,  // The last events stay in the rings.
+  kFailed = 2,  // The trace could not be finished, so the last events stay in the rings.
 };
 
-// How long the end of a program is put off for a collector that may have stopped.
+// How long an exiting program waits for a collector that shows no sign of progress.
 inline constexpr uint64_t kCollectorPatienceUs = 10'000'000;
 
 inline constexpr int32_t kNoRank = -1;
 
+// What has been done to ProcessPage::command.
 enum class CommandForm : uint8_t {
-  kRaw = 0,  // From a shim that masked nothing, so its reader must.
+  kRaw = 0,  // The shim masked nothing, so the reader must.
   kMasked = 1,
-  kKept = 2,  // The user asked for all of it.
+  kKept = 2,  // The user asked to keep the command unmasked.
 };
 
 struct ProcessPage {
@@ -62,7 +64,8 @@ struct ProcessPage {
   std::array<char, 2048> command;  // Arguments joined by spaces; may be cut short.
 };
 
-// The fields before it lie where an earlier shim of this version has zeros.
+// `command_form` and the exit status fill what was padding. An earlier shim of this layout version
+// leaves them zero, and the later fields must not move.
 static_assert(offsetof(ProcessPage, lost_events) == 48);
 
 }  // namespace vramtrace::protocol

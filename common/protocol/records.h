@@ -1,5 +1,5 @@
-// The records that the shim puts in a ring. Enumerator values also go into traces, so they are
-// never renumbered.
+// The layouts of the records that the shim puts in a ring. Enumerator values also go into traces,
+// so they are never renumbered.
 //
 // Modules, code objects, frames, shapes, names and labels are each numbered from 1 in the order in
 // which they are published, and always precede their first use. Id 0 means "none".
@@ -17,9 +17,9 @@ enum class RecordKind : uint8_t {
   kFrame = 4,
   kShape = 5,
   kNotice = 6,  // Text for the user: something that this process could not record.
-  kName = 7,    // Of a function that allocates, or of a pool.
+  kName = 7,    // The name of a function that allocates, or of a pool.
   kDevice = 8,
-  kLabel = 9,  // Of a mark or a region.
+  kLabel = 9,  // The text of a mark or a region.
   kCell = 10,
 };
 
@@ -41,14 +41,16 @@ enum class Action : uint8_t {
   // A graph's plan is the allocations and frees that each launch makes. `object` is the graph.
   kPlanAllocate = 12,
   kPlanFree = 13,
-  kAppendPlan = 14,  // That of the graph at `address`.
+  kAppendPlan = 14,  // Appends the plan of the graph whose handle is in `address`.
   kClearPlan = 15,
   kLaunch = 16,
 
-  kSample = 17,  // The driver's own figure for the process in `bytes`, and its limit in `object`.
+  // A sample of the driver's own count: `bytes` is what the process holds, and `object` its limit.
+  kSample = 17,
 
-  // `object` is the label. An end belongs to the begin with the same id in `address` or, if that is
-  // 0, to its thread's innermost one. Each `stream` has ids and nests of its own.
+  // Marks and regions. `object` is the label's id. An end closes the region that began with the
+  // same id in `address` or, if that is 0, its thread's innermost region. `stream` is the source of
+  // the marks, and each source has its own ids and its own nesting.
   kMark = 18,
   kBeginRegion = 19,
   kEndRegion = 20,
@@ -58,11 +60,11 @@ constexpr bool IsMark(Action action) {
   return action >= Action::kMark && action <= Action::kEndRegion;
 }
 
-// Marks can have ever-new labels. An event names one of the last so many, so a reader keeps no
-// more.
+// A program can make new labels without end. An event only names one of the latest kLabelsKept
+// labels, so a reader need not keep older ones.
 inline constexpr size_t kLabelsKept = 1 << 16;
 
-// The `stream` of a mark. NVTX's named domains have others.
+// The sources of marks, as given in `stream`. Each named NVTX domain has a further value.
 inline constexpr uint64_t kHeaderMarks = 0;
 inline constexpr uint64_t kPythonMarks = 1;
 inline constexpr uint64_t kNvtxMarks = 2;
@@ -93,10 +95,11 @@ enum class DeviceKind : uint8_t {
 enum class Memory : uint8_t {
   kLinear = 0,
   kStreamOrdered = 1,
-  kArray = 2,     // The address is a handle.
-  kPhysical = 3,  // Likewise. It goes once it is both released and unmapped.
-  kCounted = 4,   // Opening it again gives the same address, and takes one more free.
-  kOverlay = 5,   // It lies at `offset` in `object`, where others may lie too.
+  kArray = 2,  // The address is a handle.
+  // The address is a handle. The memory is freed once it is both released and unmapped.
+  kPhysical = 3,
+  kCounted = 4,  // Reference-counted: each open gives the same address, and needs its own free.
+  kOverlay = 5,  // Placed at `offset` in the heap `object`, where it may overlap other blocks.
 };
 
 // Bits of Event::flags.
@@ -106,7 +109,8 @@ inline constexpr uint8_t kUncached = 4;  // PyTorch is set to run without its ca
 
 inline constexpr int16_t kUnknownDevice = -1;
 
-// A device's primary context is its index plus 1. Those that the program creates come after these.
+// Ids of contexts. A device's primary context has the device's index plus 1. The contexts that the
+// program creates are numbered from here.
 inline constexpr uint32_t kFirstCreatedContext = 1 << 16;
 
 struct Event {
@@ -126,12 +130,12 @@ struct Event {
   Action action = Action::kAllocate;
   Api api = Api::kNone;
   Memory memory = Memory::kLinear;
-  uint32_t context = 0;  // Whose destruction frees the block, or 0.
+  uint32_t context = 0;  // The context whose destruction frees the block, or 0.
   uint16_t name = 0;
   uint8_t flags = 0;
   uint8_t unused = 0;
 
-  // A short event goes without these, and so fits one slot of a ring.
+  // If these three are all 0, the event is written without them, and so fits one slot of a ring.
   uint64_t stream = 0;
   uint64_t object = 0;
   uint64_t offset = 0;
@@ -139,26 +143,27 @@ struct Event {
 
 inline constexpr size_t kShortEventBytes = offsetof(Event, stream);
 
-// Followed by the id that the vendor's management library knows the device by, then the driver's
-// path.
+// A kDevice record. It is followed by the id by which the vendor's management library knows the
+// device, and then the driver's path.
 struct DeviceHead {
   DeviceKind kind;
   uint8_t id_size;
   int16_t index;
 };
 
-// Followed by the build id, then the path.
+// A kModule record. It is followed by the build id, and then the path.
 struct ModuleHead {
   uint32_t build_id_size;
 };
 
-// Followed by the file name, then the function name, both UTF-8.
+// A kCode record, for a Python code object. It is followed by the file name and then the function
+// name, both UTF-8.
 struct CodeHead {
   uint32_t file_size;
 };
 
-// Lines of a notebook's cell. Followed by the file name that Python runs it under, then its name,
-// and then the text from `first_line` on.
+// A kCell record: lines of a notebook's cell. It is followed by the file name under which Python
+// runs the cell, the cell's name, and then its text from `first_line` on.
 struct CellHead {
   uint32_t file_size;
   uint32_t name_size;
@@ -167,11 +172,11 @@ struct CellHead {
 
 enum class FrameKind : uint32_t { kNative = 1, kPython = 2 };
 
-// Stacks form a tree, and a stack is named by its innermost frame.
+// A kFrame record. Stacks form a tree of frames, and a stack's id is that of its innermost frame.
 struct Frame {
   uint32_t caller = 0;
   FrameKind kind = FrameKind::kNative;
-  uint64_t owner = 0;     // The module or the code object.
+  uint64_t owner = 0;     // The id of the module or of the code object.
   uint64_t position = 0;  // An ELF virtual address inside the call instruction, or a line.
 
   bool operator==(const Frame&) const = default;
@@ -179,7 +184,8 @@ struct Frame {
 
 inline constexpr int32_t kUnknownDtype = -1;
 
-// Followed by `rank` sizes, then by as many strides if PyTorch passed any, each an int64_t.
+// A kShape record. It is followed by `rank` sizes, then by as many strides if PyTorch passed any,
+// each an int64_t.
 struct ShapeHead {
   uint64_t storage_bytes;
   uint64_t item_bytes;

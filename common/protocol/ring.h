@@ -7,8 +7,9 @@
 //  - Nothing is overwritten until the consumer has released it.
 //  - Once sealed, a ring takes no more reservations, so the next ring continues its order.
 //
-// A record takes one or more consecutive slots. Only the first is stamped, and last of all. The
-// stamps of the others keep values from earlier laps, which never match their present position.
+// A record takes one or more consecutive slots. Only its first slot gets a stamp, which is written
+// after all the data and so publishes the record. The other slots keep stamps from earlier laps of
+// the ring, which never match their present position.
 #pragma once
 
 #include <algorithm>
@@ -33,8 +34,9 @@ struct Slot {
 
 // All zeros is an empty ring, so a new file needs no setting up.
 struct RingHeader {
-  alignas(kCacheLine) std::atomic<uint64_t> head;  // Slots reserved, and the seal.
-  alignas(kCacheLine) std::atomic<uint64_t> tail;  // Slots released.
+  // How many slots were ever reserved. The top bit is the seal.
+  alignas(kCacheLine) std::atomic<uint64_t> head;
+  alignas(kCacheLine) std::atomic<uint64_t> tail;  // How many slots were ever released.
 };
 
 static_assert(sizeof(Slot) == kCacheLine && kShortEventBytes <= kSlotPayloadBytes);
@@ -81,7 +83,8 @@ class Ring {
                                                   std::memory_order_relaxed));
 
     Slot& first = At(position);
-    // The consumer had that slot last. The next compare-and-swap would wait for it to arrive.
+    // That slot is in the consumer's cache. Fetching it early keeps a later write's
+    // compare-and-swap from waiting for it.
     FetchForWriting(At(position + kSlotsFetchedAhead));
     const auto* source = static_cast<const std::byte*>(data);
     for (size_t done = 0, i = 0; done < size; done += kSlotPayloadBytes, ++i) {
@@ -127,8 +130,8 @@ class Ring {
   static constexpr uint64_t kSeal = uint64_t{1} << 63;
   static constexpr uint64_t kSlotsFetchedAhead = 8;
 
-  // On x86-64 the builtin fetches a shared copy, unless the build is for recent processors alone.
-  // Older ones ignore this instruction.
+  // On x86-64, __builtin_prefetch fetches the line only for reading, unless the build targets
+  // recent processors alone. So prefetchw is written out; older processors ignore it.
   static void FetchForWriting(const Slot& slot) {
 #ifdef __x86_64__
     asm("prefetchw (%0)" : : "r"(&slot));

@@ -1,8 +1,10 @@
-// CLOCK_MONOTONIC, for a thread that reads it very often. Asking libc is a third of an event's
-// cost, mostly because it waits for the processor's pipeline to empty. So this asks about once in a
-// millisecond, and in between counts the processor's ticks at the rate that they last had.
+// A fast CLOCK_MONOTONIC for the timestamps of one thread's events. clock_gettime would be a third
+// of an event's cost, mostly because it waits for the processor's pipeline to empty. So this calls
+// it about once a millisecond, and in between counts the processor's ticks at their last measured
+// rate.
 //
-// It never goes back. A counter that jumps or changes its rate misleads it until it next asks.
+// The clock never goes backwards. If the tick counter jumps or changes its rate, the time is wrong
+// until the next call of clock_gettime.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +17,7 @@ namespace vramtrace::shim {
 struct SystemTime {
   static uint64_t Nanoseconds() { return shim::Nanoseconds(CLOCK_MONOTONIC); }
 
-  // A counter that stands still leaves every reading to libc.
+  // Only x86-64's counter is used. Elsewhere the constant 0 makes EventClock call libc every time.
   static uint64_t Ticks() {
 #ifdef __x86_64__
     return __builtin_ia32_rdtsc();
@@ -25,7 +27,7 @@ struct SystemTime {
   }
 };
 
-// All zeros is a clock that has not been read.
+// Zeroed memory is a valid clock, so it needs no constructor.
 template <typename Time = SystemTime>
 class EventClock {
  public:
@@ -48,12 +50,13 @@ class EventClock {
     const uint64_t now = Time::Nanoseconds();
     const uint64_t after = Time::Ticks();
     trusted_ticks_ = 0;
-    // If the thread was interrupted, there is no telling which tick that time belongs to.
+    // The thread was interrupted, so `now` cannot be matched to a tick count.
     if (after - before > kLongestAskingTicks) return now;
     const uint64_t ticks = after - asked_at_ticks_;
     if (now - asked_at_ns_ < kLongestMeasureNs && ticks != 0) {
       rate_ = ((now - asked_at_ns_) << kRateBits) / ticks;
-      // The shorter the measure, the less sure the rate.
+      // A rate that was measured over a short time is imprecise, so it is used only for a short
+      // time.
       trusted_ticks_ = std::min(2 * ticks, kMostTrustedTicks);
     }
     asked_at_ticks_ = after;

@@ -48,7 +48,8 @@ void InternTable::Clear() {
     }
   }
   used_ = 0;
-  // Before any entry is reused: a reader that pairs an old value with a new key also sees this.
+  // The generation changes before any entry is reused, so a reader that pairs an old value with a
+  // new key sees the change and drops its result.
   generation_.fetch_add(1, std::memory_order_release);
 }
 

@@ -1,4 +1,5 @@
-// A map from 128-bit keys to non-zero values.
+// A hash map from 128-bit keys to non-zero values, with lock-free reads. The shim's ids and caches
+// are kept in it.
 //
 // Guarantees:
 //  - Find takes no lock, and never returns a value that was set for another key.
@@ -27,7 +28,8 @@ struct Key {
 
   bool operator==(const Key&) const = default;
 
-  // Makes this the digest of a longer key. At 128 bits, a collision is not a practical concern.
+  // Hashes one more word into the key, for data longer than 128 bits. At that size, a collision is
+  // not a practical concern.
   void Absorb(uint64_t word) {
     high = Mix(high + word, 0x1234567) + low;
     low = Mix(low - word, high) + word;
@@ -35,7 +37,8 @@ struct Key {
 
   static Key OfText(std::string_view text) {
     Key key{text.size(), 0};
-    // Whole words, of which the last may overlap the one before: a copy of varying size is slow.
+    // The text is read in whole words, and the last may overlap the one before. A copy of varying
+    // size would be slow.
     uint64_t word = 0;
     if (text.size() < sizeof(word)) {
       for (const char c : text) word = word << 8 | static_cast<uint8_t>(c);
@@ -70,11 +73,11 @@ class InternTable {
     }
   }
 
-  // These two need the SlowLock.
+  // The caller of Set or Clear must hold the SlowLock.
   void Set(Key key, uint64_t value);
   void Clear();
 
-  // Changes whenever the table forgets.
+  // A number that changes whenever the table is cleared.
   uint64_t generation() const { return generation_.load(std::memory_order_acquire); }
 
  private:
@@ -90,7 +93,8 @@ class InternTable {
     std::atomic<uint64_t> value;
   };
 
-  // Each capacity has entries of its own, so a reader that is still in the last finds them whole.
+  // Each capacity uses its own range of entries, so growing does not disturb a reader that is still
+  // probing the smaller table.
   Entry& At(size_t capacity, size_t i) const { return entries_[capacity | (i & (capacity - 1))]; }
   size_t bytes() const { return 2 * cap_ * sizeof(Entry); }
 

@@ -1,8 +1,9 @@
-// The latest pointers for a few keys, to put before a slower table. Any thread or signal handler
-// may use it at any time, and it needs no constructor.
+// A small direct-mapped cache of pointers, to put in front of a slower table. Any thread or signal
+// handler may use it at any time, and it needs no constructor.
 //
-// A slot holds a pointer, and that pointer xor-ed with a digest of its key. If the two words are
-// from different writers, or for another key, they do not give back the digest.
+// A slot has two words: a pointer, and that pointer xor-ed with a hash of its key. A reader xors
+// them and compares the result with its own hash. That fails both if the slot is for another key
+// and if two writers have raced, so no lock is needed.
 #pragma once
 
 #include <array>
@@ -13,7 +14,7 @@ namespace vramtrace::shim {
 
 class Memo {
  public:
-  // What was kept in one generation is not found in another.
+  // The generation is part of the key, so changing it makes all earlier entries stale.
   class Key {
    public:
     Key(const void* first, const void* second, uint64_t generation)
@@ -26,7 +27,7 @@ class Memo {
     uint64_t digest_;
   };
 
-  // Null if it is not there.
+  // Returns null if the key is not cached.
   void* Find(Key key) const {
     const Slot& slot = slots_[IndexOf(key)];
     void* const value = slot.value.load(std::memory_order_relaxed);

@@ -1,5 +1,6 @@
-// A zero-initialised T for each thread. Static TLS comes out of every thread's stack, and dynamic
-// TLS out of the heap, so large state lives in pages of its own that later threads reuse.
+// Large per-thread state: a zero-initialised T for each thread. Static TLS would come out of every
+// thread's stack, and dynamic TLS out of the heap. So each T has pages of its own, which a later
+// thread reuses.
 #pragma once
 
 #include <pthread.h>
@@ -36,8 +37,8 @@ class PerThread {
     return &t_node_->value;
   }
 
-  // A later destructor that allocates simply gets a node again. On macOS, the thread's variables
-  // have been reset by now.
+  // Runs when a thread ends. If a later thread-exit destructor calls a hook, the thread simply gets
+  // a node again. The node is passed in because macOS has already reset the thread's variables.
   static void Recycle(void* key_value) {
     auto* node = static_cast<Node*>(key_value);
     const SlowLock lock;

@@ -1,5 +1,6 @@
-// A program may call a hook with little stack left: in a small thread, a coroutine or a signal
-// handler. Work that needs more than a few hundred bytes is done on a stack of our own.
+// Runs work on a stack of the shim's own. A program may call a hook with little stack left: in a
+// small thread, a coroutine or a signal handler. So all work that needs more than a few hundred
+// bytes goes through here.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +8,8 @@
 
 namespace vramtrace::shim {
 
-// Holds off signals and cancellation meanwhile. It is async-signal-safe, may be nested, and stays
-// on the thread's stack if no other can be had.
+// Calls the function on the side stack, with signals and thread cancellation blocked. It is
+// async-signal-safe and may be nested. If no stack can be mapped, it uses the thread's own.
 void CallOnSideStack(void (*function)(void*), void* argument);
 
 template <typename Work>

@@ -1,4 +1,5 @@
-// The unwinder here tells the thread's own stack by its bounds, and needs little of it.
+// macOS has no side stack. Its unwinder recognises the thread's own stack by its bounds, and needs
+// little room.
 #include "base/side_stack.h"
 
 namespace vramtrace::shim {

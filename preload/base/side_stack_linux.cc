@@ -10,7 +10,8 @@
 #include "base/signal_hold.h"
 #include "base/system.h"
 
-// Unwinders follow its frame pointer back to the thread's own stack.
+// Calls `function` with the stack pointer at `top`. It keeps a frame pointer, which leads unwinders
+// back to the thread's own stack.
 extern "C" void CallWithStack(void* argument, void (*function)(void*), char* top);
 
 #if defined(__x86_64__)
@@ -66,13 +67,14 @@ namespace {
 constexpr size_t kStackBytes = size_t{512} << 10;
 constexpr size_t kGuardBytes = size_t{64} << 10;
 
-// Work here is rare, and mostly under the SlowLock, so one stack is kept.
+// Side stacks are used rarely, and mostly under the SlowLock, so only one is kept for reuse.
 constinit std::atomic<char*> g_spare = nullptr;
 constinit thread_local char* t_stack = nullptr;
 
-// A handler that asks for the alternate stack would start again at its top, over the frames of one
-// that called us from there. Faults cannot wait, and nor can the second of libc's own two signals,
-// by which setuid reaches every thread.
+// The signals that are blocked on the side stack. We may have been called from a handler on the
+// program's alternate signal stack. The kernel would think that stack free, and start the next
+// handler over the first one's frames. Two kinds stay unblocked: faults, and the internal signal by
+// which glibc's setuid reaches every thread.
 constexpr uint64_t kHeldOff = ~(kFaultSignals | SignalBit(__SIGRTMIN + 1));
 
 char* TakeStack() {
@@ -89,7 +91,8 @@ void CallOnSideStack(void (*function)(void*), void* argument) {
   if (t_stack != nullptr) return function(argument);
   int cancel_state = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  // The kernel's signal set is one word, and libc's is sixteen.
+  // The raw system call takes a set of one word, where libc's sigset_t would take sixteen of the
+  // caller's stack.
   uint64_t mask = 0;
   syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kHeldOff, &mask, sizeof(mask));
   t_stack = TakeStack();

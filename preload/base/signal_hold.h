@@ -1,7 +1,7 @@
 // Keeps the program's signal handlers out of the shim's own work, at no cost until a signal comes.
-// A handler that jumped away, threw or allocated there would leave a lock taken, a slot of the ring
-// unfinished or a cache half written. hooks/libc/signals.cc puts such a signal off, and it is
-// delivered when the outermost hold ends.
+// A handler that called longjmp, threw or allocated there would leave a lock taken, a slot of the
+// ring unfinished or a cache half written. During a hold, hooks/libc/signals.cc defers the signal,
+// and it is delivered when the outermost hold ends.
 //
 // A hold must never span the program's code or a vendor's, which may not return.
 #pragma once
@@ -12,10 +12,10 @@
 
 namespace vramtrace::shim {
 
-// The kernel's set of signals is one word.
+// A signal's bit in the kernel's signal set, which is one word.
 constexpr uint64_t SignalBit(int number) { return uint64_t{1} << (number - 1); }
 
-// Those that an instruction raises, and that so cannot wait.
+// The signals that an instruction raises. They cannot be deferred.
 inline constexpr uint64_t kFaultSignals = SignalBit(SIGSEGV) | SignalBit(SIGBUS) |
                                           SignalBit(SIGILL) | SignalBit(SIGFPE) |
                                           SignalBit(SIGTRAP) | SignalBit(SIGSYS);
@@ -40,7 +40,7 @@ class SignalHold {
       Unblock();
   }
 
-  // For a thread that is leaving the shim without returning through it.
+  // Ends every hold of a thread that leaves the shim by longjmp, which runs no destructors.
   static void EndAll() {
     t_depth_ = 0;
     End();
@@ -48,7 +48,7 @@ class SignalHold {
 
   static bool is_on() { return t_depth_ != 0; }
 
-  // These signals have been blocked until the hold ends.
+  // Notes signals that were blocked to defer one, so that the end of the hold unblocks them.
   static void UnblockAtEnd(uint64_t signals) { t_blocked_ |= signals; }
 
  private:

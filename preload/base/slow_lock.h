@@ -1,14 +1,14 @@
 // The one lock in the shim. It guards everything that happens once per stack, shape, thread or
 // ring file, and the static scratch buffers that keep such work off small stacks.
 //
-// Its holder never calls dlopen, dlsym or malloc, takes the GIL or calls a vendor's library: any of
-// them may be waiting, on another thread, for a hook that wants this lock.
+// While it is held, the shim must never call dlopen, dlsym or malloc, take the GIL or call a
+// vendor's library. Another thread may be inside any of those, in a hook that waits for this lock.
 #pragma once
 
 namespace vramtrace::shim {
 
-// Recursive. It also holds off thread cancellation and signal handlers, which could leave it
-// locked.
+// Holds the lock for a scope. The lock is recursive. It also defers thread cancellation and signal
+// handlers, which could leave it locked.
 class SlowLock {
  public:
   SlowLock() { Acquire(); }
@@ -20,7 +20,7 @@ class SlowLock {
   static void Acquire();
   static void Release();
 
-  // For a thread that is leaving the shim without returning through it.
+  // Unlocks it for a thread that leaves the shim by longjmp, which runs no destructors.
   static void ReleaseAll();
 };
 

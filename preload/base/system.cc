@@ -24,7 +24,8 @@ void* MapZeroed(size_t bytes) {
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) return nullptr;
 #ifdef __linux__
-  madvise(pages, bytes, MADV_NOHUGEPAGE);  // Our tables are sparse.
+  // Our tables are sparse, so huge pages would waste memory.
+  madvise(pages, bytes, MADV_NOHUGEPAGE);
 #endif
   return pages;
 }
@@ -33,13 +34,13 @@ bool DropPages([[maybe_unused]] void* pages, [[maybe_unused]] size_t bytes) {
 #ifdef __linux__
   return madvise(pages, bytes, MADV_DONTNEED) == 0;
 #else
-  return false;  // Elsewhere that advice succeeds, and keeps the contents.
+  return false;  // On macOS, MADV_DONTNEED succeeds but does not zero the pages.
 #endif
 }
 
 namespace {
 
-// Writing there would raise SIGXFSZ.
+// Whether a write to the file would pass RLIMIT_FSIZE, and so kill the program with SIGXFSZ.
 bool IsPastSizeLimit(int file) {
   rlimit limit{};
   struct stat status{};
@@ -63,8 +64,9 @@ constinit std::optional<FileId> g_first_standard_error;
 }
 
 [[gnu::format(printf, 1, 0)]] void WriteWarning(const char* format, va_list arguments) {
-  // A full pipe would stall the program, and a broken one would kill it. macOS calls a device
-  // invalid, as it cannot poll one.
+  // The warning is dropped unless it can be written at once: a full pipe would stall the program,
+  // and a broken one would kill it. POLLNVAL is accepted because macOS cannot poll a terminal or
+  // other device.
   pollfd target{.fd = STDERR_FILENO, .events = POLLOUT, .revents = 0};
   if (poll(&target, 1, 0) != 1 || (target.revents != POLLOUT && target.revents != POLLNVAL)) return;
   if (IsPastSizeLimit(STDERR_FILENO)) return;

@@ -1,4 +1,5 @@
-// Small services that leave no mark on the program.
+// Memory, time and warnings for the shim, in forms that do not disturb the program: no heap, no
+// stdio buffers, and a guard that restores errno.
 #pragma once
 
 #include <cerrno>
@@ -24,10 +25,12 @@ class KeepErrno {
 // Zeroed pages that cost nothing until they are touched, or null.
 void* MapZeroed(size_t bytes);
 
-// Makes such pages zero and free again. False if the kernel will not, as for locked pages.
+// Frees pages from MapZeroed, which then read as zero again. Returns false if the kernel refuses,
+// as it does for locked pages.
 bool DropPages(void* pages, size_t bytes);
 
-// A sanitizer calls dlsym before its own strcmp works.
+// Compares strings without libc. A sanitizer calls dlsym, and so our hook, before its own strcmp
+// works.
 inline bool SameText(const char* a, const char* b) {
   for (; *a == *b; ++a, ++b) {
     if (*a == '\0') return true;
@@ -43,11 +46,12 @@ inline uint64_t Nanoseconds(clockid_t clock) {
 
 inline uint64_t Microseconds(clockid_t clock) { return Nanoseconds(clock) / 1000; }
 
-// Writes "vramtrace: ...\n" to standard error, past stdio's buffers and without control characters.
-// It is silent once that descriptor is another file, which may be one of the program's own.
+// Writes "vramtrace: ...\n" to standard error, bypassing stdio and without control characters. It
+// writes nothing if the descriptor has been reopened since the start, as it may now be one of the
+// program's own files.
 [[gnu::format(printf, 1, 2)]] void Warn(const char* format, ...);
 
-// The same, to whatever the next program will have as its standard error.
+// Like Warn, but writes to whatever the next program will inherit as its standard error.
 [[gnu::format(printf, 1, 2)]] void WarnBeforeExec(const char* format, ...);
 
 }  // namespace vramtrace::shim

@@ -1,3 +1,4 @@
+// Encodes code points as UTF-8, whatever the program's locale is.
 #pragma once
 
 #include <cstddef>

@@ -33,6 +33,8 @@ constinit std::atomic<bool> g_in_teardown = false;
 }
 
 // Python's shutdown frees every tensor. Marking where it begins lets views end just before it.
+// `goes_on` says that this event shows the program still at work, which ends a teardown once Python
+// has gone.
 void MarkTeardown(const Recording& recording, PythonPhase phase, bool goes_on) {
   const bool marked = g_in_teardown.load(std::memory_order_relaxed);
   if (!marked && phase == PythonPhase::kFinalizing) {
@@ -76,7 +78,7 @@ uint16_t InternConstantName(std::string_view name) {
   const bool allocates = event.action == Action::kAllocate ||
                          event.action == Action::kAllocateFailed ||
                          event.action == Action::kPlanAllocate;
-  // The first mark usually comes before the first allocation.
+  // Marks start the recording too, since the first usually comes before the first allocation.
   const bool starts =
       allocates || event.action == Action::kMark || event.action == Action::kBeginRegion;
   const Recording recording(starts ? Recording::kStartIfNeeded : Recording::kIfStarted);
@@ -89,7 +91,8 @@ uint16_t InternConstantName(std::string_view name) {
   const PythonRuntime* python = FindPython();
   if (python != nullptr) {
     const PythonPhase phase = python->phase();
-    // The Python package waits for its marks to be replayed, so they must not be held back.
+    // The analyzer holds back events during a teardown. The Python package waits for its marks to
+    // be replayed, so such a mark must end the teardown.
     const bool is_pythons_mark =
         protocol::IsMark(event.action) && event.stream == protocol::kPythonMarks;
     MarkTeardown(recording, phase, allocates || is_pythons_mark);

@@ -8,36 +8,38 @@
 
 namespace vramtrace::shim {
 
+// Which stacks an event gets.
 enum class Stacks {
   kBoth,
   kPythonIfAny,  // The native stack only if there is no Python one, or the user asked for it.
   kNone,
 };
 
-// What an event names by id.
+// The parts of an event that are interned, and that the event then names by id.
 struct Details {
   const ShapeView* shape = nullptr;
   std::string_view name = {};
+  // The name's text never changes, so it can be cached by its address.
   bool name_is_constant = false;
   std::string_view label = {};
 };
 
-// For an event whose stacks and details are known, this takes no lock, touches no heap and makes no
-// system call. `caller` is the hook's return address.
+// Once the event's stacks and details have been interned, this takes no lock, touches no heap and
+// makes no system call. `caller` is the hook's return address.
 void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
                  const Details& details = {});
 
 inline constexpr size_t kMaxLabelBytes = 256;
 
-// A mark or either end of a region; protocol/records.h explains `stream` and `id`.
+// Records a mark, or either end of a region. protocol/records.h explains `stream` and `id`.
 void RecordMark(protocol::Action action, uint64_t stream, uint64_t id, const char* label,
                 const void* caller);
 
-// While it is positive, what this thread allocates is an allocator's segment.
+// While this is positive, what the thread allocates is flagged as an allocator's segment.
 inline constinit thread_local int t_segment_depth = 0;
 
-// So is the next block that it pins. That block clears it, since an exception may skip whoever set
-// it.
+// If set, the thread's next pinned allocation is flagged as a segment. That allocation clears it,
+// since an exception may skip the code that set it.
 inline constinit thread_local bool t_pins_segment = false;
 
 }  // namespace vramtrace::shim

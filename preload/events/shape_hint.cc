@@ -17,7 +17,7 @@ void ShapeHint::SizeComputed(std::span<const int64_t> sizes, std::span<const int
   for (const std::span<const int64_t> list : {sizes, strides}) {
     for (const int64_t number : list) numbers_[count++] = number;
   }
-  // PyTorch sets these strides only after it has allocated.
+  // PyTorch sets channels-last strides only after it has allocated, so they are worked out here.
   const bool channels_last = (format_ == MemoryFormat::kChannelsLast && sizes.size() == 4) ||
                              (format_ == MemoryFormat::kChannelsLast3d && sizes.size() == 5);
   if (vouched_for_ && channels_last && strides.empty()) {
@@ -38,8 +38,9 @@ void ShapeHint::SizeComputed(std::span<const int64_t> sizes, std::span<const int
 }
 
 const ShapeView* ShapeHint::Take(protocol::DeviceKind device, uint64_t block_bytes) {
-  // Sizes are also computed to check views. A CPU block of exactly that size is evidence enough,
-  // but a device's blocks are rounded up.
+  // PyTorch also computes sizes just to check views, so a shape may belong to no allocation. A CPU
+  // block of exactly that size is evidence enough. A device's blocks are rounded up, so there the
+  // size must also have been computed inside a call that creates a tensor.
   const uint64_t bytes = shape_.head.storage_bytes;
   const bool fits = device == protocol::DeviceKind::kCpu ? block_bytes == bytes
                                                          : vouched_for_ && block_bytes >= bytes;

@@ -1,3 +1,4 @@
+// The shape that a hook attaches to an allocation.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@ namespace vramtrace::shim {
 
 // The shape of a tensor, an array or a texture. It does not own its numbers.
 struct ShapeView {
-  // Use it in a Recording.
+  // Publishes the shape if it is new, and returns its id. Call it in a Recording.
   uint32_t Intern() const;
 
   protocol::ShapeHead head;

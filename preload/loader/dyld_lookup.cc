@@ -1,5 +1,5 @@
-// The part of real_function.h that macOS needs. dyld binds the shim's own imports past its
-// interposers, so a hook there calls the real function by name.
+// The part of real_function.h that macOS needs. dyld does not apply the shim's interposers to the
+// shim's own calls, so a hook there simply calls the real function by name.
 #include <dlfcn.h>
 
 #include "base/system.h"
@@ -19,7 +19,7 @@ void* LookUp(void* scope, const char* name) {
 
 constinit std::atomic<uint64_t> g_unload_count = 0;
 
-// dyld tells of an unload before it frees the addresses.
+// Nothing to catch up with: dyld reports an unload before it frees the addresses.
 void CountUnloads() {}
 
 void* NextInLibc(const char* name) { return LookUp(RTLD_NEXT, name); }

@@ -12,13 +12,14 @@
 #include "base/system.h"
 #include "loader/real_function.h"
 
-// The linker defines this in every library.
+// The shim's own Mach-O header. The linker defines this symbol in every library.
 extern "C" [[gnu::visibility("hidden")]] const mach_header_64 kShimHeader asm("__mh_dylib_header");
 
 namespace vramtrace::shim {
 namespace {
 
-// A program with PyTorch has about 1,500. Frames in any beyond these count as generated code.
+// A program with PyTorch has about 1,500 images. If this table fills up, frames in further images
+// are shown as generated code.
 constinit std::array<DyldModule, 8192> g_modules;
 size_t g_count = 0;
 
@@ -66,8 +67,8 @@ DyldModule::DyldModule(const void* header, intptr_t slide, const char* path)
   }
 }
 
-// Threads that come together each register: one that waited for another could be holding dyld's
-// lock.
+// Threads that get here at the same time each register the callbacks, which is harmless. Making one
+// wait for another could deadlock, since the waiting thread may hold dyld's lock.
 void WatchModules() {
   static constinit std::atomic<bool> watching = false;
   if (watching.load(std::memory_order_acquire)) return;

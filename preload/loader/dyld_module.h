@@ -20,7 +20,7 @@ class DyldModule {
   const char* Path(uintptr_t /*address*/, protocol::PathBuffer& /*buffer*/) const { return path_; }
   std::span<const std::byte> build_id() const { return uuid_; }
 
-  // Only the segment with the header and the code counts.
+  // Whether the address is in the image's __TEXT segment, which has its header and code.
   bool Contains(const void* address) const {
     return reinterpret_cast<uintptr_t>(address) - header_ < text_bytes_;
   }
@@ -35,10 +35,11 @@ class DyldModule {
 
 using LoadedModule = DyldModule;
 
-// Starts the list. The first call enters dyld, so it must not come under the SlowLock.
+// Starts to keep the list. The first call enters dyld, so the caller must not hold the SlowLock.
 void WatchModules();
 
-// Null if no module has that address. Needs the SlowLock, which also holds off its unloading.
+// The module at that address, or null. The caller must hold the SlowLock, which also keeps the
+// module from being unloaded.
 const DyldModule* ModuleAt(const void* address);
 
 template <typename Visit>

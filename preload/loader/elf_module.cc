@@ -33,9 +33,10 @@ uint32_t GnuHash(const char* name) {
   return hash;
 }
 
-// The loader adds the bias to some entries of a dynamic section in place, and not to others. A
-// module may be linked at any address, as gVisor's vDSO is at the very top, so the bias can wrap.
-// But a table lies near the section that names it.
+// The run-time address of the table that an entry of a dynamic section points to. The loader adds
+// the load bias to some entries in place, and not to others. Comparing an entry with the bias does
+// not tell which: a module may be linked at any address, as gVisor's vDSO is at the very top, so
+// the bias can wrap around. But the table always lies near the dynamic section.
 uintptr_t Relocated(uintptr_t entry, uintptr_t bias, const void* dynamic) {
   constexpr uintptr_t kReach = uintptr_t{1} << 32;
   const auto is_near = [dynamic](uintptr_t address) {
@@ -100,7 +101,8 @@ void* DynamicTables::Definition(const char* name, const char* version) const {
   const auto address = [this](uint32_t index) {
     void* definition = reinterpret_cast<void*>(bias_ + symbols_[index].st_value);
     if (ELF64_ST_TYPE(symbols_[index].st_info) != STT_GNU_IFUNC) return definition;
-    // On aarch64 a resolver is told the processor's features, and every one has at least none.
+    // An IFUNC's value is a resolver that returns the function. On aarch64 it takes the processor's
+    // features, and claiming none is safe on every processor.
     return reinterpret_cast<void* (*)(uint64_t, const void*)>(definition)(0, nullptr);
   };
   if (gnu_hash_ != nullptr) {

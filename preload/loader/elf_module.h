@@ -12,7 +12,8 @@
 #include "base/system.h"
 #include "host/run_folder.h"
 
-// The loader is always there. A strong reference would list it among our dependencies.
+// The dynamic loader defines _r_debug in every process. A strong reference would list the loader
+// among the shim's dependencies.
 #pragma weak _r_debug
 
 namespace vramtrace::shim {
@@ -21,7 +22,7 @@ namespace vramtrace::shim {
 struct Import {
   const char* name;
   void** slot;
-  bool is_call;  // Through the PLT, and so perhaps not bound yet.
+  bool is_call;  // It is called through the PLT, so the slot may not be bound yet.
 };
 
 // A module's dynamic section. Calls nothing in libc.
@@ -35,6 +36,7 @@ class DynamicTables {
   // The version that the module asks for when it imports `name`, or null.
   const char* ImportedVersion(const char* name) const;
 
+  // Whether the module lists that library as a direct dependency.
   bool Needs(const DynamicTables& library) const { return Needs(library.soname_); }
   bool Needs(const char* name) const;
 
@@ -76,16 +78,19 @@ class ElfModule {
   uintptr_t bias() const { return bias_; }
   const char* name() const { return name_; }  // Empty for the main program.
 
-  // The absolute path of the file behind `address`, if it can be had. It may lie in `buffer`.
+  // The absolute path of the file mapped at `address`, or else the loader's name for the module.
+  // The result may point into `buffer`.
   const char* Path(uintptr_t address, protocol::PathBuffer& buffer) const;
 
   bool Contains(const void* address) const { return InSegment(PT_LOAD, address); }
   DynamicTables tables() const;
   std::span<const std::byte> build_id() const;
   std::span<std::byte> writable_data() const;
+  // Whether `holds` is true of any read-only segment.
   bool AnyConstants(bool (*holds)(std::string_view segment)) const;
 
-  // Replaces a pointer that the loader has filled in, even if it has since been made read-only.
+  // Replaces a pointer that the loader has filled in, even if its page has since been made
+  // read-only.
   bool Repoint(void** slot, void* target) const;
 
  private:
@@ -98,7 +103,8 @@ class ElfModule {
 
 using LoadedModule = ElfModule;
 
-// dl_iterate_phdr, which never waits for a callback of the program's: see module_list.h.
+// The shim's own dl_iterate_phdr. It never waits for one of the program's callbacks to return: see
+// module_list.h.
 using ModuleCallback = int(dl_phdr_info*, size_t, void*);
 int IterateModules(ModuleCallback* callback, void* data);
 

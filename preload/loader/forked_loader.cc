@@ -15,7 +15,8 @@ bool g_loader_is_torn = false;
 pthread_rwlock_t g_opening = PTHREAD_RWLOCK_INITIALIZER;
 constinit thread_local bool t_holds_off_opening = false;
 
-// The wait is bounded: the opening may itself need a lock that the forking thread holds.
+// Before a fork, waits for any OpenPrivately on another thread. The wait is bounded, because that
+// dlopen may itself need a lock that the forking thread holds.
 void AwaitOpening() {
   timespec deadline{};
   clock_gettime(CLOCK_REALTIME, &deadline);
@@ -27,6 +28,8 @@ void AllowOpening() {
   if (t_holds_off_opening) pthread_rwlock_unlock(&g_opening);
 }
 
+// The name of a module that the fork caught in the middle of dlclose, unmapped but still listed, or
+// null.
 const char* FindUnmappedModule() {
   if (_r_debug.r_state != r_debug::RT_DELETE) return nullptr;
   const KeepErrno keep_errno;

@@ -1,13 +1,15 @@
-// Keeps the loader usable in the child of a fork that other threads did not wait for.
+// Keeps the dynamic loader usable in a forked child, when another thread was inside the loader at
+// the moment of the fork.
 #pragma once
 
 namespace vramtrace::shim {
 
-// To be called once, before any other library registers handlers for fork.
+// Registers fork handlers. Call it once, before any other library registers its own.
 void RepairLoaderInChildren();
 
-// dlopen for the shim's own needs. A fork waits for it. It gives null in a child that was forked
-// while the program was loading or unloading a library, where the loader would abort.
+// dlopen for the libraries that the shim itself needs. A fork on another thread waits for it. It
+// returns null in a child that was forked while the program was loading or unloading a library,
+// because the loader would abort there.
 void* OpenPrivately(const char* library);
 
 }  // namespace vramtrace::shim

@@ -1,5 +1,6 @@
-// dyld binds every other image's references to `original`, and dlsym's answers, to `replacement`.
-// It drops the pair unless the original's library is loaded at launch, so the shim links that.
+// Interposition on macOS. dyld binds every other image's references to `original`, and dlsym's
+// answers for it, to `replacement`. It ignores the pair unless the original's library is loaded at
+// launch, so the shim links that library.
 #pragma once
 
 #define VRAMTRACE_INTERPOSE(replacement, original)                     \

@@ -1,4 +1,4 @@
-// What both loaders tell of their modules: LoadedModule, VisitModuleAt and InShim.
+// Includes the platform's view of loaded modules. Both give LoadedModule, VisitModuleAt and InShim.
 #pragma once
 
 #ifdef __APPLE__

@@ -20,10 +20,11 @@ constexpr uint64_t kLookAgainUs = 1000;
 
 constinit LibcFunction<int(ModuleCallback*, void*)> g_real_iterate("dl_iterate_phdr");
 
+// glibc's lock on its list of modules, or null if it was not found.
 pthread_mutex_t* g_list_lock = nullptr;
 const char* g_unmapped_module = nullptr;
 
-// The copy changes only under the list's lock, while it has no readers.
+// The copy of the list. It changes only under the list's lock, and only while no thread reads it.
 constinit std::array<dl_phdr_info, 4096> g_copy{};
 size_t g_copied = 0;
 constinit std::atomic<pid_t> g_lender = 0;  // The thread whose callback is running.
@@ -38,8 +39,9 @@ struct Walk {
   bool was_paused = false;
 };
 
-// It is the recursive mutex of the loader's that this thread owns, and that a nested walk takes
-// once more.
+// Finds the list's lock in the loader's data. Call it inside a dl_iterate_phdr callback: the lock
+// is then the recursive mutex that this thread owns, and whose count rises during a nested
+// dl_iterate_phdr.
 pthread_mutex_t* FindListLock(std::span<std::byte> data) {
   const auto thread = static_cast<pid_t>(syscall(SYS_gettid));
   for (size_t at = -reinterpret_cast<uintptr_t>(data.data()) % alignof(pthread_mutex_t);
@@ -58,7 +60,8 @@ pthread_mutex_t* FindListLock(std::span<std::byte> data) {
   return nullptr;
 }
 
-// Not earlier: a sanitizer registers its handlers for fork before its dl_iterate_phdr works.
+// The search cannot be done when fork handlers are first registered: a sanitizer registers its own
+// before its dl_iterate_phdr works.
 [[gnu::constructor]] void LookForListLock() {
   VisitModuleAt(reinterpret_cast<const void*>(_r_debug.r_brk), [](const ElfModule& loader) {
     g_list_lock = FindListLock(loader.writable_data());
@@ -75,6 +78,7 @@ bool LockList(uint64_t patience_us) {
   return patience_us != 0 && pthread_mutex_timedlock(g_list_lock, &deadline) == 0;
 }
 
+// Walks the loader's real list, skipping a module that a fork left unmapped.
 int IterateList(ModuleCallback* callback, void* data) {
   if (g_unmapped_module == nullptr) return g_real_iterate.get()(callback, data);
   Walk walk{callback, data};
@@ -85,7 +89,9 @@ int IterateList(ModuleCallback* callback, void* data) {
   return g_real_iterate.get()(step, &walk);
 }
 
-// Empty unless a callback is running. One that threw is still the lender, but has lost the lock.
+// Walks the copy, or returns nothing unless one of the program's callbacks is running. The lock's
+// owner is checked too, since a callback that threw has released the lock but left its thread
+// noted.
 std::optional<int> IterateCopy(ModuleCallback* callback, void* data) {
   std::optional<int> result;
   ++g_readers;
@@ -99,11 +105,14 @@ std::optional<int> IterateCopy(ModuleCallback* callback, void* data) {
   return result;
 }
 
+// Stops new readers of the copy, and waits for the present ones.
 void TakeBackCopy() {
   g_lender = 0;
   while (g_readers != 0) sched_yield();
 }
 
+// Lets other threads read the copy, after refreshing it if modules have come or gone. A list too
+// long to copy is not offered.
 void LendCopy(const dl_phdr_info& now) {
   if (g_copied == 0 || g_copy[0].dlpi_adds != now.dlpi_adds ||
       g_copy[0].dlpi_subs != now.dlpi_subs) {
@@ -124,6 +133,8 @@ bool IsPaused() {
   return until != 0 && Microseconds(CLOCK_MONOTONIC) < until;
 }
 
+// Wraps the program's callback. During a CallbackPause, it ends the walk before the first module,
+// and the caller tries again.
 int CallProgram(dl_phdr_info* info, size_t size, void* erased) {
   Walk& walk = *static_cast<Walk*>(erased);
   const bool is_nested = g_list_lock->__data.__count != 1;

@@ -22,7 +22,8 @@ namespace {
 constinit InternTable g_answers(12);
 constinit std::atomic<uint64_t> g_unloads_counted = 0;
 
-// What the loader would find in the global scope, if that is a match for `version`.
+// The definition that the loader finds after the shim in the global scope, if its module has the
+// right `version`; otherwise null.
 void* GlobalDefinition(const char* name, const char* version) {
   void* global = g_real_dlsym.get()(RTLD_NEXT, name);
   if (global == nullptr) {
@@ -47,7 +48,8 @@ void* FindBinding(const char* name, const void* caller) {
   void* first = nullptr;
   void* in_callers_scope = nullptr;
   FindModule([&](const ElfModule& module) {
-    // A definition ahead of the shim is another interposer's, and has had its turn.
+    // A definition ahead of the shim belongs to another interposer, which the call has already
+    // passed through.
     if (!past_shim) {
       past_shim = module.Contains(&g_answers);
       return false;
@@ -62,7 +64,7 @@ void* FindBinding(const char* name, const void* caller) {
     return false;
   });
   if (candidates <= 1 || first == in_callers_scope) return first;
-  // Only the loader knows which of the rivals are in the global scope.
+  // Several modules define it, and only the loader knows which of them are in the global scope.
   if (void* global = GlobalDefinition(name, version)) return global;
   return in_callers_scope != nullptr ? in_callers_scope : first;
 }
@@ -76,7 +78,8 @@ void* FindBeside(const char* name, const void* function) {
 
 [[gnu::noinline]] void* LookUpAnswer(FindAnswer* find, const char* name, const void* address) {
   CatchUpWithUnloads();
-  // An unload from here on makes this key stale.
+  // The key is made before the search, so an unload during the search makes the cached result
+  // stale.
   const Memo::Key recent_key = KeyOfAnswer(name, address);
   const Key key{reinterpret_cast<uintptr_t>(name), reinterpret_cast<uintptr_t>(address)};
   void* answer = reinterpret_cast<void*>(g_answers.Find(key));
@@ -100,7 +103,8 @@ void* NextInLibc(const char* name) {
   // libc and the preloads are never unloaded, so this part of the list can be walked unlocked.
   const link_map* module = _r_debug.r_map;
   while (module != nullptr && module->l_ld != _DYNAMIC) module = module->l_next;
-  // A shim that was not preloaded comes after libc.
+  // The modules after the shim are searched first, and then all of them: a shim that was not
+  // preloaded comes after libc.
   for (const link_map* start : {module, static_cast<const link_map*>(_r_debug.r_map)}) {
     for (const link_map* next = start; next != nullptr; next = next->l_next) {
       if (next == module) continue;

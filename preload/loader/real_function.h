@@ -8,10 +8,11 @@
 
 namespace vramtrace::shim {
 
-// A function of libc's, or of a later preload that wraps it. Takes no lock and calls nothing, so it
-// works at any moment of a process's life.
+// The next definition of a libc function: libc's own, or that of a later preload which wraps it.
+// This takes no lock and calls nothing, so it works at any moment of a process's life.
 void* NextInLibc(const char* name);
 
+// A libc function that is looked up on first use.
 template <typename Function>
 class LibcFunction {
  public:
@@ -33,15 +34,16 @@ extern constinit LibcFunction<void*(void*, const char*, const char*)> g_real_dlv
 extern constinit LibcFunction<void*(const char*, int)> g_real_dlopen;
 extern constinit LibcFunction<int(void*)> g_real_dlclose;
 
-// The first definition outside the shim, in any module and any scope. Not cached. On macOS this is
-// dlsym, so it sees the global scope alone, and must not come under the SlowLock.
+// The first definition outside the shim, in any module and any scope. It is not cached. On macOS
+// this calls dlsym, so it sees only the global scope, and the caller must not hold the SlowLock.
 void* AnyDefinition(const char* name);
 
-// Changes after each dlclose, when addresses may have come to mean other code.
+// Changes after a library is unloaded, when other code may come to lie at its addresses.
 extern constinit std::atomic<uint64_t> g_unload_count;
 
-// Another thread can load and run new code at a freed address before dlclose has returned. So
-// while one is under way, whoever relies on addresses looks for unloads first.
+// The number of dlclose calls in progress. Another thread can load and run new code at a freed
+// address before dlclose has returned and counted the unload. So while this is not 0, code that
+// caches by address calls CountUnloads itself first.
 inline constinit std::atomic<int> g_closes_under_way = 0;
 void CountUnloads();
 
@@ -57,7 +59,7 @@ inline Memo::Key KeyOfAnswer(const char* name, const void* address) {
   return {address, name, g_unload_count.load(std::memory_order_acquire)};
 }
 
-// What CachedAnswer would give, or null if that takes more than a glance.
+// The fast path of CachedAnswer: its result if that is in the small cache, and otherwise null.
 [[gnu::always_inline]] inline void* RecentAnswer(const char* name, const void* address) {
   if (g_closes_under_way.load(std::memory_order_acquire) != 0) [[unlikely]]
     return nullptr;
@@ -66,8 +68,8 @@ inline Memo::Key KeyOfAnswer(const char* name, const void* address) {
 
 void* LookUpAnswer(FindAnswer* find, const char* name, const void* address);
 
-// Remembers what `find` answers for an address, unless that is null, until a library is unloaded.
-// `name` must be a literal: answers are cached by its address.
+// Returns find(name, address), and caches a result that is not null until a library is unloaded.
+// `name` must be a literal, since its address is part of the key.
 [[gnu::always_inline]] inline void* CachedAnswer(FindAnswer* find, const char* name,
                                                  const void* address) {
   if (void* recent = RecentAnswer(name, address)) [[likely]]
@@ -78,13 +80,13 @@ void* LookUpAnswer(FindAnswer* find, const char* name, const void* address);
 FindAnswer FindBinding;
 FindAnswer FindBeside;
 
-// What the code at `caller` would have bound `name` to, or null. Two versions of a runtime can
-// share a process, so the answer depends on the caller.
+// The function to which the code at `caller` would have bound `name` without the shim, or null. Two
+// versions of a runtime can share a process, so the answer depends on the caller.
 [[gnu::always_inline]] inline void* RealFunction(const char* name, const void* caller) {
   return CachedAnswer(FindBinding, name, caller);
 }
 
-// `name` in the library of `function` if it is there, else in any, or null.
+// The definition of `name` in the same library as `function`, or else in any library, or null.
 inline void* FunctionBeside(const char* name, const void* function) {
   return CachedAnswer(FindBeside, name, function);
 }

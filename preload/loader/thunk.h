@@ -1,4 +1,6 @@
-// Stands in for a function that is only known at run time, such as a method of one class.
+// Thunks put a hook in front of a function that is only known at run time, such as a signal handler
+// or one class's method. Each hook has a fixed number of thunks, compiled ahead, and each thunk
+// remembers one function.
 #pragma once
 
 #include <array>
@@ -10,7 +12,8 @@
 
 namespace vramtrace::shim {
 
-// What a thunk tells its hook.
+// A hook's first argument: the function that the thunk replaced, and the return address of the
+// call.
 struct Original {
   template <typename Result, typename... Arguments>
   Result Call(Arguments... arguments) const {
@@ -39,7 +42,8 @@ struct Thunks;
 template <typename Result, typename... Arguments, Result (*kHook)(Original, Arguments...),
           size_t kCount>
 struct Thunks<kHook, kCount> {
-  // The one thunk for `function`, or `function` itself if it is ours or none is left.
+  // The thunk for `function`, which is the same every time. Returns `function` itself if it is
+  // null, is already the shim's, or no thunk is left.
   static void* For(void* function) {
     if (function == nullptr || InShim(function)) return function;
     for (size_t slot = 0; slot < kCount; ++slot) {
@@ -52,7 +56,7 @@ struct Thunks<kHook, kCount> {
     return function;
   }
 
-  // The function that `thunk` stands in for, or null if it is none of these.
+  // The function that `thunk` replaced, or null if `thunk` is not one of this hook's.
   static void* Behind(void* thunk) {
     for (size_t slot = 0; slot < kCount; ++slot) {
       if (At(slot) == thunk) return functions[slot];
@@ -67,7 +71,7 @@ struct Thunks<kHook, kCount> {
     return reinterpret_cast<void*>(kThunks[slot]);
   }
 
-  // A thunk whose hook is told of no function.
+  // A thunk with no function behind it: its hook gets a null Original::function.
   static void* ForNothing() { return reinterpret_cast<void*>(&Alone); }
 
   static Result Alone(Arguments... arguments) {
@@ -79,7 +83,7 @@ struct Thunks<kHook, kCount> {
     return Enter({functions[kSlot].load(), __builtin_return_address(0)}, arguments...);
   }
 
-  // The thunks share one copy of the hook.
+  // Not inlined, so that all the thunks share one copy of the hook.
   [[gnu::noinline]] static Result Enter(Original original, Arguments... arguments) {
     return kHook(original, arguments...);
   }

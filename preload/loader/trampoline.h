@@ -1,6 +1,7 @@
-// The loader takes the scope of a look-up, and the search path of a library, from the return
-// address. Its hooks are therefore trampolines: `name` passes its first three arguments to
-// `chooser`, and jumps where that says, with the caller's return address still in place.
+// Trampolines, for hooks that must not show up as the caller. dlsym takes the scope of a look-up
+// from its return address, and dlopen the search path. So the exported function `name` passes its
+// first three arguments to `chooser`, and jumps to the address that it returns, with the caller's
+// return address still in place.
 #pragma once
 
 // clang-format off
@@ -16,7 +17,8 @@
   "pop %rdi\n .cfi_adjust_cfa_offset -8\n" \
   "jmp *%rax\n"
 #else
-// The hint is `bti c`. A guarded function takes jumps only through x16 and x17.
+// `hint #34` is `bti c`. With branch protection, a function accepts an indirect jump only through
+// x16 or x17.
 #define VRAMTRACE_TRAMPOLINE_BODY(chooser) \
   "hint #34\n" \
   "stp x29, x30, [sp, #-48]!\n" \

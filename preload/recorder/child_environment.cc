@@ -33,16 +33,17 @@ constexpr Text kOwnPrefix = protocol::kVariablePrefix;
 constexpr Text kUndoPrefix = "VRAMTRACE_UNDO_";
 constexpr Text kSkipVariable = "VRAMTRACE_SKIP";
 
-// What this process passes on. It is set before main, and never changes.
+// What this process passes on to its children. It is set before main, and never changes.
 struct Legacy {
-  PathBuffer shim;  // Absolute. Empty if there is nothing to pass on.
+  PathBuffer shim;  // The shim's absolute path. Empty if children are not to get it.
   Text file_name;
 
-  // LD_PRELOAD splits on spaces, so such a shim goes by its name, with its folder on the path.
+  // What goes into LD_PRELOAD and LD_LIBRARY_PATH. LD_PRELOAD is split at spaces, so a shim whose
+  // path has one is given by its file name, with its folder on the library path.
   Text preload;
   Text library_folder;
 
-  Text settings;  // Entries, each with its null.
+  Text settings;  // Our variables as NAME=VALUE entries, each ending in a NUL.
 };
 
 constinit Legacy g_legacy{};
@@ -81,7 +82,7 @@ bool HasWord(Text list, Text separators, Text wanted) {
   return found;
 }
 
-// How the environment's preloads name a shim; empty if they do not.
+// The entry of LD_PRELOAD that names a copy of the shim, or empty if none does.
 Text ShimIn(Strings environment) {
   Text shim;
   ForEachWord(ValueOf(environment, kPreloadVariable), kPreloadSeparators, [&shim](Text word) {
@@ -110,7 +111,8 @@ void RememberShim() {
   g_legacy.library_folder = Slice(path, 0, path.rfind('/'));
 }
 
-// The program may overwrite the strings, to change its title.
+// Copies our variables, since a program may overwrite its environment's strings to change its
+// title.
 void RememberSettings() {
   const auto for_each_setting = [](auto visit) {
     for (Strings entry = environ; *entry != nullptr; ++entry) {
@@ -125,8 +127,8 @@ void RememberSettings() {
   for_each_setting([&copy](const char* entry) { copy = stpcpy(copy, entry) + 1; });
 }
 
-// Sets a variable in the place that it has, or else at the end. Null removes it. Returns the new
-// end.
+// Sets a variable in the array of entries: in place if it is there, and otherwise at the end. A
+// null `entry` removes it. Returns the array's new end.
 char** Assign(char** begin, char** end, Text name, char* entry) {
   const auto has_name = [name](Text other) { return NameOf(other) == name; };
   if (entry == nullptr) return std::remove_if(begin, end, has_name);
@@ -135,7 +137,8 @@ char** Assign(char** begin, char** end, Text name, char* entry) {
   return end;
 }
 
-// In place, since main has its own pointer to the array, and bash its own unsetenv.
+// Restores the environment that the parent meant to give. It edits the array in place, since main
+// gets its own pointer to that array, and bash replaces unsetenv.
 void UndoParentsChanges() {
   char** old_end = environ;
   while (*old_end != nullptr) ++old_end;
@@ -170,7 +173,8 @@ bool Locate(const Program& program, PathBuffer& path) {
   return named && access(path.data(), X_OK) == 0;
 }
 
-// Scripts run ldconfig, sudo and the like all the time, so only a likely loss is worth a warning.
+// Finds what keeps the shim out of the program. Scripts run ldconfig, sudo and the like all the
+// time, so it warns only about a program that seems to use a GPU.
 Obstacle Examine(const Program& program) {
   PathBuffer path;
   if (program.name == nullptr || !Locate(program, path)) return Obstacle::kNone;
@@ -183,7 +187,8 @@ Obstacle Examine(const Program& program) {
   return obstacle;
 }
 
-// What does not fit is only counted.
+// Writes the changes to a child's environment. Bytes that do not fit are only counted, so a first
+// pass with no room gives the size.
 class ChangeWriter {
  public:
   ChangeWriter(Strings given, std::span<char> room) : given_(given), room_(room) {}
@@ -210,7 +215,8 @@ class ChangeWriter {
     });
   }
 
-  // The shim keeps its place in the list, or else comes first. With no `shim`, it is taken out.
+  // Writes LD_PRELOAD with `shim` in the place of any copy that it names, or else in front. An
+  // empty `shim` takes the shim out.
   void SetPreloads(Text shim) {
     Append({kPreloadVariable});
     Text separator = "=";
@@ -255,11 +261,11 @@ ChildEnvironment::Change ChildEnvironment::Choose(const Program& program) const 
   const Change removal = shim.empty() ? Change::kNone : Change::kRemoveShim;
   const Text skip = ValueOf(given_, kSkipVariable);
   if (!skip.empty() && skip != "0") return removal;
-  // Whoever names another copy, for a container or another processor, knows better.
+  // The parent has named another copy of the shim on purpose, for a container or another processor.
   if (StartsWith(shim, "/") && shim != g_legacy.shim.data()) return Change::kNone;
   const Obstacle obstacle = Examine(program);
   if (protocol::IsForeign(obstacle) || access(g_legacy.shim.data(), R_OK) != 0) return removal;
-  // Nothing would take the changes out of such a program's sight.
+  // A program that does not load the shim could not undo the changes, and would see them.
   return obstacle == Obstacle::kNone ? Change::kAddShim : Change::kNone;
 }
 

@@ -1,8 +1,8 @@
 // Keeps a child traced, and in the same run, whatever environment it is given.
 //
-// Its parent sets the variables that are missing or wrong. Beside each it puts another, whose name
-// has a prefix, and whose value is the entry that was replaced, if any. The child's shim undoes all
-// that before main, so the program sees the environment that it was given.
+// The parent sets each variable that is missing or wrong. Beside each it adds VRAMTRACE_UNDO_NAME,
+// whose value is the entry that was replaced, if any. The child's shim undoes all that before main,
+// so the program sees the environment that it was given.
 #pragma once
 
 #include <alloca.h>
@@ -18,11 +18,13 @@ using Strings = char* const*;
 struct Program {
   const char* name;
   bool on_path = false;  // A name without a slash is looked up, as by execvp.
-  int folder = -1;       // If set, the name is relative to this descriptor, or is empty for it.
+  // If set, `name` is relative to this descriptor; an empty name means the descriptor itself.
+  int folder = -1;
   bool by_exec = false;
 };
 
-// It is async-signal-safe, and changes nothing that a child of vfork shares with its parent.
+// The environment for one child. It is async-signal-safe, and changes nothing that a child of vfork
+// shares with its parent.
 class ChildEnvironment {
  public:
   // Warns if the program cannot be traced and seems to use a GPU.
@@ -30,7 +32,8 @@ class ChildEnvironment {
 
   bool adds_shim() const { return change_ == Change::kAddShim && bytes_ != 0; }
 
-  // The changes are entries, each with its null. A name alone is to be removed.
+  // The changes are NAME=VALUE entries, each ending in a NUL. A name alone means that the variable
+  // is removed.
   size_t bytes_of_changes() const { return bytes_; }
   size_t WriteChanges(std::span<char> room) const;
 

@@ -14,7 +14,7 @@ namespace {
 using protocol::FormatPath;
 using protocol::PathBuffer;
 
-// The collector gets these alone: a preload or a library path could break it.
+// The collector gets only these variables: the program's preloads or library path could break it.
 constexpr std::array kPassedOn = {"TZ",
                                   "PATH",
                                   protocol::kMineVariable,
@@ -35,6 +35,8 @@ bool TryCommand(const char* folder, size_t length, const char* rest) {
          access(g_command.data(), X_OK) == 0;
 }
 
+// Looks for the vramtrace command beside the shim's folder, and then in the absolute folders of
+// PATH.
 bool FindCommand() {
   static PathBuffer shim;
   if (protocol::FindMappedPath(reinterpret_cast<uintptr_t>(&FindCommand), shim) &&
@@ -66,7 +68,7 @@ void KeepCollectorSettings() {
 }
 
 void PrepareCollector() {
-  // A forked child has it already.
+  // A forked child has inherited the command's path.
   if (g_command[0] == '\0' && !FindCommand()) g_command[0] = '\0';
   PrepareSpawn();
 }

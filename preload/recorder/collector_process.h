@@ -1,25 +1,26 @@
-// Starts the host's collector where no launcher has.
+// Starts this host's collector from the shim, for when no launcher has started one or it has died.
 #pragma once
 
 namespace vramtrace::shim {
 
-// Keeps the variables that a collector needs, before the program can change them.
+// Copies the variables that a collector needs, before the program can change them.
 void KeepCollectorSettings();
 
-// Finds the vramtrace command, once the process has its page. Needs the SlowLock.
+// Finds the vramtrace command. Call it under the SlowLock, once the process has its page.
 void PrepareCollector();
 
-// What that found, or an empty string.
+// The path that PrepareCollector found, or an empty string.
 const char* CommandPath();
 
 enum class Collector { kAlreadyRunning, kStarted, kUnavailable };
 
-// Starts one unless another holds the lock. The program's wait() never sees it, no SIGCHLD comes of
-// it, and it holds none of the program's descriptors. Async-signal-safe.
+// Starts a collector unless another holds the ring folder's lock. The program's wait() never sees
+// the new process, it causes no SIGCHLD, and it holds none of the program's descriptors.
+// Async-signal-safe.
 Collector EnsureCollector();
 
-// For a running program: replaces a collector that has died, once a second at most, unless the new
-// one would become the program's child. Needs the SlowLock.
+// Replaces a collector that has died while the program runs, once a second at most. It does nothing
+// if the new one would become the program's child. The caller must hold the SlowLock.
 void ReviveCollector();
 
 }  // namespace vramtrace::shim

@@ -20,8 +20,8 @@ using protocol::FormatPath;
 using protocol::PathBuffer;
 using protocol::Setting;
 
-// bash brings its own setenv, which does not work before main. libc's putenv always does, and keeps
-// the pointer that it is given.
+// The storage for one environment variable that the shim sets. bash has its own setenv, which does
+// not work before main. libc's putenv always works, but keeps the pointer that it is given.
 class Variable {
  public:
   bool Set(const char* name, const char* directory, const char* value);
@@ -51,6 +51,8 @@ bool IsDirectlyUnder(const char* path, const char* folder) {
   return std::strncmp(path, folder, length) == 0 && std::strrchr(path, '/') == path + length;
 }
 
+// Puts the job's identity in the environment, for child processes, or clears one that was
+// inherited.
 void PassOn(const protocol::JobIdentity& identity) {
   static Variable storage;
   std::array<char, 2 * sizeof(identity.job) + 24> text{};
@@ -105,7 +107,7 @@ void ChooseRun() {
   g_config.began_run = true;
   g_config.job_identity = protocol::JobIdentityFromLauncher(now);
   PassOn(g_config.job_identity);
-  // An outer launcher does not wait for this run.
+  // This is a new run, so a launcher further out, which has another, will not wait for its logs.
   static Variable launched_storage;
   if (Setting(protocol::kLaunchedVariable) != nullptr) {
     launched_storage.Set(protocol::kLaunchedVariable, "", "");
@@ -131,7 +133,7 @@ void LoadConfig() {
   static PathBuffer ring_dir;
   const char* chosen = MakeAbsolute(ring_dir_storage, protocol::kRingDirVariable,
                                     Setting(protocol::kRingDirVariable));
-  // Copied, since programs write over their environment to set their title.
+  // The path is copied, since programs write over their environment to set their title.
   if (chosen != nullptr && FormatPath(ring_dir, "%s", chosen)) g_config.ring_dir = ring_dir.data();
   g_config.loaded_unix_us = static_cast<int64_t>(Microseconds(CLOCK_REALTIME));
   g_config.rank = protocol::Rank();

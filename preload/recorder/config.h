@@ -9,10 +9,10 @@
 namespace vramtrace::shim {
 
 struct Config {
-  protocol::PathBuffer run;  // Absolute. Empty if it has no usable name.
+  protocol::PathBuffer run;  // The run's folder, absolute. Empty if it could not be named.
   protocol::JobIdentity job_identity;
-  const char* ring_dir;       // Absolute, or null.
-  protocol::PathBuffer mine;  // Patterns, separated by colons.
+  const char* ring_dir;       // VRAMTRACE_RING_DIR made absolute, or null.
+  protocol::PathBuffer mine;  // The patterns of --mine, separated by colons.
   int32_t rank;
   int64_t loaded_unix_us;
   uint64_t ring_bytes;
@@ -21,17 +21,18 @@ struct Config {
   bool operators;
   bool check_stacks;
   bool keeps_command;
-  bool began_run;    // No other program of the run is older.
-  bool ranges;       // NVTX's and ROCTX's.
-  bool launched;     // By a launcher on this host.
-  int32_t launcher;  // Its pid, if it was this program's parent at the start, or else 0.
+  bool began_run;    // This process named the run, and did not inherit it.
+  bool ranges;       // Whether NVTX and ROCTX ranges are recorded.
+  bool launched;     // A launcher on this host started the run.
+  int32_t launcher;  // The launcher's pid if it was this process's parent at the start, or else 0.
 
-  // Why a setting was ignored, or null. It is told only if the process comes to record.
+  // The name of a variable that was ignored because it is not a size, or null. The warning waits
+  // until the process starts to record.
   const char* bad_size_variable;
 };
 
-// Names a new run unless one was inherited, and passes it on through the environment.
-// Creates no file.
+// Reads the settings. Unless a run was inherited, it names a new one and passes that on through the
+// environment. It creates no file.
 void LoadConfig();
 
 extern constinit Config g_config;

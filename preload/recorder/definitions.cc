@@ -9,7 +9,8 @@
 namespace vramtrace::shim {
 namespace {
 
-// The table cannot erase. This is not 0, which keeps the entry, but it reads as id 0.
+// InternTable cannot erase, so a forgotten key gets this value. It is not 0, which would mark the
+// entry as free, but its low 32 bits read as id 0.
 constexpr uint64_t kForgotten = uint64_t{1} << 32;
 
 Definitions* g_in_use = nullptr;

@@ -1,4 +1,5 @@
-// Interning: stacks, names and shapes cross the ring once.
+// Interning: each frame, name and shape goes through the ring once, and events then name it by its
+// id.
 #pragma once
 
 #include <atomic>
@@ -18,7 +19,8 @@ Bytes BytesOf(const T& value) {
   return std::as_bytes(std::span(&value, 1));
 }
 
-// The records of one kind, each published once and then named by its id. Use it in a Recording.
+// The records of one kind, each published once and then named by its id. Use it only while a
+// Recording is active.
 class Definitions {
  public:
   constexpr Definitions(protocol::RecordKind kind, size_t capacity_log2)
@@ -32,12 +34,12 @@ class Definitions {
 
   void Forget(Key key);
 
-  // Changes whenever anything is forgotten.
+  // A number that changes whenever an id is forgotten.
   uint64_t generation() const {
     return ids_.generation() + forgotten_.load(std::memory_order_acquire);
   }
 
-  // For a forked child, whose trace starts empty.
+  // Clears every table in a forked child, whose trace starts empty.
   static void ForgetAll();
 
  private:

@@ -11,7 +11,8 @@ namespace {
 
 using protocol::FormatPath;
 
-// Paths, each with its null. The one being added lies beyond `g_noted_bytes`.
+// The directories so far, each ending in a NUL. A new one is written past `g_noted_bytes`, so
+// readers never see half of it.
 constinit std::array<char, 16 << 10> g_noted{};
 constinit std::atomic<size_t> g_noted_bytes = 0;
 constinit std::atomic<bool> g_is_noting = false;
@@ -68,7 +69,7 @@ void LocateSource(const char* name, protocol::PathBuffer& path) {
   const bool is_in_first = found.st_ino != 0;
   const bool is_unclear = AnyText(g_noted.data(), g_noted_bytes, has_rival) ||
                           (getcwd(here.data(), here.size()) != nullptr && has_rival(here.data()));
-  // A name on the command line is from where the program began.
+  // A file that was named on the command line is relative to the first directory.
   if (!is_unclear || (is_in_first && IsArgument(name))) return;
   static constinit Notice notice;
   notice.Give(

@@ -1,4 +1,4 @@
-// What the recorder needs that Linux and macOS give in different ways.
+// The system calls of the recorder that differ between Linux and macOS.
 #pragma once
 
 #include <cstddef>
@@ -7,27 +7,29 @@
 
 namespace vramtrace::shim::os {
 
-// Gives an empty file that size, with its blocks. Sets errno if it fails.
+// Extends an empty file to that size, and reserves its disk blocks. Sets errno if it fails.
 bool Preallocate(int file, size_t bytes);
 
 // Makes the flock on a file that is about to be mapped outlive its descriptor, until the process
 // dies or calls exec. Children do not get it. Sets errno if it fails.
 bool KeepLock(int file);
 
-// A child that runs none of fork's handlers either has the mappings that were passed to the first,
-// or finds the pages that were passed to the second zeroed.
+// These protect a child that is made without fork's handlers, as by a raw clone, from writing to
+// mappings that it lacks. On Linux, such a child does not get what was passed to KeepFromChildren,
+// and finds what was passed to WipeInChildren zeroed. On macOS it keeps both.
 void KeepFromChildren(void* mapping, size_t bytes);
 void WipeInChildren(void* pages, size_t bytes);
 
-// Copies as much as fits of the arguments, each with its null. Returns the length.
+// Copies as much as fits of the process's arguments, each ending in a NUL. Returns the length.
 size_t ReadArguments(std::span<char> text);
 
 uint32_t ThreadId();
 
-// Has MarkExit called after all destructors. To be called before main.
+// Arranges for MarkExit to run after all destructors. Call it before main.
 void MarkExitLast();
 
-// Tells a launcher that may be in doubt that the shim has loaded.
+// Tells the launcher that the shim has loaded. Only macOS needs it, where the system can drop the
+// shim silently.
 void GreetLauncher();
 
 }  // namespace vramtrace::shim::os

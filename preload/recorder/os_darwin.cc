@@ -27,15 +27,16 @@ bool Preallocate(int file, size_t bytes) {
          ftruncate(file, request.fst_length) == 0;
 }
 
-// A mapping holds only the vnode here, so closing the descriptor would free the lock. A Mach port
-// holds the open file, is no descriptor, and passes through neither fork nor exec.
+// On macOS a mapping holds only the vnode, so closing the descriptor would release the lock. A Mach
+// port keeps the file open without being a descriptor, and is inherited through neither fork nor
+// exec.
 bool KeepLock(int file) {
   mach_port_t port = MACH_PORT_NULL;
   return fileport_makeport(file, &port) == 0;
 }
 
-// vfork is fork without the handlers, and no page can be wiped for its child. So children keep the
-// mappings, which hold no lock.
+// On macOS, vfork is a fork without the handlers, and no page can be wiped for its child. So
+// children keep the mappings, which is safe because those hold no lock.
 void KeepFromChildren(void* /*mapping*/, size_t /*bytes*/) {}
 void WipeInChildren(void* /*pages*/, size_t /*bytes*/) {}
 
@@ -55,7 +56,8 @@ uint32_t ThreadId() {
   return static_cast<uint32_t>(id);
 }
 
-// Handlers and destructors are in one list, and an inserted library is the first to add to it.
+// Exit handlers and destructors are in one list that runs backwards, and an inserted library is the
+// first to add to it.
 void MarkExitLast() { std::atexit(MarkExit); }
 
 void GreetLauncher() {

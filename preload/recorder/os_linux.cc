@@ -14,7 +14,8 @@
 namespace vramtrace::shim::os {
 
 bool Preallocate(int file, size_t bytes) {
-  // btrfs may be under a container's overlay, or have been chosen. This makes it write in place.
+  // The file may be on btrfs after all, under a container's overlay or by the user's choice. This
+  // flag turns off copy-on-write, so the reserved blocks are the ones that get written.
   if (int flags = 0; ioctl(file, FS_IOC_GETFLAGS, &flags) == 0) {
     flags |= FS_NOCOW_FL;
     ioctl(file, FS_IOC_SETFLAGS, &flags);
@@ -25,7 +26,7 @@ bool Preallocate(int file, size_t bytes) {
   return errno == 0;
 }
 
-// A mapping holds the open file, and so its lock.
+// On Linux a mapping keeps the file open, and so keeps its lock.
 bool KeepLock(int /*file*/) { return true; }
 
 void KeepFromChildren(void* mapping, size_t bytes) { madvise(mapping, bytes, MADV_DONTFORK); }
@@ -42,7 +43,8 @@ size_t ReadArguments(std::span<char> text) {
 
 uint32_t ThreadId() { return static_cast<uint32_t>(syscall(SYS_gettid)); }
 
-// atexit would tie the handler to the shim, and run it with the shim's destructors.
+// This uses on_exit because atexit would tie the handler to the shim, and run it early, with the
+// shim's destructors.
 void MarkExitLast() {
   const auto mark = [](int status, void* /*argument*/) {
     NoteExitStatus(status);

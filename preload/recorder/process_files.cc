@@ -21,7 +21,7 @@ namespace {
 using protocol::FormatPath;
 using protocol::ProcessPage;
 
-// A place is roomy if this many rings fit.
+// A place has ample room if this many rings fit in it.
 constexpr uint64_t kRingsOfRoom = 4;
 
 protocol::PathBuffer g_run;
@@ -29,7 +29,7 @@ protocol::RingFolder g_folder;
 protocol::PathBuffer g_path;
 std::array<char, 128> g_stem;
 
-// Going beyond it raises SIGXFSZ.
+// The largest file that this process may write. Going beyond it raises SIGXFSZ.
 uint64_t FileSizeLimit() {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
@@ -45,7 +45,7 @@ bool Lock(int file) {
   while (flock(file, LOCK_EX) != 0) {
     if (errno != EINTR) return false;
   }
-  // A collector removes a page that stays blank and unlocked.
+  // A collector removes a page that stays blank and unlocked, so this one may be gone by now.
   struct stat status{};
   errno = ENOENT;
   return fstat(file, &status) == 0 && status.st_nlink > 0 && os::KeepLock(file);
@@ -53,7 +53,7 @@ bool Lock(int file) {
 
 enum class Locking { kNone, kForLife };
 
-// Creates the file at g_path.
+// Creates the file at g_path and maps it. Returns null on failure.
 void* CreateMappedFile(size_t bytes, Locking locking) {
   const int file = open(g_path.data(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (file < 0) return nullptr;
@@ -67,7 +67,7 @@ void* CreateMappedFile(size_t bytes, Locking locking) {
     unlink(g_path.data());
     return nullptr;
   }
-  // A forked child must neither write to it nor keep its lock.
+  // A forked child must neither write to the file nor keep its lock.
   os::KeepFromChildren(mapping, bytes);
   return mapping;
 }
@@ -78,13 +78,15 @@ bool CreateEmptyFile(const char* suffix) {
   return file >= 0 && close(file) == 0;
 }
 
-// A program may set its own rank, or clear the one that it was given.
+// The rank is read again, since a program may have set its own. If it has cleared the variable, the
+// rank from its start is used.
 int32_t Rank() {
   const int32_t rank = protocol::Rank();
   return rank != protocol::kNoRank ? rank : config().rank;
 }
 
-// The empty trace holds the name against an exec, a reused id and other hosts.
+// Chooses the stem of this process's file names, and reserves it by creating an empty trace. The
+// same pid can come again after an exec, when ids are reused, or on another host.
 bool ClaimStem() {
   protocol::HostName host = protocol::ThisHost();
   host[std::strcspn(host.data(), ".")] = '\0';
@@ -131,7 +133,8 @@ void ReadCommand(ProcessPage& page) {
   static decltype(page.command) words;
   const size_t length = os::ReadArguments({words.data(), words.size() - 1});
   words[length] = '\0';
-  // A program that has given itself a title has all its words in the first.
+  // A program that has rewritten its title has all its words in the first argument, joined by
+  // spaces.
   const bool is_joined = config().keeps_command || (std::strchr(words.data(), ' ') != nullptr &&
                                                     access(words.data(), F_OK) != 0);
   const char separator = is_joined ? ' ' : '\0';
@@ -143,7 +146,8 @@ void ReadCommand(ProcessPage& page) {
     return out.Put(protocol::Slice(command, 0, command.find_last_not_of(' ') + 1));
   }
   page.command_form = protocol::CommandForm::kMasked;
-  // The start of a secret that is cut short can look harmless.
+  // If the command was cut short, its last word is dropped: the start of a secret can look
+  // harmless.
   if (length == words.size() - 1) command = protocol::Slice(command, 0, command.rfind(separator));
   command = protocol::Slice(command, 0, command.find_last_not_of(separator) + 1);
   protocol::CommandMasker::Mask(command, separator, out);
@@ -160,14 +164,14 @@ void Describe(ProcessPage& page) {
   page.magic.store(protocol::kProcessPageMagic, std::memory_order_release);
 }
 
-// The largest ring up to the chosen size that is not larger than `room`, or else the smallest.
+// The configured ring size, halved until a ring fits in `room` or has the smallest size.
 uint64_t RingBytesWithin(uint64_t room) {
   uint64_t bytes = config().ring_bytes;
   while (bytes > protocol::kMinRingBytes && protocol::kRingHeaderBytes + bytes > room) bytes /= 2;
   return bytes;
 }
 
-// Unless a collector has it.
+// Removes the ring folder if it is empty and no collector has locked it.
 void RemoveUnusedFolder() {
   const KeepErrno cause;
   const int lock = open(g_folder.path.data(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -1,5 +1,5 @@
-// Creates this process's files in the run. No descriptor outlives a call. All of it needs the
-// SlowLock, and leaves the cause of a failure in errno.
+// Creates this process's files in the run: its page and its rings. No descriptor stays open after a
+// call. The functions need the SlowLock, and leave the cause of a failure in errno.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,7 @@
 
 namespace vramtrace::shim {
 
-// How long to leave a file system alone after a failure.
+// How long to wait before trying again to create a file.
 inline constexpr uint64_t kRetryAfterUs = 100'000;
 
 // Claims a name in the run, and returns the process's page, filled in and locked, or null. It can
@@ -20,18 +20,19 @@ protocol::ProcessPage* CreateProcessPage(int32_t forked_from);
 // Returns the mapping of a new ring, or null.
 void* CreateRingFile(const protocol::ProcessPage& page, uint64_t number);
 
-// For a process that never got a page.
+// Records the count in the name of an empty file, for a process that never got a page to count in.
 void NoteLostEvents(uint64_t count);
 
-// For a forked child, which needs a name of its own.
+// Makes a forked child choose a file name of its own.
 void ForgetStem();
 
-// Where the files went, which may not be where they were meant to go.
+// The folders in use, which after a storage fault differ from the configured ones.
 const char* RunPath();
-const char* Stem();  // The name of the process's files.
+const char* Stem();  // What the names of this process's files begin with.
 const protocol::RingFolder& RingFolder();
 
-// Whether this is the run's first trouble with storage. Leaves errno alone.
+// Whether this process should warn of trouble with storage: only the first in a run does. It keeps
+// errno.
 bool ShouldWarn();
 
 }  // namespace vramtrace::shim

@@ -38,14 +38,15 @@ uint64_t g_start_us = 0;
 pid_t g_pid = 0;
 pid_t g_forked_from = 0;
 
-// While no page can be had, it is tried again now and then, and events are counted here.
+// While the page cannot be created, it is tried again at this time, and lost events are counted
+// here.
 constinit std::atomic<uint64_t> g_retry_at_us = 0;
 constinit std::atomic<uint64_t> g_lost_without_page = 0;
 
 constinit thread_local bool t_recording = false;
 
-// A child of _Fork or of a raw clone runs none of fork's handlers, and has none of our mappings. It
-// finds this word wiped, and records nothing.
+// A child of _Fork or of a raw clone runs none of fork's handlers, and has none of our mappings.
+// The kernel zeroes this flag in such a child, which then records nothing.
 bool* g_has_mappings = nullptr;
 
 bool MarkMappings() {
@@ -73,6 +74,7 @@ void ResetInChild() {
   SlowLock::Release();
 }
 
+// Creates the process page and starts a collector. Returns whether the process can record.
 [[gnu::noinline]] bool Start() {
   Initialize();
   const SlowLock lock;
@@ -108,12 +110,14 @@ ProcessPage* OwnPage() {
   return page != nullptr && getpid() == g_pid ? page : nullptr;
 }
 
-// When a collector last showed that it is at work.
+// When the collector last touched the ring folder, which it does to show that it is working.
 time_t LastTouched() {
   struct stat status{};
   return stat(RingFolder().path.data(), &status) == 0 ? status.st_mtime : 0;
 }
 
+// Waits at exit for the collector to finish this process's trace and logs, for as long as it shows
+// progress, and a minute at most.
 void AwaitLogs(ProcessPage& page) {
   constexpr int kPausesPerLook = 500;
   constexpr uint64_t kLongestWaitUs = 60'000'000;
@@ -127,7 +131,7 @@ void AwaitLogs(ProcessPage& page) {
     nanosleep(&pause, nullptr);
     now = Microseconds(CLOCK_MONOTONIC);
     if (pauses % kPausesPerLook != 0) continue;
-    OnSideStack(EnsureCollector);  // It may have died meanwhile.
+    OnSideStack(EnsureCollector);  // The collector may have died meanwhile.
     const time_t before = std::exchange(touched, LastTouched());
     if (touched != before) deadline = std::min(limit, now + protocol::kCollectorPatienceUs);
   }
@@ -139,8 +143,9 @@ void AwaitLogs(ProcessPage& page) {
   });
 }
 
-// A launcher waits for the logs itself. A data loader's worker has none, and its parent waits for
-// its trace.
+// Whether this process can exit without waiting for the collector. A launcher does that waiting
+// itself. A forked worker that used no GPU, such as a data loader's, has no logs, and its parent
+// waits for its trace.
 bool SomeoneElseWaits() {
   return config().launched || (!g_used_gpu && g_forked_from != 0 && g_forked_from == getppid());
 }
@@ -240,7 +245,8 @@ void NoteExitStatus(int status) {
     if (status == 0 && config().began_run) return;
   }
   const KeepErrno keep_errno;
-  // Under the shim alone, a run is named after its command's process.
+  // Without a launcher, the run's name ends in the pid of its command. Only that process records
+  // the run's status.
   const char* name = std::strrchr(config().run.data(), '-');
   if (name == nullptr || std::strncmp(name, "-pid", 4) != 0 ||
       std::strtol(name + 4, nullptr, 10) != getpid()) {

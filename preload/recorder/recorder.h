@@ -12,15 +12,17 @@
 
 namespace vramtrace::shim {
 
-// Reads the settings, once. Other constructors run before this one, and call it if they need it.
+// Reads the settings, once. It is a constructor of the shim, but other libraries' constructors can
+// run first, so a hook that needs the settings calls it too.
 void Initialize();
 
-// Registers fork's handlers, once, and uses no heap. They must come before any other library's, so
-// that the SlowLock is taken last.
+// Registers the shim's fork handlers, once, without using the heap. They must be registered before
+// any other library's, so that fork takes the SlowLock last.
 void WatchForks();
 
-// A hook's permission to record. It restores errno, and holds off signal handlers. One that gets in
-// all the same, as that of a fault does, is refused a Recording of its own.
+// The scope in which a hook records; it converts to false if the hook must not. It restores errno
+// at its end, and defers signal handlers. A handler that cannot be deferred, such as that of a
+// fault, gets an inactive Recording if it calls a hook.
 class Recording {
  public:
   enum Mode { kStartIfNeeded, kIfStarted };
@@ -32,13 +34,15 @@ class Recording {
 
   explicit operator bool() const { return active_; }
 
-  // Adds the time and the thread. An event that cannot be written is counted as lost.
+  // Adds the time and the thread to the event, and writes it to the ring. An event that cannot be
+  // written is counted as lost.
   void Publish(protocol::Event& event) const;
 
-  // For a hook that had an event, and was refused.
+  // Counts an event that a hook dropped because its Recording was inactive.
   static void CountLostEvent();
 
-  // For a thread that such a handler takes out of the shim by a jump.
+  // Ends the Recording, the SlowLock and the signal holds of a thread whose signal handler leaves
+  // the shim by longjmp.
   static void Abandon();
 
  private:
@@ -47,10 +51,12 @@ class Recording {
   bool active_ = false;
 };
 
-// Publishes any other record. False if the process is not recording, or there is no room.
+// Publishes a record that is not an event. Returns false if the process is not recording, or there
+// is no room.
 bool PublishRecord(protocol::RecordKind kind, const void* data, size_t size);
 
-// Tells the user, once for each process and through its trace, what could not be recorded.
+// A message to the user about something that could not be recorded. Each Notice goes into the trace
+// once for each process.
 class Notice {
  public:
   [[gnu::format(printf, 2, 3)]] void Give(const char* format, ...);
@@ -59,10 +65,12 @@ class Notice {
   std::atomic<uint64_t> given_in_ = 0;
 };
 
-// 1 at first, and one more in each forked child. Ids from an earlier epoch mean nothing.
+// Starts at 1, and goes up in each forked child. A child has a trace of its own, so ids that were
+// cached in an earlier epoch are void.
 extern constinit std::atomic<uint64_t> g_process_epoch;
 
-// These are async-signal-safe, and do nothing in a child of vfork. The status comes first.
+// These tell the collector how the process ends. They are async-signal-safe, and do nothing in a
+// child of vfork. Call NoteExitStatus before MarkExit.
 void NoteExitStatus(int status);
 void MarkExit();
 void MarkExec(bool executing);

@@ -22,9 +22,9 @@ using protocol::ProcessPage;
 using protocol::RecordKind;
 using protocol::Ring;
 
-// Each thread keeps a counted reference to the ring that it last wrote, and finds out that there is
-// a newer one from the seal. A ring is unmapped with its last reference, so the fast path needs no
-// further protection. The count is only touched under the SlowLock.
+// A mapped ring. Each thread keeps a counted reference to the ring that it last wrote, and learns
+// of a newer one when it finds its own sealed. A ring is unmapped only with its last reference, so
+// writing needs no lock. The count is only touched under the SlowLock.
 struct RingFile {
   Ring ring() const { return {mapping, slot_bytes}; }
 
@@ -65,7 +65,8 @@ RingFile* CreateNextRing(const ProcessPage& page) {
   const uint64_t backlog = (waiting + 1) * page.ring_bytes;
   errno = 0;
   if (waiting > 0 && backlog > config().max_backlog) return nullptr;
-  // Rings take about half of a disk's room at most. The program and the trace need the rest.
+  // Unread rings may take about half of the disk's free room at most. The program and the trace
+  // need the rest.
   if (waiting > 0 && backlog > protocol::FreeBytes(RingFolder().path.data())) {
     errno = ENOSPC;
     return nullptr;
@@ -81,8 +82,8 @@ RingFile* CreateNextRing(const ProcessPage& page) {
   return nullptr;
 }
 
-// The old ring is sealed only once there is a new one, so that after a failure it can still take
-// records as the collector makes room.
+// Adds a ring to the chain. The old ring is sealed only once the new one exists, so that after a
+// failure it can still take records as the collector drains it.
 bool Grow(const ProcessPage& page) {
   // The collector is closing the trace, and would never see another file.
   if (page.state.load() == protocol::ProcessState::kAwaitingLogs) return false;

@@ -14,7 +14,7 @@ bool WriteEvent(protocol::ProcessPage& page, protocol::Event& event, uint64_t st
 bool WriteRecord(protocol::ProcessPage& page, protocol::RecordKind kind, const void* data,
                  size_t size);
 
-// For a forked child, which has none of its parent's mappings.
+// Drops the rings in a forked child, which has none of its parent's mappings.
 void ForgetRings();
 
 }  // namespace vramtrace::shim

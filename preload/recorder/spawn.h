@@ -5,13 +5,15 @@
 
 namespace vramtrace::shim {
 
-// Does beforehand what is not async-signal-safe. The ring folder must be known.
+// Does the part of SpawnCollector that is not async-signal-safe, ahead of time. The ring folder
+// must be known.
 void PrepareSpawn();
 
-// `lock` is the ring folder, locked. Async-signal-safe.
+// `lock` is a descriptor of the ring folder, which the caller has locked. Async-signal-safe.
 Collector SpawnCollector(const char* command, char* const* environment, int lock);
 
-// An orphan would become our child again, where wait() would find it.
+// Whether this process is pid 1 or a subreaper. An orphaned collector would then become its child
+// again, where the program's wait() would find it.
 bool AdoptsOrphans();
 
 }  // namespace vramtrace::shim

@@ -1,5 +1,6 @@
-// macOS has no child without an exit signal. A shell puts the collector in the background and exits
-// at once, so the program can get one SIGCHLD, for a child that has been reaped.
+// Starts the collector on macOS, where every child sends SIGCHLD when it exits. A shell puts the
+// collector in the background and exits at once, so the program can get one SIGCHLD, for a child
+// that has already been reaped.
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/file.h>
@@ -26,7 +27,8 @@ bool Prepare() {
       return false;
     }
   }
-  // The number of our own descriptor is not known yet, so the child takes the lock afresh.
+  // These actions are made before the lock's descriptor exists, so the child opens and locks the
+  // folder itself.
   return posix_spawn_file_actions_addopen(&g_files, kLock, RingFolder().path.data(),
                                           O_RDONLY | O_EXLOCK | O_NONBLOCK, 0) == 0 &&
          posix_spawnattr_init(&g_attributes) == 0 &&

@@ -34,7 +34,8 @@ void CloseFrom(int first) {
   for (int descriptor = first; descriptor < end; ++descriptor) syscall(SYS_close, descriptor);
 }
 
-// These two share the program's memory, so they make raw system calls that no one can intercept.
+// This and the next function run in clones that share the program's memory, so they make raw system
+// calls that no interposer can intercept.
 int BecomeCollector(void* argument) {
   auto& spawn = *static_cast<Spawn*>(argument);
   constexpr int kLock = protocol::kCollectorLockDescriptor;
@@ -52,7 +53,8 @@ int BecomeCollector(void* argument) {
   return 0;
 }
 
-// Exec would give the collector an exit signal, so it starts as a grandchild and is orphaned.
+// An exec resets a child's exit signal to SIGCHLD. So the collector is started as a grandchild, and
+// is orphaned when this child exits.
 int StartAndAbandon(void* argument) {
   auto& spawn = *static_cast<Spawn*>(argument);
   if (clone(BecomeCollector, spawn.stack + kStackBytes, CLONE_VM | CLONE_VFORK | SIGCHLD, &spawn) <
@@ -78,7 +80,7 @@ Collector SpawnCollector(const char* command, char* const* environment, int lock
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  // With no exit signal, only a wait for __WCLONE children can see it.
+  // This child has no exit signal, so only a wait with __WCLONE can see it.
   const pid_t child =
       clone(StartAndAbandon, spawn.stack + 2 * kStackBytes, CLONE_VM | CLONE_VFORK, &spawn);
   if (child > 0) waitpid(child, nullptr, static_cast<int>(__WCLONE));

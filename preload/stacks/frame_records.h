@@ -1,4 +1,5 @@
-// Walks the chain of frame records, each a caller's frame pointer and then a return address.
+// Unwinds by frame pointers. A frame record is two words on the stack: the caller's frame pointer,
+// and then the return address.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +8,7 @@
 
 namespace vramtrace::shim {
 
+// Strips the bits that pointer authentication adds to a return address.
 inline uintptr_t WithoutSignature(uintptr_t return_address) {
 #ifdef __aarch64__
   // This is xpaclri, which a processor without pointer authentication takes for a no-op.
@@ -15,8 +17,9 @@ inline uintptr_t WithoutSignature(uintptr_t return_address) {
   return return_address;
 }
 
-// Adds the frames from the record at `record` outwards, and their words. False if the chain breaks
-// off: some of those words may then be outside the stack, and unsafe to read later.
+// Adds the frames from the record at `record` outwards, and the stack words that were read. Returns
+// false if the chain is broken: some of those words may then be outside the stack, and unsafe to
+// read later.
 bool FollowFrameRecords(uintptr_t record, Unwound& result);
 
 }  // namespace vramtrace::shim

@@ -1,4 +1,4 @@
-// The tree of frames that native and Python stacks share.
+// Interns frames into the one tree that native and Python stacks share.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,8 @@ uint32_t InternFrame(uint32_t caller, protocol::FrameKind kind, uint32_t owner, 
   if (const uint32_t id = g_frames.Find(key)) return id;
   const protocol::Frame frame{
       .caller = caller, .kind = kind, .owner = owner, .position = position()};
-  // Other threads can find the id at once. The lock makes them wait for what is kept with it.
+  // Other threads can find the id as soon as it is defined. The lock makes them wait until
+  // KeepFrame and NoteFrame have stored their data for it.
   const SlowLock lock;
   const uint32_t id = g_frames.Define(key, {BytesOf(frame)});
   if (id != 0 && kind == protocol::FrameKind::kPython) {
@@ -33,7 +34,7 @@ uint32_t InternFrame(uint32_t caller, protocol::FrameKind kind, uint32_t owner, 
   return id;
 }
 
-// The same for a Python frame that is known by its line.
+// InternFrame for a Python frame whose line is already known.
 inline uint32_t PushFrame(uint32_t caller, uint32_t code, uint32_t line) {
   if (code == 0) return 0;
   return InternFrame(caller, protocol::FrameKind::kPython, code, line, [line] { return line; });

@@ -1,4 +1,4 @@
-// The two frames of a stack that is too deep; protocol/left_out_frames.h explains them.
+// Adds the two pseudo-frames of a stack that is too deep. protocol/left_out_frames.h explains them.
 #pragma once
 
 #include "protocol/left_out_frames.h"
@@ -7,7 +7,7 @@
 
 namespace vramtrace::shim {
 
-// Both return 0 on failure.
+// Both return the id of the longer stack, or 0 on failure.
 inline uint32_t PushLeftOut(uint32_t outer_end) {
   return PushFrame(outer_end, InternPseudoCode(protocol::kLeftOutFile, ""), 0);
 }

@@ -29,9 +29,10 @@ enum class State { kUntried, kLoaded, kMissing };
 constinit std::atomic<State> g_state = State::kUntried;
 Libunwind g_libunwind;
 
-// To test whether an address is readable, libunwind keeps a pipe and writes the byte to it. If the
-// program closes that pipe and opens a file, the byte lands in the file. So its imports are pointed
-// at stand-ins that hand out a number that is no descriptor, and probe without one.
+// To test whether an address is readable, libunwind keeps a pipe open and writes the byte at that
+// address to it. If the program closes the pipe and opens a file, the byte lands in the file. So
+// libunwind's imports are redirected to the functions below. They hand out a number that is no
+// descriptor, and do the test without one.
 constexpr int kNoDescriptor = INT_MAX - 1;
 
 int FakePipe(int* ends, int /*flags*/) {
@@ -93,7 +94,8 @@ bool Bind(void* library, Libunwind& functions) {
          find(functions.address_space, VRAMTRACE_SYMBOL(unw_local_addr_space));
 }
 
-// A portable build brings one. If the program has its own, ours would bind to parts of that.
+// A portable build ships its own libunwind. If the program has loaded one already, that one is
+// used, since a second copy would bind to parts of the first.
 void* OpenLibrary() {
   constexpr const char* kName = "libunwind.so.8";
   const bool program_has_one = AnyDefinition(VRAMTRACE_SYMBOL(unw_step)) != nullptr;

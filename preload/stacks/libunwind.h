@@ -1,4 +1,5 @@
-// libunwind, opened privately: linked in, it would take over the program's exceptions.
+// Opens libunwind at run time, with local scope. If the shim linked it, it would take over the
+// unwinding of the program's exceptions.
 #pragma once
 
 #define UNW_LOCAL_ONLY
@@ -7,7 +8,7 @@
 namespace vramtrace::shim {
 
 struct Libunwind {
-  int (*get_context)(unw_context_t*);  // Null where that is a macro.
+  int (*get_context)(unw_context_t*);  // Null on aarch64, where unw_getcontext is a macro.
   decltype(&unw_init_local) init;
   decltype(&unw_step) step;
   decltype(&unw_get_reg) get_register;
@@ -17,7 +18,8 @@ struct Libunwind {
   unw_addr_space_t* address_space;
 };
 
-// Null if it is not there, or cannot be loaded just now. Only the first enters the loader.
+// Both return null if libunwind is missing, or cannot be loaded just now. LoadLibunwind may call
+// dlopen; LoadedLibunwind never does.
 const Libunwind* LoadLibunwind();
 const Libunwind* LoadedLibunwind();
 

@@ -27,12 +27,14 @@ struct ThreadCache {
 constinit Definitions g_modules(protocol::RecordKind::kModule, 12);
 constinit Unwound g_unwound{};  // The SlowLock guards it.
 
-// Another library can come to be at the same address, or under the same name.
+// A module's key is its address, name and build id together, since a different library can later be
+// loaded at the same address or under the same name.
 Key Identify(const LoadedModule& module) {
   Key key{module.bias(), 0};
   for (const char* c = module.name(); *c != '\0'; ++c) key.Absorb(static_cast<uint8_t>(*c));
   for (const std::byte byte : module.build_id()) key.Absorb(static_cast<uint8_t>(byte));
-  // Without a build id, nothing tells it from what was there before an unload.
+  // Without a build id, it cannot be told from a module that was there before an unload, so each
+  // unload gives it a new key.
   if (module.build_id().empty()) key.Absorb(g_unload_count.load(std::memory_order_acquire));
   return key;
 }
@@ -105,7 +107,8 @@ uint32_t UnwindAndRemember(const void* anchor, const void* caller, StackCache& c
     const SlowLock lock;
     Unwind(anchor, g_unwound);
     const uint32_t stack = InternStack(g_unwound);
-    // Once the table of frames has started afresh, one stack can have two ids.
+    // Once the table of frames has been cleared, one stack can have two ids, and the comparison
+    // means nothing.
     if (g_frames.generation() == 0) check::CompareNative(cached, stack);
   });
   return cached;
@@ -126,11 +129,13 @@ uint32_t CaptureWith(const void* anchor, const void* caller, StackCache& cache) 
   return stack != 0 ? UseCached(anchor, stack) : CaptureUnexpected(anchor, caller, cache);
 }
 
+// Changes after a fork or an unload, either of which makes cached stacks stale.
 uint64_t Epoch() {
   return g_process_epoch.load(std::memory_order_relaxed) +
          g_unload_count.load(std::memory_order_acquire);
 }
 
+// The slow path: creates the thread's cache, or clears it if it is stale.
 [[gnu::noinline]] uint32_t CaptureWithCare(const void* anchor, const void* caller) {
   ThreadCache* cache = PerThread<ThreadCache>::Get();
   if (cache == nullptr) return 0;
@@ -149,7 +154,8 @@ bool IsInProgram(uintptr_t address) {
   return in_program;
 }
 
-// From the innermost out: our hook, libraries, the other hook, and its caller.
+// Whether the stack, from the innermost frame out, is: the present hook, only libraries, another
+// hook, and then `its_caller`.
 bool PassesThroughHook(const Unwound& unwound, const void* its_caller) {
   const size_t depth = std::min({unwound.depth, unwound.ordinary_depth, kInnerNativeFrames});
   const auto in_shim = [&](size_t level) {
@@ -177,7 +183,8 @@ bool PassesThroughHook(const Unwound& unwound, const void* its_caller) {
   });
 }
 
-// Whatever calls another function is kept out of the usual case, which then saves no registers.
+// All rare work is in functions that are not inlined, so that a cache hit needs to save no
+// registers.
 [[gnu::noinline, gnu::flatten]] uint32_t CaptureNativeStack(const void* caller) {
   const void* anchor = __builtin_frame_address(0);
   ThreadCache* cache = PerThread<ThreadCache>::GetIfCreated();
@@ -188,7 +195,7 @@ bool PassesThroughHook(const Unwound& unwound, const void* its_caller) {
   } else {
     stack = CaptureWith(anchor, caller, cache->stacks);
   }
-  // A tail call would give up the frame that the anchor names.
+  // Prevents a tail call, which would pop the frame that `anchor` points to.
   asm volatile("" : "+r"(stack));
   return stack;
 }

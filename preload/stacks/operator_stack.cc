@@ -15,7 +15,8 @@
 namespace vramtrace::shim {
 namespace {
 
-// The name is a copy, since a greenlet may move the record away.
+// An operator or an autograd node that is running. The name is copied, since a greenlet switch may
+// move the record off the stack.
 struct Running {
   void Begin(const void* its_record, const char* its_name) {
     record = its_record;
@@ -28,7 +29,8 @@ struct Running {
   std::array<char, 128> name;
 };
 
-// Level 0 is outside any node. A node can call backward() itself, as a checkpoint's does.
+// What a thread is running, with one level for each nested autograd node. Level 0 is outside any
+// node. Nodes nest when one calls backward() itself, as a checkpoint's does.
 struct Levels {
   struct Level {
     Running node;
@@ -43,13 +45,15 @@ struct Levels {
   std::array<Level, 64> levels;
 };
 
-// In both tables, a new entry takes the place of an old one.
+// The size of the two tables below. Both are direct-mapped: a new entry overwrites an old one.
 constexpr size_t kEntries = 1 << 17;
 
-// The high half of the node's digest, and the stack.
+// For each autograd node, the Python stack of the forward call that made it (low half), and a hash
+// of the node's id to check against (high half).
 constinit std::array<std::atomic<uint64_t>, kEntries> g_forward_calls{};
 
-// What is needed to publish a frame again under another caller. The SlowLock guards it.
+// A Python frame's contents, kept so that it can be published again under another caller. The
+// SlowLock guards the table.
 struct KeptFrame {
   uint32_t id;
   uint32_t caller;
@@ -66,14 +70,15 @@ struct Place {
   uint64_t tag;
 };
 
-// A thread's nodes lie side by side, so that they do not displace each other.
+// One thread's nodes get consecutive entries, so that they do not overwrite each other.
 Place PlaceOf(NodeId node) {
   const uint64_t start = Mix(node.thread, g_process_epoch.load(std::memory_order_relaxed));
   const auto number = static_cast<uint64_t>(node.number);
   return {g_forward_calls[(start + number) % kEntries], Mix(start, number) >> 32};
 }
 
-// An operator that changes a view makes several nodes, and is noted for the first alone.
+// The stack of the forward call that made the node, or 0. An operator that changes a view makes
+// several nodes but is noted only for the first, so the few nodes before this one are tried too.
 uint32_t ForwardStack(NodeId node) {
   constexpr int kMostNodesOfOneCall = 4;
   for (int i = 0; i < kMostNodesOfOneCall && node.number >= 0; ++i, --node.number) {
@@ -88,7 +93,8 @@ uint32_t Push(uint32_t stack, uint32_t code, uint32_t line) {
   return stack == 0 ? 0 : PushFrame(stack, code, line);
 }
 
-// Puts the innermost frames of `forward` on top of `stack`.
+// Copies the frames of the stack `forward` on top of `stack`. Of a very deep one, only the
+// innermost are copied.
 uint32_t Graft(uint32_t stack, uint32_t forward) {
   const Key key{uint64_t{stack} << 32 | forward, g_process_epoch.load(std::memory_order_relaxed)};
   if (const uint64_t known = g_grafts.Find(key)) return static_cast<uint32_t>(known);
@@ -119,7 +125,7 @@ void BeginNode(const void* record, const char* name) {
   level.node.Begin(record, name);
 }
 
-// A node may run another inside it, as CopySlices does.
+// Only the first id counts, since a node may run another inside it, as CopySlices does.
 void IdentifyNode(NodeId node) {
   Levels* levels = PerThread<Levels>::GetIfCreated();
   if (levels != nullptr && levels->top().id.number < 0) levels->top().id = node;

@@ -1,5 +1,6 @@
-// For --ops: what PyTorch is running on this thread, as frames on top of a Python stack. See
-// protocol/operator_frames.h. A `record` is the address of PyTorch's own account of a call.
+// For --ops: tracks the operator and the autograd node that PyTorch is running on each thread, and
+// adds them to a Python stack as pseudo-frames (see protocol/operator_frames.h). A `record` is the
+// address of PyTorch's at::RecordFunction for the call.
 #pragma once
 
 #include <cstdint>
@@ -8,26 +9,30 @@
 
 namespace vramtrace::shim {
 
-// PyTorch numbers the nodes of autograd's graph on each thread.
+// Identifies a node of autograd's graph. PyTorch numbers nodes separately on each thread.
 struct NodeId {
   uint64_t thread = 0;
   int64_t number = -1;
 };
 
-// Only the outermost operator counts, anew in each node.
+// PyTorch's observer calls these. Of nested operators only the outermost is kept, but inside a node
+// the nesting starts afresh.
 void BeginOperator(const void* record, const char* name);
 void BeginNode(const void* record, const char* name);
 void IdentifyNode(NodeId node);
 void EndRecord(const void* record);
 
-// The present Python stack is that of the call which makes this node, unless a later call says so.
+// Remembers the present Python stack as that of the forward call which makes this node. A later
+// call for the same node replaces it.
 void NoteForwardCall(NodeId node);
 
-// These two are for use in a Recording.
+// Returns the stack with the running node and operator added. Call it in a Recording.
 uint32_t WithOperatorFrames(uint32_t python_stack);
+// Remembers a new Python frame, so that a forward stack can be copied later. Call it in a
+// Recording.
 void KeepFrame(uint32_t id, const protocol::Frame& frame);
 
-// Has the next allocation note that this PyTorch is unknown.
+// Makes the next allocation give a notice that --ops does not know this PyTorch release.
 void RefuseOperators();
 
 }  // namespace vramtrace::shim

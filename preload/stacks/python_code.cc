@@ -26,7 +26,8 @@ const void* g_watched_type = nullptr;
 
 Key KeyOf(const void* code) { return {reinterpret_cast<uintptr_t>(code), 0}; }
 
-// Python reuses the addresses of code objects at once, and often their names' too.
+// Replaces the code type's tp_dealloc, to forget a code object's id when it dies. Python reuses its
+// address at once, and often the addresses of its names too.
 void DeallocCode(void* code) {
   if (g_codes.Find(KeyOf(code)) != 0) {
     const KeepErrno keep_errno;
@@ -49,7 +50,8 @@ Bytes ReadString(const PythonLayout& layout, const void* string, TextBuffer& tex
   const int width = state >> 2 & 7;
   const bool compact = (state & 0x20) != 0;
   const bool ascii = (state & 0x40) != 0;
-  // A subclass of str points to its characters from where a compact one has them.
+  // An instance of a subclass of str is not compact: it has a pointer to its characters at the
+  // offset where a compact string has the characters themselves.
   const void* data =
       compact ? static_cast<const char*>(string) + (ascii ? layout.ascii_data : layout.other_data)
               : Field<const void*>(string, layout.other_data);
@@ -69,7 +71,8 @@ Bytes ReadString(const PythonLayout& layout, const void* string, TextBuffer& tex
   return {text.data(), size};
 }
 
-// `name` is the start of `text`, which has room for a null. Names like "<string>" are no files.
+// Resolves a relative file name to a path. `name` must be the start of `text`, which has room for a
+// NUL after it. Names like "<string>" are not files, and stay as they are.
 Bytes Located(Bytes name, TextBuffer& text) {
   static protocol::PathBuffer path;
   if (name.empty() || name[0] == std::byte{'/'} || name[0] == std::byte{'<'}) return name;

@@ -1,5 +1,5 @@
-// Where CPython keeps what a stack walk needs, in bytes, for 64-bit builds with the GIL.
-// test_python_stacks.py holds each row to that version's own view of its frames.
+// The byte offsets of the CPython fields that a stack walk reads, for 64-bit builds with the GIL.
+// test_python_stacks.py checks each row against that version's own view of its frames.
 #pragma once
 
 #include <array>
@@ -19,7 +19,7 @@ struct PythonLayout {
   int frame_code;
   int frame_instruction;  // An int index until 3.10, and then a pointer.
   int frame_owner;
-  int instruction_bytes;  // The unit of that index.
+  int instruction_bytes;  // The bytes for each step of that index.
 
   int code_bytecode;
   int code_first_traceable;
@@ -28,7 +28,7 @@ struct PythonLayout {
   int code_first_line;
   int code_line_table;
 
-  int ascii_data;  // In a compact str.
+  int ascii_data;  // Where the characters begin in a compact str: an ASCII one, and any other.
   int other_data;
 };
 
@@ -43,10 +43,10 @@ inline constexpr std::array<PythonLayout, 6> kPythonLayouts = {{
 }};
 // clang-format on
 
-// The same in every version above.
+// These are the same in every version above.
 inline constexpr int kObjectType = 8;
 inline constexpr int kTypeDealloc = 48;
-inline constexpr int kStringLength = 16;  // And that of a bytes.
+inline constexpr int kStringLength = 16;  // A bytes object has its length there too.
 inline constexpr int kBytesData = 32;
 inline constexpr int kStringState = 32;
 inline constexpr char kOwnedByGenerator = 1;

@@ -11,10 +11,11 @@
 namespace vramtrace::shim {
 namespace {
 
-// A table is a series of entries, each of which gives the next few instructions a line.
+// Reads a code object's line table: a series of entries, each of which gives the next few
+// instructions a line.
 class LineTable {
  public:
-  // Between two entries.
+  // The reader's state between two entries.
   struct Position {
     uint32_t byte;
     int32_t offset;
@@ -44,7 +45,8 @@ class LineTable {
  private:
   uint8_t Take(Position& at) const { return at.byte < size() ? bytes_[at.byte++] : 0; }
 
-  // A length and a change of line, which in 3.9 comes after those instructions.
+  // An entry of Python 3.9 or 3.10: a length of bytecode, and a change of line. In 3.9 the change
+  // applies only after that bytecode.
   int32_t StepPair(Position& at) const {
     at.offset += Take(at);
     const auto change = static_cast<int8_t>(Take(at));
@@ -53,7 +55,8 @@ class LineTable {
     return version_ == 9 ? at.line - change : at.line;
   }
 
-  // Only the first byte has its high bit set. It holds the entry's form and its length.
+  // An entry of Python 3.11 or later. Only its first byte has the high bit set, and that byte holds
+  // the entry's form and its length.
   int32_t StepLocation(Position& at) const {
     constexpr int kSameLine = 10;
     constexpr int kFirstWithNumber = 13;
@@ -70,7 +73,7 @@ class LineTable {
     return form == kNoLine ? 0 : at.line;
   }
 
-  // Six bits to a byte, low ones first, and the lowest is the sign.
+  // Reads a varint: six bits to a byte, low ones first. The lowest bit is the sign.
   int32_t TakeSignedNumber(Position& at) const {
     uint32_t number = 0;
     for (int shift = 0, byte = 0x40; (byte & 0x40) != 0 && shift < 32; shift += 6) {
@@ -88,17 +91,17 @@ class LineTable {
 
 using Position = LineTable::Position;
 
-// A long table gets an index: a position for every so many of its bytes.
+// A long table gets an index, with one Position for every kBytesPerPosition of its bytes.
 constexpr size_t kBytesPerPosition = 256;
 constexpr size_t kShortestIndexed = 4 * kBytesPerPosition;
 
-// The indexes lie one after another, and start afresh when they have no more room.
+// All indexes share one array of this size. When it is full, they are all dropped.
 constexpr size_t kMostPositions = 1 << 20;
 Position* g_positions = nullptr;
 size_t g_positions_used = 0;
 constinit InternTable g_indexes(16);  // Where a code's index begins (high half), and its length.
 
-// Empty if there is no room for one.
+// The table's index, which is built on first use. Empty if there is no room for it.
 std::span<const Position> IndexOf(const LineTable& table, uint32_t id) {
   const Key key{id, g_process_epoch.load(std::memory_order_relaxed)};
   if (const uint64_t known = g_indexes.Find(key)) {

@@ -1,5 +1,5 @@
-// The line of a Python instruction. Python's own PyCode_Addr2Line reads a code object's table from
-// its start each time, which in a long generated function costs the square of its length.
+// Finds the line of a Python instruction. Python's own PyCode_Addr2Line reads a code object's table
+// from its start each time, so over a long generated function its cost is quadratic.
 #pragma once
 
 #include <cstdint>

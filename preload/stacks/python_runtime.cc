@@ -56,7 +56,8 @@ bool Search(Candidate& candidate) {
   const bool found = Search(candidate);
   const SlowLock lock;
   if (g_found && g_searched_at == now) return;
-  // Other threads may be reading g_runtime, so it is left alone while its Python stays.
+  // Other threads may be reading g_runtime, so it is only written when the interpreter is a
+  // different one.
   if (found && (!g_found || candidate.runtime.code_type != g_runtime.code_type)) {
     g_runtime = candidate.runtime;
     g_runtime.version = candidate.get_version();

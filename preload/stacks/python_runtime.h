@@ -1,4 +1,5 @@
-// The Python interpreter in this process, if any. None of these functions needs the GIL.
+// Finds the Python interpreter in this process, if there is one. None of these functions needs the
+// GIL.
 #pragma once
 
 #include "stacks/python_layout.h"
@@ -24,7 +25,8 @@ struct PythonRuntime {
 // Null if the process has no Python.
 const PythonRuntime* FindPython();
 
-// A module has turned up that FindPython may not have seen.
+// Makes FindPython search again. Call it when a new module is seen, which may be a Python that was
+// loaded late.
 void LookForPythonAgain();
 
 }  // namespace vramtrace::shim

@@ -15,31 +15,33 @@
 namespace vramtrace::shim {
 namespace {
 
-// Of a deeper stack, the outer end gets so many of them, and the inner end the rest.
+// A stack deeper than kMaxFrames keeps its outermost kOuterFrames, and the rest from its inner end.
 constexpr size_t kMaxFrames = 1024;
 constexpr size_t kOuterFrames = 256;
 constexpr size_t kRecentStacks = 8192;
 
-// What identifies a frame, read from the frame alone: its code object may be out of the CPU's
-// cache.
+// What identifies a frame. It is read from the frame alone, since touching the code object could
+// miss the processor's cache.
 struct RawFrame {
   static constexpr uintptr_t kTags = 3;
 
   const char* code() const { return reinterpret_cast<const char*>(code_and_owner & ~kTags); }
 
-  // The owner decides whether a frame that has not started is shown.
+  // The code object's address, with the frame's owner in the low bits. The owner decides whether a
+  // frame that has not started is shown.
   uintptr_t code_and_owner;
   intptr_t instruction;
 
-  // Without a branch.
+  // Uses & and not &&, so that it compiles without a branch.
   bool operator==(const RawFrame& other) const {
     return (static_cast<int>(code_and_owner == other.code_and_owner) &
             (instruction == other.instruction)) != 0;
   }
 };
 
-// A stack is known by a digest of its frames, which takes one look-up however many have changed.
-// Consecutive stacks of a thread mostly share their outer frames, and those levels are kept.
+// One thread's cache of Python stacks. A stack is looked up by a hash of all its frames, which
+// takes one probe however many have changed. Consecutive stacks mostly share their outer frames, so
+// the hash and the id of each level of the last stack are kept.
 struct ThreadStacks {
   struct Recent {
     Key digest;
@@ -50,7 +52,8 @@ struct ThreadStacks {
   size_t interned_depth;
   std::array<RawFrame, kMaxFrames> last;  // Outermost first.
 
-  // Of the stack with so many frames. The ids hold up to `interned_depth`.
+  // Entry N is for the outermost N frames of the last stack. The ids are valid up to
+  // `interned_depth`.
   std::array<Key, kMaxFrames + 1> digests;
   std::array<uint32_t, kMaxFrames + 1> ids;
 
@@ -65,8 +68,8 @@ template <size_t kVersion>
 class Walker {
  public:
   static uint32_t Capture(const PythonRuntime& python, const void* thread, ThreadStacks& stacks) {
-    // Most stacks are as deep as the last. Comparing on that guess is free while the walk waits
-    // for each link.
+    // Most stacks are as deep as the last one, so the walk compares frames on that guess. The
+    // comparison is free, as the processor is waiting for the next frame's pointer anyway.
     const size_t last_depth = stacks.last_depth;
     size_t depth = 0;
     size_t changed = 0;
@@ -118,7 +121,8 @@ class Walker {
     return Field<const void*>(frame, kLayout.frame_previous);
   }
 
-  // `walked` is full, and `frame` is the next. Its outer part is reused, in a circle.
+  // Captures a stack that is too deep. `walked` is full, and `frame` is the next frame. The outer
+  // part of `walked` becomes a circular buffer, which ends up with the outermost frames.
   [[gnu::noinline]] static uint32_t CaptureEnds(const PythonRuntime& python, const void* frame,
                                                 ThreadStacks& stacks) {
     constexpr size_t kInnerFrames = kMaxFrames - kOuterFrames;
@@ -153,7 +157,7 @@ class Walker {
 
   static RawFrame Read(const void* frame) {
     static_assert(kFirstNonPythonOwner <= RawFrame::kTags + 1);
-    // Python keeps tags of its own in those bits.
+    // Python keeps tags of its own in the low bits of the code pointer.
     const uintptr_t code = Field<uintptr_t>(frame, kLayout.frame_code) & ~RawFrame::kTags;
     if (!kHasOwner) return {code, Field<int>(frame, kLayout.frame_instruction)};
     return {code | static_cast<uint8_t>(Owner(frame)),
@@ -165,7 +169,8 @@ class Walker {
     const RawFrame raw = Read(frame);
     const char* code = raw.code();
     if (code == nullptr || Field<void*>(code, kObjectType) != python.code_type) return true;
-    // Interned even if it is hidden, so that we hear of its deallocation.
+    // The code is interned even if the frame is hidden, so that its deallocation invalidates the
+    // cached stacks.
     const uint32_t owner = InternCode(python, code);
     if (owner == 0) return false;
 

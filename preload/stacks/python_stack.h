@@ -1,5 +1,5 @@
-// Python stacks, read without the GIL. Only the calling thread's frames are touched, and those
-// cannot change while it is in a hook.
+// Captures the calling thread's Python stack, without the GIL. Only that thread's frames are read,
+// and those cannot change while it is in a hook.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,8 @@ namespace vramtrace::shim {
 // The id of this thread's Python stack, or 0. Use it in a Recording, while Python is running.
 uint32_t CapturePythonStack(const PythonRuntime& python);
 
-// A thread that works for another has that one's stack beneath its own frames.
+// A thread that works for another, as autograd's do, can be given that thread's stack. Its own
+// frames are then put on top of it.
 uint32_t InheritedPythonStack();
 void InheritPythonStack(uint32_t stack);
 

@@ -7,11 +7,12 @@ namespace vramtrace::shim {
 void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint32_t stack) {
   if (link_count_ >= kLinks / 2 || word_count_ + words.size() + 2 > kWords) Clear();
 
-  // Retrace Search's path, and count the leading words that it has vouched for.
+  // Follow Search's path again, and count the leading words that it compares on the way. The new
+  // link need not compare those a second time.
   size_t vouched = 0;
   auto value = reinterpret_cast<uintptr_t>(anchor);
   uint32_t after = 0;
-  const StackWord* outermost = nullptr;  // The last run of the last candidate that has any.
+  const StackWord* outermost = nullptr;  // The last run of words on that path that is not empty.
   for (size_t at = Locate(value, after); links_[at].stack != 0; at = Locate(value, after)) {
     const Link& link = links_[at];
     const StackWord* differs = FirstDifference(link.inner, link.outer);
@@ -29,6 +30,8 @@ void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint3
     after = After(at, differs);
   }
 
+  // The outer words that the new stack has in common with that run are shared, and not stored
+  // again.
   const StackWord* shared = outermost;
   while (shared != nullptr && !IsEnd(shared)) ++shared;
   for (; shared != outermost && words.size() > vouched && words.back() == shared[-1]; --shared) {

@@ -5,8 +5,9 @@
 // were, the stack is the same. They are compared innermost first, and the first that differs
 // chooses the next candidate, so only words of live frames are ever read.
 //
-// Each such choice waits for memory. But programs repeat themselves, so a stack that has come after
-// the last one twice running is tried first, as a whole.
+// Each step to another candidate can miss the processor's cache. But programs repeat themselves: if
+// the same stack has followed the last one twice in a row, it is predicted, and compared first as a
+// whole.
 #pragma once
 
 #include <array>
@@ -25,11 +26,11 @@ struct StackWord {
   bool operator==(const StackWord&) const = default;
 };
 
-// All zeros is an empty cache. One that fills starts afresh.
+// Zeroed memory is an empty cache. A full cache is cleared.
 class StackCache {
  public:
-  // `anchor` is the address of the innermost frame. The second is for when the first has returned
-  // 0, and returns 0 itself for an unknown stack.
+  // Returns the id of the present stack if it is the predicted one, or else 0. `anchor` is the
+  // address of the innermost frame.
   uint32_t FindExpected(const void* anchor) {
     const Link& last = links_[last_];
     const Link& next = links_[last.next];
@@ -38,13 +39,14 @@ class StackCache {
     return next.stack;
   }
 
+  // Searches the whole cache, after FindExpected has returned 0. Returns 0 for an unknown stack.
   uint32_t FindUnexpected(const void* anchor) {
     Link& last = links_[last_];
     const size_t at = Search(anchor);
     last.next_repeats = at == last.next && links_[at].stack != 0;
     last.next = static_cast<uint16_t>(at);
     last_ = static_cast<uint32_t>(at);
-    __builtin_prefetch(&links_[links_[at].next]);  // It arrives during the real call.
+    __builtin_prefetch(&links_[links_[at].next]);  // It loads while the hook makes the real call.
     return links_[at].stack;
   }
 
@@ -57,18 +59,21 @@ class StackCache {
   static constexpr size_t kWords = 1 << 18;
   static_assert(kLinks <= UINT16_MAX && kLinks * kWords < UINT32_MAX);
 
-  // It always differs, so a run of words that ends with it needs no other test.
+  // The sentinel that ends each run of words. It never matches, so a comparison loop needs no test
+  // for the end.
   static constexpr uintptr_t kZero = 0;
   static constexpr StackWord kEnd{&kZero, 1};
 
-  // A candidate, reached from the anchor or from a word at which another candidate failed. Its
-  // outer words are shared with that other as far as they agree, which keeps them in the
-  // processor's cache.
+  // One cached stack, in a hash table. Its key is either the anchor, or the word at which another
+  // candidate failed to match together with the value found there. It shares its outer words with
+  // that other candidate as far as they agree, which keeps them in the processor's cache.
   struct Link {
     uintptr_t value;
-    uint32_t after;  // 0 from the anchor.
+    uint32_t after;  // The failed candidate and word, from After(), or 0 if `value` is an anchor.
     uint32_t stack;
-    uint32_t whole;  // Its anchor, then the words that are compared on the way here, then `inner`.
+    // Indexes into `words_`. At `whole` are the anchor and the words that the search compares on
+    // the way here. The link's own words follow at `inner`, and the shared ones are at `outer`.
+    uint32_t whole;
     uint32_t inner;
     uint32_t outer;
     uint16_t next;
@@ -108,7 +113,7 @@ class StackCache {
            IsEnd(FirstDifference(link.whole + 1, link.outer));
   }
 
-  // The present stack's link, or the free one that it would take.
+  // The link of the present stack, or the free link where it would be added.
   size_t Search(const void* anchor) const {
     size_t at = Locate(reinterpret_cast<uintptr_t>(anchor), 0);
     while (links_[at].stack != 0) {

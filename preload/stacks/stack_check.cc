@@ -34,12 +34,13 @@ struct Score {
 constinit Score g_native{};
 constinit Score g_python{};
 
-// Of what each id stands for.
+// A hash of the contents of each code object and frame, by its id.
 constinit InternTable g_digests(22);
 Key CodeKey(uint64_t id) { return {id, 2 * g_process_epoch}; }
 Key FrameKey(uint64_t id) { return {id, 2 * g_process_epoch + 1}; }
 
-// A traceback escapes all but printable ASCII, so the rest is left out on both sides.
+// A traceback escapes everything but printable ASCII, so other characters are left out of the hash
+// on both sides.
 uint64_t CodeDigest(std::string_view file, std::string_view function) {
   Key key;
   for (const std::string_view text : {file, function}) {
@@ -84,7 +85,7 @@ std::string_view TakeAfter(std::string_view& text, std::string_view separator) {
   return rest;
 }
 
-// Its lines are `  File "a.py", line 3 in main`, innermost first.
+// The traceback's lines look like `  File "a.py", line 3 in main`, innermost first.
 void CompareWithTraceback(uint32_t stack, uint32_t root, std::string_view text) {
   // Python gives up after 100 frames. libc++'s ends_with() would need the C++ runtime.
   const bool is_cut = text.rfind("\n  ...\n") != std::string_view::npos;

@@ -1,4 +1,5 @@
-// Finds a thread's return addresses, and the stack words that they follow from.
+// Unwinds the native stack. It gives the return addresses, and the stack words that the unwind
+// read, by which StackCache recognises the same stack later.
 #pragma once
 
 #include <algorithm>
@@ -10,11 +11,11 @@
 
 namespace vramtrace::shim {
 
-// A deeper stack keeps so many frames at each end.
+// A stack deeper than their sum keeps this many frames at each end.
 inline constexpr size_t kInnerNativeFrames = 256;
 inline constexpr size_t kOuterNativeFrames = 64;
 
-// An unwind that comes this far is going round in a circle.
+// An unwind that gets this deep is taken to be looping.
 inline constexpr size_t kMaxNativeFrames = 1 << 20;
 
 inline uintptr_t WordAt(uintptr_t address) { return *reinterpret_cast<const uintptr_t*>(address); }
@@ -37,7 +38,7 @@ struct Unwound {
   // Level 0 is the innermost. The address is inside the instruction that the frame is running.
   uintptr_t AddressAt(size_t level) const { return addresses[Place(level)]; }
 
-  // The levels from kInnerNativeFrames on that have no address.
+  // How many levels after the inner ones were not kept.
   size_t left_out() const { return depth - std::min(depth, addresses.size()); }
 
   // Whether the stack can be recognised by its words.
@@ -49,14 +50,15 @@ struct Unwound {
 
   std::array<uintptr_t, kInnerNativeFrames + kOuterNativeFrames> addresses;
   size_t depth;
-  size_t ordinary_depth;  // The first level that no plain call leads from, as at a signal handler.
+  // The first level that is not reached by an ordinary call, as at a signal handler.
+  size_t ordinary_depth;
 
-  std::array<StackWord, 1 << 13> words;  // What the unwind depended on.
+  std::array<StackWord, 1 << 13> words;  // The stack words that the unwind read.
   size_t word_count;
 };
 
-// Returns whether Unwind can work. The first call enters the loader, so it must not come under
-// the SlowLock, and should come before an allocator's mutex is taken.
+// Returns whether Unwind can work. The first call enters the dynamic loader, so the caller must not
+// hold the SlowLock, and should not hold an allocator's mutex.
 bool LoadUnwinder();
 
 // Unwinds the callers of the function whose frame address is `anchor`. Needs the SlowLock.

@@ -1,4 +1,4 @@
-// The shim's side of vramtrace.h.
+// The functions behind vramtrace.h, which finds them through the exported table `vramtrace_hooks`.
 #include "events/record_event.h"
 #include "host/device_name.h"
 #include "recorder/recorder.h"

@@ -1,5 +1,5 @@
-// What python/vramtrace/_shim.py calls. The package may be of another release than the shim, so
-// none of these ever changes its meaning.
+// The functions that python/vramtrace/_shim.py calls. The package may be of another release than
+// the shim, so none of them may ever change its meaning.
 #include <array>
 
 #include "base/slow_lock.h"
@@ -26,14 +26,15 @@ VRAMTRACE_EXPORT void vramtrace_python_end(uint64_t id) {
   RecordMark(Action::kEndRegion, kPythonMarks, id, nullptr, __builtin_return_address(0));
 }
 
-// A reader that has come to this mark has seen all that the process did before it.
+// Records a mark without a label. A reader that has reached it has seen every earlier event of the
+// process.
 VRAMTRACE_EXPORT void vramtrace_python_milestone(uint64_t id) {
   protocol::Event event{.address = id, .action = Action::kMark, .stream = kPythonMarks};
   RecordEvent(event, Stacks::kNone, nullptr);
 }
 
-// Starts to record. Gives the run's folder, the stem of this process's files in it, and the
-// vramtrace command; or returns 0.
+// Starts to record, and fills `paths` with the run's folder, the stem of this process's files in
+// it, and the vramtrace command. Returns 0 if it cannot record.
 VRAMTRACE_EXPORT int vramtrace_python_start(const char** paths) {
   if (!Recording(Recording::kStartIfNeeded)) return 0;
   paths[0] = RunPath();
@@ -42,7 +43,8 @@ VRAMTRACE_EXPORT int vramtrace_python_start(const char** paths) {
   return 1;
 }
 
-// A cell comes in parts, in order. What does not fit one record is cut.
+// Records the source of a notebook's cell, with secrets masked. A long cell comes in several calls,
+// in order. Text that does not fit one record is cut off.
 VRAMTRACE_EXPORT void vramtrace_python_cell(const char* file, const char* name, uint32_t first_line,
                                             const char* text) {
   const Recording recording(Recording::kStartIfNeeded);

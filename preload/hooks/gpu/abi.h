@@ -1,6 +1,6 @@
 // The vendors' types, and the functions that the shim calls, declared without the vendors' headers.
-// CUDA's driver, its runtime and HIP lay these out alike. tests/unit/vendor_abi_test.cc holds them
-// to those headers.
+// CUDA's driver, its runtime and HIP lay these out alike. vendor_abi_test.cc checks them against
+// those headers.
 #pragma once
 
 #include <array>
@@ -12,8 +12,8 @@ namespace vramtrace::shim::gpu {
 using Address = uint64_t;
 using Handle = uint64_t;
 
-// An argument that a hook passes on unread, whole register and all. At the end of a hook's
-// parameters it may also stand for one that some of its functions lack.
+// An argument that a hook forwards without reading it, as a whole register. At the end of a hook's
+// parameters, it may also stand for an argument that only some of the hooked functions have.
 enum class Word : uintptr_t {};
 
 inline constexpr int kSuccess = 0;
@@ -47,7 +47,8 @@ struct PitchedPointer {
 struct PointerAttributes {
   int type;
   int device;
-  std::array<uint64_t, 30> rest;  // It grows from release to release.
+  // Spare room, since the vendors' struct grows from release to release.
+  std::array<uint64_t, 30> rest;
 };
 
 struct IpcHandle {
@@ -110,14 +111,14 @@ struct Location {
   int id;
 };
 
-// How a pool's properties begin, and those of physical memory.
+// The first fields of the properties of a pool, and of physical memory.
 struct Properties {
   int type;
   int handle_types;
   Location location;
 };
 
-// Those of physical memory, as early ROCm 5 has them.
+// The properties of physical memory, as early ROCm 5 lays them out.
 struct EarlyHipProperties {
   uint8_t compression;
   Location location;

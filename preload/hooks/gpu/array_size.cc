@@ -13,7 +13,7 @@ struct FormatRange {
   ArrayFormat format;
 };
 
-// CUarray_format's values that fix the number of channels themselves.
+// The values of CUarray_format whose size does not depend on the descriptor's number of channels.
 constexpr auto kDriverFormats = std::to_array<FormatRange>({
     {0x50, 0x50, {32}},       // 10, 10, 10 and 2 bits
     {0x91, 0x92, {4, true}},  // BC1
@@ -28,9 +28,9 @@ constexpr auto kDriverFormats = std::to_array<FormatRange>({
     {0xb0, 0xb0, {12}},       // NV12
     {0xb1, 0xb1, {64}},       // Y416
     {0xb2, 0xb2, {24}},       // Planar 4:4:4, of 8 bits
-    {0xb3, 0xb3, {48}},       // The same of 10 bits
+    {0xb3, 0xb3, {48}},       // Planar 4:4:4, of 10 bits
     {0xb4, 0xb4, {24}},       // Semi-planar 4:4:4, of 8 bits
-    {0xb5, 0xb5, {48}},       // The same of 16 bits
+    {0xb5, 0xb5, {48}},       // Semi-planar 4:4:4, of 16 bits
 });
 
 // cudaChannelFormatKind's values whose size is not the sum of the channels' bits.
@@ -53,7 +53,8 @@ ArrayFormat Find(const std::array<FormatRange, kCount>& ranges, int value, Array
 }  // namespace
 
 ArrayFormat ArrayFormat::Of(int format, unsigned channels) {
-  // Normalised formats go 8 bits by 1, 2 and 4 channels, then 16 bits, and then the same signed.
+  // The twelve normalised formats are in order: 8 bits with 1, 2 and 4 channels, then 16 bits
+  // likewise, and then the same six signed.
   if (const int step = format - 0xc0; step >= 0 && step < 12) {
     return {uint64_t{8} << (step % 3 + step / 3 % 2)};
   }
@@ -71,7 +72,7 @@ ArrayFormat ArrayFormat::Of(const ChannelFormat& format) {
 }
 
 uint64_t ArraySize::Bytes() const {
-  // Virtual memory backs these, and is counted by itself.
+  // These arrays own no memory. The physical memory that is mapped into them is counted on its own.
   if ((flags & (kArraySparse | kArrayDeferredMapping)) != 0) return 0;
   const bool stacked = (flags & (kArrayLayered | kArrayCubemap)) != 0;
   const size_t longest =

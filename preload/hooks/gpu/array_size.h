@@ -1,4 +1,5 @@
-// The bytes of an array's elements. No call tells the padding that a device adds to them.
+// Computes the size of a CUDA or HIP array from its elements. No call reports the padding that a
+// device adds, so that is left out.
 #pragma once
 
 #include <cstdint>

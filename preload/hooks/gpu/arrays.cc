@@ -1,4 +1,5 @@
-// Arrays and mipmapped arrays, which are known by their handles.
+// The hooks for arrays and mipmapped arrays. These have no address, so events name them by their
+// handles.
 #include <algorithm>
 #include <array>
 

@@ -1,4 +1,5 @@
-// Contexts, whose end frees memory without a call to free it.
+// The hooks for contexts. Destroying or resetting a context frees its memory without any call to
+// free.
 #include "hooks/gpu/contexts.h"
 
 #include <atomic>
@@ -11,10 +12,12 @@
 namespace vramtrace::shim::gpu {
 namespace {
 
-// The table cannot erase. This keeps the entry, but reads as 0.
+// InternTable cannot erase, so a destroyed context gets this value. It is not 0, which would mark
+// the entry as free, but its low 32 bits read as id 0.
 constexpr uint64_t kDestroyed = uint64_t{1} << 32;
 
-// Any other context is a device's primary one, or a green one whose memory belongs to that.
+// The ids of the contexts that the program has created, by handle. Any other context is a device's
+// primary one, or a green context, whose memory belongs to the primary one.
 constinit InternTable g_created(14);
 constinit std::atomic<uint32_t> g_created_count = 0;
 
@@ -29,7 +32,8 @@ void Remember(Handle context, uint64_t id) {
   g_created.Set({context, 0}, id);
 }
 
-// Another thread may have been given the handle already.
+// The id is compared first, since another thread may already have been given the same handle for a
+// new context.
 void Forget(Handle context, uint32_t id) {
   const SlowLock lock;
   if (id != 0 && CreatedContext(context) == id) Remember(context, kDestroyed);
@@ -47,7 +51,8 @@ uint32_t CurrentCreatedContext(Call call) {
              : 0;
 }
 
-// A reset purges whatever belongs to that device alone, pools included.
+// hipDeviceReset frees whatever belongs to that device alone, pools included. Arrays survive it,
+// and so does host memory if there are several devices.
 uint32_t OwningHipDevice(Call call, const Event& allocation) {
   if (allocation.memory == Memory::kArray) return 0;
   int devices = 0;
@@ -56,7 +61,8 @@ uint32_t OwningHipDevice(Call call, const Event& allocation) {
   return shared ? 0 : PrimaryContext(allocation.device_index);
 }
 
-// Only the driver knows whether a release was the last.
+// Records the end of the primary context if it is no longer active. Only the driver knows whether a
+// release was the last.
 void PublishIfInactive(Call call, const DriverCall& traced, int device) {
   unsigned flags = 0;
   int active = 1;
@@ -73,7 +79,7 @@ uint32_t OwningContext(Call call, const Event& allocation) {
   if (IsHip(call)) return OwningHipDevice(call, allocation);
   if (allocation.memory == Memory::kStreamOrdered) return 0;
   if (const uint32_t created = CurrentCreatedContext(call)) return created;
-  // Another device's memory is opened into the current context.
+  // IPC memory is opened into the current context, even if it lies on another device.
   return PrimaryContext(allocation.memory == Memory::kCounted ? CurrentDevice(call)
                                                               : allocation.device_index);
 }
@@ -94,7 +100,8 @@ int DestroyContext(Call call, Handle context) {
   return status;
 }
 
-// It is the current context, and stays so unless this was its last use.
+// cuCtxDetach takes the current context. If that is no longer current afterwards, the call has
+// destroyed it.
 int DetachContext(Call call, Handle context) {
   DriverCall traced(call);
   const uint32_t id = CreatedContext(context);
@@ -129,7 +136,8 @@ int DestroyGreenContext(Call call, Word context) {
 
 int ResetDevice(Call call) {
   const DriverCall traced(call);
-  // In a context of the program's own, it ends only the runtime's state.
+  // In a context that the program created, cudaDeviceReset ends only the runtime's state, and frees
+  // nothing.
   const bool resets = traced.counts() && CurrentCreatedContext(call) == 0;
   return traced.GiveBack(Destruction(resets ? PrimaryContext(CurrentDevice(call)) : 0));
 }

@@ -1,3 +1,5 @@
+// Tells which context owns an allocation, so that the replay can free the block when that context
+// ends.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,7 @@
-// The CUDA driver's functions: X(export, hook, the hook's arity, first version with the signature).
-// The rows of one function go from oldest to newest, and a per-thread form after its plain one.
-// The first forms of six functions, with 32-bit sizes, are not hooked: CUDA 3.2 replaced them.
+// The hooked functions of the CUDA driver: X(export, hook, the hook's arity, first CUDA version
+// with this signature). The rows of one function go from oldest to newest, with a per-thread form
+// after its plain one. The first forms of six functions, with 32-bit sizes, are not hooked: CUDA
+// 3.2 replaced them.
 #pragma once
 
 #define VRAMTRACE_CUDA_DRIVER(X)                                         \

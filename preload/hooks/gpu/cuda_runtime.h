@@ -1,5 +1,5 @@
-// The shared CUDA runtime's functions: X(export, hook, the hook's arity). A static runtime is seen
-// at the driver.
+// The hooked functions of the shared CUDA runtime: X(export, hook, the hook's arity). A statically
+// linked runtime cannot be interposed, so its calls are recorded when they reach the driver.
 #pragma once
 
 #define VRAMTRACE_CUDA_RUNTIME(X)                                          \

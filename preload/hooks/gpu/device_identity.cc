@@ -21,7 +21,7 @@ using Text = std::array<char, 48>;
 // The process epoch in which each device of each vendor was published.
 constinit std::array<std::array<std::atomic<uint64_t>, kMaxDevices>, 2> g_published_in{};
 
-// As NVML spells it.
+// Writes the device's UUID in the form that NVML takes.
 void WriteUuid(Call call, int index, Text& text) {
   std::array<uint8_t, 16> uuid{};
   if (!Ask<GetUuid>(call, "cuDeviceGetUuid", uuid.data(), index)) return;

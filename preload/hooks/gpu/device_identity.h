@@ -1,3 +1,5 @@
+// Tells the collector which physical GPU each device index means, so that it can sample the
+// driver's own figures.
 #pragma once
 
 #include <cstdint>
@@ -6,8 +8,8 @@
 
 namespace vramtrace::shim::gpu {
 
-// Publishes, once, which physical device has this index in this process, so that the collector can
-// sample it. For use after an allocation on it has succeeded.
+// Publishes the identity of the device with this index, once for each process. Call it after an
+// allocation on that device has succeeded.
 void IdentifyDevice(Call call, int16_t index);
 
 }  // namespace vramtrace::shim::gpu

@@ -23,7 +23,7 @@ constinit std::atomic<bool> g_has_plans = false;
   return value != nullptr && std::string_view(value) == "1";
 }
 
-// PyTorch reads these once too, at its first allocation.
+// The variables are read only once, as PyTorch does at its first allocation.
 bool TorchCacheIsOff() {
   static constinit std::atomic<int> answer = -1;
   int known = answer.load(std::memory_order_relaxed);
@@ -38,8 +38,9 @@ constexpr const char* kIsGpuLibrary = "is a GPU library";
 constinit bool g_yes = true;
 constinit bool g_no = false;
 
-// A vendor's library, or an interposer behind us, defines what we hook. One ahead of us is a
-// client.
+// Whether `code` is in a GPU library: a module after the shim that defines a hooked function. That
+// is a vendor's library or another interposer. An interposer ahead of the shim counts as an
+// ordinary caller.
 void* DefinesHookedFunction(const char* /*question*/, const void* code) {
   bool past_shim = false;
   bool defines = false;
@@ -54,7 +55,8 @@ void* DefinesHookedFunction(const char* /*question*/, const void* code) {
 
 }  // namespace
 
-// An interposer may serve a call through a helper library, which only the stack gives away.
+// A call is nested if a GPU library made it. An interposer may also make it through a helper
+// library, which only the stack reveals.
 bool DriverCall::IsNested(const void* caller) {
   return CachedAnswer(DefinesHookedFunction, kIsGpuLibrary, caller) == &g_yes ||
          (t_open_caller_ != nullptr && IsServingHook(t_open_caller_));
@@ -76,7 +78,8 @@ Place Place::Of(int allocation_type, Location location) {
 
 int16_t DriverCall::current_device() const {
   if (IsHip(call_)) return hip_device_;
-  // After any other error the runtime's query could fail too, and replace the program's last error.
+  // The runtime is asked only after these results. After any other error the query could fail too,
+  // and overwrite the program's last error.
   const bool working = call_.row.api == Api::kCudaDriver || status_ == kSuccess ||
                        status_ == kCudaErrorMemoryAllocation || status_ == kCudaErrorInvalidValue;
   return working ? CurrentDevice(call_) : kUnknownDevice;
@@ -84,7 +87,8 @@ int16_t DriverCall::current_device() const {
 
 void DriverCall::Record(uint64_t address, const Request& request) const {
   const bool failed = status_ != kSuccess;
-  // A request for no bytes succeeds, and takes nothing. An import that fails asked for nothing.
+  // Two cases are not recorded: a request for 0 bytes, which succeeds with a null address, and a
+  // failed import, which asked for no memory.
   if (failed ? request.imported : address == 0) return;
   const Place place = request.place;
   Event event{.address = address,

@@ -1,6 +1,6 @@
-// Records a call that takes memory from a device or gives it back. One that a GPU library makes
-// while it serves another does not count, so a call that passes through a runtime and then the
-// driver is recorded once.
+// Records one call that takes memory from a device or gives it back. A call that a GPU library
+// makes while it serves another is nested, and is not recorded. So a call that passes through a
+// runtime and then the driver is recorded once.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +27,7 @@ struct Place {
 inline constexpr Place kPinned{DeviceKind::kPinned};
 inline constexpr Place kManaged{DeviceKind::kManaged};
 
+// What an allocating call asked for.
 struct Request {
   uint64_t bytes = 0;
   Place place = {};
@@ -37,6 +38,7 @@ struct Request {
   const ShapeView* shape = nullptr;
 };
 
+// The scope of one hooked call. A hook makes one, calls Run, and then reports what the call did.
 class DriverCall {
  public:
   explicit DriverCall(Call call)
@@ -50,14 +52,16 @@ class DriverCall {
   DriverCall(const DriverCall&) = delete;
   DriverCall& operator=(const DriverCall&) = delete;
 
-  // If so, the call does not count. If not, it still may not.
+  // A quick test that lets a hook skip all its work. True means that the call is nested, and is
+  // just forwarded. False proves nothing, and the constructor then makes the full test.
   static bool IsPlainlyNested(Call call) {
     return t_open_calls_ != 0 && WasGpuLibrary(call.caller);
   }
 
+  // Whether this call is recorded, which it is unless it is nested.
   bool counts() const { return outermost_; }
 
-  // Makes the real call. Returns whether it succeeded and counts.
+  // Makes the real call. Returns true if it succeeded and is to be recorded.
   template <typename... Arguments>
   bool Run(Arguments... arguments) {
     if (outermost_ && IsHip(call_)) hip_device_ = CurrentDevice(call_);
@@ -65,15 +69,16 @@ class DriverCall {
     return outermost_ && status_ == kSuccess;
   }
 
-  // After Run, whether or not it succeeded. `result` is where the call leaves its address or
-  // handle.
+  // Records the allocation or its failure, after Run, and returns the call's status. `result` is
+  // where the call leaves its address or handle.
   int Allocated(const uint64_t* result, const Request& request) const {
     if (outermost_) Record(status_ == kSuccess && result != nullptr ? *result : 0, request);
     return status_;
   }
 
-  // Makes the real call. The event is published first, because another thread can be given the
-  // address before the call returns, and is cancelled if the call fails.
+  // Makes a real call that frees memory, and records it. The event is published first, because
+  // another thread can be given the address before the call returns. If the call fails, a second
+  // event cancels the first.
   template <typename... Arguments>
   int GiveBack(Event&& event, Arguments... arguments) const {
     const bool gives = outermost_ && (event.address != 0 || event.context != 0);
@@ -99,10 +104,11 @@ class DriverCall {
   int16_t current_device() const;
 
   static bool IsNested(const void* caller);
-  static bool WasGpuLibrary(const void* code);  // When last asked, if that was lately.
+  static bool WasGpuLibrary(const void* code);  // Reads only the cache, so it can miss.
 
-  // Too high for good once an exception, a longjmp or a cancellation has left a hook, and for a
-  // while if a coroutine yields in one. So it never decides alone that a call is nested.
+  // How many hooked calls are open on this thread. It stays too high once an exception, a longjmp
+  // or a cancellation has left a hook, and is too high while a coroutine has yielded inside one. So
+  // 0 proves that a call is not nested, but any other value proves nothing.
   static inline constinit thread_local uint64_t t_open_calls_ = 0;
   // The caller of the open call that is being recorded.
   static inline constinit thread_local const void* t_open_caller_ = nullptr;
@@ -113,7 +119,7 @@ class DriverCall {
   int16_t hip_device_ = protocol::kUnknownDevice;
 };
 
-// Whether any graph has had a memory node. Until then, graphs are of no interest.
+// Whether any graph has had an allocation node. Until one has, calls on graphs are not recorded.
 bool HasPlans();
 
 }  // namespace vramtrace::shim::gpu

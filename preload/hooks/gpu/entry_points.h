@@ -1,4 +1,5 @@
-// Makes the two ways into a hook, the export and the wrapper, from a list of functions.
+// Generates the two ways into a GPU hook from a list of functions: the symbol that the shim
+// exports, and the wrappers that dlsym and the vendors' resolvers hand out.
 #pragma once
 
 #include <array>
@@ -17,6 +18,7 @@ namespace vramtrace::shim::gpu {
 
 inline constinit Notice g_too_many_libraries;
 
+// A fixed pool of wrappers for one hook. Each is bound to one real function and one row.
 template <auto kHook>
 class Wrappers;
 
@@ -31,7 +33,8 @@ class Wrappers<kHook> {
     const KeepErrno keep_errno;
     const SlowLock lock;
     for (size_t i = 0; i < kCount; ++i) {
-      // Whoever is given a wrapper is given it after this, so its target is read without the lock.
+      // A target is set before its wrapper is handed out and never changes, so the wrapper reads it
+      // without the lock.
       if (targets_[i].first == nullptr) targets_[i] = {real, &row};
       if (targets_[i] == std::pair(real, &row)) return At(i, std::make_index_sequence<kCount>());
     }
@@ -58,8 +61,8 @@ class Wrappers<kHook> {
   static inline std::array<std::pair<void*, const HookRow*>, kCount> targets_{};
 };
 
-// The body of an export. A weak reference finds the export even where the vendor's library is
-// absent, and gets `no_driver`.
+// The body of an exported function. A program with a weak reference finds the export even if the
+// vendor's library is absent, and then gets the error `no_driver`.
 template <auto kHook, typename... Arguments>
 [[gnu::always_inline]] inline int Intercept(const HookRow& row, int no_driver,
                                             Arguments... arguments) {
@@ -85,7 +88,7 @@ template <auto kHook, typename... Arguments>
 #define VRAMTRACE_ARGUMENTS_5 , a, b, c, d, e
 #define VRAMTRACE_ARGUMENTS_6 , a, b, c, d, e, f
 
-// These two take the entries of a list, in a file that defines kApi and kNoDriver.
+// Apply these two macros to a list of functions, in a file that defines kApi and kNoDriver.
 #define VRAMTRACE_DEFINE_EXPORT(symbol, hook, arity, ...)                          \
   constexpr HookRow kRowOf##symbol(#symbol, kApi, Wrappers<hook>::Wrap,            \
                                    0 __VA_OPT__(+) __VA_ARGS__);                   \

@@ -1,4 +1,6 @@
-// Graphs. A memory node has its address from the start, but allocates or frees at each launch.
+// The hooks for graphs. An allocation node gets its address when it is added, but memory is
+// allocated and freed only when the graph is launched. So these hooks record each graph's plan of
+// allocations and frees, which the replay applies at each launch.
 #include "hooks/gpu/driver_call.h"
 #include "hooks/gpu/hooks.h"
 
@@ -34,7 +36,8 @@ int Planned(const DriverCall& traced, Handle graph, const NodeParameters* node) 
 
 }  // namespace
 
-// A capture that fails destroys its graph unseen, so each new graph starts with a clear plan.
+// A capture that fails destroys its graph without a call that we see, and the handle can be reused.
+// So each new graph starts by clearing its plan.
 int CreateGraph(Call call, Handle* graph, Word flags) {
   DriverCall traced(call);
   if (traced.Run(graph, flags) && graph != nullptr) Publish(traced, Action::kClearPlan, *graph);
@@ -78,8 +81,8 @@ int AddNodeWithEdges(Call call, Word node, Handle graph, Word after, Word edges,
   return Planned(traced, graph, parameters);
 }
 
-// cudaGraphAddNode has changed its signature, and kept its name. That of any other runtime than
-// these is left for the driver's hook to read.
+// cudaGraphAddNode has different parameters in CUDA 12 and 13, under one name. In any other version
+// the call is just forwarded, and the driver's hook records it.
 int AddRuntimeNode(Call call, Word node, Handle graph, Word c, Word d, Word e, Word f) {
   switch (RuntimeVersion(call) / 1000) {
     case 12:
@@ -113,7 +116,8 @@ int LaunchGraph(Call call, Handle executable, Handle stream) {
   return traced.status();
 }
 
-// Published first: another thread can be given the handle before the call returns.
+// The event is published first, since another thread can be given the same handle before the call
+// returns.
 int DestroyGraph(Call call, Handle graph) {
   const DriverCall traced(call);
   Publish(traced, Action::kClearPlan, graph);

@@ -1,4 +1,4 @@
-// The HIP runtime's functions, from ROCm 5 to 7: X(export, hook, the hook's arity).
+// The hooked functions of the HIP runtime, from ROCm 5 to 7: X(export, hook, the hook's arity).
 #pragma once
 
 #define VRAMTRACE_HIP(X)                                                  \

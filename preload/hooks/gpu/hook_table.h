@@ -1,4 +1,4 @@
-// The GPU hooks, as rows that dlsym and the vendors' resolvers look up by name.
+// The table of GPU hooks, in which dlsym and the vendors' resolvers look functions up by name.
 //
 // A hook is written once, as `int Hook(Call, arguments...)`, and serves every function of any API
 // that takes those arguments. It is reached through the shim's export, which finds the real
@@ -13,6 +13,7 @@
 
 namespace vramtrace::shim {
 
+// One hooked function.
 struct HookRow {
   using Wrapper = void*(const HookRow& row, void* real);
 
@@ -25,17 +26,19 @@ struct HookRow {
         per_thread(std::string_view(exported).ends_with("_ptsz") ||
                    std::string_view(exported).ends_with("_spt")) {}
 
-  // The same pointer always gets the same wrapper, and nothing is wrapped twice.
+  // Returns a wrapper that runs the hook around `real`. The same pointer always gets the same
+  // wrapper, and a wrapper is never wrapped again.
   void* Wrap(void* real) const { return wrapper(*this, real); }
 
   const char* symbol;
   std::string_view name;  // Without "_v2" or "_ptsz", as cuGetProcAddress takes it.
   Wrapper* wrapper;
-  int since_version;  // The first for which cuGetProcAddress gives this signature.
+  int since_version;  // The first CUDA version for which cuGetProcAddress gives this signature.
   protocol::Api api;
-  bool per_thread;  // The null stream is the thread's own.
+  bool per_thread;  // In this form, the null stream means the thread's own default stream.
 };
 
+// What a hook knows of its call: the real function, the return address and the row.
 struct HookedCall {
   template <typename... Arguments>
   int Forward(Arguments... arguments) const {
@@ -47,7 +50,8 @@ struct HookedCall {
   const HookRow& row;
 };
 
-// It lasts as long as the hook. A copy would stall on the stores that have just made it.
+// Hooks take it by reference, and it lives until the hook returns. Copying it would stall the
+// processor on the stores that have just built it.
 using Call = const HookedCall&;
 
 using HookTable = std::span<const HookRow* const>;
@@ -59,6 +63,7 @@ extern constinit const HookTable kHipHooks;
 const HookRow* FindHook(const char* symbol);
 
 class DynamicTables;
+// Whether the module defines any function that is in the tables.
 bool DefinesGpuFunction(const DynamicTables& module);
 
 }  // namespace vramtrace::shim

@@ -1,11 +1,12 @@
-// Pointers to memory that another process or API owns.
+// The hooks that import memory which another process or API owns.
 #include "hooks/gpu/driver_call.h"
 #include "hooks/gpu/hooks.h"
 
 namespace vramtrace::shim::gpu {
 namespace {
 
-// These calls give neither a size nor a device.
+// Records an import. The call reports neither a size nor a device, so the library is asked for
+// them.
 int Opened(Call call, const DriverCall& traced, const Address* address, Memory memory) {
   if (address == nullptr || *address == 0) return traced.status();
   Address base = *address;

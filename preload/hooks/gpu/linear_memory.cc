@@ -1,4 +1,4 @@
-// Memory that is known by its address: plain, pitched, managed, pinned and registered.
+// The hooks for memory that has an address: plain, pitched, managed, pinned and registered.
 #include <array>
 
 #include "hooks/gpu/array_size.h"
@@ -15,7 +15,8 @@ int Allocate(Call call, Place place, Address* address, size_t bytes, More... mor
   return traced.Allocated(address, {.bytes = bytes, .place = place});
 }
 
-// Each row takes the pitch that the call returns, or at least its width if the call has failed.
+// Records a pitched allocation with its shape. Each row takes `pitch` bytes: the pitch that the
+// call returned or, if it failed, the row's width.
 template <size_t kRank>
 int AllocatedRows(const DriverCall& traced, const Address* address, size_t pitch,
                   std::array<size_t, kRank> sizes) {
@@ -30,7 +31,7 @@ int AllocatedRows(const DriverCall& traced, const Address* address, size_t pitch
   return traced.Allocated(address, {.bytes = bytes, .shape = &shape});
 }
 
-// These two are what most programs call, so they are made of one piece.
+// Most programs call only these two, so everything that they call is inlined into them.
 [[gnu::flatten, gnu::noinline]] int TraceAllocation(Call call, Address* address, size_t bytes) {
   return Allocate(call, {}, address, bytes);
 }

@@ -1,9 +1,10 @@
-// What a hook asks of the library that serves its call. No query creates a context that the call
-// would not have, or disturbs a capture.
+// The questions that a hook asks the vendor's library about its call, such as which device is
+// current. No query creates a context that the call itself would not have, or disturbs a stream
+// capture.
 //
-// The program's last error stays as it was if HIP is asked before the real call or after its
-// success, since before ROCm 7 every call overwrites it, and if a query fails only where the real
-// call does.
+// A query must not change the last error that the program can read back, so it may fail only where
+// the real call fails too. Before ROCm 7 every HIP call overwrites the last error, so HIP is asked
+// only before the real call, or after that has succeeded.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +18,8 @@ namespace vramtrace::shim::gpu {
 
 inline bool IsHip(Call call) { return call.row.api == protocol::Api::kHip; }
 
-// Whether the function is there and succeeds. `name` is a literal.
+// Calls the function `name` of the library that serves the call. Returns whether it exists and
+// succeeded. `name` must be a literal.
 template <typename Function, typename... Arguments>
 bool Ask(Call call, const char* name, Arguments... arguments) {
   const KeepErrno keep_errno;
@@ -30,10 +32,11 @@ int16_t CurrentDevice(Call call);
 int16_t DeviceOfPointer(Call call, Address address);  // CUDA only.
 int16_t DeviceOfStream(Call call, Handle stream);     // HIP only.
 
-// Of the CUDA runtime or of HIP, in its own numbering, or 0.
+// The version of the CUDA runtime or of HIP, in its own numbering, or 0.
 int RuntimeVersion(Call call);
 
-// The stream as events have it: 0 for the legacy one, and kPerThreadStream for the thread's own.
+// The stream's value in events: 0 for the legacy default stream, and kPerThreadStream for the
+// thread's own.
 Handle NameStream(Call call, Handle stream);
 
 struct Capture {

@@ -1,4 +1,5 @@
-// The functions through which a program, and every CUDA runtime, looks the others up.
+// The hooks of cuGetProcAddress and its relatives. Every CUDA runtime, and some programs, find the
+// driver's functions through them, so they hand out our wrappers.
 #include "hooks/gpu/hooks.h"
 #include "hooks/gpu/queries.h"
 
@@ -33,7 +34,8 @@ int GetProcAddress(Call call, const char* name, void** function, int version, ui
   const HookRow* row = DriverRow(name, version, WantsPerThread(call, flags));
   if (row == nullptr) return result;
   if (version > kNewestCheckedVersion) {
-    // A later driver may have added a signature that we do not know. That one goes unwrapped.
+    // A later driver may have added a signature that we do not know. So the function is wrapped
+    // only if the newest version that we know resolves to the same pointer.
     const KeepErrno keep_errno;
     void* known = nullptr;
     call.Forward(name, &known, kNewestCheckedVersion, flags, Word{});
@@ -43,7 +45,7 @@ int GetProcAddress(Call call, const char* name, void** function, int version, ui
   return result;
 }
 
-// It gives the signature of the runtime's own version.
+// cudaGetDriverEntryPoint takes no version, and returns the signature for the runtime's own.
 int GetEntryPoint(Call call, const char* name, void** function, uint64_t flags, Word status) {
   const int result = call.Forward(name, function, flags, status);
   if (result != kSuccess || name == nullptr || function == nullptr) return result;
@@ -53,7 +55,7 @@ int GetEntryPoint(Call call, const char* name, void** function, uint64_t flags, 
   return result;
 }
 
-// HIP gives a new signature a new name.
+// HIP gives each new signature a new name, so the version need not be checked.
 int GetHipFunction(Call call, const char* name, void** function, Word c, Word d, Word e) {
   const int result = call.Forward(name, function, c, d, e);
   if (result != kSuccess || name == nullptr || function == nullptr) return result;

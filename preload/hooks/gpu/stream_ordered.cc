@@ -1,4 +1,5 @@
-// Stream-ordered allocation. During a capture it only adds a node to a graph.
+// The hooks for stream-ordered allocation and its pools. During a stream capture, such a call only
+// adds a node to a graph.
 #include <bit>
 
 #include "base/intern_table.h"
@@ -11,7 +12,8 @@ namespace {
 
 using protocol::kUnknownDevice;
 
-// No call tells where a pool lies, so that is noted as the program gets its handle.
+// Where a pool's memory lies. No call reports that later, so it is noted when the program gets the
+// pool's handle.
 struct PoolPlace {
   int16_t allocation_type;
   int16_t location_type;
@@ -38,8 +40,8 @@ Place PlaceOfPool(Handle pool) {
   return Place::Of(place.allocation_type, {place.location_type, place.location_id});
 }
 
-// A stream may belong to another device than the current one. CUDA's way to ask it would end a
-// capture, so the new block or node is asked instead.
+// The device of a new stream-ordered block, which may not be the current one. Asking CUDA for the
+// stream's device would end a capture, so the new block or graph node is asked about instead.
 int16_t DeviceOfNew(Call call, Address address, const Capture& capture) {
   if (capture.graph == 0) return DeviceOfPointer(call, address);
   AllocationNode node{};
@@ -58,7 +60,8 @@ int Allocate(Call call, Address* address, size_t bytes, Handle stream, Pool... p
       traced.Run(address, bytes, pool..., stream) && address != nullptr && *address != 0;
   if (!traced.counts()) return traced.status();
   const Capture capture = allocated ? CaptureOf(call, stream) : Capture{};
-  // Another thread has just spoilt the capture, so this made a node of a graph that will never run.
+  // Another thread has just invalidated the capture, so this call made a node of a graph that will
+  // never run.
   if (capture.invalidated) return traced.status();
   Place place{PlaceOfPool(pool)...};
   const bool on_current_device = sizeof...(pool) == 0 && stream <= kPerThreadStream;

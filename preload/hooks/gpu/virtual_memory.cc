@@ -1,4 +1,5 @@
-// Physical memory that the program maps for itself. The replay keeps the count of its references.
+// The hooks for virtual memory: physical memory that the program creates and maps itself. They
+// record each map, retain and release, and the replay counts the references.
 #include <array>
 #include <cstring>
 
@@ -8,12 +9,13 @@
 namespace vramtrace::shim::gpu {
 namespace {
 
-// Up to ROCm 7.2, hipMemRetainAllocationHandle only looks the handle up.
+// Up to ROCm 7.2, hipMemRetainAllocationHandle only looks the handle up, and adds no reference.
 constexpr int kHipRetainsSince = 70300000;
 
 Place PlaceOf(Call call, const void* properties) {
   if (properties == nullptr) return {};
-  // Where the early layout has its type, the later one has a pointer that is null on Linux.
+  // Early ROCm 5 has another layout. At the offset of its `type`, the later layout has a pointer
+  // that is null on Linux, which tells them apart.
   EarlyHipProperties early{};
   std::memcpy(&early, properties, sizeof(early));
   if (IsHip(call) && early.type == kAllocationPinned) return Place::Of(early.type, early.location);
@@ -43,7 +45,8 @@ int ImportPhysical(Call call, Handle* physical, Word shared, Word type) {
       {.place = PlaceOf(call, properties.data()), .memory = Memory::kPhysical, .imported = true});
 }
 
-// It is mapped and released like physical memory, but is only another way to memory that exists.
+// A multicast object is mapped and released like physical memory, but only refers to memory that
+// exists already. So it is recorded with 0 bytes.
 int CreateMulticast(Call call, Handle* multicast, Word properties) {
   DriverCall traced(call);
   if (!traced.Run(multicast, properties)) return traced.status();

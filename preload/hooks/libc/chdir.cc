@@ -1,4 +1,5 @@
-// Notes the directory that the program leaves, for the relative names of Python's files.
+// The hooks of chdir and fchdir. They remember the directory that the program leaves, so that the
+// relative names of Python's files can still be resolved.
 #include <unistd.h>
 
 #include "base/system.h"

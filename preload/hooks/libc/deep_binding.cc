@@ -22,11 +22,13 @@
 namespace vramtrace::shim {
 namespace {
 
-// A load that a thread has asked for. The flag does nothing to a library that was there already.
+// A dlopen with RTLD_DEEPBIND that has begun, and whose library has not been hooked yet. The flag
+// does nothing to a library that was already loaded.
 struct DeepLoad {
-  pthread_t thread;  // 0 in a free place.
+  pthread_t thread;  // The thread that called dlopen, or 0 if this entry is free.
   std::array<char, NAME_MAX + 1> file_name;
-  const char* namesake;  // The loader's path for the newest such module before it, or null.
+  // The loader's path for the newest module with that file name before the load, or null.
+  const char* namesake;
 };
 
 constinit std::array<DeepLoad, 16> g_loads{};
@@ -38,7 +40,8 @@ const char* FileName(const char* path) {
   return slash != nullptr ? slash + 1 : path;
 }
 
-// Gives the loader's own pointer, which may dangle later, and a copy.
+// Finds the newest module with that file name, and copies its path. Returns the loader's own
+// pointer to the path, which may dangle later and is only for comparing.
 const char* FindNewest(const char* file_name, protocol::PathBuffer& path) {
   const char* newest = nullptr;
   FindModule([&](const ElfModule& module) {
@@ -51,7 +54,8 @@ const char* FindNewest(const char* file_name, protocol::PathBuffer& path) {
   return newest;
 }
 
-// This starts a trace, or the note would be missing from the very report that is empty.
+// Gives a notice about a library, once. It starts the recording if need be: otherwise a program
+// whose calls are all unseen would have no trace to explain why.
 void NoteOnce(const char* library, const char* text) {
   const Recording recording(Recording::kStartIfNeeded);
   Key key{reinterpret_cast<uintptr_t>(text), g_process_epoch.load()};
@@ -62,7 +66,8 @@ void NoteOnce(const char* library, const char* text) {
   Notice().Give("%.300s %s", library, text);
 }
 
-// A slot that is still unbound leads back into its module.
+// The function that an import reaches. A PLT slot that is not bound yet points back into its own
+// module, so the function is then looked up as the loader would.
 void* TargetOf(const ElfModule& module, const Import& import, void* library) {
   const char* version = module.tables().ImportedVersion(import.name);
   if (!import.is_call || !module.Contains(*import.slot)) return *import.slot;
@@ -78,7 +83,8 @@ void* HookFor(const char* name, void* target) {
   return target == NextInLibc("dlclose") ? ShimTables().Definition(name) : target;
 }
 
-// Returns whether the module could reach a GPU.
+// Redirects the module's imports of GPU functions, dlsym and dlclose to the hooks. Returns whether
+// the module could reach a GPU.
 bool HookImports(const ElfModule& module, void* library) {
   bool reaches_gpu = false;
   bool looks_up = false;
@@ -89,7 +95,8 @@ bool HookImports(const ElfModule& module, void* library) {
     reaches_gpu = reaches_gpu || is_gpu || IsCxxHook(import.name);
     if (!is_gpu && !is_dlsym && !SameText(import.name, "dlclose")) return;
     void* target = TargetOf(module, import, library);
-    // The program may have put a function of its own into a pointer of its own.
+    // A function pointer in the module's data may have been set to one of its own functions since.
+    // That is left alone.
     if (!import.is_call && module.Contains(target)) return;
     void* hook = HookFor(import.name, target);
     const SlowLock lock;
@@ -98,8 +105,8 @@ bool HookImports(const ElfModule& module, void* library) {
   return reaches_gpu || (looks_up && module.AnyConstants(protocol::NamesGpuLibrary));
 }
 
-// The library, and those that came with it: they follow it in the loader's list, each after one
-// that needs it. `library` keeps them all loaded.
+// Hooks the library and the dependencies that were loaded with it. They follow it in the loader's
+// list, each after a module that needs it. The handle `library` keeps them all loaded.
 bool HookWithDependencies(void* library) {
   link_map* first = nullptr;
   if (dlinfo(library, RTLD_DI_LINKMAP, &first) != 0) return false;
@@ -123,7 +130,9 @@ bool HookWithDependencies(void* library) {
   return reaches_gpu;
 }
 
-// Any thread may be the one to use the library, but only its own knows that the load is over.
+// Hooks the library of a pending load if it has appeared. Any thread may do so, as any may be the
+// first to use it. But if it has not appeared, only the loading thread knows that its dlopen is
+// over, and can drop the entry.
 void FollowUp(DeepLoad& place) {
   DeepLoad load{};
   protocol::PathBuffer path;
@@ -155,16 +164,18 @@ bool HasNamespaces() { return _r_debug.r_version >= 2; }
 
 const r_debug* NextNamespace(const r_debug* space) {
   const void* link = space + 1;
-  asm("" : "+r"(link));  // The compiler knows the shorter record alone.
+  // Hides the pointer from the compiler, which knows only the shorter struct.
+  asm("" : "+r"(link));
   return *static_cast<const r_debug* const*>(link);
 }
 
-// Whatever reaches a GPU from a namespace has brought its own copy of the vendor's library.
+// Gives a notice for each dlmopen namespace that can reach a GPU. Such a namespace has its own copy
+// of the vendor's library.
 void NoteNamespaces() {
   protocol::PathBuffer path;
   for (const r_debug* space = &_r_debug; (space = NextNamespace(space)) != nullptr;) {
     bool reaches_gpu = false;
-    // The walk holds the lock of every namespace's list.
+    // FindModule is called only for its lock, which guards the lists of all namespaces.
     FindModule([&](const ElfModule& /*first*/) {
       if (space->r_state != r_debug::RT_CONSISTENT) return true;
       for (const link_map* module = space->r_map; module != nullptr && !reaches_gpu;

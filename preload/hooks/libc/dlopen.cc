@@ -1,4 +1,5 @@
-// Watches libraries come and go. Flags and callers reach the loader as they were.
+// The hooks that see libraries loaded and unloaded. The loader gets the program's flags and return
+// address unchanged.
 #include <dlfcn.h>
 
 #include "base/system.h"

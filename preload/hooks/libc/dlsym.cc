@@ -1,4 +1,6 @@
-// dlsym hands out wrappers for the functions that we hook, and hides hooks that have no target.
+// The hooks of dlsym and dlvsym. For a function that the shim hooks, they return a wrapper around
+// the real one. If there is no real one, they fail as they would without the shim, and do not
+// return its export.
 #include <dlfcn.h>
 
 #include "base/system.h"
@@ -19,7 +21,8 @@ extern "C" const vramtrace_hook_table vramtrace_hooks;
 
 namespace {
 
-// A library that was loaded with RTLD_LOCAL also searches its own dependencies.
+// Searches the calling library and its dependencies. RTLD_DEFAULT includes those for a library that
+// was loaded with RTLD_LOCAL.
 template <typename Find>
 void* FindInScopeOf(const void* caller, Find find) {
   const char* path = "";
@@ -57,8 +60,8 @@ void* LookUpHookedVersion(void* handle, const char* symbol, const char* version)
                 [=](void* scope) { return g_real_dlvsym.get()(scope, symbol, version); });
 }
 
-// vramtrace.h asks at its first call. A signal handler that jumped out of the loader then would
-// leave it locked.
+// Answers the dlsym that vramtrace.h makes on its first call, without entering the loader. A signal
+// handler that left the loader by longjmp would leave it locked.
 const void* FindHeadersHooks(void* /*handle*/, const char* /*symbol*/) { return &vramtrace_hooks; }
 
 }  // namespace
@@ -73,18 +76,21 @@ extern "C" [[gnu::used]] void* ChooseDlsym(void* handle, const char* symbol) {
       symbol != nullptr &&
       (FindHook(symbol) != nullptr || IsCxxHook(symbol) || metal::WrapperFor(symbol) != nullptr ||
        roctx::WrapperFor(symbol) != nullptr || nvtx::IsEntryPoint(symbol));
-  // Another interposer gets the loader's own answer, unless that could only be a bare hook.
+  // RTLD_NEXT comes from another interposer, and gets the loader's own answer. The exception is a
+  // function that only the shim defines, whose export must stay hidden.
   if (ours && handle == RTLD_NEXT) ours = AnyDefinition(symbol) == nullptr;
   return reinterpret_cast<void*>(ours ? LookUpHookedSymbol : g_real_dlsym.get());
 }
 
-// Only the loader knows the order of such a library's own scope.
+// dlsym for a library that was loaded with RTLD_DEEPBIND. Only the loader knows the search order of
+// that library's scope, so those look-ups go straight to it.
 extern "C" [[gnu::used]] void* ChooseDeepDlsym(void* handle, const char* symbol) {
   const bool own_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
   return own_scope ? reinterpret_cast<void*>(g_real_dlsym.get()) : ChooseDlsym(handle, symbol);
 }
 
-// The shim's exports have no version, so this never finds them.
+// The shim's exports have no version, so dlvsym never finds them. It finds the vendor's function,
+// which must be wrapped.
 extern "C" [[gnu::used]] void* ChooseDlvsym(void* handle, const char* symbol) {
   FollowUpLoads();
   const bool ours = handle != RTLD_NEXT && symbol != nullptr && FindHook(symbol) != nullptr;

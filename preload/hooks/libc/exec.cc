@@ -1,5 +1,6 @@
-// The ways to start a program. Each passes the shim on, and an exec marks the trace as complete.
-// libc's own calls between them cannot be interposed, so each has a hook.
+// The hooks of the exec family and posix_spawn. Each passes the shim on to the new program, and an
+// exec also marks the trace as complete. libc's internal calls from one of them to another cannot
+// be interposed, so every one needs its own hook.
 #include <alloca.h>
 #include <spawn.h>
 #include <sys/syscall.h>
@@ -25,7 +26,8 @@ constinit LibcFunction<int(int, const char*, Strings, Strings, int)> g_execveat(
 constinit LibcFunction<SpawnFunction> g_spawn("posix_spawn");
 constinit LibcFunction<SpawnFunction> g_spawnp("posix_spawnp");
 
-// `start` returns an error number. The program must not fail for the room that our variables take.
+// Calls `start`, which returns an error number, with the environment that keeps the child traced.
+// If our variables make that too large, the child is started untraced rather than not at all.
 template <typename Start>
 int StartTraced(const Program& program, Strings given, Start start) {
   const ChildEnvironment environment(program, given);
@@ -89,12 +91,14 @@ VRAMTRACE_EXPORT int execvpe(const char* file, Strings argv, Strings envp) noexc
 }
 
 VRAMTRACE_EXPORT int fexecve(int fd, Strings argv, Strings envp) noexcept {
-  if (envp == nullptr) return g_fexecve.get()(fd, argv, envp);  // It alone refuses that.
+  // Only fexecve refuses a null environment.
+  if (envp == nullptr) return g_fexecve.get()(fd, argv, envp);
   return Exec({.name = "", .folder = fd}, envp,
               [&](Strings chosen) { g_fexecve.get()(fd, argv, chosen); });
 }
 
-// libc has had it since 2.34, but a weak reference finds this one anyway.
+// glibc has had execveat only since 2.34. With an older one, a weak reference still finds this
+// hook, which then makes the system call itself.
 VRAMTRACE_EXPORT int execveat(int fd, const char* path, Strings argv, Strings envp,
                               int flags) noexcept {
   return Exec({.name = path, .folder = fd}, envp, [&](Strings chosen) {

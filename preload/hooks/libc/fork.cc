@@ -1,6 +1,7 @@
-// fork takes the locks of the handlers that were registered first last of all. A library may call a
-// hook while it holds its own lock, so the SlowLock has to be that last one. But the constructors
-// of the program's libraries run before ours.
+// Registers the shim's fork handlers before anyone else's. fork runs its prepare handlers in the
+// reverse order of registration, and the SlowLock must be taken last, since a library may call a
+// hook while it holds its own lock. The constructors of the program's libraries run before the
+// shim's, so the registration itself is hooked.
 #include <atomic>
 
 #include "base/system.h"
@@ -18,7 +19,8 @@ constinit std::atomic<bool> g_registered = false;
 
 }  // namespace
 
-// What pthread_atfork calls, ours included. Allocators and sanitizers do so as they start.
+// Every pthread_atfork calls this, the shim's own included. Allocators and sanitizers do so as they
+// start.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
 VRAMTRACE_EXPORT int __register_atfork(Handler* prepare, Handler* parent, Handler* child,
                                        void* module) {

@@ -1,5 +1,6 @@
-// Marks a deliberate end, and keeps the shim out of children that dyld would kill for it. libc is
-// another image than the system calls, so _Exit, execvp, posix_spawnp and the like all come here.
+// The hooks of exit, exec and posix_spawn on macOS. They mark a deliberate end of the process, and
+// keep the shim out of children that dyld would kill for it. libc and the system calls are separate
+// images there, so _Exit, execvp, posix_spawnp and the like all reach these few hooks.
 #include <alloca.h>
 #include <mach/machine.h>
 #include <spawn.h>
@@ -61,7 +62,7 @@ __attribute__((noreturn)) void Exit(int status) {
   _exit(status);
 }
 
-// A handler of atexit is not told the status.
+// exit is hooked for its status, which an atexit handler is not given.
 __attribute__((noreturn)) void ExitWithHandlers(int status) {
   NoteExitStatus(status);
   exit(status);

@@ -1,5 +1,5 @@
-// The ways in which a process ends on purpose without running exit's handlers. They tell a complete
-// trace from one that a signal cut short.
+// The hooks of _exit, _Exit and quick_exit, which end a process on purpose without running exit's
+// handlers. They mark the trace as complete, which tells it from one that a signal cut short.
 #include <unistd.h>
 
 #include <cstdlib>
@@ -21,7 +21,7 @@ constinit LibcFunction<void(int)> g_quick_exit("quick_exit");
   __builtin_unreachable();
 }
 
-// quick_exit runs these handlers last to first, and this one is registered before main.
+// quick_exit runs its handlers last to first, so this one, registered before main, runs last.
 [[gnu::constructor]] void WatchQuickExit() { at_quick_exit(MarkExit); }
 
 }  // namespace

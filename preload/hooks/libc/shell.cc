@@ -1,5 +1,6 @@
-// system and popen give their shell the process's own environment, which other threads may be
-// reading. So if the shim is missing from it, that shell is told to set it and start another.
+// The hooks of system and popen. These give their shell the process's own environment, which cannot
+// be edited, as other threads may be reading it. So if the shim is missing from it, the command is
+// rewritten to export our variables and then exec a second shell.
 #include <paths.h>
 #include <unistd.h>
 
@@ -29,7 +30,7 @@ char* AppendQuoted(char* end, const char* word) {
   return stpcpy(end, "'");
 }
 
-// Null if the command will do as it is.
+// The rewritten command, or null if the original is to be run.
 Buffer WithShim(const char* command) {
   const KeepErrno keep_errno;
   const ChildEnvironment environment({_PATH_BSHELL}, environ);

@@ -1,9 +1,10 @@
-// Stands in front of the program's signal handlers, to keep them out of the shim's own work and to
-// tell the launcher of signals that the program has had. The shim handles no signal that the
-// program does not, and the program reads back the handlers and flags that it gave.
+// Wraps the program's signal handlers, for two reasons: to defer a signal that arrives during the
+// shim's own work (see base/signal_hold.h), and to tell the launcher of signals that the program
+// has had. The shim handles no signal that the program does not, and the program reads back the
+// handlers and flags that it set.
 //
-// Each handler has a thunk of its own. So one that is read back past these hooks, and called or
-// installed again, still does what the handler would.
+// Each handler has a thunk of its own. So a program that reads a thunk back without going through
+// these hooks can call it or install it again, and it still runs that handler.
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -32,7 +33,8 @@ constinit LibcFunction<sighandler_t(int, sighandler_t)> g_sysv_signal("__sysv_si
 constinit LibcFunction<int(const sigset_t*, int*)> g_sigwait("sigwait");
 constinit LibcFunction<int(const sigset_t*, siginfo_t*, const timespec*)> g_wait("sigtimedwait");
 
-// abort() ends the process if its handler returns. libc keeps two signals for itself.
+// The signals that can be deferred. Faults cannot. Nor can SIGABRT, since abort() ends the process
+// if its handler returns. glibc keeps the first two real-time signals for itself.
 constexpr uint64_t kCanWait =
     ~(kFaultSignals | SignalBit(SIGABRT) | SignalBit(__SIGRTMIN) | SignalBit(__SIGRTMIN + 1));
 
@@ -42,18 +44,21 @@ bool CanWait(int number) {
 
 bool IsLaunchersChild() { return config().launcher != 0 && config().launcher == getppid(); }
 
+// Tells the launcher of a signal that a third process sent. See protocol/signal_receipt.h.
 void SendReceipt(const siginfo_t& info) {
   const bool was_sent = info.si_code == SI_USER || info.si_code == SI_QUEUE;
   if (!was_sent || info.si_pid == config().launcher || info.si_pid == getpid()) return;
-  // Only real-time signals never merge. But those that a stopped launcher does not take count
-  // against a limit that all the user's processes share.
+  // Receipts go as a real-time signal, since pending ordinary signals merge. But those that a
+  // stopped launcher leaves queued count against a limit that all the user's processes share, so
+  // only the first ones do.
   constexpr uint64_t kMostQueued = 1024;
   static constinit std::atomic<uint64_t> sent = 0;
   sigqueue(config().launcher, sent++ < kMostQueued ? SIGRTMIN : SIGURG,
            {.sival_int = protocol::ReceiptFor(info.si_signo)});
 }
 
-// Sends the signal to this thread again, blocked until the hold ends.
+// Defers a signal: sends it to this thread again, and keeps it blocked until the SignalHold ends.
+// Returns false if it cannot be sent.
 [[gnu::noinline]] bool PutOff(int number, siginfo_t* info, ucontext_t* context, void* thunk) {
   uint64_t in_handler = 0;
   syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kCanWait, &in_handler, sizeof(in_handler));
@@ -61,14 +66,16 @@ void SendReceipt(const siginfo_t& info) {
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &in_handler, nullptr, sizeof(in_handler));
     return false;
   }
-  // The thread goes on with the mask in its context.
+  // When this handler returns, the kernel restores the mask from the context, so the signals are
+  // blocked there.
   uint64_t mask = 0;
   std::memcpy(&mask, &context->uc_sigmask, sizeof(mask));
   SignalHold::UnblockAtEnd(kCanWait & ~mask);
   mask |= kCanWait;
   std::memcpy(&context->uc_sigmask, &mask, sizeof(mask));
 
-  // A handler that was for one signal only has not had it yet.
+  // With SA_RESETHAND the kernel has just removed the handler, which has not run yet. So it is
+  // installed again.
   Action now{};
   g_sigaction.get()(number, nullptr, &now);
   if ((now.sa_flags & SA_RESETHAND) != 0 && now.sa_handler == SIG_DFL) {
@@ -82,8 +89,8 @@ void SendReceipt(const siginfo_t& info) {
 template <bool kTakesInfo>
 void Handle(Original handler, int number, siginfo_t* info, void* context);
 
-// The kernel is always asked for a signal's details. The kind of thunk tells whether the program
-// asked too.
+// Every thunk is installed with SA_SIGINFO. There are two sets of thunks, to remember whether the
+// program gave that flag too.
 template <bool kTakesInfo>
 using Handlers = Thunks<Handle<kTakesInfo>, 32>;
 
@@ -96,12 +103,13 @@ void Handle(Original handler, int number, siginfo_t* info, void* context) {
                                       Handlers<kTakesInfo>::For(handler.function))) {
       return;
     }
-    // Another handler may be calling this one with the number alone.
+    // `info` may be garbage: another handler can chain to this one with the signal's number alone.
     if (IsLaunchersChild() && IsReadable(reinterpret_cast<uintptr_t>(info))) SendReceipt(*info);
   }
   handler.Call<void>(number, info, context);
 }
 
+// Turns an installed action back into the one that the program gave.
 void TakeOutThunk(Action& action) {
   void* installed = reinterpret_cast<void*>(action.sa_handler);
   if (void* plain = Handlers<false>::Behind(installed)) {
@@ -112,7 +120,7 @@ void TakeOutThunk(Action& action) {
   }
 }
 
-// Returns whether the action has changed.
+// Replaces the action's handler by its thunk. Returns whether the action has changed.
 bool PutInThunk(Action& action) {
   if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return false;
   void* handler = reinterpret_cast<void*>(action.sa_handler);
@@ -124,7 +132,8 @@ bool PutInThunk(Action& action) {
   return true;
 }
 
-// Only libc knows which flags `install` gives, so the thunk goes in afterwards.
+// Serves signal() and its variants. Only libc knows which flags `install` sets, so it installs the
+// handler first, and the thunk replaces that afterwards.
 sighandler_t Install(sighandler_t (*install)(int, sighandler_t), int number, sighandler_t handler) {
   Action before{};
   before.sa_handler = install(number, handler);
@@ -163,7 +172,7 @@ VRAMTRACE_EXPORT sighandler_t signal(int sig, sighandler_t handler) noexcept {
   return Install(g_signal.get(), sig, handler);
 }
 
-// What signal() is in strict ISO C.
+// In strict ISO C, a call of signal() compiles to this function.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
 VRAMTRACE_EXPORT sighandler_t __sysv_signal(int sig, sighandler_t handler) noexcept {
   return Install(g_sysv_signal.get(), sig, handler);
@@ -187,7 +196,8 @@ VRAMTRACE_EXPORT int sigwait(const sigset_t* set, int* sig) {
   return 0;
 }
 
-// A jump during a hold comes from a handler that has no thunk, such as that of a fault.
+// The hooks of longjmp. A jump during a SignalHold comes from a handler that has no thunk, such as
+// that of a fault. It leaves the shim for good, so the shim's locks are released first.
 #define VRAMTRACE_JUMP_HOOK(name, symbol)                         \
   VRAMTRACE_EXPORT void name(void* place, int value) asm(symbol); \
   void name(void* place, int value) {                             \

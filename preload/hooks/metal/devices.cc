@@ -20,7 +20,8 @@ struct Device {
 
 constinit std::array<Device, 32> g_devices{};
 
-// The changes that have ever begun, above those that are under way.
+// Two counters in one word: the high bits count every DeviceChange that has begun, and the low 24
+// bits those that are still under way.
 constexpr uint64_t kOneBegun = uint64_t{1} << 24;
 constinit std::atomic<uint64_t> g_changes = 0;
 

@@ -7,11 +7,12 @@
 
 namespace vramtrace::shim::metal {
 
-// Devices are numbered in the order in which they are first passed here. A debugging wrapper has
-// the number of the device inside it.
+// The device's index. Devices are numbered in the order in which they are first passed here. A
+// debugging layer's wrapper gets the index of the device inside it.
 int16_t IndexOf(objc::Object device);
 
-// Spans a call that changes what a device holds, and its event.
+// The scope of a call that changes what a device holds, including the recording of its event. It
+// detects overlapping calls, during which the device's count would not match the events.
 class DeviceChange {
  public:
   DeviceChange();
@@ -19,8 +20,8 @@ class DeviceChange {
   DeviceChange(const DeviceChange&) = delete;
   DeviceChange& operator=(const DeviceChange&) = delete;
 
-  // After the event. It is skipped if another thread's change overlaps this one, or if `new_bytes`
-  // is small and the last sample is recent.
+  // Records the device's own count. Call it after the event. It does nothing if another thread's
+  // change overlaps this one, or if `new_bytes` is small and the last sample is recent.
   void Sample(objc::Object device, int16_t index, uint64_t new_bytes) const;
 
  private:

@@ -1,5 +1,5 @@
-// The four C functions that give a program its devices. Each platform has its own way to these
-// hooks.
+// The hooks of the four C functions that give a program its Metal devices. entries_darwin.cc
+// interposes them, and entries_linux.cc exports them.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +28,7 @@ inline objc::Object CopyAllDevices(Original original) {
   return devices;
 }
 
-// The handler is given the devices that are plugged in later.
+// Devices that are plugged in later reach the program through the handler, so that is wrapped too.
 inline objc::Object CopyAllDevicesWithObserver(Original original, objc::Object* observer,
                                                void* handler) {
   objc::FrontedBlock fronted(handler, WatchDevice);

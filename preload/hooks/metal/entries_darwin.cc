@@ -3,7 +3,7 @@
 
 using vramtrace::shim::objc::Object;
 
-// Apple's headers are Objective-C.
+// These are declared here because Apple's headers are Objective-C.
 extern "C" {
 Object MTLCreateSystemDefaultDevice();
 Object MTLCopyAllDevices();

@@ -12,7 +12,8 @@ constexpr const char* kAllDevices = "MTLCopyAllDevices";
 constexpr const char* kObservedDevices = "MTLCopyAllDevicesWithObserver";
 constexpr const char* kDisplayDevice = "CGDirectDisplayCopyCurrentMetalDevice";
 
-// A weak reference finds the export even where there is no Metal, and gets no device.
+// A program with a weak reference finds the export even if there is no Metal, and then gets no
+// device.
 template <auto kHook, typename... Arguments>
 [[gnu::always_inline]] inline objc::Object Intercept(const char* symbol, Arguments... arguments) {
   const void* caller = __builtin_return_address(0);

@@ -1,12 +1,13 @@
-// On Linux, only a stand-in has Metal's functions. The shim exports them all the same, so that the
-// hooks that run on a Mac can be run here.
+// Metal's entry points on Linux, where only the tests' stand-in for Metal defines them. The shim
+// exports them all the same, so that the hooks that run on a Mac can be tested on Linux.
 #pragma once
 
 namespace vramtrace::shim::metal {
 
 using Wrap = void*(void* real);
 
-// What makes dlsym's answer for one of them; null for any other symbol. Calls nothing in libc.
+// If `symbol` is one of Metal's entry points, returns the function that wraps dlsym's result for
+// it, and otherwise null. Calls nothing in libc.
 Wrap* WrapperFor(const char* symbol);
 
 }  // namespace vramtrace::shim::metal

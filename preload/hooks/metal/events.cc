@@ -34,7 +34,8 @@ uint64_t Argument(const Creation& creation, int8_t index) {
   return index == kNotGiven ? 0 : creation.arguments[static_cast<size_t>(index)];
 }
 
-// The result, or for want of one the descriptor, whose properties have the same names.
+// The object to read properties from: the new resource or, if the call failed, its descriptor,
+// whose properties have the same names.
 Object Described(const Creation& creation) {
   if (creation.result != nullptr) return creation.result;
   return reinterpret_cast<Object>(Argument(creation, creation.creator.descriptor));
@@ -49,7 +50,7 @@ uint64_t BytesOf(const Creation& creation) {
   return allocated != 0 ? allocated : length;
 }
 
-// Outermost first. Returns how many there are.
+// Fills in the sizes of the resource's shape, outermost first. Returns how many there are.
 size_t ReadSizes(const Creation& creation, std::array<int64_t, 4>& sizes) {
   size_t rank = 0;
   const auto add = [&](uint64_t size) { sizes[rank++] = static_cast<int64_t>(size); };

@@ -8,6 +8,7 @@
 
 namespace vramtrace::shim::metal {
 
+// One finished call of a method that creates a resource.
 struct Creation {
   const Creator& creator;
   objc::Object receiver;

@@ -14,14 +14,14 @@ namespace {
 
 constexpr size_t kFirstCapacity = 1024;
 
-// Linear probing, at most half full. The size is 0 or a power of two.
+// A hash table with linear probing, at most half full. Its size is 0 or a power of two.
 constinit std::span<LiveObject> g_slots;
 size_t g_count = 0;
 
 size_t Wrapped(size_t index) { return index & (g_slots.size() - 1); }
 size_t HomeOf(objc::Object object) { return Wrapped(Mix(reinterpret_cast<uintptr_t>(object), 0)); }
 
-// Where the object is, or else where it would go.
+// The object's slot, or else the free slot where it would go.
 size_t Locate(objc::Object object) {
   size_t index = HomeOf(object);
   while (g_slots[index].object != nullptr && g_slots[index].object != object) {
@@ -43,7 +43,8 @@ bool Grow() {
   return true;
 }
 
-// Later entries move into the hole if it is on their way from home.
+// Deletes by backward shift: a later entry moves into the hole if the hole lies between its home
+// slot and its present one.
 void Erase(size_t hole) {
   for (size_t next = Wrapped(hole + 1); g_slots[next].object != nullptr; next = Wrapped(next + 1)) {
     if (Wrapped(next - HomeOf(g_slots[next].object)) >= Wrapped(next - hole)) {

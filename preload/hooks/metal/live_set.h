@@ -1,5 +1,6 @@
-// The Metal objects whose allocation has been published and whose free has not. A hook on dealloc
-// also sees objects that were never counted, and sees one object once for each class that it has.
+// The set of Metal objects whose allocation has been recorded and whose free has not. It makes each
+// free count once: the hook of dealloc also sees objects that were never recorded, and sees one
+// object again for each hooked superclass.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,7 @@ namespace vramtrace::shim::metal {
 
 struct LiveObject {
   objc::Object object;
-  objc::Object device;  // Which outlives it.
+  objc::Object device;  // Not retained, since a device outlives its resources.
   int16_t device_index;
   protocol::Api api;
   bool in_automatic_heap;

@@ -24,13 +24,15 @@ constinit objc::Message g_object_at_index("objectAtIndex:");
 constinit InternTable g_watched_classes(10);
 constinit std::atomic<const char*> g_unhooked_selector = nullptr;
 
-// The frame of the thread's outermost creating call, or 0. An exception leaves it set, where a
-// count would stay wrong for good; this is put right by the next call that comes from no deeper.
+// The frame address of the thread's outermost creating call, or 0. Calls from deeper frames are
+// nested, and are not recorded. An exception leaves it set, but the next call from a frame that is
+// no deeper corrects it. A counter would stay wrong for good.
 constinit thread_local uintptr_t t_outermost_frame = 0;
 
 void Watch(Object object, Kind kind);
 
-// A notice needs a trace to go into, so it waits for an event.
+// Gives the pending notices. They wait until after an event, since before that there is no trace to
+// put them in.
 void GiveNotices() {
   static constinit Notice unhooked;
   static constinit Notice too_many;
@@ -64,7 +66,7 @@ void GiveNotices() {
   return result;
 }
 
-// A method with fewer arguments ignores the registers of the rest.
+// Every method is called with four arguments. One that takes fewer ignores the extra registers.
 template <size_t kRow>
 Object CreateByRow(Original original, Object self, Selector selector, uintptr_t first,
                    uintptr_t second, uintptr_t third, uintptr_t fourth) {
@@ -82,14 +84,17 @@ void Dealloc(Original original, Object self, Selector selector) {
   original.Call<void>(self, selector);
 }
 
-// The heap may hand out the resource's range again, although the object lives on.
+// makeAliasable counts as a free: the heap may hand out the resource's range again, although the
+// object lives on.
 void MakeAliasable(Original original, Object self, Selector selector) {
   const std::optional<LiveObject> live = Recall(self);
   if (live && live->in_automatic_heap && Forget(self)) RecordFree(*live, original.caller);
   original.Call<void>(self, selector);
 }
 
-// Each system lacks the newer selectors. A wrapper may lack one too, and forward it.
+// Hooks one method of the object's class, if it has it: an older macOS lacks the newer selectors. A
+// wrapper object may lack a method and forward the message, and then the target's class is hooked
+// instead.
 void HookMethod(Object object, Kind kind, objc::Message& message, void* (*thunk_for)(void*)) {
   if (objc::WrapMethod(objc::ClassOf(object), message.selector(), thunk_for) ||
       !message.IsAnsweredBy(object)) {

@@ -34,7 +34,8 @@ FrontedBlock::FrontedBlock(void* inner, Front* front)
 
 void FrontedBlock::Invoke(FrontedBlock* block, Object first, Object second) {
   block->front_(first);
-  // Every block begins as this one does.
+  // Every block begins with the same fields, so the inner one's `invoke_` can be read through this
+  // type.
   auto* inner = static_cast<FrontedBlock*>(block->inner_);
   inner->invoke_(inner, first, second);
 }

@@ -1,5 +1,5 @@
-// Puts a function in front of a block that takes two objects, as Clang's ABI for blocks lays it
-// out.
+// Wraps an Objective-C block that takes two objects, so that a function of ours runs before it. The
+// wrapper is itself a block, laid out as in Clang's ABI for blocks.
 #pragma once
 
 #include <cstdint>
@@ -8,15 +8,16 @@
 
 namespace vramtrace::shim::objc {
 
-// Like any block on the stack, it has to be copied by whoever keeps it. The copy holds the inner
-// block for just as long as that would have been held.
+// Like any block on the stack, it must be copied by whoever keeps it. The copy retains the inner
+// block for exactly as long as the inner block would have been retained without it.
 class FrontedBlock {
  public:
   using Front = void(Object first);
 
   FrontedBlock(void* inner, Front* front);
 
-  // The inner block itself if that is null, or the process has no runtime for blocks.
+  // The block to pass on. It is the inner block itself if that is null, or if the process has no
+  // runtime for blocks.
   void* get() { return class_ != nullptr && inner_ != nullptr ? this : inner_; }
 
  private:

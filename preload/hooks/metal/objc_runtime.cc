@@ -20,11 +20,11 @@ struct Runtime {
   Bool (*add_method)(Class, Selector, void*, const char*);
   void* (*set_implementation)(Method, void*);
 
-  // Apple's alone.
+  // Only in Apple's runtime.
   Class (*class_of)(Object);
   void* send;
 
-  // GNU's alone.
+  // Only in GNU's runtime.
   void* (*look_up)(Object, Selector);
   void (*add_thread)();
 };
@@ -98,8 +98,8 @@ bool WrapMethod(Class type, Selector selector, void* (*wrap)(void* present)) {
   // This also makes GNU's runtime give the class a table of its own, in place of a shared one.
   void* present = g_runtime.implementation(type, selector);
   void* wrapper = wrap(present);
-  // An inherited method is overridden. Adding fails if the class has its own, perhaps only just
-  // now.
+  // Adding the method overrides an inherited one. That fails if the class has its own, which
+  // another thread may have just added, and then its implementation is replaced.
   if (wrapper != present &&
       g_runtime.add_method(type, selector, wrapper, g_runtime.types(method)) == 0) {
     g_runtime.set_implementation(g_runtime.method(type, selector), wrapper);

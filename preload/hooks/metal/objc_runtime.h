@@ -1,7 +1,8 @@
-// The Objective-C runtime, found at run time: Apple's, or GNU's under a stand-in for Metal.
+// Calls into the Objective-C runtime, which is found at run time: Apple's on macOS, or GNU's under
+// the tests' stand-in for Metal.
 //
-// Any of this can run a class's initializer and take the runtime's lock, so none of it may come
-// under the SlowLock.
+// Any of these functions can run a class's initializer and take the runtime's lock, so the caller
+// must not hold the SlowLock.
 #pragma once
 
 #include <atomic>
@@ -47,8 +48,9 @@ class Message {
   std::atomic<Selector> selector_ = nullptr;
 };
 
-// Gives the class `wrap(present)` as its method, and leaves its superclasses alone. False if it has
-// no such method. Threads may do this together, if `wrap` gives each the same answer.
+// Replaces the class's method by `wrap(present)`, and leaves its superclasses alone. Returns false
+// if it has no such method. Threads may do this at the same time, provided that `wrap` returns the
+// same pointer to each.
 bool WrapMethod(Class type, Selector selector, void* (*wrap)(void* present));
 
 }  // namespace vramtrace::shim::objc

@@ -1,4 +1,4 @@
-// The methods through which Metal hands out resources.
+// The table of the methods through which Metal creates resources.
 #pragma once
 
 #include <array>
@@ -6,34 +6,36 @@
 
 namespace vramtrace::shim::metal {
 
-// What a method makes, and with kDevice also what it is sent to.
+// A kind of Metal object: what a method creates, or what it is sent to.
 enum class Kind : uint8_t {
   kDevice,
   kHeap,
   kBuffer,
-  kHostBuffer,  // Around pages that the program has already.
+  kHostBuffer,  // A buffer that wraps pages which the program already has.
   kTexture,
   kImportedTexture,
   kOtherResource,
-  kView,  // Of memory that is counted elsewhere.
+  kView,  // A view of memory that is counted elsewhere.
 };
 
 // Every argument of these methods is one word, and none has more than four.
 using Arguments = std::array<uintptr_t, 4>;
 inline constexpr int8_t kNotGiven = -1;
 
+// One method that creates a resource.
 struct Creator {
   Kind receiver;
   Kind makes;
   const char* selector;
 
-  // Which argument says what.
+  // The indexes of the arguments that hold the length, the descriptor and the offset.
   int8_t length = kNotGiven;
   int8_t descriptor = kNotGiven;
-  int8_t offset = kNotGiven;  // In the heap, or in the host's address space.
+  int8_t offset = kNotGiven;  // An offset in the heap, or the address of host memory.
 };
 
-// A texture's own views are left out: they own nothing, and some take structures by value.
+// The methods that make a view of a texture are not hooked: such views own nothing, and some of
+// those methods take structures by value.
 // clang-format off
 inline constexpr auto kCreators = [] {
   using enum Kind;
@@ -51,7 +53,7 @@ inline constexpr auto kCreators = [] {
       {kDevice, kOtherResource, "newAccelerationStructureWithDescriptor:"},
       {kDevice, kOtherResource, "newIndirectCommandBufferWithDescriptor:maxCommandCount:options:"},
       {kDevice, kOtherResource, "newTensorWithDescriptor:error:"},
-      // Only addresses: its pages come from a placement heap.
+      // A sparse buffer reserves only addresses. Its pages come from a placement heap.
       {kDevice, kView, "newBufferWithLength:options:placementSparsePageSize:"},
 
       {kHeap, kBuffer, "newBufferWithLength:options:", 0},

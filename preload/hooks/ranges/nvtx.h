@@ -1,8 +1,9 @@
-// NVTX is a header, so there is nothing to interpose. Each copy of it asks getenv for one tool's
-// library, and lets that library's entry point fill its tables of functions.
+// Attaches the shim to NVTX as a tool. NVTX is a header-only library, so there is nothing to
+// interpose. Instead, each copy of it calls getenv for the path of one tool's library, and lets
+// that library's entry point fill its tables of functions.
 //
-// With no tool, getenv names the shim; the environment stays as it is. With one, its entry point is
-// wrapped, and it gets every call as it would have.
+// If no tool is set, the hook of getenv returns the shim's path, and the environment stays as it
+// is. If another tool is set, its entry point is wrapped, and it still gets every call.
 #pragma once
 
 #include "hooks/ranges/nvtx_abi.h"
@@ -10,13 +11,14 @@
 
 namespace vramtrace::shim::nvtx {
 
-// Calls nothing in libc.
+// Whether the symbol is a tool's entry point. Calls nothing in libc.
 bool IsEntryPoint(const char* symbol);
 
-// What dlsym is to answer for one, given what it found in `library`.
+// What dlsym must return for an entry point, given what it `found` in `library`.
 void* WrapEntryPoint(void* library, void* found, const void* caller);
 
-// Our entry point. `tool.function` is the other tool's, or null.
+// The shim's entry point, which fills NVTX's tables. `tool.function` is the other tool's entry
+// point, or null.
 int Attach(Original tool, GetTable* get_table);
 
 }  // namespace vramtrace::shim::nvtx

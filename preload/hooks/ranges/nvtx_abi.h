@@ -1,4 +1,5 @@
-// NVTX's interface for tools. tests/programs/marks calls it through NVIDIA's header.
+// NVTX's interface for tools, declared without NVIDIA's header. The programs in
+// tests/programs/marks check it by calling through that header.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +7,7 @@
 
 namespace vramtrace::shim::nvtx {
 
-using Handle = uintptr_t;  // Of a domain or a registered string.
+using Handle = uintptr_t;  // Names a domain or a registered string.
 
 enum class MessageType : int32_t { kNarrow = 1, kWide = 2, kRegistered = 3 };
 
@@ -54,7 +55,8 @@ enum DomainCall : uint32_t {
   kDomainCreateW = 13,
 };
 
-// Each entry points to the slot that one function is called through.
+// `get_slots` gives an array with one entry for each function of a module. An entry points to the
+// function pointer through which NVTX calls it.
 struct Callbacks {
   size_t size;
   int (*get_slots)(int module, void**** entries, unsigned* count);

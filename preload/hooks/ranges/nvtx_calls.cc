@@ -1,4 +1,4 @@
-// NVTX's marks and ranges. Each hook passes the call on to the other tool, if there is one.
+// The hooks of NVTX's marks and ranges. Each passes the call on to the other tool, if there is one.
 #include <array>
 #include <atomic>
 #include <span>
@@ -25,11 +25,13 @@ bool IsLibrarys(Handle domain = 0) {
 
 void Record(Original tool, Action action, uint64_t id, const char* label, Handle domain = 0) {
   if (IsLibrarys(domain)) return;
-  // Another tool's handles may be small numbers, like our own streams.
+  // A domain's handle is inverted to make its `stream`: another tool's handles may be small
+  // numbers, which would collide with kNvtxMarks and the like.
   RecordMark(action, domain == 0 ? protocol::kNvtxMarks : ~domain, id, label, tool.caller);
 }
 
-// Those that take a domain have it first.
+// The hooks, for the default domain (Calls<>) and for a named one (Calls<Handle>), whose handle is
+// the first argument.
 template <typename... Domain>
 struct Calls {
   template <typename Message>
@@ -49,7 +51,7 @@ struct Calls {
     return tool.CallOr(kNoDepth, domain...);
   }
 
-  // A tool may give out the id 0, which in a trace stands for a pushed range.
+  // Ids are recorded plus 1, since a tool may give out 0, which in a trace means a pushed range.
   template <typename Message>
   static uint64_t Start(Original tool, Domain... domain, Message message) {
     const uint64_t id =
@@ -76,8 +78,9 @@ template <typename Message>
 Handle CreateDomain(Original tool, Message name) {
   const Text text(name);
   if (!IsLibrarysDomain(text.get())) return tool.CallOr(HandleFor(text.get()), name);
-  // Given a domain, XLA sends its annotations there, and no longer to its own profiler. The others
-  // call either way, and need a handle by which their ranges can be told from the user's.
+  // XLA's domain, TSL, gets no handle from us: with one, XLA sends its annotations to NVTX and no
+  // longer to its own profiler. Other libraries call NVTX either way, and need a handle by which
+  // their ranges can be told from the user's.
   const Handle handle = tool.CallOr(SameText(text.get(), "TSL") ? 0 : HandleFor(text.get()), name);
   const SlowLock lock;
   g_librarys_domains.Set({handle, 0}, 1);
@@ -125,7 +128,8 @@ constexpr auto kHooks = std::to_array<Hook>({
     {kDomainModule, kDomainCreateW, InFrontOf<&CreateDomain<W>>},
 });
 
-// Null if this copy of NVTX is too old to have it.
+// The function pointer through which NVTX makes that call, or null if this copy of NVTX is too old
+// to have it.
 void** SlotOf(const Hook& hook, GetTable* get_table) {
   const auto* callbacks = static_cast<const Callbacks*>(get_table(kCallbacksTable));
   void*** entries = nullptr;

@@ -1,4 +1,4 @@
-// Gets NVTX to call Attach().
+// Makes NVTX load the shim as its tool and call Attach(), through the hooks of getenv and dlsym.
 #include <dlfcn.h>
 #include <link.h>
 
@@ -19,7 +19,7 @@ constexpr const char* kPreloadedEntryPoint = "InitializeInjectionNvtx2Preinject"
 
 constinit LibcFunction<char*(const char*)> g_real_getenv("getenv");
 
-// Each library has its own copy of NVTX, which asks for itself.
+// Each library has its own copy of NVTX, so the caller tells whose ranges these would be.
 bool WantsRangesOf(const void* caller) {
   Initialize();
   return config().ranges && OpensUsersRanges(caller);
@@ -27,7 +27,8 @@ bool WantsRangesOf(const void* caller) {
 
 [[gnu::noinline]] const char* PathOfShimFor(const void* caller) {
   if (!WantsRangesOf(caller) || AnyDefinition(kPreloadedEntryPoint) != nullptr) return nullptr;
-  // A tool may ask whether the place is free, before it takes it.
+  // A tool may read the variable to see whether another tool is set, before it sets itself. It must
+  // find the variable unset.
   bool is_tool = false;
   VisitModuleAt(caller, [&is_tool](const ElfModule& module) {
     is_tool = module.tables().Definition(kEntryPoint) != nullptr;
@@ -43,7 +44,8 @@ bool IsEntryPoint(const char* symbol) {
   return SameText(symbol, kEntryPoint) || SameText(symbol, kPreloadedEntryPoint);
 }
 
-// The shim does not export an entry point, which would take the place of a tool's own.
+// The shim exports no entry point, since that would hide a real tool's. So a look-up in the shim
+// fails, and is answered here.
 void* WrapEntryPoint(void* library, void* found, const void* caller) {
   const bool is_shim = library != RTLD_DEFAULT && library != RTLD_NEXT &&
                        InShim(static_cast<const link_map*>(library)->l_ld);

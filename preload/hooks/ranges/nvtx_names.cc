@@ -45,7 +45,7 @@ Text::Text(const Attributes* attributes) {
   }
 }
 
-// To UTF-8, whatever the program's locale is.
+// Converts a wide string to UTF-8, whatever the program's locale is.
 void Text::Narrow(const wchar_t* message) {
   if (message == nullptr) return;
   size_t size = 0;

@@ -1,4 +1,5 @@
-// The text of NVTX's messages, in whichever form they come.
+// Gets the text of an NVTX message, which can be a narrow string, a wide one or the handle of a
+// registered one.
 #pragma once
 
 #include <array>
@@ -8,7 +9,7 @@
 
 namespace vramtrace::shim::nvtx {
 
-// Valid for as long as the message is.
+// A message as UTF-8. It may point into the message, so it must not outlive that.
 class Text {
  public:
   explicit Text(const char* message) : text_(message) {}
@@ -26,10 +27,11 @@ class Text {
   std::array<char, kMaxLabelBytes + 1> narrowed_;
 };
 
-// The same for the same text, and never 0.
+// A handle for a string or a domain. The same text always gets the same handle, which is never 0.
 Handle HandleFor(const char* text);
 
-// Keeps a copy of the text for messages that give the handle, while there is room.
+// Keeps a copy of the text, for later messages that give only its handle. It does nothing once its
+// buffer is full.
 void Register(Handle handle, const char* text);
 
 }  // namespace vramtrace::shim::nvtx

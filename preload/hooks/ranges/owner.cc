@@ -14,6 +14,8 @@ using protocol::Text;
 constinit bool g_is_users = true;
 constinit bool g_is_librarys = false;
 
+// Whether the library only opens ranges on behalf of the user's code, as Python's nvtx package
+// does.
 bool IsBinding(Text path) {
   const size_t packages = path.rfind("-packages/");
   const Text own_part = packages != Text::npos ? Slice(path, packages) : protocol::BaseName(path);

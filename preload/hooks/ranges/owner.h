@@ -1,5 +1,6 @@
-// Whose NVTX and ROCTX ranges become regions. Libraries open thousands that name their own insides,
-// and some act otherwise once they find a tool listening, so they are left as they are untraced.
+// Decides whose NVTX and ROCTX ranges are recorded as regions: the user's, and not those of
+// libraries. Libraries open thousands of ranges that name their own internals, and some behave
+// differently once they find a tool listening.
 #pragma once
 
 namespace vramtrace::shim {
@@ -7,7 +8,8 @@ namespace vramtrace::shim {
 // Whether the code is the user's, or a binding through which the user's code opens ranges.
 bool OpensUsersRanges(const void* code);
 
-// For libraries that are built into the user's own program, or lie beside it.
+// Whether an NVTX domain is a known library's. This catches libraries that their path does not give
+// away, because they are built into the user's program or lie beside it.
 bool IsLibrarysDomain(const char* name);
 
 }  // namespace vramtrace::shim

@@ -19,10 +19,12 @@ constexpr const char* kPop = "roctxRangePop";
 constexpr const char* kStart = "roctxRangeStartA";
 constexpr const char* kStop = "roctxRangeStop";
 
-// For a weak reference, which finds the export even where there is no ROCTX.
+// What a push or a pop returns if there is no ROCTX library. A weak reference finds the export even
+// then.
 constexpr int kNoDepth = -1;
 
-// Behind another interposer, a call can pass us twice.
+// Set while a hook forwards its call. With another interposer, the call can come back through a
+// hook, and must not be recorded twice.
 constinit thread_local bool t_forwarding = false;
 
 void Record(Original real, Action action, uint64_t id, const char* message) {
@@ -61,7 +63,7 @@ int Pop(Original real) {
   return real.CallOr(kNoDepth);
 }
 
-// The library may give out the id 0, which in a trace stands for a pushed range.
+// Ids are recorded plus 1, since the library may give out 0, which in a trace means a pushed range.
 uint64_t Start(Original real, const char* message) {
   const uint64_t id = [&] {
     const Forwarding forwarding;

@@ -1,12 +1,13 @@
-// ROCTX's marks and ranges. Tools listen inside its library, which gets every call.
+// The hooks of ROCTX's marks and ranges. Other tools listen inside the ROCTX library, so every call
+// is forwarded to it.
 #pragma once
 
 namespace vramtrace::shim::roctx {
 
 using Wrap = void*(void* real);
 
-// What makes dlsym's answer for one of its functions; null for any other symbol. Calls nothing in
-// libc.
+// If `symbol` is a hooked ROCTX function, returns the function that wraps dlsym's result for it,
+// and otherwise null. Calls nothing in libc.
 Wrap* WrapperFor(const char* symbol);
 
 }  // namespace vramtrace::shim::roctx

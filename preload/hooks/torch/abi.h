@@ -1,5 +1,5 @@
 // Just enough of PyTorch's C++ ABI to read arguments and pass them on. A changed signature changes
-// the mangled name, so an unknown version simply goes past a hook.
+// the mangled name, so a release that we do not know simply bypasses that hook.
 #pragma once
 
 #include <atomic>
@@ -29,20 +29,21 @@ inline constexpr ScalarType kByte = 0;
 
 using DispatchKeySet = uint64_t;
 using OptionalMemoryFormat = uint16_t;
-inline constexpr OptionalMemoryFormat kChannelsLast = 0x102;  // The high byte says that it is set.
+// The high byte is the optional's flag.
+inline constexpr OptionalMemoryFormat kChannelsLast = 0x102;
 inline constexpr OptionalMemoryFormat kChannelsLast3d = 0x103;
 using OptionalDevice = uint32_t;
 
-// Any object that is returned through a hidden pointer. It cannot be copied, so a hook that returns
-// the real function's result hands that pointer on.
+// Stands for any object that is returned through a hidden pointer. It cannot be copied, so a hook
+// that returns the real function's result passes that pointer straight on.
 struct Returned {
   Returned(const Returned&) = delete;
   Returned& operator=(const Returned&) = delete;
   ~Returned();
 };
 
-// The function that `kHook` stands in front of. PyTorch is never unloaded, so one answer serves
-// all.
+// The real function behind `kHook`. PyTorch is never unloaded, so it is looked up once for all
+// callers.
 template <auto kHook>
 [[gnu::always_inline]] inline auto Real(const char* symbol) {
   static constinit std::atomic<void*> cached = nullptr;

@@ -1,5 +1,6 @@
-// Autograd's device threads have no Python frames of their own. Each takes on the stack of the
-// backward() call whose graph it is working on, so that concurrent calls stay apart.
+// Gives the allocations of the backward pass a Python line. Autograd's device threads have no
+// Python frames of their own, so each inherits the stack of the backward() call whose graph it is
+// working on. That keeps concurrent calls apart.
 #include "base/intern_table.h"
 #include "base/slow_lock.h"
 #include "hooks/torch/abi.h"
@@ -12,7 +13,8 @@ namespace {
 // A std::shared_ptr<GraphTask>, which begins with the pointer.
 using GraphTaskRef = const void* const*;
 
-// From a graph task to the thread that started it (high half) and that thread's stack.
+// Maps a graph task to the number of the thread that started it (high half) and that thread's
+// Python stack (low half).
 constinit InternTable g_backward_calls(12);
 constinit std::atomic<uint32_t> g_thread_count = 0;
 constinit thread_local uint32_t t_thread_number = 0;
@@ -21,6 +23,8 @@ Key KeyOf(GraphTaskRef task) {
   return {reinterpret_cast<uintptr_t>(*task), g_process_epoch.load(std::memory_order_relaxed)};
 }
 
+// The scope of one backward() call. It notes the caller's stack for the threads that will work on
+// the graph.
 class BackwardCall {
  public:
   explicit BackwardCall(GraphTaskRef task) {
@@ -35,7 +39,8 @@ class BackwardCall {
     g_backward_calls.Set(KeyOf(task), call);
   }
 
-  // While a device thread waits in a nested backward(), it works for other graphs too.
+  // Restores the inherited stack. A device thread that waits in a nested backward() works on other
+  // graphs meanwhile, which changes it.
   ~BackwardCall() { InheritPythonStack(inherited_); }
   BackwardCall(const BackwardCall&) = delete;
   BackwardCall& operator=(const BackwardCall&) = delete;
@@ -60,7 +65,8 @@ VRAMTRACE_BACKWARD_HOOK(RunGraphOfIntrusiveNodes,
                         "N3c1013intrusive_ptrINS0_4NodeENS7_6detail34intrusive_target_default_null_"
                         "typeIS9_EEEE")
 
-// The stack stays on afterwards, for the node's inputs are freed once this has returned.
+// The inherited stack is left in place afterwards, because the node's inputs are freed only once
+// this has returned.
 VRAMTRACE_TORCH_HOOK(void, EvaluateNode,
                      (void* engine, GraphTaskRef task, void* node, void* inputs, const void* queue),
                      "_ZN5torch8autograd6Engine17evaluate_functionERSt10shared_ptrINS0_"

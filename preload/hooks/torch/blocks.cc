@@ -1,5 +1,6 @@
-// The blocks that PyTorch's allocators hand out. Device allocators report them under their mutex,
-// whether or not a profiler runs. The CPU allocator does not, so its own calls are hooked.
+// The hooks that record the blocks which PyTorch's allocators hand out. Device allocators report
+// each block to c10 under their mutex, whether or not a profiler runs. The CPU allocator reports
+// only to a running profiler, so its own functions are hooked.
 #include <atomic>
 #include <cstring>
 #include <utility>
@@ -19,7 +20,8 @@ using protocol::DeviceKind;
 
 constexpr Device kHost{kCpu, 0};
 
-// While PyTorch's profiler runs, each CPU block is also reported, right after it is allocated.
+// While PyTorch's profiler runs, each CPU block is also reported right after it is allocated. This
+// keeps that report from being recorded as a second block.
 constinit thread_local const void* t_last_cpu_block = nullptr;
 
 // ROCm builds report their devices as CUDA's or as HIP's, depending on the release.

@@ -29,7 +29,8 @@ struct Record {
   uint64_t forward_thread;
 };
 
-// A null std::unique_ptr. The destructor makes it go back through a hidden pointer.
+// Stands for a null std::unique_ptr. The destructor makes the ABI return it through a hidden
+// pointer, as PyTorch expects.
 struct NoContext {
   ~NoContext() {}  // NOLINT(modernize-use-equals-default)
 
@@ -47,7 +48,8 @@ struct Observer {
 const char* (*g_name_of)(const Record&) = nullptr;
 
 NoContext Start(const Record& record) {
-  // The engine's record also covers the summing of a node's results.
+  // A node is tracked by the engine's record around it, which also covers the summing of the node's
+  // results. The node's own record only gives its id.
   constexpr std::string_view kEngine = "autograd::engine::evaluate_function: ";
   if (record.scope == kBackwardFunction) {
     IdentifyNode({record.forward_thread, record.node_number});

@@ -1,10 +1,10 @@
+// For --ops: registers the shim as an observer of PyTorch's operators.
 #pragma once
 
 namespace vramtrace::shim::torch {
 
-// With --ops, joins the observers of PyTorch's operators. It is told of each symbol that the
-// program looks up, and acts on the one by which Python starts PyTorch, before any operator has
-// run.
+// Call this with each symbol that the program looks up with dlsym. It acts on the one by which
+// Python initialises PyTorch, so the observer is in place before any operator runs.
 void WatchOperatorsBefore(const char* symbol);
 
 }  // namespace vramtrace::shim::torch

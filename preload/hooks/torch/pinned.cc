@@ -1,8 +1,9 @@
-// Pinned tensors. Their allocator has a cache, reports nothing, and exports only a getter. So its
-// virtual `allocate` is replaced, and the deleter of each block that it returns.
+// The hooks for pinned tensors. Their allocator caches blocks, reports nothing, and exports only
+// the function that returns it. So the shim replaces its virtual `allocate`, and the deleter of
+// each block that it returns.
 //
-// This relies on two layouts of PyTorch's. Each block is checked against them, and left alone if it
-// does not fit.
+// This relies on the layouts of c10::DataPtr and at::HostBlock. Each block is checked against them,
+// and is left alone if it does not fit.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -20,12 +21,13 @@ namespace {
 using protocol::Action;
 using protocol::DeviceKind;
 
-// How at::HostBlock begins. Its size and then its address are among these, perhaps after a mutex.
+// The first words of an at::HostBlock. Two adjacent ones are its size and its address; in some
+// releases a mutex comes before them.
 using HostBlock = std::array<uintptr_t, 8>;
 
 using Deleter = void(HostBlock*);
 
-// c10::DataPtr. The destructor makes it come back through a hidden pointer, as PyTorch's does.
+// c10::DataPtr. The destructor makes the ABI return it through a hidden pointer, as PyTorch's is.
 struct DataPtr {
   ~DataPtr() {}  // NOLINT(modernize-use-equals-default)
 
@@ -36,10 +38,11 @@ struct DataPtr {
 };
 
 using Allocate = DataPtr(void* allocator, size_t bytes);
-constexpr size_t kAllocateSlot = 2;  // After the two forms of the destructor.
+constexpr size_t kAllocateSlot = 2;  // In the vtable, after the two forms of the destructor.
 
 constinit std::atomic<Allocate*> g_allocate = nullptr;
 constinit std::atomic<Deleter*> g_deleter = nullptr;
+// Which word of a HostBlock is its address, or 0 until the first block shows that.
 constinit std::atomic<size_t> g_address_at = 0;
 
 void Record(Action action, const HostBlock& block, const ShapeView* shape, const void* caller) {
@@ -122,7 +125,7 @@ VRAMTRACE_TORCH_HOOK(void*, HostAllocator, (int8_t device_type),
   return device_type == kCuda || device_type == kHip ? Watch(allocator) : allocator;
 }
 
-// Up to 2.7.
+// PyTorch 2.7 has this getter in place of the one above.
 VRAMTRACE_TORCH_HOOK(void*, CachingHostAllocator, (), "_ZN2at4cuda23getCachingHostAllocatorEv") {
   return Watch(VRAMTRACE_REAL(CachingHostAllocator)());
 }

@@ -1,4 +1,5 @@
-// The functions in which PyTorch knows a new tensor's shape and dtype.
+// The hooks of the functions in which PyTorch knows a new tensor's shape and dtype. They leave
+// those in the thread's ShapeHint, for the allocation that follows.
 #include <unwind.h>
 
 #include "events/record_event.h"
@@ -9,8 +10,9 @@
 namespace vramtrace::shim::torch {
 namespace {
 
-// The shim has no C++ runtime, so an exception runs none of its destructors. But the unwinder tells
-// each frame's personality routine that it is passing.
+// Closes the shape hint when an exception leaves a hook. The shim has no C++ runtime, so the
+// exception runs none of its destructors. But the unwinder calls each frame's personality routine
+// as it passes, and TensorScope makes this function its frame's.
 extern "C" [[gnu::used]] _Unwind_Reason_Code LeaveTensorScope(int /*version*/,
                                                               _Unwind_Action actions) {
   ShapeHint* hint = ShapeHint::IfThisThreadHasOne();
@@ -23,12 +25,14 @@ MemoryFormat FormatOf(OptionalMemoryFormat format) {
   return format == kChannelsLast3d ? MemoryFormat::kChannelsLast3d : MemoryFormat::kDefault;
 }
 
+// Keeps the shape hint open during a call that creates or resizes a tensor.
 class TensorScope {
  public:
   [[gnu::always_inline]] explicit TensorScope(int32_t dtype, OptionalMemoryFormat format = 0)
       : hint_(ShapeHint::OfThisThread()) {
-    asm(".cfi_personality 0x1b, LeaveTensorScope");  // 0x1b: by a 32-bit offset.
-    LoadUnwinder();                                  // The allocator's mutex is not held yet.
+    asm(".cfi_personality 0x1b, LeaveTensorScope");  // 0x1b: a 32-bit relative offset.
+    // This may call dlopen, which is safe only now, before the allocator's mutex is taken.
+    LoadUnwinder();
     if (hint_ != nullptr) hint_->Open(dtype, FormatOf(format));
   }
   ~TensorScope() {
