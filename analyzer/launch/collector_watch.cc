@@ -90,7 +90,7 @@ bool CollectorWatch::HasPulse(const Path& folder) {
   const Pulse now{std::filesystem::last_write_time(folder, gone), Clock::now()};
   Pulse& last = pulses_.try_emplace(folder, now).first->second;
   if (last.touched != now.touched) last = now;
-  return now.seen - last.seen < std::chrono::microseconds(protocol::kCollectorPatienceUs);
+  return now.seen - last.seen < std::chrono::microseconds(protocol::kCollectorTimeoutUs);
 }
 
 bool CollectorWatch::IsSettled(bool tidy) {

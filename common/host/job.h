@@ -23,7 +23,7 @@ inline constexpr const char* kJobStartName = "started";
 inline constexpr const char* kRankClaimPrefix = "seat";
 
 // A rank that starts more than this long after the first belongs to a later job with the same id.
-inline constexpr int64_t kLongestGatheringUs = int64_t{15} * 60 * 1'000'000;
+inline constexpr int64_t kMaxStartSpreadUs = int64_t{15} * 60 * 1'000'000;
 
 // The variables that can hold a rank. Launchers can be nested, and the innermost comes first.
 inline constexpr std::array kRankVariables = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
@@ -183,7 +183,7 @@ inline bool EnterRun(PathBuffer& run, const JobIdentity& identity, PathBuffer& s
     if (!name(kRankClaimFolder, "") || !CreateRunFolder(scratch)) break;
     const int64_t started = claim(kJobStartName);
     if (started == 0) break;
-    if (std::abs(identity.start_unix_us - started) > kLongestGatheringUs) continue;
+    if (std::abs(identity.start_unix_us - started) > kMaxStartSpreadUs) continue;
     const int64_t holder = claim(identity.rank_claim.data());
     if (holder == 0) break;
     if (holder == identity.start_unix_us)

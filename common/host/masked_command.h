@@ -32,7 +32,7 @@ class CommandMasker {
   CommandMasker(bool is_split, TextWriter& out) : is_split_(is_split), out_(out) {}
 
   static bool IsNumber(Text word) {
-    const Makeup makeup(word);
+    const CharacterCounts makeup(word);
     return makeup.digits > 0 && makeup.digits <= 9 && makeup.length <= makeup.digits + 1 &&
            AllAre(word, [](char c) { return IsDigit(c) || IsOneOf(c, "+-.,_eE"); });
   }
@@ -48,7 +48,7 @@ class CommandMasker {
   // Whether this looks like the name of an option, a setting or a module, and not like a key.
   static bool IsName(Text name) {
     const auto is_odd = [](Text run) {
-      const Makeup it(run);
+      const CharacterCounts it(run);
       const bool mixes_case = it.lower != 0 && it.lower + it.digits != it.length;
       return it.longest_word > 20 || it.length > 32 || it.digits > 3 ||
              (it.digits != 0 && (mixes_case || it.length > 12)) ||

@@ -142,7 +142,7 @@ class SourceMasker {
       const Text name = Slice(text, at, next);
       if (StartsWith(name, "-p") && !IsInName(CharAt(text, at - 1))) return Mark(at + 2, end);
       const Suspicion suspicion = SuspicionOf(name);
-      if (suspicion == Suspicion::kStrong && Makeup(name).digits > 0) Mark(at, next);
+      if (suspicion == Suspicion::kStrong && CharacterCounts(name).digits > 0) Mark(at, next);
       const size_t mark = SkipWhile(text, next, [](char c) { return IsOneOf(c, " \t\"'\\"); });
       if (suspicion != Suspicion::kNone && IsOneOf(CharAt(text, mark), "=:")) {
         return Mark(mark + 1, end);

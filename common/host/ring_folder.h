@@ -69,7 +69,7 @@ inline bool CreateRingFolder(RingFolder& folder) {
   if (std::strcmp(folder.path.data(), folder.link.data()) == 0) {
     return mkdir(folder.path.data(), 0700) == 0 || errno == EEXIST;
   }
-  if (!CreateFolderAmongOthers(folder.path)) return false;
+  if (!CreateOwnFolderInSharedParent(folder.path)) return false;
   // The link may fail on a full disk. That is no error, as readers on this host find the folder
   // without it.
   [[maybe_unused]] const int linked = symlink(folder.path.data(), folder.link.data());

@@ -113,7 +113,7 @@ inline void NoteCommandsStatus(const char* run, int status) {
 
 // Creates a folder where other users can write too, such as in /tmp. It fails unless the result is
 // a real folder that this user owns.
-inline bool CreateFolderAmongOthers(PathBuffer& folder) {
+inline bool CreateOwnFolderInSharedParent(PathBuffer& folder) {
   struct stat status{};
   if (!CreateRunFolder(folder) || lstat(folder.data(), &status) != 0) return false;
   errno = EACCES;
@@ -128,7 +128,7 @@ inline bool IsStorageFault(int cause) {
 // Names a run under /tmp to use when `run` cannot be written, and creates its parent folder.
 inline bool NameSpareRun(PathBuffer& spare, const char* run) {
   return FormatPath(spare, "%s/%s-%u", kTemporaryFolder, kDefaultOut, geteuid()) &&
-         CreateFolderAmongOthers(spare) &&
+         CreateOwnFolderInSharedParent(spare) &&
          FormatPath(spare, "%s/%s-%u/%s", kTemporaryFolder, kDefaultOut, geteuid(), FileName(run));
 }
 

@@ -12,10 +12,10 @@ namespace vramtrace::protocol {
 inline constexpr Text kMask = "***";
 
 // Counts of the kinds of letters and digits in a text, which tell a random key from words.
-struct Makeup {
+struct CharacterCounts {
   static constexpr size_t kShortestWord = 3;
 
-  explicit Makeup(Text text) {
+  explicit CharacterCounts(Text text) {
     char last = '\0';
     size_t streak = 0;
     for (const char c : text) {
@@ -68,14 +68,14 @@ inline bool HasKeyPrefix(Text token) {
 // they do not.
 inline bool LooksLikeKey(Text token) {
   const auto is_random = [](Text run) {
-    const Makeup it(run);
+    const CharacterCounts it(run);
     if (it.length < 16) return it.length >= 10 && 3 * it.changes >= it.length;
     if (it.length >= 24) return true;
     const size_t most_digits = it.lower + it.digits == it.length ? 0 : 2;
     return 5 * it.in_words < 3 * it.length || 3 * it.lower < 2 * it.length ||
            4 * it.changes > it.length || it.digits > most_digits;
   };
-  const Makeup whole(token);
+  const CharacterCounts whole(token);
   const bool has_short_pieces = 5 * (whole.changes + whole.runs) >= 2 * whole.length;
   const bool is_jumble =
       8 * whole.changes >= whole.length && (has_short_pieces || 2 * whole.in_words < whole.length);

@@ -29,7 +29,7 @@ enum class Collection : uint32_t {
 };
 
 // How long an exiting program waits for a collector that shows no sign of progress.
-inline constexpr uint64_t kCollectorPatienceUs = 10'000'000;
+inline constexpr uint64_t kCollectorTimeoutUs = 10'000'000;
 
 inline constexpr int32_t kNoRank = -1;
 

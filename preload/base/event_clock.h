@@ -32,9 +32,9 @@ template <typename Time = SystemTime>
 class EventClock {
  public:
   uint64_t Microseconds() {
-    const uint64_t ticks = Time::Ticks() - asked_at_ticks_;
+    const uint64_t ticks = Time::Ticks() - synced_at_ticks_;
     const uint64_t now =
-        ticks < trusted_ticks_ ? asked_at_ns_ + (ticks * rate_ >> kRateBits) : Ask();
+        ticks < trusted_ticks_ ? synced_at_ns_ + (ticks * rate_ >> kRateBits) : Resync();
     latest_ns_ = std::max(latest_ns_, now);
     return latest_ns_ / 1000;
   }
@@ -43,29 +43,29 @@ class EventClock {
   static constexpr int kRateBits = 20;
   static constexpr uint64_t kMostTrustedTicks = 1 << 21;
   static constexpr uint64_t kLongestMeasureNs = 4'000'000;
-  static constexpr uint64_t kLongestAskingTicks = 1 << 11;
+  static constexpr uint64_t kLongestResyncTicks = 1 << 11;
 
-  [[gnu::noinline]] uint64_t Ask() {
+  [[gnu::noinline]] uint64_t Resync() {
     const uint64_t before = Time::Ticks();
     const uint64_t now = Time::Nanoseconds();
     const uint64_t after = Time::Ticks();
     trusted_ticks_ = 0;
     // The thread was interrupted, so `now` cannot be matched to a tick count.
-    if (after - before > kLongestAskingTicks) return now;
-    const uint64_t ticks = after - asked_at_ticks_;
-    if (now - asked_at_ns_ < kLongestMeasureNs && ticks != 0) {
-      rate_ = ((now - asked_at_ns_) << kRateBits) / ticks;
+    if (after - before > kLongestResyncTicks) return now;
+    const uint64_t ticks = after - synced_at_ticks_;
+    if (now - synced_at_ns_ < kLongestMeasureNs && ticks != 0) {
+      rate_ = ((now - synced_at_ns_) << kRateBits) / ticks;
       // A rate that was measured over a short time is imprecise, so it is used only for a short
       // time.
       trusted_ticks_ = std::min(2 * ticks, kMostTrustedTicks);
     }
-    asked_at_ticks_ = after;
-    asked_at_ns_ = now;
+    synced_at_ticks_ = after;
+    synced_at_ns_ = now;
     return now;
   }
 
-  uint64_t asked_at_ticks_;
-  uint64_t asked_at_ns_;
+  uint64_t synced_at_ticks_;
+  uint64_t synced_at_ns_;
   uint64_t trusted_ticks_;
   uint64_t rate_;  // Nanoseconds for each tick, in fixed point.
   uint64_t latest_ns_;

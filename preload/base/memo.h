@@ -31,14 +31,14 @@ class Memo {
   void* Find(Key key) const {
     const Slot& slot = slots_[IndexOf(key)];
     void* const value = slot.value.load(std::memory_order_relaxed);
-    return (slot.proof.load(std::memory_order_relaxed) ^ Word(value)) == key.digest_ ? value
+    return (slot.check.load(std::memory_order_relaxed) ^ Word(value)) == key.digest_ ? value
                                                                                      : nullptr;
   }
 
   void Keep(Key key, void* value) {
     Slot& slot = slots_[IndexOf(key)];
     slot.value.store(value, std::memory_order_relaxed);
-    slot.proof.store(key.digest_ ^ Word(value), std::memory_order_relaxed);
+    slot.check.store(key.digest_ ^ Word(value), std::memory_order_relaxed);
   }
 
  private:
@@ -46,7 +46,7 @@ class Memo {
 
   struct Slot {
     std::atomic<void*> value;
-    std::atomic<uint64_t> proof;
+    std::atomic<uint64_t> check;
   };
 
   static uint64_t Word(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }

@@ -75,7 +75,7 @@ constinit thread_local char* t_stack = nullptr;
 // program's alternate signal stack. The kernel would think that stack free, and start the next
 // handler over the first one's frames. Two kinds stay unblocked: faults, and the internal signal by
 // which glibc's setuid reaches every thread.
-constexpr uint64_t kHeldOff = ~(kFaultSignals | SignalBit(__SIGRTMIN + 1));
+constexpr uint64_t kBlockedSignals = ~(kFaultSignals | SignalBit(__SIGRTMIN + 1));
 
 char* TakeStack() {
   if (char* spare = g_spare.exchange(nullptr, std::memory_order_acquire)) return spare;
@@ -94,7 +94,7 @@ void CallOnSideStack(void (*function)(void*), void* argument) {
   // The raw system call takes a set of one word, where libc's sigset_t would take sixteen of the
   // caller's stack.
   uint64_t mask = 0;
-  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kHeldOff, &mask, sizeof(mask));
+  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kBlockedSignals, &mask, sizeof(mask));
   t_stack = TakeStack();
   if (t_stack == nullptr) {
     function(argument);

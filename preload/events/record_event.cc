@@ -97,8 +97,8 @@ uint16_t InternConstantName(std::string_view name) {
         protocol::IsMark(event.action) && event.stream == protocol::kPythonMarks;
     MarkTeardown(recording, phase, allocates || is_pythons_mark);
     if (wanted && phase == PythonPhase::kRunning) event.python_stack = CapturePythonStack(*python);
-    if (t_met_shell_cleanup) [[unlikely]] {
-      t_met_shell_cleanup = false;
+    if (t_saw_ipython_cleanup) [[unlikely]] {
+      t_saw_ipython_cleanup = false;
       Mark(recording, Action::kTeardownBegan);
     }
   }

@@ -9,7 +9,7 @@ ShapeHint* ShapeHint::IfThisThreadHasOne() { return PerThread<ShapeHint>::GetIfC
 
 void ShapeHint::SizeComputed(std::span<const int64_t> sizes, std::span<const int64_t> strides,
                              size_t item_bytes, size_t storage_bytes) {
-  vouched_for_ = open_;
+  in_tensor_call_ = open_;
   open_ = false;
   ready_ = storage_bytes != 0 && sizes.size() <= kMaxRank && strides.size() <= sizes.size();
   if (!ready_) return;
@@ -20,7 +20,7 @@ void ShapeHint::SizeComputed(std::span<const int64_t> sizes, std::span<const int
   // PyTorch sets channels-last strides only after it has allocated, so they are worked out here.
   const bool channels_last = (format_ == MemoryFormat::kChannelsLast && sizes.size() == 4) ||
                              (format_ == MemoryFormat::kChannelsLast3d && sizes.size() == 5);
-  if (vouched_for_ && channels_last && strides.empty()) {
+  if (in_tensor_call_ && channels_last && strides.empty()) {
     int64_t* stride_of = &numbers_[count];
     count += sizes.size();
     stride_of[1] = 1;
@@ -32,7 +32,7 @@ void ShapeHint::SizeComputed(std::span<const int64_t> sizes, std::span<const int
   }
   shape_ = {{.storage_bytes = storage_bytes,
              .item_bytes = item_bytes,
-             .dtype = vouched_for_ ? dtype_ : protocol::kUnknownDtype,
+             .dtype = in_tensor_call_ ? dtype_ : protocol::kUnknownDtype,
              .rank = static_cast<uint32_t>(sizes.size())},
             {numbers_.data(), count}};
 }
@@ -43,7 +43,7 @@ const ShapeView* ShapeHint::Take(protocol::DeviceKind device, uint64_t block_byt
   // size must also have been computed inside a call that creates a tensor.
   const uint64_t bytes = shape_.head.storage_bytes;
   const bool fits = device == protocol::DeviceKind::kCpu ? block_bytes == bytes
-                                                         : vouched_for_ && block_bytes >= bytes;
+                                                         : in_tensor_call_ && block_bytes >= bytes;
   const bool describes = ready_ && fits;
   ready_ = false;
   return describes ? &shape_ : nullptr;

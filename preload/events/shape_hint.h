@@ -49,7 +49,8 @@ class ShapeHint {
   // Returns the shape for a driver's block only if the sizes are equal, since the block may be the
   // tensor or just a segment for it. The hint is not used up.
   const ShapeView* ForExactly(uint64_t block_bytes) const {
-    return ready_ && vouched_for_ && block_bytes == shape_.head.storage_bytes ? &shape_ : nullptr;
+    return ready_ && in_tensor_call_ && block_bytes == shape_.head.storage_bytes ? &shape_
+                                                                                 : nullptr;
   }
 
  private:
@@ -60,7 +61,7 @@ class ShapeHint {
   // `shape_` is waiting to be taken.
   bool ready_;
   // `shape_` was computed inside a call that creates or resizes a tensor.
-  bool vouched_for_;
+  bool in_tensor_call_;
   int32_t dtype_;
   MemoryFormat format_;
   ShapeView shape_;

@@ -10,7 +10,7 @@
 namespace vramtrace::shim {
 namespace {
 
-bool g_loader_is_torn = false;
+bool g_loader_is_inconsistent = false;
 
 pthread_rwlock_t g_opening = PTHREAD_RWLOCK_INITIALIZER;
 constinit thread_local bool t_holds_off_opening = false;
@@ -42,7 +42,7 @@ const char* FindUnmappedModule() {
 
 void RepairLoader() {
   g_opening = PTHREAD_RWLOCK_INITIALIZER;
-  g_loader_is_torn = _r_debug.r_state != r_debug::RT_CONSISTENT;
+  g_loader_is_inconsistent = _r_debug.r_state != r_debug::RT_CONSISTENT;
   RepairModuleList(FindUnmappedModule());
 }
 
@@ -51,7 +51,7 @@ void RepairLoader() {
 void RepairLoaderInChildren() { pthread_atfork(AwaitOpening, AllowOpening, RepairLoader); }
 
 void* OpenPrivately(const char* library) {
-  if (g_loader_is_torn) return nullptr;
+  if (g_loader_is_inconsistent) return nullptr;
   const bool locked = pthread_rwlock_rdlock(&g_opening) == 0;
   void* handle = g_real_dlopen.get()(library, RTLD_NOW | RTLD_LOCAL);
   if (locked) pthread_rwlock_unlock(&g_opening);

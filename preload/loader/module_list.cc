@@ -27,7 +27,7 @@ const char* g_unmapped_module = nullptr;
 // The copy of the list. It changes only under the list's lock, and only while no thread reads it.
 constinit std::array<dl_phdr_info, 4096> g_copy{};
 size_t g_copied = 0;
-constinit std::atomic<pid_t> g_lender = 0;  // The thread whose callback is running.
+constinit std::atomic<pid_t> g_callback_thread = 0;  // The thread whose callback is running.
 constinit std::atomic<int> g_readers = 0;
 
 constinit std::atomic<uint64_t> g_paused_until_us = 0;
@@ -70,12 +70,12 @@ pthread_mutex_t* FindListLock(std::span<std::byte> data) {
 
 pid_t OwnerOfList() { return __atomic_load_n(&g_list_lock->__data.__owner, __ATOMIC_ACQUIRE); }
 
-bool LockList(uint64_t patience_us) {
+bool LockList(uint64_t timeout_us) {
   if (pthread_mutex_trylock(g_list_lock) == 0) return true;
-  const uint64_t until = Microseconds(CLOCK_REALTIME) + patience_us;
+  const uint64_t until = Microseconds(CLOCK_REALTIME) + timeout_us;
   const timespec deadline{.tv_sec = static_cast<time_t>(until / 1'000'000),
                           .tv_nsec = static_cast<int64_t>(until % 1'000'000 * 1000)};
-  return patience_us != 0 && pthread_mutex_timedlock(g_list_lock, &deadline) == 0;
+  return timeout_us != 0 && pthread_mutex_timedlock(g_list_lock, &deadline) == 0;
 }
 
 // Walks the loader's real list, skipping a module that a fork left unmapped.
@@ -95,7 +95,8 @@ int IterateList(ModuleCallback* callback, void* data) {
 std::optional<int> IterateCopy(ModuleCallback* callback, void* data) {
   std::optional<int> result;
   ++g_readers;
-  if (const pid_t lender = g_lender; lender != 0 && lender == OwnerOfList()) {
+  if (const pid_t callback_thread = g_callback_thread;
+      callback_thread != 0 && callback_thread == OwnerOfList()) {
     result = 0;
     for (size_t i = 0; i < g_copied && result == 0; ++i) {
       result = callback(&g_copy[i], sizeof(dl_phdr_info), data);
@@ -106,18 +107,18 @@ std::optional<int> IterateCopy(ModuleCallback* callback, void* data) {
 }
 
 // Stops new readers of the copy, and waits for the present ones.
-void TakeBackCopy() {
-  g_lender = 0;
+void WithdrawCopy() {
+  g_callback_thread = 0;
   while (g_readers != 0) sched_yield();
 }
 
 // Lets other threads read the copy, after refreshing it if modules have come or gone. A list too
 // long to copy is not offered.
-void LendCopy(const dl_phdr_info& now) {
+void OfferCopy(const dl_phdr_info& now) {
   if (g_copied == 0 || g_copy[0].dlpi_adds != now.dlpi_adds ||
       g_copy[0].dlpi_subs != now.dlpi_subs) {
     const SignalHold hold;
-    TakeBackCopy();
+    WithdrawCopy();
     g_copied = 0;
     const auto copy = [](dl_phdr_info* info, size_t /*size*/, void* /*data*/) -> int {
       g_copy[g_copied++] = *info;
@@ -125,7 +126,7 @@ void LendCopy(const dl_phdr_info& now) {
     };
     IterateList(copy, nullptr);
   }
-  if (g_copied < g_copy.size()) g_lender = OwnerOfList();
+  if (g_copied < g_copy.size()) g_callback_thread = OwnerOfList();
 }
 
 bool IsPaused() {
@@ -141,9 +142,9 @@ int CallProgram(dl_phdr_info* info, size_t size, void* erased) {
   if (is_nested) return walk.callback(info, size, walk.data);
   if (!walk.has_begun && IsPaused()) return walk.was_paused = true;
   walk.has_begun = true;
-  LendCopy(*info);
+  OfferCopy(*info);
   const int result = walk.callback(info, size, walk.data);
-  TakeBackCopy();
+  WithdrawCopy();
   return result;
 }
 
@@ -152,7 +153,7 @@ int CallProgram(dl_phdr_info* info, size_t size, void* erased) {
 int IterateModules(ModuleCallback* callback, void* data) {
   if (g_list_lock == nullptr) return IterateList(callback, data);
   const SignalHold hold;
-  for (uint64_t patience_us = 0; !LockList(patience_us); patience_us = kLookAgainUs) {
+  for (uint64_t timeout_us = 0; !LockList(timeout_us); timeout_us = kLookAgainUs) {
     if (const std::optional<int> result = IterateCopy(callback, data)) return *result;
   }
   const int result = IterateList(callback, data);
@@ -174,8 +175,8 @@ CallbackPause::CallbackPause() {
   if (g_list_lock == nullptr) return;
   g_paused_until_us = Microseconds(CLOCK_MONOTONIC) + 2 * kLongestPauseUs;
   while (!LockList(kLongestPauseUs)) {
-    const pid_t lender = g_lender;
-    is_free_ = lender == 0 || lender != OwnerOfList();
+    const pid_t callback_thread = g_callback_thread;
+    is_free_ = callback_thread == 0 || callback_thread != OwnerOfList();
     if (!is_free_) return;
   }
   pthread_mutex_unlock(g_list_lock);
@@ -187,7 +188,7 @@ void RepairModuleList(const char* unmapped) {
   if (g_list_lock != nullptr) *g_list_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
   if (unmapped != nullptr) g_unmapped_module = unmapped;
   g_copied = 0;
-  g_lender = 0;
+  g_callback_thread = 0;
   g_readers = 0;
   g_paused_until_us = 0;
 }

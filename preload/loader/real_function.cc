@@ -15,11 +15,11 @@ constinit LibcFunction<void*(void*, const char*, const char*)> g_real_dlvsym("dl
 constinit LibcFunction<void*(const char*, int)> g_real_dlopen("dlopen");
 constinit LibcFunction<int(void*)> g_real_dlclose("dlclose");
 constinit std::atomic<uint64_t> g_unload_count = 0;
-constinit Memo g_recent_answers;
+constinit Memo g_recent_lookups;
 
 namespace {
 
-constinit InternTable g_answers(12);
+constinit InternTable g_lookups(12);
 constinit std::atomic<uint64_t> g_unloads_counted = 0;
 
 // The definition that the loader finds after the shim in the global scope, if its module has the
@@ -51,7 +51,7 @@ void* FindBinding(const char* name, const void* caller) {
     // A definition ahead of the shim belongs to another interposer, which the call has already
     // passed through.
     if (!past_shim) {
-      past_shim = module.Contains(&g_answers);
+      past_shim = module.Contains(&g_lookups);
       return false;
     }
     const DynamicTables tables = module.tables();
@@ -76,13 +76,13 @@ void* FindBeside(const char* name, const void* function) {
   return found != nullptr ? found : AnyDefinition(name);
 }
 
-[[gnu::noinline]] void* LookUpAnswer(FindAnswer* find, const char* name, const void* address) {
+[[gnu::noinline]] void* SlowLookup(LookupFunction* find, const char* name, const void* address) {
   CatchUpWithUnloads();
   // The key is made before the search, so an unload during the search makes the cached result
   // stale.
-  const Memo::Key recent_key = KeyOfAnswer(name, address);
+  const Memo::Key recent_key = KeyOfLookup(name, address);
   const Key key{reinterpret_cast<uintptr_t>(name), reinterpret_cast<uintptr_t>(address)};
-  void* answer = reinterpret_cast<void*>(g_answers.Find(key));
+  void* answer = reinterpret_cast<void*>(g_lookups.Find(key));
   if (answer == nullptr) {
     const KeepErrno keep_errno;
     answer = OnSideStack([&] {
@@ -90,12 +90,12 @@ void* FindBeside(const char* name, const void* function) {
       // Failure is not cached: the library may be loaded later.
       if (found != nullptr) {
         const SlowLock lock;
-        g_answers.Set(key, reinterpret_cast<uintptr_t>(found));
+        g_lookups.Set(key, reinterpret_cast<uintptr_t>(found));
       }
       return found;
     });
   }
-  g_recent_answers.Keep(recent_key, answer);
+  g_recent_lookups.Keep(recent_key, answer);
   return answer;
 }
 
@@ -117,7 +117,7 @@ void* NextInLibc(const char* name) {
 void* AnyDefinition(const char* name) {
   void* found = nullptr;
   FindModule([&](const ElfModule& module) {
-    if (!module.Contains(&g_answers)) found = module.tables().Definition(name);
+    if (!module.Contains(&g_lookups)) found = module.tables().Definition(name);
     return found != nullptr;
   });
   return found;
@@ -134,7 +134,7 @@ void* AnyDefinition(const char* name) {
   if (unloads == g_unloads_counted.load(std::memory_order_acquire)) return;
   const KeepErrno keep_errno;
   const SlowLock lock;
-  g_answers.Clear();
+  g_lookups.Clear();
   g_unload_count.fetch_add(1, std::memory_order_release);
   g_unloads_counted.store(unloads, std::memory_order_release);
 }

@@ -51,44 +51,44 @@ inline void CatchUpWithUnloads() {
   if (g_closes_under_way.load(std::memory_order_acquire) != 0) CountUnloads();
 }
 
-using FindAnswer = void*(const char* name, const void* address);
+using LookupFunction = void*(const char* name, const void* address);
 
-extern constinit Memo g_recent_answers;
+extern constinit Memo g_recent_lookups;
 
-inline Memo::Key KeyOfAnswer(const char* name, const void* address) {
+inline Memo::Key KeyOfLookup(const char* name, const void* address) {
   return {address, name, g_unload_count.load(std::memory_order_acquire)};
 }
 
-// The fast path of CachedAnswer: its result if that is in the small cache, and otherwise null.
-[[gnu::always_inline]] inline void* RecentAnswer(const char* name, const void* address) {
+// The fast path of CachedLookup: its result if that is in the small cache, and otherwise null.
+[[gnu::always_inline]] inline void* RecentLookup(const char* name, const void* address) {
   if (g_closes_under_way.load(std::memory_order_acquire) != 0) [[unlikely]]
     return nullptr;
-  return g_recent_answers.Find(KeyOfAnswer(name, address));
+  return g_recent_lookups.Find(KeyOfLookup(name, address));
 }
 
-void* LookUpAnswer(FindAnswer* find, const char* name, const void* address);
+void* SlowLookup(LookupFunction* find, const char* name, const void* address);
 
 // Returns find(name, address), and caches a result that is not null until a library is unloaded.
 // `name` must be a literal, since its address is part of the key.
-[[gnu::always_inline]] inline void* CachedAnswer(FindAnswer* find, const char* name,
+[[gnu::always_inline]] inline void* CachedLookup(LookupFunction* find, const char* name,
                                                  const void* address) {
-  if (void* recent = RecentAnswer(name, address)) [[likely]]
+  if (void* recent = RecentLookup(name, address)) [[likely]]
     return recent;
-  return LookUpAnswer(find, name, address);
+  return SlowLookup(find, name, address);
 }
 
-FindAnswer FindBinding;
-FindAnswer FindBeside;
+LookupFunction FindBinding;
+LookupFunction FindBeside;
 
 // The function to which the code at `caller` would have bound `name` without the shim, or null. Two
 // versions of a runtime can share a process, so the answer depends on the caller.
 [[gnu::always_inline]] inline void* RealFunction(const char* name, const void* caller) {
-  return CachedAnswer(FindBinding, name, caller);
+  return CachedLookup(FindBinding, name, caller);
 }
 
 // The definition of `name` in the same library as `function`, or else in any library, or null.
 inline void* FunctionBeside(const char* name, const void* function) {
-  return CachedAnswer(FindBeside, name, function);
+  return CachedLookup(FindBeside, name, function);
 }
 
 }  // namespace vramtrace::shim

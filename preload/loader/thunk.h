@@ -57,7 +57,7 @@ struct Thunks<kHook, kCount> {
   }
 
   // The function that `thunk` replaced, or null if `thunk` is not one of this hook's.
-  static void* Behind(void* thunk) {
+  static void* OriginalOf(void* thunk) {
     for (size_t slot = 0; slot < kCount; ++slot) {
       if (At(slot) == thunk) return functions[slot];
     }

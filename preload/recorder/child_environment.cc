@@ -34,7 +34,7 @@ constexpr Text kUndoPrefix = "VRAMTRACE_UNDO_";
 constexpr Text kSkipVariable = "VRAMTRACE_SKIP";
 
 // What this process passes on to its children. It is set before main, and never changes.
-struct Legacy {
+struct ForChildren {
   PathBuffer shim;  // The shim's absolute path. Empty if children are not to get it.
   Text file_name;
 
@@ -46,7 +46,7 @@ struct Legacy {
   Text settings;  // Our variables as NAME=VALUE entries, each ending in a NUL.
 };
 
-constinit Legacy g_legacy{};
+constinit ForChildren g_for_children{};
 
 Text NameOf(Text entry) { return Slice(entry, 0, entry.find('=')); }
 
@@ -86,18 +86,18 @@ bool HasWord(Text list, Text separators, Text wanted) {
 Text ShimIn(Strings environment) {
   Text shim;
   ForEachWord(ValueOf(environment, kPreloadVariable), kPreloadSeparators, [&shim](Text word) {
-    if (BaseName(word) == g_legacy.file_name) shim = word;
+    if (BaseName(word) == g_for_children.file_name) shim = word;
   });
   return shim;
 }
 
 void RememberShim() {
   const char* name = "";
-  VisitModuleAt(&g_legacy, [&name](const ElfModule& module) { name = module.name(); });
-  g_legacy.file_name = BaseName(name);
+  VisitModuleAt(&g_for_children, [&name](const ElfModule& module) { name = module.name(); });
+  g_for_children.file_name = BaseName(name);
   // A shim that the program has opened, or linked, was not meant for its children.
   const bool preloaded = !ShimIn(environ).empty();
-  PathBuffer& shim = g_legacy.shim;
+  PathBuffer& shim = g_for_children.shim;
   const bool found = preloaded && (*name == '/' ? FormatPath(shim, "%s", name)
                                                 : realpath(name, shim.data()) != nullptr);
   if (!found || std::strchr(shim.data(), ':') != nullptr) {
@@ -105,10 +105,10 @@ void RememberShim() {
     return;
   }
   const Text path = shim.data();
-  g_legacy.preload = path;
+  g_for_children.preload = path;
   if (path.find(' ') == Text::npos) return;
-  g_legacy.preload = BaseName(path);
-  g_legacy.library_folder = Slice(path, 0, path.rfind('/'));
+  g_for_children.preload = BaseName(path);
+  g_for_children.library_folder = Slice(path, 0, path.rfind('/'));
 }
 
 // Copies our variables, since a program may overwrite its environment's strings to change its
@@ -123,7 +123,7 @@ void RememberSettings() {
   for_each_setting([&bytes](Text entry) { bytes += entry.size() + 1; });
   auto* copy = static_cast<char*>(MapZeroed(bytes));
   if (copy == nullptr) return;
-  g_legacy.settings = {copy, bytes};
+  g_for_children.settings = {copy, bytes};
   for_each_setting([&copy](const char* entry) { copy = stpcpy(copy, entry) + 1; });
 }
 
@@ -197,18 +197,18 @@ class ChangeWriter {
 
   void AddShim() {
     const Text preloads = ValueOf(given_, kPreloadVariable);
-    if (!HasWord(preloads, kPreloadSeparators, g_legacy.preload)) {
+    if (!HasWord(preloads, kPreloadSeparators, g_for_children.preload)) {
       PrepareUndo(kPreloadVariable);
-      SetPreloads(g_legacy.preload);
+      SetPreloads(g_for_children.preload);
     }
-    const Text folder = g_legacy.library_folder;
+    const Text folder = g_for_children.library_folder;
     const Text folders = ValueOf(given_, kLibraryPathVariable);
     if (!folder.empty() && !HasWord(folders, ":;", folder)) {
       PrepareUndo(kLibraryPathVariable);
       Append({kLibraryPathVariable, "=", folder, folders.empty() ? "" : ":", folders, kNull});
     }
     if (FindEntry(given_, protocol::kRunVariable) != nullptr) return;
-    ForEachWord(g_legacy.settings, kNull, [this](Text entry) {
+    ForEachWord(g_for_children.settings, kNull, [this](Text entry) {
       if (FindEntry(given_, NameOf(entry)) != nullptr) return;
       PrepareUndo(NameOf(entry));
       Append({entry, kNull});
@@ -225,7 +225,7 @@ class ChangeWriter {
     };
     if (ShimIn(given_).empty()) add(shim);
     ForEachWord(ValueOf(given_, kPreloadVariable), kPreloadSeparators,
-                [&](Text word) { add(BaseName(word) == g_legacy.file_name ? shim : word); });
+                [&](Text word) { add(BaseName(word) == g_for_children.file_name ? shim : word); });
     Append({kNull});
   }
 
@@ -250,7 +250,7 @@ class ChangeWriter {
 }  // namespace
 
 ChildEnvironment::ChildEnvironment(const Program& program, Strings given) : given_(given) {
-  if (g_legacy.shim[0] == '\0') return;
+  if (g_for_children.shim[0] == '\0') return;
   const KeepErrno keep_errno;
   change_ = OnSideStack([&] { return Choose(program); });
   bytes_ = WriteChanges({});
@@ -262,9 +262,10 @@ ChildEnvironment::Change ChildEnvironment::Choose(const Program& program) const 
   const Text skip = ValueOf(given_, kSkipVariable);
   if (!skip.empty() && skip != "0") return removal;
   // The parent has named another copy of the shim on purpose, for a container or another processor.
-  if (StartsWith(shim, "/") && shim != g_legacy.shim.data()) return Change::kNone;
+  if (StartsWith(shim, "/") && shim != g_for_children.shim.data()) return Change::kNone;
   const Obstacle obstacle = Examine(program);
-  if (protocol::IsForeign(obstacle) || access(g_legacy.shim.data(), R_OK) != 0) return removal;
+  if (protocol::IsForeign(obstacle) || access(g_for_children.shim.data(), R_OK) != 0)
+    return removal;
   // A program that does not load the shim could not undo the changes, and would see them.
   return obstacle == Obstacle::kNone ? Change::kAddShim : Change::kNone;
 }

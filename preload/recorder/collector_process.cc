@@ -22,12 +22,12 @@ constexpr std::array kPassedOn = {"TZ",
                                   protocol::kNoLogVariable,
                                   protocol::kDebugDirVariable};
 
-constexpr uint64_t kRevivalIntervalUs = 1'000'000;
+constexpr uint64_t kRestartIntervalUs = 1'000'000;
 
 PathBuffer g_command;
 std::array<char, 4 * sizeof(PathBuffer)> g_variables;
 const char* g_search_path = "";
-uint64_t g_revive_at_us = 0;
+uint64_t g_restart_at_us = 0;
 std::array<char*, kPassedOn.size() + 1> g_environment;
 
 bool TryCommand(const char* folder, size_t length, const char* rest) {
@@ -87,10 +87,10 @@ Collector EnsureCollector() {
   return result;
 }
 
-void ReviveCollector() {
+void RestartCollector() {
   const uint64_t now = Microseconds(CLOCK_MONOTONIC);
-  if (now < g_revive_at_us || AdoptsOrphans()) return;
-  g_revive_at_us = now + kRevivalIntervalUs;
+  if (now < g_restart_at_us || AdoptsOrphans()) return;
+  g_restart_at_us = now + kRestartIntervalUs;
   EnsureCollector();
 }
 

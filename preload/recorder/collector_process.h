@@ -21,6 +21,6 @@ Collector EnsureCollector();
 
 // Replaces a collector that has died while the program runs, once a second at most. It does nothing
 // if the new one would become the program's child. The caller must hold the SlowLock.
-void ReviveCollector();
+void RestartCollector();
 
 }  // namespace vramtrace::shim

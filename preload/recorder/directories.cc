@@ -55,7 +55,7 @@ void LocateSource(const char* name, protocol::PathBuffer& path) {
   static protocol::PathBuffer here;
   FormatPath(path, "%s", name);
   struct stat found{};
-  const auto has_rival = [&](const char* directory) {
+  const auto has_other_file = [&](const char* directory) {
     struct stat file{};
     if (!FormatPath(candidate, "%s/%s", directory, name) || stat(candidate.data(), &file) != 0) {
       return false;
@@ -65,10 +65,11 @@ void LocateSource(const char* name, protocol::PathBuffer& path) {
     path = candidate;
     return false;
   };
-  has_rival(FirstDirectory());
+  has_other_file(FirstDirectory());
   const bool is_in_first = found.st_ino != 0;
-  const bool is_unclear = AnyText(g_noted.data(), g_noted_bytes, has_rival) ||
-                          (getcwd(here.data(), here.size()) != nullptr && has_rival(here.data()));
+  const bool is_unclear =
+      AnyText(g_noted.data(), g_noted_bytes, has_other_file) ||
+      (getcwd(here.data(), here.size()) != nullptr && has_other_file(here.data()));
   // A file that was named on the command line is relative to the first directory.
   if (!is_unclear || (is_in_first && IsArgument(name))) return;
   static constinit Notice notice;

@@ -30,6 +30,6 @@ void MarkExitLast();
 
 // Tells the launcher that the shim has loaded. Only macOS needs it, where the system can drop the
 // shim silently.
-void GreetLauncher();
+void ReportLoadedToLauncher();
 
 }  // namespace vramtrace::shim::os

@@ -60,7 +60,7 @@ uint32_t ThreadId() {
 // first to add to it.
 void MarkExitLast() { std::atexit(MarkExit); }
 
-void GreetLauncher() {
+void ReportLoadedToLauncher() {
   static protocol::PathBuffer path;
   if (config().launched &&
       protocol::FormatPath(path, "%s/%s", config().run.data(), protocol::kNotLoadedName)) {

@@ -53,6 +53,6 @@ void MarkExitLast() {
   on_exit(mark, nullptr);
 }
 
-void GreetLauncher() {}
+void ReportLoadedToLauncher() {}
 
 }  // namespace vramtrace::shim::os

@@ -124,7 +124,7 @@ void AwaitLogs(ProcessPage& page) {
   page.state = ProcessState::kAwaitingLogs;
   uint64_t now = Microseconds(CLOCK_MONOTONIC);
   const uint64_t limit = now + kLongestWaitUs;
-  uint64_t deadline = now + protocol::kCollectorPatienceUs;
+  uint64_t deadline = now + protocol::kCollectorTimeoutUs;
   time_t touched = LastTouched();
   for (int pauses = 1; page.collection == Collection::kUnderWay && now < deadline; ++pauses) {
     const timespec pause{.tv_sec = 0, .tv_nsec = 1'000'000};
@@ -133,7 +133,7 @@ void AwaitLogs(ProcessPage& page) {
     if (pauses % kPausesPerLook != 0) continue;
     OnSideStack(EnsureCollector);  // The collector may have died meanwhile.
     const time_t before = std::exchange(touched, LastTouched());
-    if (touched != before) deadline = std::min(limit, now + protocol::kCollectorPatienceUs);
+    if (touched != before) deadline = std::min(limit, now + protocol::kCollectorTimeoutUs);
   }
   if (page.collection != Collection::kFailed) return;
   OnSideStack([] {
@@ -173,7 +173,7 @@ void WatchForks() {
     KeepCollectorSettings();
     WatchForks();
     os::MarkExitLast();
-    os::GreetLauncher();
+    os::ReportLoadedToLauncher();
   });
 }
 

@@ -87,7 +87,7 @@ RingFile* CreateNextRing(const ProcessPage& page) {
 bool Grow(const ProcessPage& page) {
   // The collector is closing the trace, and would never see another file.
   if (page.state.load() == protocol::ProcessState::kAwaitingLogs) return false;
-  if (g_chain.newest != nullptr) ReviveCollector();
+  if (g_chain.newest != nullptr) RestartCollector();
   RingFile* next = CreateNextRing(page);
   if (next == nullptr) {
     if (!g_chain.warned && ShouldWarn()) {

@@ -55,7 +55,7 @@ int BecomeCollector(void* argument) {
 
 // An exec resets a child's exit signal to SIGCHLD. So the collector is started as a grandchild, and
 // is orphaned when this child exits.
-int StartAndAbandon(void* argument) {
+int StartOrphan(void* argument) {
   auto& spawn = *static_cast<Spawn*>(argument);
   if (clone(BecomeCollector, spawn.stack + kStackBytes, CLONE_VM | CLONE_VFORK | SIGCHLD, &spawn) <
       0) {
@@ -82,7 +82,7 @@ Collector SpawnCollector(const char* command, char* const* environment, int lock
   pthread_sigmask(SIG_SETMASK, &all, &before);
   // This child has no exit signal, so only a wait with __WCLONE can see it.
   const pid_t child =
-      clone(StartAndAbandon, spawn.stack + 2 * kStackBytes, CLONE_VM | CLONE_VFORK, &spawn);
+      clone(StartOrphan, spawn.stack + 2 * kStackBytes, CLONE_VM | CLONE_VFORK, &spawn);
   if (child > 0) waitpid(child, nullptr, static_cast<int>(__WCLONE));
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   munmap(spawn.stack, 2 * kStackBytes);

@@ -59,7 +59,7 @@ int64_t GuardedSyscall(int64_t number, int64_t a, int64_t b, int64_t c, int64_t 
   return GuardedWrite(static_cast<int>(a), reinterpret_cast<void*>(b), static_cast<size_t>(c));
 }
 
-void* StandInFor(const char* name) {
+void* ReplacementFor(const char* name) {
   if (SameText(name, "pipe2") || SameText(name, "pipe")) return reinterpret_cast<void*>(FakePipe);
   if (SameText(name, "read")) return reinterpret_cast<void*>(GuardedRead);
   if (SameText(name, "write")) return reinterpret_cast<void*>(GuardedWrite);
@@ -68,13 +68,13 @@ void* StandInFor(const char* name) {
   return nullptr;
 }
 
-bool Tame(const ElfModule& library) {
-  bool tamed = true;
+bool RedirectImports(const ElfModule& library) {
+  bool redirected = true;
   library.tables().ForEachImport([&](const Import& import) {
-    void* stand_in = StandInFor(import.name);
-    if (stand_in != nullptr && !library.Repoint(import.slot, stand_in)) tamed = false;
+    void* replacement = ReplacementFor(import.name);
+    if (replacement != nullptr && !library.Repoint(import.slot, replacement)) redirected = false;
   });
-  return tamed;
+  return redirected;
 }
 
 bool Bind(void* library, Libunwind& functions) {
@@ -125,7 +125,7 @@ void Load() {
   if (g_state != State::kUntried) return;
   if (usable) {
     VisitModuleAt(reinterpret_cast<void*>(functions.step),
-                  [&](const ElfModule& module) { usable = Tame(module); });
+                  [&](const ElfModule& module) { usable = RedirectImports(module); });
   }
   g_libunwind = functions;
   g_state = usable ? State::kLoaded : State::kMissing;

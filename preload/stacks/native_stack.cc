@@ -136,7 +136,7 @@ uint64_t Epoch() {
 }
 
 // The slow path: creates the thread's cache, or clears it if it is stale.
-[[gnu::noinline]] uint32_t CaptureWithCare(const void* anchor, const void* caller) {
+[[gnu::noinline]] uint32_t CaptureSlowly(const void* anchor, const void* caller) {
   ThreadCache* cache = PerThread<ThreadCache>::Get();
   if (cache == nullptr) return 0;
   CatchUpWithUnloads();
@@ -191,7 +191,7 @@ bool PassesThroughHook(const Unwound& unwound, const void* its_caller) {
   uint32_t stack = 0;
   if (cache == nullptr || g_closes_under_way.load(std::memory_order_acquire) != 0 ||
       cache->epoch != Epoch()) [[unlikely]] {
-    stack = CaptureWithCare(anchor, caller);
+    stack = CaptureSlowly(anchor, caller);
   } else {
     stack = CaptureWith(anchor, caller, cache->stacks);
   }

@@ -81,7 +81,7 @@ Bytes Located(Bytes name, TextBuffer& text) {
   return std::as_bytes(std::span(path.data(), std::strlen(path.data())));
 }
 
-bool CleansUpShell(Bytes file, Bytes function) {
+bool IsIpythonCleanup(Bytes file, Bytes function) {
   const auto text = [](Bytes bytes) {
     return protocol::Text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   };
@@ -100,7 +100,7 @@ uint32_t InternCode(const PythonRuntime& python, const void* code) {
   const PythonLayout& layout = *python.layout;
   const Bytes file = ReadString(layout, Field<const void*>(code, layout.code_file), file_text);
   const Bytes name = ReadString(layout, Field<const void*>(code, layout.code_name), name_text);
-  if (CleansUpShell(file, name)) t_met_shell_cleanup = true;
+  if (IsIpythonCleanup(file, name)) t_saw_ipython_cleanup = true;
   const Bytes path = Located(file, file_text);
   const protocol::CodeHead head{static_cast<uint32_t>(path.size())};
   const uint32_t id = g_codes.Define(KeyOf(code), {BytesOf(head), path, name});

@@ -16,7 +16,7 @@ uint32_t InternPseudoCode(const char* file, const char* function);
 
 // InternCode sets this when it first sees the function in which an exiting IPython frees the user's
 // variables. Teardown is marked from there, since it comes before Python's own.
-inline constinit thread_local bool t_met_shell_cleanup = false;
+inline constinit thread_local bool t_saw_ipython_cleanup = false;
 
 // A number that changes whenever an interned address may have been reused for another code object.
 uint64_t CodeGeneration();

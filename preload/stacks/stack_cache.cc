@@ -9,7 +9,7 @@ void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint3
 
   // Follow Search's path again, and count the leading words that it compares on the way. The new
   // link need not compare those a second time.
-  size_t vouched = 0;
+  size_t compared = 0;
   auto value = reinterpret_cast<uintptr_t>(anchor);
   uint32_t after = 0;
   const StackWord* outermost = nullptr;  // The last run of words on that path that is not empty.
@@ -22,7 +22,7 @@ void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint3
       for (const StackWord* word = run; !IsEnd(word) && !reached; ++word) {
         reached = word == differs;
         const StackWord checked{word->address, *word->address};
-        if (vouched < words.size() && words[vouched] == checked) ++vouched;
+        if (compared < words.size() && words[compared] == checked) ++compared;
       }
       if (!IsEnd(run)) outermost = run;
     }
@@ -34,7 +34,7 @@ void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint3
   // again.
   const StackWord* shared = outermost;
   while (shared != nullptr && !IsEnd(shared)) ++shared;
-  for (; shared != outermost && words.size() > vouched && words.back() == shared[-1]; --shared) {
+  for (; shared != outermost && words.size() > compared && words.back() == shared[-1]; --shared) {
     words = words.first(words.size() - 1);
   }
   const uint32_t whole = word_count_;
@@ -49,7 +49,7 @@ void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint3
                                   .after = after,
                                   .stack = stack,
                                   .whole = whole,
-                                  .inner = static_cast<uint32_t>(whole + 1 + vouched),
+                                  .inner = static_cast<uint32_t>(whole + 1 + compared),
                                   .outer = index(shared != nullptr ? shared : end),
                                   .next = 0,
                                   .next_repeats = false};

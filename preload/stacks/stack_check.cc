@@ -21,7 +21,7 @@ namespace {
 
 using Dump = void(int descriptor, const void* thread);
 
-struct Score {
+struct Comparisons {
   void Count(bool same) {
     ++compared;
     if (!same) ++different;
@@ -31,8 +31,8 @@ struct Score {
   std::atomic<uint64_t> different;
 };
 
-constinit Score g_native{};
-constinit Score g_python{};
+constinit Comparisons g_native{};
+constinit Comparisons g_python{};
 
 // A hash of the contents of each code object and frame, by its id.
 constinit InternTable g_digests(22);
@@ -101,7 +101,7 @@ void CompareWithTraceback(uint32_t stack, uint32_t root, std::string_view text) 
   g_python.Count(digest == g_digests.Find(FrameKey(stack)));
 }
 
-[[gnu::destructor]] void TellScore() {
+[[gnu::destructor]] void PrintComparisons() {
   if (g_native.compared + g_python.compared == 0) return;
   Warn("stacks that differ: %" PRIu64 " of %" PRIu64 " from libunwind's, %" PRIu64 " of %" PRIu64
        " from Python's",

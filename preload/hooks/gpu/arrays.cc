@@ -40,7 +40,7 @@ int AllocatedArray(const DriverCall& traced, const Handle* array, const ArraySiz
                         std::span(sides).last(rank)};
   traced.Allocated(
       array, {.bytes = bytes, .memory = Memory::kArray, .imported = imported, .shape = &shape});
-  if (traced.counts() && traced.status() == kSuccess && size.format.bits == 0) {
+  if (traced.is_recorded() && traced.status() == kSuccess && size.format.bits == 0) {
     static constinit Notice notice;
     notice.Give("an array has a format that vramtrace does not know, and counts as 0 bytes");
   }
@@ -104,7 +104,7 @@ int MapExternalRuntimeArray(Call call, Handle* array, Word memory,
 }
 
 int FreeArray(Call call, Handle array) {
-  return DriverCall(call).GiveBack(
+  return DriverCall(call).RunFree(
       {.address = array, .action = Action::kFree, .memory = Memory::kArray}, array);
 }
 

@@ -46,7 +46,7 @@ Event Destruction(uint32_t context) {
 uint32_t CurrentCreatedContext(Call call) {
   Handle current = 0;
   const bool may_be = !IsHip(call) && g_created_count.load(std::memory_order_relaxed) > 0;
-  return may_be && Ask<GetCurrentContext>(call, "cuCtxGetCurrent", &current)
+  return may_be && Query<GetCurrentContext>(call, "cuCtxGetCurrent", &current)
              ? CreatedContext(current)
              : 0;
 }
@@ -57,7 +57,7 @@ uint32_t OwningHipDevice(Call call, const Event& allocation) {
   if (allocation.memory == Memory::kArray) return 0;
   int devices = 0;
   const bool shared = allocation.device_kind != DeviceKind::kCpu &&
-                      !(Ask<GetNumber>(call, "hipGetDeviceCount", &devices) && devices == 1);
+                      !(Query<GetNumber>(call, "hipGetDeviceCount", &devices) && devices == 1);
   return shared ? 0 : PrimaryContext(allocation.device_index);
 }
 
@@ -66,7 +66,7 @@ uint32_t OwningHipDevice(Call call, const Event& allocation) {
 void PublishIfInactive(Call call, const DriverCall& traced, int device) {
   unsigned flags = 0;
   int active = 1;
-  if (Ask<GetPrimaryContextState>(call, "cuDevicePrimaryCtxGetState", device, &flags, &active) &&
+  if (Query<GetPrimaryContextState>(call, "cuDevicePrimaryCtxGetState", device, &flags, &active) &&
       active == 0) {
     traced.Publish(Destruction(PrimaryContext(device)), Stacks::kBoth, {.name = call.row.name});
   }
@@ -95,7 +95,7 @@ int CreateContext(Call call, Handle* context, Word b, Word c, Word d, Word e) {
 int DestroyContext(Call call, Handle context) {
   const uint32_t id = CreatedContext(context);
   Forget(context, id);
-  const int status = DriverCall(call).GiveBack(Destruction(id), context);
+  const int status = DriverCall(call).RunFree(Destruction(id), context);
   if (id != 0 && status != kSuccess) Remember(context, id);
   return status;
 }
@@ -106,8 +106,8 @@ int DetachContext(Call call, Handle context) {
   DriverCall traced(call);
   const uint32_t id = CreatedContext(context);
   Handle current = context;
-  if (traced.Run(context) && id != 0 && Ask<GetCurrentContext>(call, "cuCtxGetCurrent", &current) &&
-      current != context) {
+  if (traced.Run(context) && id != 0 &&
+      Query<GetCurrentContext>(call, "cuCtxGetCurrent", &current) && current != context) {
     Forget(context, id);
     traced.Publish(Destruction(id));
   }
@@ -116,7 +116,7 @@ int DetachContext(Call call, Handle context) {
 
 int ResetPrimaryContext(Call call, int device) {
   const bool plausible = device < static_cast<int>(protocol::kFirstCreatedContext) - 1;
-  return DriverCall(call).GiveBack(Destruction(plausible ? PrimaryContext(device) : 0), device);
+  return DriverCall(call).RunFree(Destruction(plausible ? PrimaryContext(device) : 0), device);
 }
 
 int ReleasePrimaryContext(Call call, int device) {
@@ -128,7 +128,7 @@ int ReleasePrimaryContext(Call call, int device) {
 int DestroyGreenContext(Call call, Word context) {
   DriverCall traced(call);
   int devices = 0;
-  if (traced.Run(context) && Ask<GetNumber>(call, "cuDeviceGetCount", &devices)) {
+  if (traced.Run(context) && Query<GetNumber>(call, "cuDeviceGetCount", &devices)) {
     for (int device = 0; device < devices; ++device) PublishIfInactive(call, traced, device);
   }
   return traced.status();
@@ -138,8 +138,8 @@ int ResetDevice(Call call) {
   const DriverCall traced(call);
   // In a context that the program created, cudaDeviceReset ends only the runtime's state, and frees
   // nothing.
-  const bool resets = traced.counts() && CurrentCreatedContext(call) == 0;
-  return traced.GiveBack(Destruction(resets ? PrimaryContext(CurrentDevice(call)) : 0));
+  const bool resets = traced.is_recorded() && CurrentCreatedContext(call) == 0;
+  return traced.RunFree(Destruction(resets ? PrimaryContext(CurrentDevice(call)) : 0));
 }
 
 }  // namespace vramtrace::shim::gpu

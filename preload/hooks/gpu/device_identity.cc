@@ -24,7 +24,7 @@ constinit std::array<std::array<std::atomic<uint64_t>, kMaxDevices>, 2> g_publis
 // Writes the device's UUID in the form that NVML takes.
 void WriteUuid(Call call, int index, Text& text) {
   std::array<uint8_t, 16> uuid{};
-  if (!Ask<GetUuid>(call, "cuDeviceGetUuid", uuid.data(), index)) return;
+  if (!Query<GetUuid>(call, "cuDeviceGetUuid", uuid.data(), index)) return;
   text = {"GPU"};
   size_t length = std::strlen(text.data());
   for (size_t i = 0; i < uuid.size(); ++i) {
@@ -36,8 +36,8 @@ void WriteUuid(Call call, int index, Text& text) {
 [[gnu::noinline]] void Publish(Call call, int16_t index) {
   Text id{};
   if (IsHip(call)) {
-    Ask<GetPciAddress>(call, "hipDeviceGetPCIBusId", id.data(), static_cast<int>(id.size() - 1),
-                       index);
+    Query<GetPciAddress>(call, "hipDeviceGetPCIBusId", id.data(), static_cast<int>(id.size() - 1),
+                         index);
   } else {
     WriteUuid(call, index, id);
   }

@@ -58,12 +58,12 @@ void* DefinesHookedFunction(const char* /*question*/, const void* code) {
 // A call is nested if a GPU library made it. An interposer may also make it through a helper
 // library, which only the stack reveals.
 bool DriverCall::IsNested(const void* caller) {
-  return CachedAnswer(DefinesHookedFunction, kIsGpuLibrary, caller) == &g_yes ||
+  return CachedLookup(DefinesHookedFunction, kIsGpuLibrary, caller) == &g_yes ||
          (t_open_caller_ != nullptr && IsServingHook(t_open_caller_));
 }
 
 bool DriverCall::WasGpuLibrary(const void* code) {
-  return RecentAnswer(kIsGpuLibrary, code) == &g_yes;
+  return RecentLookup(kIsGpuLibrary, code) == &g_yes;
 }
 
 bool HasPlans() { return g_has_plans.load(std::memory_order_relaxed); }

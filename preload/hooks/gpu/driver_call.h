@@ -54,12 +54,10 @@ class DriverCall {
 
   // A quick test that lets a hook skip all its work. True means that the call is nested, and is
   // just forwarded. False proves nothing, and the constructor then makes the full test.
-  static bool IsPlainlyNested(Call call) {
-    return t_open_calls_ != 0 && WasGpuLibrary(call.caller);
-  }
+  static bool IsKnownNested(Call call) { return t_open_calls_ != 0 && WasGpuLibrary(call.caller); }
 
   // Whether this call is recorded, which it is unless it is nested.
-  bool counts() const { return outermost_; }
+  bool is_recorded() const { return outermost_; }
 
   // Makes the real call. Returns true if it succeeded and is to be recorded.
   template <typename... Arguments>
@@ -80,7 +78,7 @@ class DriverCall {
   // another thread can be given the address before the call returns. If the call fails, a second
   // event cancels the first.
   template <typename... Arguments>
-  int GiveBack(Event&& event, Arguments... arguments) const {
+  int RunFree(Event&& event, Arguments... arguments) const {
     const bool gives = outermost_ && (event.address != 0 || event.context != 0);
     if (gives) Send(event, Stacks::kBoth, {});
     const int status = call_.Forward(arguments...);

@@ -26,7 +26,7 @@ int Planned(const DriverCall& traced, Handle graph, const AllocationNode& node) 
 }
 
 int Planned(const DriverCall& traced, Handle graph, const NodeParameters* node) {
-  if (!traced.counts() || node == nullptr) return traced.status();
+  if (!traced.is_recorded() || node == nullptr) return traced.status();
   if (node->type == kAllocationNode) return Planned(traced, graph, node->allocation);
   if (traced.status() != kSuccess) return traced.status();
   if (node->type == kFreeNode) Publish(traced, Action::kPlanFree, graph, node->freed);

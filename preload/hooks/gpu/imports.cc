@@ -11,8 +11,8 @@ int Opened(Call call, const DriverCall& traced, const Address* address, Memory m
   if (address == nullptr || *address == 0) return traced.status();
   Address base = *address;
   size_t bytes = 0;
-  Ask<GetAddressRange>(call, IsHip(call) ? "hipMemGetAddressRange" : "cuMemGetAddressRange_v2",
-                       &base, &bytes, *address);
+  Query<GetAddressRange>(call, IsHip(call) ? "hipMemGetAddressRange" : "cuMemGetAddressRange_v2",
+                         &base, &bytes, *address);
   Request request{.bytes = bytes, .memory = memory, .imported = true};
   if (!IsHip(call)) request.place.device = DeviceOfPointer(call, *address);
   return traced.Allocated(address, request);

@@ -37,14 +37,14 @@ int AllocatedRows(const DriverCall& traced, const Address* address, size_t pitch
 }
 
 [[gnu::flatten, gnu::noinline]] int TraceFree(Call call, Address address) {
-  return DriverCall(call).GiveBack({.address = address, .action = Action::kFree}, address);
+  return DriverCall(call).RunFree({.address = address, .action = Action::kFree}, address);
 }
 
 }  // namespace
 
 [[gnu::flatten]] int AllocateDevice(Call call, Address* address, size_t bytes) {
-  return DriverCall::IsPlainlyNested(call) ? call.Forward(address, bytes)
-                                           : TraceAllocation(call, address, bytes);
+  return DriverCall::IsKnownNested(call) ? call.Forward(address, bytes)
+                                         : TraceAllocation(call, address, bytes);
 }
 
 int AllocateWithFlags(Call call, Address* address, size_t bytes, unsigned flags) {
@@ -82,7 +82,7 @@ int Register(Call call, Address address, size_t bytes, Word flags) {
 }
 
 [[gnu::flatten]] int Free(Call call, Address address) {
-  return DriverCall::IsPlainlyNested(call) ? call.Forward(address) : TraceFree(call, address);
+  return DriverCall::IsKnownNested(call) ? call.Forward(address) : TraceFree(call, address);
 }
 
 }  // namespace vramtrace::shim::gpu

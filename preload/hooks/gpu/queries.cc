@@ -20,7 +20,7 @@ const char* Choose(Call call, const char* driver, const char* runtime, const cha
 
 int16_t CurrentDevice(Call call) {
   int device = 0;
-  const bool known = Ask<GetNumber>(
+  const bool known = Query<GetNumber>(
       call, Choose(call, "cuCtxGetDevice", "cudaGetDevice", "hipGetDevice"), &device);
   return Index(known, device);
 }
@@ -29,9 +29,9 @@ int16_t DeviceOfPointer(Call call, Address address) {
   PointerAttributes attributes{};
   const bool known =
       call.row.api == Api::kCudaDriver
-          ? Ask<GetPointerAttribute>(call, "cuPointerGetAttribute", &attributes.device,
-                                     kPointerDeviceOrdinal, address)
-          : Ask<GetPointerAttributes>(call, "cudaPointerGetAttributes", &attributes, address) &&
+          ? Query<GetPointerAttribute>(call, "cuPointerGetAttribute", &attributes.device,
+                                       kPointerDeviceOrdinal, address)
+          : Query<GetPointerAttributes>(call, "cudaPointerGetAttributes", &attributes, address) &&
                 attributes.type != 0;
   return Index(known, attributes.device);
 }
@@ -44,7 +44,7 @@ int16_t DeviceOfStream(Call call, Handle stream) {
 
 int RuntimeVersion(Call call) {
   int version = 0;
-  Ask<GetNumber>(call, IsHip(call) ? "hipRuntimeGetVersion" : "cudaRuntimeGetVersion", &version);
+  Query<GetNumber>(call, IsHip(call) ? "hipRuntimeGetVersion" : "cudaRuntimeGetVersion", &version);
   return version;
 }
 
@@ -63,12 +63,13 @@ Capture CaptureOf(Call call, Handle stream) {
   size_t count = 0;
   const bool known =
       call.row.api == Api::kCudaRuntime && RuntimeVersion(call) >= 13000
-          ? Ask<GetCaptureInfo13>(call, "cudaStreamGetCaptureInfo", stream, &status, nullptr,
-                                  &graph, &nodes, nullptr, &count)
-          : Ask<GetCaptureInfo>(call,
-                                Choose(call, "cuStreamGetCaptureInfo_v2",
-                                       "cudaStreamGetCaptureInfo_v2", "hipStreamGetCaptureInfo_v2"),
-                                stream, &status, nullptr, &graph, &nodes, &count);
+          ? Query<GetCaptureInfo13>(call, "cudaStreamGetCaptureInfo", stream, &status, nullptr,
+                                    &graph, &nodes, nullptr, &count)
+          : Query<GetCaptureInfo>(
+                call,
+                Choose(call, "cuStreamGetCaptureInfo_v2", "cudaStreamGetCaptureInfo_v2",
+                       "hipStreamGetCaptureInfo_v2"),
+                stream, &status, nullptr, &graph, &nodes, &count);
   if (!known || status != kCaptureActive) return {.invalidated = status == kCaptureInvalidated};
   return {graph, count == 1 && nodes != nullptr ? nodes[0] : 0};
 }

@@ -21,7 +21,7 @@ inline bool IsHip(Call call) { return call.row.api == protocol::Api::kHip; }
 // Calls the function `name` of the library that serves the call. Returns whether it exists and
 // succeeded. `name` must be a literal.
 template <typename Function, typename... Arguments>
-bool Ask(Call call, const char* name, Arguments... arguments) {
+bool Query(Call call, const char* name, Arguments... arguments) {
   const KeepErrno keep_errno;
   auto* function = reinterpret_cast<Function*>(FunctionBeside(name, call.real));
   return function != nullptr && function(arguments...) == kSuccess;

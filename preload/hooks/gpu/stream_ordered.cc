@@ -48,7 +48,7 @@ int16_t DeviceOfNew(Call call, Address address, const Capture& capture) {
   const char* get = call.row.api == protocol::Api::kCudaDriver ? "cuGraphMemAllocNodeGetParams"
                                                                : "cudaGraphMemAllocNodeGetParams";
   const bool found = capture.last_node != 0 &&
-                     Ask<GetAllocationNode>(call, get, capture.last_node, &node) &&
+                     Query<GetAllocationNode>(call, get, capture.last_node, &node) &&
                      node.address == address;
   return found ? Place::Of(node.pool.type, node.pool.location).device : kUnknownDevice;
 }
@@ -58,7 +58,7 @@ int Allocate(Call call, Address* address, size_t bytes, Handle stream, Pool... p
   DriverCall traced(call);
   const bool allocated =
       traced.Run(address, bytes, pool..., stream) && address != nullptr && *address != 0;
-  if (!traced.counts()) return traced.status();
+  if (!traced.is_recorded()) return traced.status();
   const Capture capture = allocated ? CaptureOf(call, stream) : Capture{};
   // Another thread has just invalidated the capture, so this call made a node of a graph that will
   // never run.
@@ -91,9 +91,9 @@ int AllocateFromPool(Call call, Address* address, size_t bytes, Handle pool, Han
 
 int FreeAsync(Call call, Address address, Handle stream) {
   DriverCall traced(call);
-  const Handle graph = traced.counts() && address != 0 ? CaptureOf(call, stream).graph : 0;
+  const Handle graph = traced.is_recorded() && address != 0 ? CaptureOf(call, stream).graph : 0;
   if (graph == 0) {
-    return traced.GiveBack(
+    return traced.RunFree(
         {.address = address, .action = Action::kFree, .stream = NameStream(call, stream)}, address,
         stream);
   }

@@ -36,10 +36,10 @@ int ImportPhysical(Call call, Handle* physical, Word shared, Word type) {
   DriverCall traced(call);
   if (!traced.Run(physical, shared, type) || physical == nullptr) return traced.status();
   std::array<uint64_t, 16> properties{};
-  Ask<GetProperties>(call,
-                     IsHip(call) ? "hipMemGetAllocationPropertiesFromHandle"
-                                 : "cuMemGetAllocationPropertiesFromHandle",
-                     properties.data(), *physical);
+  Query<GetProperties>(call,
+                       IsHip(call) ? "hipMemGetAllocationPropertiesFromHandle"
+                                   : "cuMemGetAllocationPropertiesFromHandle",
+                       properties.data(), *physical);
   return traced.Allocated(
       physical,
       {.place = PlaceOf(call, properties.data()), .memory = Memory::kPhysical, .imported = true});
@@ -64,7 +64,7 @@ int RetainPhysical(Call call, Handle* physical, Address address) {
 }
 
 int ReleasePhysical(Call call, Handle physical) {
-  return DriverCall(call).GiveBack(
+  return DriverCall(call).RunFree(
       {.address = physical, .action = Action::kFree, .memory = Memory::kPhysical}, physical);
 }
 
@@ -81,8 +81,8 @@ int Map(Call call, Address address, size_t bytes, size_t offset, Handle physical
 }
 
 int Unmap(Call call, Address address, size_t bytes) {
-  return DriverCall(call).GiveBack({.address = address, .bytes = bytes, .action = Action::kUnmap},
-                                   address, bytes);
+  return DriverCall(call).RunFree({.address = address, .bytes = bytes, .action = Action::kUnmap},
+                                  address, bytes);
 }
 
 }  // namespace vramtrace::shim::gpu

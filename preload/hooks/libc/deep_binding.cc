@@ -28,7 +28,7 @@ struct DeepLoad {
   pthread_t thread;  // The thread that called dlopen, or 0 if this entry is free.
   std::array<char, NAME_MAX + 1> file_name;
   // The loader's path for the newest module with that file name before the load, or null.
-  const char* namesake;
+  const char* earlier_module;
 };
 
 constinit std::array<DeepLoad, 16> g_loads{};
@@ -141,7 +141,7 @@ void FollowUp(DeepLoad& place) {
     load = place;
     if (load.thread == 0) return;
     const char* newest = FindNewest(load.file_name.data(), path);
-    const bool loaded = newest != nullptr && newest != load.namesake;
+    const bool loaded = newest != nullptr && newest != load.earlier_module;
     if (loaded || load.thread == pthread_self()) {
       place.thread = 0;
       --g_load_count;

@@ -35,11 +35,11 @@ constinit LibcFunction<int(const sigset_t*, siginfo_t*, const timespec*)> g_wait
 
 // The signals that can be deferred. Faults cannot. Nor can SIGABRT, since abort() ends the process
 // if its handler returns. glibc keeps the first two real-time signals for itself.
-constexpr uint64_t kCanWait =
+constexpr uint64_t kDeferrable =
     ~(kFaultSignals | SignalBit(SIGABRT) | SignalBit(__SIGRTMIN) | SignalBit(__SIGRTMIN + 1));
 
-bool CanWait(int number) {
-  return number > 0 && number < NSIG && (kCanWait & SignalBit(number)) != 0;
+bool IsDeferrable(int number) {
+  return number > 0 && number < NSIG && (kDeferrable & SignalBit(number)) != 0;
 }
 
 bool IsLaunchersChild() { return config().launcher != 0 && config().launcher == getppid(); }
@@ -59,9 +59,9 @@ void SendReceipt(const siginfo_t& info) {
 
 // Defers a signal: sends it to this thread again, and keeps it blocked until the SignalHold ends.
 // Returns false if it cannot be sent.
-[[gnu::noinline]] bool PutOff(int number, siginfo_t* info, ucontext_t* context, void* thunk) {
+[[gnu::noinline]] bool Defer(int number, siginfo_t* info, ucontext_t* context, void* thunk) {
   uint64_t in_handler = 0;
-  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kCanWait, &in_handler, sizeof(in_handler));
+  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kDeferrable, &in_handler, sizeof(in_handler));
   if (syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), number, info) != 0) {
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &in_handler, nullptr, sizeof(in_handler));
     return false;
@@ -70,8 +70,8 @@ void SendReceipt(const siginfo_t& info) {
   // blocked there.
   uint64_t mask = 0;
   std::memcpy(&mask, &context->uc_sigmask, sizeof(mask));
-  SignalHold::UnblockAtEnd(kCanWait & ~mask);
-  mask |= kCanWait;
+  SignalHold::UnblockAtEnd(kDeferrable & ~mask);
+  mask |= kDeferrable;
   std::memcpy(&context->uc_sigmask, &mask, sizeof(mask));
 
   // With SA_RESETHAND the kernel has just removed the handler, which has not run yet. So it is
@@ -99,8 +99,8 @@ template <bool kTakesInfo>
 void Handle(Original handler, int number, siginfo_t* info, void* context) {
   {
     const KeepErrno keep_errno;
-    if (SignalHold::is_on() && PutOff(number, info, static_cast<ucontext_t*>(context),
-                                      Handlers<kTakesInfo>::For(handler.function))) {
+    if (SignalHold::is_on() && Defer(number, info, static_cast<ucontext_t*>(context),
+                                     Handlers<kTakesInfo>::For(handler.function))) {
       return;
     }
     // `info` may be garbage: another handler can chain to this one with the signal's number alone.
@@ -112,10 +112,10 @@ void Handle(Original handler, int number, siginfo_t* info, void* context) {
 // Turns an installed action back into the one that the program gave.
 void TakeOutThunk(Action& action) {
   void* installed = reinterpret_cast<void*>(action.sa_handler);
-  if (void* plain = Handlers<false>::Behind(installed)) {
+  if (void* plain = Handlers<false>::OriginalOf(installed)) {
     action.sa_handler = reinterpret_cast<sighandler_t>(plain);
     action.sa_flags &= ~SA_SIGINFO;
-  } else if (void* with_info = Handlers<true>::Behind(installed)) {
+  } else if (void* with_info = Handlers<true>::OriginalOf(installed)) {
     action.sa_handler = reinterpret_cast<sighandler_t>(with_info);
   }
 }
@@ -137,7 +137,7 @@ bool PutInThunk(Action& action) {
 sighandler_t Install(sighandler_t (*install)(int, sighandler_t), int number, sighandler_t handler) {
   Action before{};
   before.sa_handler = install(number, handler);
-  if (before.sa_handler == SIG_ERR || !CanWait(number)) return before.sa_handler;
+  if (before.sa_handler == SIG_ERR || !IsDeferrable(number)) return before.sa_handler;
   if (Action now{}; g_sigaction.get()(number, nullptr, &now) == 0 && PutInThunk(now)) {
     g_sigaction.get()(number, &now, nullptr);
   }
@@ -159,7 +159,7 @@ int Wait(const sigset_t* signals, siginfo_t* info, const timespec* timeout) {
 // Parameters are named as in libc's headers.
 VRAMTRACE_EXPORT int sigaction(int sig, const Action* act, Action* oact) noexcept {
   Action ours;
-  if (act != nullptr && CanWait(sig)) {
+  if (act != nullptr && IsDeferrable(sig)) {
     PutInThunk(ours = *act);
     act = &ours;
   }

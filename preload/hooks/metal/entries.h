@@ -31,8 +31,8 @@ inline objc::Object CopyAllDevices(Original original) {
 // Devices that are plugged in later reach the program through the handler, so that is wrapped too.
 inline objc::Object CopyAllDevicesWithObserver(Original original, objc::Object* observer,
                                                void* handler) {
-  objc::FrontedBlock fronted(handler, WatchDevice);
-  auto* devices = original.Call<objc::Object>(observer, fronted.get());
+  objc::WrappedBlock wrapped(handler, WatchDevice);
+  auto* devices = original.Call<objc::Object>(observer, wrapped.get());
   WatchDevices(devices);
   return devices;
 }

@@ -10,11 +10,11 @@ namespace vramtrace::shim::objc {
 
 // Like any block on the stack, it must be copied by whoever keeps it. The copy retains the inner
 // block for exactly as long as the inner block would have been retained without it.
-class FrontedBlock {
+class WrappedBlock {
  public:
-  using Front = void(Object first);
+  using Hook = void(Object first);
 
-  FrontedBlock(void* inner, Front* front);
+  WrappedBlock(void* inner, Hook* hook);
 
   // The block to pass on. It is the inner block itself if that is null, or if the process has no
   // runtime for blocks.
@@ -23,20 +23,20 @@ class FrontedBlock {
  private:
   struct Descriptor;
 
-  static void Invoke(FrontedBlock* block, Object first, Object second);
-  static void Copy(FrontedBlock* copy, const FrontedBlock* block);
-  static void Dispose(const FrontedBlock* block);
+  static void Invoke(WrappedBlock* block, Object first, Object second);
+  static void Copy(WrappedBlock* copy, const WrappedBlock* block);
+  static void Dispose(const WrappedBlock* block);
 
   static constinit const Descriptor kDescriptor;
 
   void* class_;
   [[maybe_unused]] int32_t flags_;
   [[maybe_unused]] int32_t reserved_ = 0;
-  void (*invoke_)(FrontedBlock*, Object, Object) = Invoke;
+  void (*invoke_)(WrappedBlock*, Object, Object) = Invoke;
   [[maybe_unused]] const Descriptor* descriptor_ = &kDescriptor;
 
   void* inner_;
-  Front* front_;
+  Hook* hook_;
   void* (*copy_)(const void*);
   void (*release_)(const void*);
 };

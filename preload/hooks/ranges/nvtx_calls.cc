@@ -17,14 +17,14 @@ using protocol::Action;
 
 constinit std::atomic<uint64_t> g_ranges_started = 0;
 
-constinit InternTable g_librarys_domains(10);
+constinit InternTable g_library_domains(10);
 
-bool IsLibrarys(Handle domain = 0) {
-  return domain != 0 && g_librarys_domains.Find({domain, 0}) != 0;
+bool IsLibraryDomain(Handle domain = 0) {
+  return domain != 0 && g_library_domains.Find({domain, 0}) != 0;
 }
 
 void Record(Original tool, Action action, uint64_t id, const char* label, Handle domain = 0) {
-  if (IsLibrarys(domain)) return;
+  if (IsLibraryDomain(domain)) return;
   // A domain's handle is inverted to make its `stream`: another tool's handles may be small
   // numbers, which would collide with kNvtxMarks and the like.
   RecordMark(action, domain == 0 ? protocol::kNvtxMarks : ~domain, id, label, tool.caller);
@@ -55,7 +55,7 @@ struct Calls {
   template <typename Message>
   static uint64_t Start(Original tool, Domain... domain, Message message) {
     const uint64_t id =
-        tool.CallOr(IsLibrarys(domain...) ? 0 : ++g_ranges_started, domain..., message);
+        tool.CallOr(IsLibraryDomain(domain...) ? 0 : ++g_ranges_started, domain..., message);
     Record(tool, Action::kBeginRegion, id + 1, Text(message).get(), domain...);
     return id;
   }
@@ -77,13 +77,13 @@ Handle RegisterString(Original tool, Handle domain, Message message) {
 template <typename Message>
 Handle CreateDomain(Original tool, Message name) {
   const Text text(name);
-  if (!IsLibrarysDomain(text.get())) return tool.CallOr(HandleFor(text.get()), name);
+  if (!IsLibraryDomainName(text.get())) return tool.CallOr(HandleFor(text.get()), name);
   // XLA's domain, TSL, gets no handle from us: with one, XLA sends its annotations to NVTX and no
   // longer to its own profiler. Other libraries call NVTX either way, and need a handle by which
   // their ranges can be told from the user's.
   const Handle handle = tool.CallOr(SameText(text.get(), "TSL") ? 0 : HandleFor(text.get()), name);
   const SlowLock lock;
-  g_librarys_domains.Set({handle, 0}, 1);
+  g_library_domains.Set({handle, 0}, 1);
   return handle;
 }
 
@@ -95,8 +95,8 @@ struct Hook {
 
 template <auto kHook>
 void* InFrontOf(void* tool) {
-  using Stand = Thunks<kHook, 2>;
-  return tool != nullptr ? Stand::For(tool) : Stand::ForNothing();
+  using Pool = Thunks<kHook, 2>;
+  return tool != nullptr ? Pool::For(tool) : Pool::ForNothing();
 }
 
 using Core = Calls<>;

@@ -11,8 +11,8 @@ namespace {
 using protocol::Slice;
 using protocol::Text;
 
-constinit bool g_is_users = true;
-constinit bool g_is_librarys = false;
+constinit bool g_is_user_code = true;
+constinit bool g_is_library_code = false;
 
 // Whether the library only opens ranges on behalf of the user's code, as Python's nvtx package
 // does.
@@ -36,16 +36,16 @@ void* FindOwner(const char* /*question*/, const void* code) {
   const char* path = "";
   VisitModuleAt(code, [&path](const ElfModule& module) { path = module.name(); });
   const bool is_library = protocol::IsInstalled(path) || protocol::IsVendorLibrary(path);
-  return is_library && !IsBinding(path) && !IsClaimed(path) ? &g_is_librarys : &g_is_users;
+  return is_library && !IsBinding(path) && !IsClaimed(path) ? &g_is_library_code : &g_is_user_code;
 }
 
 }  // namespace
 
 bool OpensUsersRanges(const void* code) {
-  return CachedAnswer(FindOwner, "whose ranges", code) == &g_is_users;
+  return CachedLookup(FindOwner, "whose ranges", code) == &g_is_user_code;
 }
 
-bool IsLibrarysDomain(const char* name) {
+bool IsLibraryDomainName(const char* name) {
   return name != nullptr &&
          protocol::IsAny(name, {"TSL", "NCCL", "NVSHMEM", "CCCL", "CUB", "cuBLAS", "cuDNN",
                                 "TensorRT", "libcudf", "librmm"});

@@ -10,6 +10,6 @@ bool OpensUsersRanges(const void* code);
 
 // Whether an NVTX domain is a known library's. This catches libraries that their path does not give
 // away, because they are built into the user's program or lie beside it.
-bool IsLibrarysDomain(const char* name);
+bool IsLibraryDomainName(const char* name);
 
 }  // namespace vramtrace::shim
