@@ -1,3 +1,4 @@
+// Turns a command's words into the argv array that exec and posix_spawn take.
 #pragma once
 
 #include <string>
@@ -5,8 +6,8 @@
 
 namespace vramtrace {
 
-// As exec takes them. They point into `strings`.
-inline std::vector<char*> Pointers(const std::vector<std::string>& strings) {
+// The result ends with a null pointer. The others point into `strings`, which must outlive them.
+inline std::vector<char*> ArgumentPointers(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
   for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));

@@ -20,7 +20,7 @@ extern "C" char** environ;
 namespace vramtrace {
 namespace {
 
-constexpr time_t kPatienceSeconds = 30;
+constexpr time_t kTimeoutSeconds = 30;
 
 File NewTerminal() {
   File terminal("a terminal", posix_openpt(O_RDWR | O_NOCTTY), nullptr);
@@ -33,7 +33,7 @@ File NewTerminal() {
   return terminal;
 }
 
-// It neither echoes nor changes what passes through.
+// Opens the program's end of the terminal, in raw mode, so that nothing is echoed or translated.
 File OtherEndOf(const File& terminal) {
   File end(ptsname(terminal.descriptor()), O_RDWR | O_NOCTTY);
   termios settings{};
@@ -53,12 +53,12 @@ Coprocess::Coprocess(const std::vector<std::string>& command) : terminal_(NewTer
   posix_spawn_file_actions_adddup2(&files, end.descriptor(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&files, end.descriptor(), STDOUT_FILENO);
   posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  // In a group of its own, it is spared the user's Ctrl-C.
+  // The program gets a process group of its own, so that the user's Ctrl-C does not reach it.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   const int error = posix_spawnp(&pid_, command.front().c_str(), &files, &attributes,
-                                 Pointers(command).data(), environ);
+                                 ArgumentPointers(command).data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   errno = error;
@@ -75,13 +75,13 @@ Coprocess::~Coprocess() {
 std::string Coprocess::ReadLine() {
   const int descriptor = terminal_.descriptor();
   while (unread_.find('\n') == std::string::npos) {
-    // macOS cannot poll a terminal.
+    // This uses select, because poll does not work on a terminal on macOS.
     const int ready = Uninterrupted([descriptor] {
       fd_set readable;
       FD_ZERO(&readable);
       FD_SET(descriptor, &readable);
-      timeval patience{.tv_sec = kPatienceSeconds, .tv_usec = 0};
-      return select(descriptor + 1, &readable, nullptr, nullptr, &patience);
+      timeval timeout{.tv_sec = kTimeoutSeconds, .tv_usec = 0};
+      return select(descriptor + 1, &readable, nullptr, nullptr, &timeout);
     });
     std::array<char, 4096> block{};
     const ssize_t count = ready > 0 ? read(descriptor, block.data(), block.size()) : 0;

@@ -1,3 +1,5 @@
+// Runs a program that answers each line of input with lines of output, such as a symbolizer. It
+// gets a pseudo-terminal, because it would buffer its answers if it wrote to a pipe.
 #pragma once
 
 #include <sys/types.h>
@@ -9,8 +11,7 @@
 
 namespace vramtrace {
 
-// A program that answers lines with lines. It gets a terminal, as it would hold its answers back
-// from a pipe. Failures throw an Error.
+// Failures throw an Error. The destructor kills the program.
 class Coprocess {
  public:
   explicit Coprocess(const std::vector<std::string>& command);
@@ -20,7 +21,7 @@ class Coprocess {
 
   void Write(std::string_view text) const { terminal_.Write(text); }
 
-  // Gives up on a program that stays silent for too long.
+  // Returns the line without its newline. Throws if the program ends, or stays silent for too long.
   std::string ReadLine();
 
  private:

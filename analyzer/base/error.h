@@ -1,3 +1,4 @@
+// The exception that the analyzer throws for failures that the user should be told about.
 #pragma once
 
 #include <fmt/format.h>
@@ -9,7 +10,7 @@
 
 namespace vramtrace {
 
-// A failure whose message is meant for the user, as one line.
+// The message is one line, and is printed as it is.
 class Error : public std::runtime_error {
  public:
   template <typename... Arguments>

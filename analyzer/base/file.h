@@ -21,9 +21,14 @@ using Mapping = std::unique_ptr<void, Unmap>;
 
 class File {
  public:
+  // Adds O_CLOEXEC and O_NONBLOCK to `flags`.
   File(const Path& path, int flags);
+
+  // Takes ownership of an open descriptor. `path` need only name it in errors.
   File(Path path, int descriptor, std::nullptr_t /*adopt*/)
       : path_(std::move(path)), descriptor_(descriptor) {}
+
+  // Empty if the file does not exist. Other failures throw.
   static std::optional<File> OpenIfThere(const Path& path, int flags);
 
   File(File&& other) noexcept;
@@ -34,15 +39,15 @@ class File {
   int descriptor() const { return descriptor_; }
   uint64_t Size() const;
 
-  // Shorter than `size` only at the end of the file.
+  // The result is shorter than `size` only at the end of the file.
   std::string ReadAt(uint64_t offset, size_t size) const;
   void Write(std::string_view bytes) const;
-  size_t WriteSome(std::string_view bytes) const;
+  size_t WriteSome(std::string_view bytes) const;  // Returns how many bytes one write took.
   void Truncate(uint64_t size) const;
 
   Mapping MapShared(size_t bytes, bool writable) const;
 
-  // Takes a flock without waiting. False if someone else holds it.
+  // Takes a flock, LOCK_SH or LOCK_EX, without waiting. Returns false if another lock prevents it.
   bool TryLock(int kind) const;
 
  private:
@@ -50,7 +55,7 @@ class File {
   int descriptor_ = -1;
 };
 
-// Whether the descriptor is open on what that path leads to now.
+// Whether `path` still leads to the file that the descriptor is open on.
 bool IsFileAt(int descriptor, const Path& path);
 
 }  // namespace vramtrace

@@ -1,4 +1,4 @@
-// What the analyzer needs that Linux and macOS give in different ways.
+// System calls that differ between Linux and macOS, behind one interface.
 #pragma once
 
 #include <sys/stat.h>
@@ -8,12 +8,17 @@
 
 namespace vramtrace::os {
 
+// A file's mtime.
 timespec WrittenAt(const struct stat& status);
-timespec ChangedAt(const struct stat& status);  // Renaming counts too, and it cannot be set back.
 
+// A file's ctime. Unlike the mtime, it changes on a rename, and cannot be set back.
+timespec ChangedAt(const struct stat& status);
+
+// Closes this descriptor and every higher one.
 void CloseFrom(int first_descriptor);
 
-// Frees the blocks under the whole pages in this part of a shared mapping, if that can be done.
+// Frees the disk blocks behind the whole pages in this part of a shared mapping, where the system
+// can do that.
 void FreeBlocks(void* start, size_t bytes);
 
 }  // namespace vramtrace::os

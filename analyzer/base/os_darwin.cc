@@ -13,7 +13,7 @@ void CloseFrom(int first_descriptor) {
   }
 }
 
-// They go with the file's last mapping.
+// On macOS, the blocks are freed only when the removed file's last mapping goes.
 void FreeBlocks(void* /*start*/, size_t /*bytes*/) {}
 
 }  // namespace vramtrace::os

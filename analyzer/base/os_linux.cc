@@ -12,7 +12,7 @@ namespace vramtrace::os {
 timespec WrittenAt(const struct stat& status) { return status.st_mtim; }
 timespec ChangedAt(const struct stat& status) { return status.st_ctim; }
 
-// closefrom came with glibc 2.34.
+// closefrom would need glibc 2.34, which is newer than the packages may require.
 void CloseFrom(int first_descriptor) {
   DIR* folder = opendir("/proc/self/fd");
   if (folder == nullptr) return;
@@ -26,7 +26,8 @@ void CloseFrom(int first_descriptor) {
   closedir(folder);
 }
 
-// Pages are 64 KiB on many aarch64 servers.
+// madvise needs an aligned start, and `start` is not aligned where pages are 64 KiB, as on many
+// aarch64 servers.
 void FreeBlocks(void* start, size_t bytes) {
   const auto page = static_cast<size_t>(getpagesize());
   if (std::align(page, page, start, bytes) != nullptr) madvise(start, bytes, MADV_REMOVE);

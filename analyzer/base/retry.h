@@ -1,10 +1,10 @@
+// Repeats a system call for as long as a signal interrupts it.
 #pragma once
 
 #include <cerrno>
 
 namespace vramtrace {
 
-// Repeats a system call for as long as a signal interrupts it.
 template <typename Call>
 auto Uninterrupted(Call call) {
   auto result = call();

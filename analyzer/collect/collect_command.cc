@@ -11,6 +11,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/os.h"
 #include "collect/collector.h"
@@ -22,11 +23,12 @@
 namespace vramtrace {
 namespace {
 
-constexpr int kLock = protocol::kCollectorLockDescriptor;
+constexpr int kLockDescriptor = protocol::kCollectorLockDescriptor;
 
 enum class Starter { kLauncher, kShim };
 
-// Unlike spdlog's file sinks, it leaves no file unless there is something to say.
+// Appends warnings to collector.log, and sends the run's first one to the launcher. Unlike spdlog's
+// file sinks, it creates the file only when there is a warning.
 class WarningSink : public spdlog::sinks::base_sink<std::mutex> {
  public:
   WarningSink(Path run, Starter starter) : run_(std::move(run)), starter_(starter) {}
@@ -34,7 +36,7 @@ class WarningSink : public spdlog::sinks::base_sink<std::mutex> {
  protected:
   void sink_it_(const spdlog::details::log_msg& message) override {
     const std::string text = Printable({message.payload.data(), message.payload.size()});
-    const auto now = message.time.time_since_epoch() / std::chrono::microseconds(1);
+    const int64_t now = UnixMicroseconds();
     std::ofstream(run_ / "collector.log", std::ios::app)
         << fmt::format("{} {}: {}\n", FormatTime(now, "%F %T"), protocol::ThisHost().data(), text);
     if (starter_ == Starter::kLauncher && protocol::IsFirstToWarn(run_.c_str())) {
@@ -53,7 +55,7 @@ class NoLogs : public TraceFollower {
   bool Finish(const Path& /*trace*/) override { return true; }
 };
 
-// Each process costs a few descriptors.
+// The collector keeps a few descriptors open for each process, and a job can have hundreds.
 void AllowManyFiles() {
   rlimit files{};
   if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
@@ -61,8 +63,9 @@ void AllowManyFiles() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-// `caller` becomes readable when no more processes are expected. It is -1 if that is so already.
-void Collect(const CollectorSeat& seat, int caller) {
+// Collects until the ring folder is finished. `launcher_socket` becomes readable when no more
+// processes are expected. It is -1 if none are expected from the start.
+void Collect(const CollectorLock& lock, int launcher_socket) {
   StayOffTheNetwork();
   AllowManyFiles();
   std::signal(SIGXFSZ, SIG_IGN);
@@ -70,18 +73,19 @@ void Collect(const CollectorSeat& seat, int caller) {
   if (!protocol::IsSwitchedOn(protocol::kNoLogVariable)) {
     logs = std::make_unique<LiveLogs>(UserCode::FromEnvironment());
   }
-  Collector collector(seat, *logs);
-  for (pollfd call{.fd = caller, .events = POLLIN, .revents = 0}; !collector.has_left();) {
-    const auto pause = collector.Step(call.fd < 0);
-    if (poll(&call, 1, static_cast<int>(pause.count())) > 0) call.fd = -1;
+  Collector collector(lock, *logs);
+  for (pollfd launcher{.fd = launcher_socket, .events = POLLIN, .revents = 0};
+       !collector.is_done();) {
+    const auto pause = collector.Step(launcher.fd < 0);
+    if (poll(&launcher, 1, static_cast<int>(pause.count())) > 0) launcher.fd = -1;
   }
 }
 
-int CollectDetached(const CollectorSeat& seat, Starter starter) {
+int CollectDetached(const CollectorLock& lock, Starter starter) {
   spdlog::set_default_logger(std::make_shared<spdlog::logger>(
-      "collector", std::make_shared<WarningSink>(seat.run, starter)));
-  // A scheduler ends a job by sending SIGTERM to all its processes, and the program may go on for a
-  // while. The collector leaves when that has.
+      "collector", std::make_shared<WarningSink>(lock.run, starter)));
+  // A scheduler ends a job by signalling all its processes, and the program may go on for a while
+  // after that. The collector must outlast it, and exits by itself once the program has.
   for (const int number : {SIGPIPE, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2}) {
     std::signal(number, SIG_IGN);
   }
@@ -90,7 +94,7 @@ int CollectDetached(const CollectorSeat& seat, Starter starter) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   try {
     std::filesystem::current_path("/");
-    Collect(seat, starter == Starter::kLauncher ? STDERR_FILENO : -1);
+    Collect(lock, starter == Starter::kLauncher ? STDERR_FILENO : -1);
     return 0;
   } catch (const std::exception& error) {
     spdlog::error("{}", error.what());
@@ -98,14 +102,14 @@ int CollectDetached(const CollectorSeat& seat, Starter starter) {
   }
 }
 
-void CollectByHand(const Path& path) {
+void CollectInForeground(const Path& path) {
   const Path run = std::filesystem::canonical(FindRun(path).folder);
   for (const RingFolder& folder : AllRingFolders(run)) {
     if (!std::filesystem::exists(folder.path)) {
       spdlog::warn("{} is not on this host; run this where {} leads", folder.path.native(),
                    folder.link.filename().native());
-    } else if (const auto seat = CollectorSeat::TryToTake(run, folder)) {
-      Collect(*seat, -1);
+    } else if (const auto lock = CollectorLock::TryAcquire(run, folder)) {
+      Collect(*lock, -1);
     } else {
       spdlog::warn("{} has a collector already", folder.path.native());
     }
@@ -116,15 +120,16 @@ void CollectByHand(const Path& path) {
 
 int CollectCommand(const Path& run) {
   for (const RingFolder& folder : RingFoldersOfThisHost(run)) {
-    if (IsFileAt(kLock, folder.path)) {
-      return CollectDetached({run, folder.link, File(folder.path, kLock, nullptr)}, Starter::kShim);
+    if (IsFileAt(kLockDescriptor, folder.path)) {
+      return CollectDetached({run, folder.link, File(folder.path, kLockDescriptor, nullptr)},
+                             Starter::kShim);
     }
   }
-  CollectByHand(run);
+  CollectInForeground(run);
   return 0;
 }
 
-void CollectInBackground(const CollectorSeat& seat, int socket) {
+void CollectInBackground(const CollectorLock& lock, int socket) {
   const pid_t child = fork();
   if (child != 0) {
     if (child > 0) waitpid(child, nullptr, 0);
@@ -133,10 +138,10 @@ void CollectInBackground(const CollectorSeat& seat, int socket) {
   setsid();
   if (fork() != 0) _exit(0);
   dup2(socket, STDERR_FILENO);
-  dup2(seat.folder.descriptor(), kLock);
-  os::CloseFrom(kLock + 1);
-  for (const int kept : {STDERR_FILENO, kLock}) fcntl(kept, F_SETFD, FD_CLOEXEC);
-  _exit(CollectDetached({seat.run, seat.link, File(seat.folder.path(), kLock, nullptr)},
+  dup2(lock.folder.descriptor(), kLockDescriptor);
+  os::CloseFrom(kLockDescriptor + 1);
+  for (const int kept : {STDERR_FILENO, kLockDescriptor}) fcntl(kept, F_SETFD, FD_CLOEXEC);
+  _exit(CollectDetached({lock.run, lock.link, File(lock.folder.path(), kLockDescriptor, nullptr)},
                         Starter::kLauncher));
 }
 

@@ -1,8 +1,9 @@
-// The collector, which is always a process of its own: whatever befalls it in a vendor's library or
-// a debug file, the program and its exit status are safe.
+// Starts a collector, the process that moves events from rings to traces and writes the logs. It is
+// always a process of its own, so that a crash in a vendor's library or on a bad debug file cannot
+// harm the program or change its exit status.
 #pragma once
 
-#include "run/ring_folders.h"
+#include "collect/collector_lock.h"
 
 namespace vramtrace {
 
@@ -10,12 +11,13 @@ namespace vramtrace {
 // it too, with a ring folder's lock already taken.
 int CollectCommand(const Path& run);
 
-// Starts a detached collector, which holds none of this process's files but `socket`. It writes its
-// warning there, and stays at least until the other end stops writing. This process must have one
-// thread.
-void CollectInBackground(const CollectorSeat& seat, int socket);
+// Forks a detached collector, so this process must have only one thread. The collector inherits the
+// lock, the standard input and output, and `socket`, to which it writes its warning. It keeps
+// waiting for new processes until the other end of `socket` is shut down.
+void CollectInBackground(const CollectorLock& lock, int socket);
 
-// libdw would ask the servers in DEBUGINFOD_URLS for every library without symbols.
+// Unsets DEBUGINFOD_URLS, so that no reader of symbols asks those servers about each library that
+// has no debug information.
 void StayOffTheNetwork();
 
 }  // namespace vramtrace

@@ -17,13 +17,13 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds kScanInterval(10);
-constexpr milliseconds kLongestPause(16);
+constexpr milliseconds kMaxPause(16);
 constexpr milliseconds kTouchInterval(500);
-constexpr milliseconds kFirstSampleTime(1000);
+constexpr milliseconds kFirstSampleTimeout(1000);
 constexpr milliseconds kRetryInterval(250);
 
 // Events come in bursts. One can fill a ring during the longest pause, and the program then pays
-// for another. So pauses grow slowly with the time for which all has been quiet.
+// for creating another. So a pause is only this fraction of the time since the last event.
 constexpr int kQuietPerPause = 128;
 
 // A page that stays blank this long belongs to a process that was killed while creating it.
@@ -35,10 +35,11 @@ bool IsFresh(const Path& page) {
   return !error && std::chrono::abs(std::chrono::file_clock::now() - written) < kPageSetUpTime;
 }
 
-// A process that was only held up finds its page gone once it has the lock, and makes another.
+// This is safe even if the process was only slow: once it has locked the page, it sees that the
+// file is gone, and creates another.
 void RemoveBlankPage(const Path& page) {
   const std::optional<File> file = File::OpenIfThere(page, O_RDONLY);
-  if (file && file->TryLock(LOCK_SH) && !RingReader::Open(page, RingReader::kOnlooker)) {
+  if (file && file->TryLock(LOCK_SH) && !RingReader::Open(page, RingReader::kReadOnly)) {
     unlink(page.c_str());
   }
 }
@@ -47,13 +48,14 @@ void RemoveBlankPage(const Path& page) {
 
 bool Collector::Scan() {
   const auto began = std::chrono::steady_clock::now();
-  const std::vector<Path> pages = ListBySuffix(seat_.folder.path(), protocol::kPageSuffix);
-  // A backlog of rings makes the listing slow, just when time is short.
+  const std::vector<Path> pages = ListBySuffix(lock_.folder.path(), protocol::kPageSuffix);
+  // A backlog of rings makes the listing slow, just when draining needs the time. So the slower a
+  // scan is, the later the next one comes.
   next_scan_ = began + kScanInterval + 20 * (std::chrono::steady_clock::now() - began);
   bool setting_up = false;
   std::multimap<int64_t, std::pair<Path, std::unique_ptr<RingReader>>> by_start;
   for (const Path& page : pages) {
-    if (jobs_.contains(page) || abandoned_.contains(page)) continue;
+    if (processes_.contains(page) || abandoned_.contains(page)) continue;
     try {
       if (auto rings = RingReader::Open(page, RingReader::kCollector)) {
         const int64_t start = rings->process().start_unix_us;
@@ -72,13 +74,13 @@ bool Collector::Scan() {
 }
 
 void Collector::Adopt(const Path& page, std::unique_ptr<RingReader> rings) {
-  Job job;
-  job.trace = seat_.run / page.filename().replace_extension(protocol::kTraceSuffix);
-  job.wants_log = !helpers_.IsHelperUnlessItUsesGpu(rings->process());
-  job.sampler = std::make_unique<ProcessSampler>(rings->process(), page);
+  TracedProcess process;
+  process.trace = lock_.run / page.filename().replace_extension(protocol::kTraceSuffix);
+  process.wants_log = !helpers_.IsHelperUnlessItUsesGpu(rings->process());
+  process.sampler = std::make_unique<ProcessSampler>(rings->process(), page);
   try {
-    job.drain = std::make_unique<ProcessDrain>(std::move(rings), job.trace, symbolizer_);
-    jobs_.emplace(page, std::move(job));
+    process.drain = std::make_unique<ProcessDrain>(std::move(rings), process.trace, symbolizer_);
+    processes_.emplace(page, std::move(process));
   } catch (const Error& error) {
     Abandon(page, error);
   }
@@ -90,76 +92,81 @@ void Collector::Abandon(const Path& page, const std::exception& cause) {
   abandoned_.insert(page);
   try {
     if (const auto rings = RingReader::Open(page, RingReader::kCollector)) {
-      rings->Tell(protocol::Collection::kFailed);
+      rings->SetCollection(protocol::Collection::kFailed);
     }
   } catch (const Error& error) {
     spdlog::debug("its exit will wait for the time limit: {}", error.what());
   }
 }
 
-bool Collector::Advance(Job& job) {
-  // A sample goes after every event that came before it, and before the next sample is begun.
-  const std::vector<Fact> samples = job.sampler->Take();
-  for (const DeviceFacts& facts : job.sampler->TakeDeviceFacts()) {
-    if (!job.drain->finished()) job.drain->Add(facts);
+bool Collector::Advance(TracedProcess& process) {
+  // Samples are taken out before the rings are read, and written afterwards, so each follows every
+  // event that came before it. Only then is the next one requested.
+  const std::vector<Fact> samples = process.sampler->Take();
+  for (const DeviceFacts& facts : process.sampler->TakeDeviceFacts()) {
+    if (!process.drain->finished()) process.drain->Add(facts);
   }
-  // However short a run is, an out-of-memory is explained only by what else was on the device.
+  // Explaining an out-of-memory needs a sample of what else was on the device. So even a very short
+  // process is not finished until each of its devices has been sampled, or that has timed out.
   const auto now = std::chrono::steady_clock::now();
-  if (job.devices_seen < job.drain->devices().size()) {
-    job.devices_seen = job.drain->devices().size();
-    job.first_sample_due = now + kFirstSampleTime;
+  if (process.devices_seen < process.drain->devices().size()) {
+    process.devices_seen = process.drain->devices().size();
+    process.first_sample_due = now + kFirstSampleTimeout;
   }
-  const bool worked =
-      job.drain->Step(job.devices_sampled == job.devices_seen || now >= job.first_sample_due);
-  if (!job.drain->finished() && !job.drain->is_behind()) {
+  const bool worked = process.drain->Step(process.devices_sampled == process.devices_seen ||
+                                          now >= process.first_sample_due);
+  if (!process.drain->finished() && !process.drain->is_behind()) {
     size_t sampled = 0;
     for (const Fact& sample : samples) {
-      job.drain->Add(sample);
-      if (std::holds_alternative<DeviceSample>(sample)) job.devices_sampled = ++sampled;
+      process.drain->Add(sample);
+      if (std::holds_alternative<DeviceSample>(sample)) process.devices_sampled = ++sampled;
     }
   }
-  if (!job.drain->finished()) {
-    job.sampler->Schedule(device_sampler_, job.drain->devices(), worked, job.drain->is_gone());
+  if (!process.drain->finished()) {
+    process.sampler->Schedule(device_sampler_, process.drain->devices(), worked,
+                              process.drain->is_gone());
   }
-  if (!job.followed && (job.wants_log || job.drain->used_gpu())) {
-    follower_.Follow(job.trace);
-    job.followed = true;
+  if (!process.followed && (process.wants_log || process.drain->used_gpu())) {
+    follower_.Follow(process.trace);
+    process.followed = true;
   }
   return worked;
 }
 
-// A full disk may have room again, and until then the rings keep the events.
-bool Collector::AdvanceOrPutOff(Job& job) {
+// A write that fails is tried again later, since a full disk may get room, and until then the rings
+// keep the events. But a process that is ending cannot wait, so then the error is thrown.
+bool Collector::AdvanceOrRetryLater(TracedProcess& process) {
   const auto now = std::chrono::steady_clock::now();
-  if (now < job.retry_at && !job.drain->rings().ProcessIsEnding()) return false;
+  if (now < process.retry_at && !process.drain->rings().ProcessIsEnding()) return false;
   try {
-    return Advance(job);
+    return Advance(process);
   } catch (const Error& error) {
-    if (job.drain->rings().ProcessIsEnding()) throw;
-    if (job.retry_at == decltype(now)()) {
+    if (process.drain->rings().ProcessIsEnding()) throw;
+    if (process.retry_at == decltype(now)()) {
       spdlog::warn("{}; events wait in {} until there is room", error.what(),
-                   seat_.folder.path().native());
+                   lock_.folder.path().native());
     }
-    job.retry_at = now + kRetryInterval;
+    process.retry_at = now + kRetryInterval;
     return false;
   }
 }
 
-// Forked workers do not wait for their traces, so their parent's exit does.
-bool Collector::MustWaitForChildren(const Job& job) {
-  if (job.drain->rings().ProcessIsGone()) return false;
+// A forked worker exits without waiting for its trace to be complete. So its parent is kept waiting
+// in its own exit until the traces of its dead children are.
+bool Collector::MustWaitForChildren(const TracedProcess& process) {
+  if (process.drain->rings().ProcessIsGone()) return false;
   Scan();
-  const int32_t pid = job.drain->rings().process().pid;
-  return std::any_of(jobs_.begin(), jobs_.end(), [pid](const auto& entry) {
+  const int32_t pid = process.drain->rings().process().pid;
+  return std::any_of(processes_.begin(), processes_.end(), [pid](const auto& entry) {
     const RingReader& rings = entry.second.drain->rings();
     return rings.process().forked_from == pid && rings.ProcessIsGone();
   });
 }
 
-milliseconds Collector::Step(bool last_call) {
+milliseconds Collector::Step(bool shutting_down) {
   const auto now = std::chrono::steady_clock::now();
   if (now >= next_touch_) {
-    futimens(seat_.folder.descriptor(), nullptr);
+    futimens(lock_.folder.descriptor(), nullptr);
     next_touch_ = now + kTouchInterval;
   }
   if (now >= next_scan_) Scan();
@@ -167,42 +174,44 @@ milliseconds Collector::Step(bool last_call) {
   bool behind = false;
   bool awaiting_logs = false;
   std::vector<std::unique_ptr<ProcessDrain>> done;
-  for (auto entry = jobs_.begin(); entry != jobs_.end();) {
-    auto& [page, job] = *entry;
+  for (auto entry = processes_.begin(); entry != processes_.end();) {
+    auto& [page, process] = *entry;
     try {
-      if (AdvanceOrPutOff(job)) {
+      if (AdvanceOrRetryLater(process)) {
         worked = true;
-        behind = behind || job.drain->is_behind();
+        behind = behind || process.drain->is_behind();
       }
     } catch (const Error& error) {
       Abandon(page, error);
-      follower_.Finish(job.trace);
-      entry = jobs_.erase(entry);
+      follower_.Finish(process.trace);
+      entry = processes_.erase(entry);
       continue;
     }
-    if (job.drain->finished() && follower_.Finish(job.trace) && !MustWaitForChildren(job)) {
-      job.drain->rings().RemovePage();
-      done.push_back(std::move(job.drain));
-      entry = jobs_.erase(entry);
+    if (process.drain->finished() && follower_.Finish(process.trace) &&
+        !MustWaitForChildren(process)) {
+      process.drain->rings().RemovePage();
+      done.push_back(std::move(process.drain));
+      entry = processes_.erase(entry);
     } else {
-      awaiting_logs = awaiting_logs || job.drain->finished();
+      awaiting_logs = awaiting_logs || process.drain->finished();
       ++entry;
     }
   }
-  if (last_call && jobs_.empty()) TryToLeave();
-  // Last of all: whoever waits for the process may use the folder at once.
-  for (const auto& drain : done) drain->rings().Tell(protocol::Collection::kDone);
+  if (shutting_down && processes_.empty()) TryToFinish();
+  // This lets the processes exit, and whoever waits for them may use the run's folder at once. So
+  // it comes last, after the ring folder is removed.
+  for (const auto& drain : done) drain->rings().SetCollection(protocol::Collection::kDone);
 
   if (worked || awaiting_logs) busy_at_ = now;
-  if (behind || has_left_) return milliseconds(0);
+  if (behind || is_done_) return milliseconds(0);
   return std::clamp(std::chrono::floor<milliseconds>((now - busy_at_) / kQuietPerPause),
-                    milliseconds(1), kLongestPause);
+                    milliseconds(1), kMaxPause);
 }
 
-void Collector::TryToLeave() {
-  has_left_ = !IsFileAt(seat_.folder.descriptor(), seat_.folder.path()) ||
-              protocol::RemoveRingFolder(seat_.folder.path().c_str(), seat_.link.c_str()) ||
-              (!Scan() && jobs_.empty());
+void Collector::TryToFinish() {
+  is_done_ = !IsFileAt(lock_.folder.descriptor(), lock_.folder.path()) ||
+             protocol::RemoveRingFolder(lock_.folder.path().c_str(), lock_.link.c_str()) ||
+             (!Scan() && processes_.empty());
 }
 
 }  // namespace vramtrace

@@ -32,7 +32,8 @@ ProcessDrain::ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace,
 bool ProcessDrain::Step(bool may_finish) {
   if (finished_) return false;
   if (writer_->has_unwritten_bytes()) Flush();
-  // Looked at before reading, so that nothing written earlier can be missed.
+  // The process's state is read before its rings. In the other order, it could write its last
+  // events and end in between, and they would be missed.
   const bool exiting = rings_->state() == protocol::ProcessState::kAwaitingLogs;
   const bool gone = is_gone_ = rings_->ProcessIsGone();
   const bool moved = rings_->Read(annotator_, gone);

@@ -1,3 +1,6 @@
+// Moves one process's records from its rings into its trace, and adds symbols and source text. Ring
+// space is released only after its records are written. So the collector can be killed at any
+// moment without losing one, and a new drain goes on from where the trace ends.
 #pragma once
 
 #include <chrono>
@@ -10,23 +13,22 @@
 
 namespace vramtrace {
 
-// Moves one process's records from its rings into its trace. Ring space is given back only after
-// the write, so being killed at any moment loses nothing, and another drain can take over.
 class ProcessDrain : private RecordSink {
  public:
   ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace, Symbolizer& symbolizer);
 
-  // Does a bounded amount of work. Returns whether there was any. If the trace cannot be written it
-  // throws, and can be called again.
+  // Does a bounded amount of work, and returns whether there was any. If `may_finish`, it ends the
+  // trace once the process has ended and all is read. If the trace cannot be written it throws, and
+  // can be called again.
   bool Step(bool may_finish = true);
 
   // Puts a sample after the events that have been read so far.
   void Add(const Fact& sample) { OnFact(sample); }
 
-  // The trace has its end marker, and the rings are removed. The page is not.
+  // Whether the trace has its End record and the rings are removed. The caller removes the page.
   bool finished() const { return finished_; }
   bool is_behind() const { return is_behind_; }  // The next Step should not wait.
-  bool is_gone() const { return is_gone_; }
+  bool is_gone() const { return is_gone_; }      // The process was gone at the last Step.
   bool used_gpu() const { return used_gpu_; }
   const std::vector<DeviceIdentity>& devices() const { return devices_; }
   RingReader& rings() { return *rings_; }

@@ -1,10 +1,10 @@
 add_analyzer_group(launch
   child.cc
-  collector_watch.cc
+  collector_supervisor.cc
+  group_signal_probe.cc
   installation.cc
   job_run.cc
   open_mpi.cc
   run_command.cc
-  signal_sweeps.cc
-  signal_witness.cc
+  signal_deduplicator.cc
   summary_printer.cc)

@@ -50,8 +50,8 @@ std::string Explain(const std::string& command, int cause) {
 
 constexpr std::chrono::milliseconds kNoWait(0);
 
-// All but our own faults.
-sigset_t SignalsToRelay() {
+// Every signal that can be blocked, except those that report a fault in the launcher itself.
+sigset_t SignalsToForward() {
   sigset_t signals;
   sigfillset(&signals);
   for (const int number : {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS}) {
@@ -78,8 +78,8 @@ void RaiseUnhandled(int number) {
   std::raise(number);
 }
 
-// Lets a pending signal have its effect.
-void Suffer(int number) {
+// Unblocks the signal for a moment, so that it takes effect if it is pending.
+void DeliverIfPending(int number) {
   const sigset_t only = SignalSet({number});
   pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
   pthread_sigmask(SIG_BLOCK, &only, nullptr);
@@ -93,8 +93,8 @@ LaunchError::LaunchError(const std::string& command, int cause)
 
 Child::Child(const std::vector<std::string>& command,
              const std::vector<std::string>& more_environment) {
-  const std::vector<char*> arguments = Pointers(command);
-  // The program starts when it is told to, and answers if it cannot.
+  const std::vector<char*> arguments = ArgumentPointers(command);
+  // The child waits on this socket before it calls exec, and sends errno back if exec fails.
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
     throw SystemError("start", command.front());
@@ -102,7 +102,7 @@ Child::Child(const std::vector<std::string>& command,
   const int ours = ends[0];
   const int theirs = ends[1];
 
-  awaited_ = SignalsToRelay();
+  awaited_ = SignalsToForward();
   sigset_t mask_before;
   sigprocmask(SIG_BLOCK, &awaited_, &mask_before);
   // If SIGCHLD were ignored, the program's status would be thrown away.
@@ -123,8 +123,9 @@ Child::Child(const std::vector<std::string>& command,
     _exit(kNotFoundStatus);
   }
   close(theirs);
-  // It must not have had a signal that the program has not, nor miss one that the program handles.
-  witness_.emplace(awaited_);
+  // The probe starts after the fork, so that it cannot get a group's signal that the child missed,
+  // and before the exec, so that it cannot miss one that the program handles.
+  probe_.emplace(awaited_);
   shutdown(ours, SHUT_WR);
   const bool failed = Uninterrupted([&] { return read(ours, &cause, sizeof(cause)); }) > 0;
   close(ours);
@@ -135,36 +136,39 @@ Child::Child(const std::vector<std::string>& command,
 }
 
 void Child::Wait(std::chrono::milliseconds pause) {
-  if (const auto due = sweeps_.next_due()) {
+  if (const auto due = deduplicator_.next_due()) {
     pause = std::clamp(std::chrono::ceil<std::chrono::milliseconds>(*due - Clock::now()), kNoWait,
                        pause);
   }
-  // A flood of signals must not keep us from the rest.
-  constexpr size_t kMostAtOnce = 64;
+  // The limit keeps a flood of signals from starving the launcher's other work.
+  constexpr size_t kMaxSignalsAtOnce = 64;
   std::vector<TakenSignal> taken;
-  for (; taken.size() < kMostAtOnce; pause = kNoWait) {
+  for (; taken.size() < kMaxSignalsAtOnce; pause = kNoWait) {
     const std::optional<TakenSignal> signal = TakeSignal(awaited_, pause);
     if (!signal) break;
     taken.push_back(*signal);
   }
-  // First, so that a continue of the program's does not undo a request to stop that followed it.
+  // Reap comes before the signals are recorded. Otherwise, the news that the program has continued
+  // would cancel a request to stop that came later.
   Reap();
-  for (const TakenSignal& signal : taken) Note(signal);
-  if (witness_) {
-    for (const TakenSignal& signal : witness_->TakeSignals()) {
-      sweeps_.Add(signal, SignalSweeps::kWitness, Clock::now());
+  for (const TakenSignal& signal : taken) RecordSignal(signal);
+  if (probe_) {
+    for (const TakenSignal& signal : probe_->TakeSignals()) {
+      deduplicator_.Add(signal, SignalDeduplicator::kProbe, Clock::now());
     }
   }
-  PassOnThoseDue(Clock::now());
-  // Whoever stops the program alone may continue it alone, and then nobody would wake us. But a
-  // shell must get its terminal back.
+  ForwardDueSignals(Clock::now());
+  // The launcher does not always stop with the program: whoever stopped only the program may
+  // continue only the program, and nobody would wake the launcher. It stops if it was asked to as
+  // well, or if it is in the foreground, where the shell must get its terminal back.
   if (stopped_by_ != 0 && (asked_to_stop_ || HasTheTerminal())) {
-    PassOnThoseDue(Clock::now() + SignalSweeps::kLongestGap);
-    StopAlike(Stops(stopped_by_) ? stopped_by_ : SIGTSTP);
+    ForwardDueSignals(Clock::now() + SignalDeduplicator::kMaxGap);
+    StopWithProgram(IsStopSignal(stopped_by_) ? stopped_by_ : SIGTSTP);
   }
 }
 
-// As a container's first process, we are given every orphan.
+// Notes whether the program has stopped, continued or ended. If the launcher is a container's PID
+// 1, it inherits every orphan, and must reap those too.
 void Child::Reap() {
   const bool adopts = getpid() == 1;
   int status = 0;
@@ -176,37 +180,40 @@ void Child::Reap() {
     if (WIFCONTINUED(status)) asked_to_stop_ = false;
     if (WIFEXITED(status) || WIFSIGNALED(status)) status_ = status;
   }
-  if (status_) witness_.reset();
+  if (status_) probe_.reset();
 }
 
-void Child::Note(const TakenSignal& signal) {
+void Child::RecordSignal(const TakenSignal& signal) {
   const auto [number, sender, value] = signal;
   if (const int received = value ? protocol::SignalOfReceipt(value->sival_int) : 0) {
-    // As a container's first process, we also get the receipts of orphans.
-    if (sender == pid_) sweeps_.Add({received, pid_}, SignalSweeps::kProgram, Clock::now());
+    // As a container's PID 1, the launcher also gets receipts from orphans, which do not count.
+    if (sender == pid_)
+      deduplicator_.Add({received, pid_}, SignalDeduplicator::kProgram, Clock::now());
     return;
   }
-  if (Stops(number) || number == SIGCONT) asked_to_stop_ = Stops(number);
+  if (IsStopSignal(number) || number == SIGCONT) asked_to_stop_ = IsStopSignal(number);
   const bool about_us =
       number == SIGCHLD || sender == getpid() || (number == SIGXCPU && sender == 0);
-  if (!about_us) sweeps_.Add(signal, SignalSweeps::kLauncher, Clock::now());
+  if (!about_us) deduplicator_.Add(signal, SignalDeduplicator::kLauncher, Clock::now());
 }
 
-// A program that has made a group of its own would, without us, have been leading this one.
-void Child::PassOnThoseDue(Clock::time_point now) {
+// If the program has moved to a process group of its own, signals to the launcher's group are
+// forwarded too. Without the launcher, the program would have led that group, and received them.
+void Child::ForwardDueSignals(Clock::time_point now) {
   if (status_) return;
-  for (const TakenSignal& signal : sweeps_.TakeDue(now, getpgid(pid_) == getpgrp())) {
-    if (signal.sender != pid_) PassOn(signal, pid_);
+  for (const TakenSignal& signal : deduplicator_.TakeDue(now, getpgid(pid_) == getpgrp())) {
+    if (signal.sender != pid_) ForwardSignal(signal, pid_);
   }
 }
 
-// The signal is blocked, so a SIGCONT that comes after the last look still discards it.
-void Child::StopAlike(int number) {
+// Stops the launcher, unless the program has been continued meanwhile. The stop signal is raised
+// while it is blocked, so a SIGCONT that arrives after the last check still discards it.
+void Child::StopWithProgram(int number) {
   if (IsPending(SIGCONT)) return;
   RaiseUnhandled(number);
   Reap();
   if (std::exchange(stopped_by_, 0) != 0) {
-    Suffer(number);
+    DeliverIfPending(number);
   } else {
     TakeSignal(SignalSet({number}), kNoWait);
   }
@@ -218,7 +225,7 @@ int Child::shell_status() const {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-int Child::ExitAlike() {
+int Child::PropagateExit() {
   while (!status_) Wait(std::chrono::seconds(1));
   const int status = *status_;
   if (WIFEXITED(status)) return WEXITSTATUS(status);
@@ -226,8 +233,8 @@ int Child::ExitAlike() {
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
   RaiseUnhandled(number);
-  Suffer(number);
-  return shell_status();  // PID 1 cannot signal itself.
+  DeliverIfPending(number);
+  return shell_status();  // Reached as PID 1, which cannot kill itself with a signal.
 }
 
 }  // namespace vramtrace

@@ -1,3 +1,5 @@
+// Starts the traced program, and makes the launcher behave like it towards the shell: the launcher
+// forwards signals to it, stops when it stops, and exits as it exits.
 #pragma once
 
 #include <sys/types.h>
@@ -9,8 +11,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "launch/signal_sweeps.h"
-#include "launch/signal_witness.h"
+#include "launch/group_signal_probe.h"
+#include "launch/signal_deduplicator.h"
 
 namespace vramtrace {
 
@@ -24,42 +26,42 @@ class LaunchError : public Error {
   int exit_status_;
 };
 
-// The traced program. It starts with this process's environment, descriptors and signal settings.
-// Create it before any thread: from then on, this process's signals are taken in Wait.
+// The program starts with this process's environment, descriptors and signal settings. Create this
+// before any thread: it blocks this process's signals, and from then on only Wait takes them.
 class Child {
  public:
   Child(const std::vector<std::string>& command, const std::vector<std::string>& more_environment);
 
-  // Sleeps for up to `pause`. Passes on a signal unless the program has had it too, and stops while
-  // the program is stopped by job control.
+  // Sleeps for up to `pause`. Forwards each signal that the launcher has received and the program
+  // has not. While job control has stopped the program, it stops this process too.
   void Wait(std::chrono::milliseconds pause);
 
   pid_t pid() const { return pid_; }
 
-  // As waitpid gives it; empty while the program runs.
+  // The status that waitpid gave. Empty while the program runs.
   std::optional<int> status() const { return status_; }
 
-  // Once it has ended: its exit code, or 128 plus its signal.
+  // The ended program's exit code, or 128 plus the signal that killed it.
   int shell_status() const;
 
   // Waits for the program. Returns its exit code, or dies of the signal that it died of.
-  int ExitAlike();
+  int PropagateExit();
 
  private:
-  using Clock = SignalSweeps::Clock;
+  using Clock = SignalDeduplicator::Clock;
 
   void Reap();
-  void Note(const TakenSignal& signal);
-  void PassOnThoseDue(Clock::time_point now);
-  void StopAlike(int number);
+  void RecordSignal(const TakenSignal& signal);
+  void ForwardDueSignals(Clock::time_point now);
+  void StopWithProgram(int number);
 
   pid_t pid_ = 0;
-  sigset_t awaited_{};
+  sigset_t awaited_{};  // The signals that Wait takes.
   std::optional<int> status_;
-  std::optional<SignalWitness> witness_;
-  SignalSweeps sweeps_;
-  int stopped_by_ = 0;
-  bool asked_to_stop_ = false;
+  std::optional<GroupSignalProbe> probe_;
+  SignalDeduplicator deduplicator_;
+  int stopped_by_ = 0;          // The signal that has stopped the program, or 0.
+  bool asked_to_stop_ = false;  // The launcher itself has received a stop signal.
 };
 
 }  // namespace vramtrace

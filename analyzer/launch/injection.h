@@ -1,4 +1,4 @@
-// How each system is made to load the shim into a command.
+// Makes a command load the shim: through LD_PRELOAD on Linux, and DYLD_INSERT_LIBRARIES on macOS.
 #pragma once
 
 #include <string>
@@ -9,8 +9,9 @@
 
 namespace vramtrace {
 
+// The command to run, and what to add to its environment.
 struct Injection {
-  // Puts `entry` at the front of a list that colons separate.
+  // Puts `entry` at the front of a variable that holds a list separated by colons.
   void Prepend(const std::string& variable, const std::string& entry) {
     const char* before = protocol::Setting(variable.c_str());
     variables.push_back(variable + '=' + entry +
@@ -18,7 +19,7 @@ struct Injection {
   }
 
   std::vector<std::string> command;
-  std::vector<std::string> variables;
+  std::vector<std::string> variables;  // Each is NAME=VALUE.
 };
 
 const char* ShimFileName();
@@ -26,7 +27,7 @@ const char* ShimFileName();
 // Warns if it can tell that the shim will not load.
 Injection Inject(const Path& shim, const Path& run, const std::vector<std::string>& command);
 
-// Once the command is over. It warns if the shim never loaded, where that can be known.
+// Call this once the command has ended. On macOS, it warns if the shim never loaded.
 void CheckInjection(const Path& run, const Injection& injection);
 
 }  // namespace vramtrace

@@ -1,39 +1,32 @@
 // dyld removes DYLD_* from the environment of a program that macOS protects, and so from that of
-// all its descendants. /usr/bin/env is one, and is in most scripts' first lines, so its work is
-// done here.
+// all its descendants. /usr/bin/env is such a program, and most scripts start through it. So the
+// launcher skips env, and does its work itself.
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include "host/mac_executable.h"
+#include "host/path_search.h"
 #include "host/run_folder.h"
+#include "host/text.h"
 #include "launch/injection.h"
-#include "symbols/paths.h"
 
 namespace vramtrace {
 namespace {
 
+using protocol::HasAny;
+using protocol::StartsWithAny;
 using Words = std::vector<std::string>;
 
+// A script's first line can name env, which can name another script, and so on.
 constexpr int kMaxLevels = 8;
 
-// As execvp finds it; empty if it does not.
-Path FindProgram(const std::string& name) {
-  if (name.find('/') != std::string::npos) return access(name.c_str(), X_OK) == 0 ? name : "";
-  const char* folders = protocol::Setting("PATH");
-  for (const auto folder : absl::StrSplit(folders != nullptr ? folders : "/usr/bin:/bin", ':')) {
-    const Path path = Path(folder.empty() ? "." : std::string(folder)) / name;
-    std::error_code error;
-    if (std::filesystem::is_regular_file(path, error) && access(path.c_str(), X_OK) == 0)
-      return path;
-  }
-  return {};
-}
-
-// What the kernel would run for the command, with the program's path first.
+// The words that the kernel would run: the interpreter from a script's first line, if any, then the
+// program's path, which is empty if it is not found, and then the arguments.
 Words Expand(Words command) {
-  command.front() = FindProgram(command.front());
+  protocol::PathBuffer path{};
+  command.front() = protocol::FindProgram(command.front().c_str(), path) ? path.data() : "";
   const protocol::ExecutableHead head(command.front().c_str());
   Words words =
       absl::StrSplit(std::string(head.shebang()), absl::ByAnyChar(" \t"), absl::SkipEmpty());
@@ -41,7 +34,8 @@ Words Expand(Words command) {
   return words;
 }
 
-// Takes off one env, unless it is asked for more than to set variables that play no part here.
+// If the command starts with env, replaces it by the program that env would run, and returns true.
+// That is done only if env has no option but -S, and sets neither PATH nor a variable of dyld's.
 bool SkipEnv(Injection& injection) {
   const Words words = Expand(injection.command);
   if (words.front() != "/usr/bin/env") return false;
@@ -50,7 +44,7 @@ bool SkipEnv(Injection& injection) {
   auto program = first;
   for (; program != words.end(); ++program) {
     if (StartsWithAny(*program, {"-", "PATH=", "DYLD_"})) return false;
-    // -S gives these a meaning.
+    // With -S, env would interpret these characters.
     if (first != words.begin() + 1 && HasAny(*program, {"$", "\"", "'", "\\"})) return false;
     if (program->find('=') == std::string::npos) break;
   }

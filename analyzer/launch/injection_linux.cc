@@ -14,14 +14,15 @@ bool Has(const Path& path, const char* characters) {
   return path.native().find_first_of(characters) != std::string::npos;
 }
 
-// No variable of the loader's can hold a path with one of these. The link stays, for the processes
-// that outlive us.
-constexpr const char* kUnspeakable = ":;$";
+// The loader splits or expands its variables at these characters, and nothing can escape them.
+constexpr const char* kLoaderMetacharacters = ":;$";
 
+// Gives the shim a path without those characters. The link is never removed, since processes that
+// outlive the launcher need it.
 Path LinkTo(const Path& shim) {
   const Path folder = fmt::format("/tmp/vramtrace-{}-{:x}", geteuid(), hash_value(shim));
   mkdir(folder.c_str(), 0755);
-  // Others can write beside it, so make sure that the folder is ours.
+  // Anyone can write to /tmp, so the folder is used only if it belongs to this user.
   struct stat status{};
   if (lstat(folder.c_str(), &status) != 0) throw SystemError("create", folder.native());
   Path link = folder / shim.filename();
@@ -31,7 +32,7 @@ Path LinkTo(const Path& shim) {
     if (std::filesystem::read_symlink(link, error) == shim) return link;
   }
   throw Error("cannot preload {}: its path has one of {}, and {} is in the way of a link",
-              shim.native(), kUnspeakable, folder.native());
+              shim.native(), kLoaderMetacharacters, folder.native());
 }
 
 protocol::Obstacle WarnOfObstacle(const std::string& command) {
@@ -53,9 +54,10 @@ const char* ShimFileName() { return "libvramtrace.so"; }
 
 Injection Inject(const Path& shim, const Path& /*run*/, const std::vector<std::string>& command) {
   Injection injection{command, {}};
-  // A static program still passes the variable on to its children.
+  // LD_PRELOAD is left unset only if the program's loader would fail on the shim. A static program
+  // ignores the variable, but passes it on to its children.
   if (protocol::IsForeign(WarnOfObstacle(command.front()))) return injection;
-  if (Has(shim, kUnspeakable)) {
+  if (Has(shim, kLoaderMetacharacters)) {
     injection.Prepend(protocol::kPreloadVariable, LinkTo(shim));
   } else if (Has(shim, " ")) {
     // LD_PRELOAD splits on spaces, and LD_LIBRARY_PATH does not.

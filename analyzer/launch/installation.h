@@ -1,11 +1,12 @@
-// Where the parts of this installation are. cmake/install.cmake has the layout.
+// Finds the parts of this installation, relative to the running executable. cmake/install.cmake has
+// the layout.
 #pragma once
 
 #include "base/file.h"
 
 namespace vramtrace {
 
-// Throws an Error if it is not there.
+// Throws an Error if the shim is not there.
 Path InstalledShim();
 
 Path InstalledCommand();

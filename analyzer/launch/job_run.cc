@@ -13,10 +13,10 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr std::string_view kLeftSuffix = ".left";
+constexpr std::string_view kFinishedSuffix = ".left";
 
-// In front of a torchrun that spans hosts, there is no job in the environment yet. But the command
-// is the same on each host, save for the host's own rank.
+// If the launcher starts a torchrun that spans hosts, its environment names no job yet. But the
+// command is the same on each host, apart from --node-rank, so a digest of it identifies the job.
 void FindJobInCommand(const Words& command, protocol::JobIdentity& identity) {
   protocol::JobDigest digest;
   bool spans_hosts = false;
@@ -38,22 +38,23 @@ void FindJobInCommand(const Words& command, protocol::JobIdentity& identity) {
   protocol::NameRankClaim(identity.rank_claim);
 }
 
-bool ClaimOnce(const Path& mark) { return mkdir(mark.c_str(), 0700) == 0 || errno != EEXIST; }
+bool IsFirstToCreate(const Path& mark) { return mkdir(mark.c_str(), 0700) == 0 || errno != EEXIST; }
 
-std::vector<Path> Seats(const Path& folder) {
-  std::vector<Path> seats = ListBySuffix(folder, "");
-  std::erase_if(seats, [](const Path& entry) {
+std::vector<Path> RankClaims(const Path& folder) {
+  std::vector<Path> claims = ListBySuffix(folder, "");
+  std::erase_if(claims, [](const Path& entry) {
     return !entry.filename().native().starts_with(protocol::kRankClaimPrefix) ||
-           entry.native().ends_with(kLeftSuffix);
+           entry.native().ends_with(kFinishedSuffix);
   });
-  return seats;
+  return claims;
 }
 
-Path LeftMark(Path seat) { return seat += kLeftSuffix; }
+Path FinishedMark(Path claim) { return claim += kFinishedSuffix; }
 
-bool AllHaveLeft(const std::vector<Path>& seats) {
-  return std::all_of(seats.begin(), seats.end(),
-                     [](const Path& seat) { return access(LeftMark(seat).c_str(), F_OK) == 0; });
+bool AllHaveFinished(const std::vector<Path>& claims) {
+  return std::all_of(claims.begin(), claims.end(), [](const Path& claim) {
+    return access(FinishedMark(claim).c_str(), F_OK) == 0;
+  });
 }
 
 }  // namespace
@@ -86,36 +87,36 @@ JobRun::JobRun(const Words& command) {
   }
   path_ = run.data();
   if (identity.job[0] != '\0' && path_.filename().native().starts_with(identity.job.data())) {
-    seat_ = path_ / protocol::kRankClaimFolder / identity.rank_claim.data();
+    rank_claim_ = path_ / protocol::kRankClaimFolder / identity.rank_claim.data();
   }
 }
 
 bool JobRun::HasOtherLaunchers() const {
-  return !seat_.empty() && Seats(seat_.parent_path()).size() > 1;
+  return !rank_claim_.empty() && RankClaims(rank_claim_.parent_path()).size() > 1;
 }
 
 void JobRun::Discard() const {
-  if (!seat_.empty()) {
-    Leave();
+  if (!rank_claim_.empty()) {
+    MarkFinished();
   } else if (!path_.empty()) {
     std::filesystem::remove_all(path_);
   }
 }
 
-bool JobRun::Leave() const {
-  if (seat_.empty()) return true;
-  ClaimOnce(LeftMark(seat_));
-  return AllHaveLeft(Seats(seat_.parent_path()));
+bool JobRun::MarkFinished() const {
+  if (rank_claim_.empty()) return true;
+  IsFirstToCreate(FinishedMark(rank_claim_));
+  return AllHaveFinished(RankClaims(rank_claim_.parent_path()));
 }
 
 bool JobRun::ShouldSummarize(bool failed) const {
-  if (seat_.empty()) return true;
-  const Path folder = seat_.parent_path();
-  const bool first_to_fail = failed && ClaimOnce(folder / "failed");
-  // Two that leave together both find themselves the last.
-  const std::vector<Path> seats = Seats(folder);
-  const bool last =
-      AllHaveLeft(seats) && ClaimOnce(folder / fmt::format("summarized-{}", seats.size()));
+  if (rank_claim_.empty()) return true;
+  const Path folder = rank_claim_.parent_path();
+  const bool first_to_fail = failed && IsFirstToCreate(folder / "failed");
+  // Two launchers that finish together both find that all have finished, so a mark picks one.
+  const std::vector<Path> claims = RankClaims(folder);
+  const bool last = AllHaveFinished(claims) &&
+                    IsFirstToCreate(folder / fmt::format("summarized-{}", claims.size()));
   return last || first_to_fail;
 }
 

@@ -1,5 +1,5 @@
-// The run that a launcher records into: its own, or one that it shares with the other ranks of a
-// job.
+// Creates or joins the run that a launcher records into. The launchers of one distributed job share
+// a run. Each claims its rank there, and through those claims they agree on who prints the summary.
 #pragma once
 
 #include <string>
@@ -11,8 +11,8 @@ namespace vramtrace {
 
 class JobRun {
  public:
-  // Where the folder for runs is full or read-only, it warns and turns to a spare one. Throws if
-  // that folder is mistyped.
+  // If the folder for runs is full or read-only, this warns and uses a temporary one instead.
+  // Throws if that folder is mistyped.
   explicit JobRun(const std::vector<std::string>& command);
 
   // Empty if nothing can be written anywhere.
@@ -20,18 +20,18 @@ class JobRun {
 
   bool HasOtherLaunchers() const;
 
-  // For a command that never started.
+  // Call this if the command could not be started. It removes the run, unless that is shared.
   void Discard() const;
 
-  // Says that this launcher's command is over. Returns whether all those of the job are.
-  bool Leave() const;
+  // Records that this launcher's command has ended. Returns whether all the job's commands have.
+  bool MarkFinished() const;
 
-  // Of a job's launchers, only the last to leave and the first to fail print the summary.
+  // Of a job's launchers, only the last to finish and the first to fail print the summary.
   bool ShouldSummarize(bool failed) const;
 
  private:
   Path path_;
-  Path seat_;  // Empty unless the run is shared.
+  Path rank_claim_;  // Empty unless the run is shared.
 };
 
 }  // namespace vramtrace

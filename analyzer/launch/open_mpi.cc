@@ -17,8 +17,9 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// mpirun gives up if it has both -x and mca_base_env_list, and ours counts as -x. It would also
-// replace the variables of a tuning file.
+// Whether an argument, a variable or a line of settings may give mpirun a list of variables to pass
+// on. Our list counts as -x, and mpirun refuses to run with both -x and mca_base_env_list. Our list
+// would also replace the variables of a tuning file.
 bool ListsVariables(std::string_view text) {
   constexpr std::array kSettings = {"mca_base_env_list", "mca_base_envar_file_prefix",
                                     "mca_base_param_file", "mca_param_files"};

@@ -9,7 +9,7 @@
 #include "collect/collect_command.h"
 #include "host/run_folder.h"
 #include "launch/child.h"
-#include "launch/collector_watch.h"
+#include "launch/collector_supervisor.h"
 #include "launch/injection.h"
 #include "launch/installation.h"
 #include "launch/job_run.h"
@@ -22,10 +22,10 @@ namespace {
 
 using protocol::Setting;
 
-constexpr std::chrono::milliseconds kTendingInterval(100);
-constexpr std::chrono::milliseconds kSettlingInterval(1);
+constexpr std::chrono::milliseconds kPollInterval(100);
+constexpr std::chrono::milliseconds kShutdownPollInterval(1);
 
-void NameRunTo(Injection& injection, const Path& run) {
+void AddRunVariables(Injection& injection, const Path& run) {
   injection.variables.insert(
       injection.variables.begin(),
       {fmt::format("{}={}", protocol::kOutVariable, run.parent_path().native()),
@@ -49,42 +49,46 @@ void CheckSettings() {
   }
 }
 
-// Once the program is over, Ctrl-C is meant for us.
+// Once the program has ended, Ctrl-C means that the launcher should stop waiting.
 bool IsInterrupted() {
   sigset_t pending;
   sigpending(&pending);
   return sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGQUIT) == 1;
 }
 
-bool Pause() {
-  std::this_thread::sleep_for(kSettlingInterval);
+bool PauseUnlessInterrupted() {
+  std::this_thread::sleep_for(kShutdownPollInterval);
   return !IsInterrupted();
 }
 
-// Then that process's trace has the command's status.
-bool HoldsOnly(const Path& run, pid_t pid) {
+// If the run's only trace is that of the command's own process, it holds the command's exit status,
+// and a success needs no file to record it.
+bool HasOnlyTraceOf(const Path& run, pid_t pid) {
   const std::vector<Path> traces = ListBySuffix(run, protocol::kTraceSuffix);
   return traces.size() == 1 && traces.front().stem() == fmt::format("pid{}", pid);
 }
 
-void Accompany(Child& child, const JobRun& run, CollectorWatch& watch, const Injection& injection,
-               Summary summary) {
+void Supervise(Child& child, const JobRun& run, CollectorSupervisor& collectors,
+               const Injection& injection, Summary summary) {
   SummaryPrinter printer(run);
   while (!child.status()) {
-    watch.Tend();
-    if (summary == Summary::kPrint) printer.Tend();
-    child.Wait(kTendingInterval);
+    collectors.Poll();
+    if (summary == Summary::kPrint) printer.Poll();
+    child.Wait(kPollInterval);
   }
   const int status = child.shell_status();
   if (status != 0) protocol::NoteCommandsStatus(run.path().c_str(), status);
-  watch.CallLast();
-  while (!watch.IsSettled(false) && Pause()) {
+  collectors.BeginShutdown();
+  while (!collectors.IsFinished(/*wait_for_removal=*/false) && PauseUnlessInterrupted()) {
   }
-  if (status == 0 && !HoldsOnly(run.path(), child.pid())) {
+  if (status == 0 && !HasOnlyTraceOf(run.path(), child.pid())) {
     protocol::NoteCommandsStatus(run.path().c_str(), status);
   }
-  // Only now, so that the last launcher of a job finds every host's traces complete.
-  while (run.Leave() && !watch.IsSettled(true) && Pause()) {
+  // A launcher marks itself finished only after its host's traces are complete, so that the job's
+  // last launcher finds all of them complete. That one also waits for its ring folders to be
+  // removed.
+  while (run.MarkFinished() && !collectors.IsFinished(/*wait_for_removal=*/true) &&
+         PauseUnlessInterrupted()) {
   }
   CheckInjection(run.path(), injection);
   if (summary == Summary::kOmit || IsInterrupted()) return;
@@ -97,35 +101,36 @@ int RunCommand(const std::vector<std::string>& command, Summary summary) {
   CheckSettings();
   const Path shim = InstalledShim();
   const JobRun run(command);
-  CollectorWatch watch(run.path());
+  CollectorSupervisor collectors(run.path());
   std::optional<Child> child;
   Injection injection{command, {}};
   try {
     if (!run.path().empty()) {
-      watch.Begin();
+      collectors.Begin();
       injection = Inject(shim, run.path(), command);
-      NameRunTo(injection, run.path());
+      AddRunVariables(injection, run.path());
       ReachOtherHosts(injection);
     }
     child.emplace(injection.command, injection.variables);
   } catch (const Error&) {
-    watch.Cancel();
+    collectors.Cancel();
     run.Discard();
     throw;
   }
   StayOffTheNetwork();
-  // The other ends of a pipeline must see the program close these, as if we were not there.
+  // The launcher gives up its copies of stdin and stdout, so that the other commands of a pipeline
+  // notice when the program closes them.
   const File nowhere("/dev/null", O_RDWR);
   dup2(nowhere.descriptor(), STDIN_FILENO);
   dup2(nowhere.descriptor(), STDOUT_FILENO);
 
-  // Whatever goes wrong here, the program runs to its end and its status is ours.
+  // Whatever goes wrong here, the program runs to its end, and the launcher exits with its status.
   try {
-    if (!run.path().empty()) Accompany(*child, run, watch, injection, summary);
+    if (!run.path().empty()) Supervise(*child, run, collectors, injection, summary);
   } catch (const std::exception& error) {
     spdlog::warn("{}", error.what());
   }
-  return child->ExitAlike();
+  return child->PropagateExit();
 }
 
 }  // namespace vramtrace

@@ -1,3 +1,4 @@
+// Waiting for signals and sending them on, which Linux and macOS do in different ways.
 #pragma once
 
 #include <sys/types.h>
@@ -12,7 +13,7 @@ namespace vramtrace {
 struct TakenSignal {
   int number;
   pid_t sender;
-  std::optional<sigval> value = std::nullopt;  // If it came from sigqueue.
+  std::optional<sigval> value = std::nullopt;  // Set if the signal was sent with sigqueue.
 };
 
 inline sigset_t SignalSet(std::initializer_list<int> numbers) {
@@ -22,22 +23,22 @@ inline sigset_t SignalSet(std::initializer_list<int> numbers) {
   return set;
 }
 
-inline bool Stops(int number) {
+inline bool IsStopSignal(int number) {
   return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
-// A stop and a SIGCONT each discard the other, if that is still pending.
+// Whether the kernel drops a pending `earlier` when `later` arrives. A stop signal and SIGCONT do
+// that to each other.
 inline bool Discards(int later, int earlier) {
-  return Stops(later) ? earlier == SIGCONT : later == SIGCONT && Stops(earlier);
+  return IsStopSignal(later) ? earlier == SIGCONT : later == SIGCONT && IsStopSignal(earlier);
 }
 
 // Waits for one of these signals, which every thread must have blocked. It can miss a SIGCHLD.
 std::optional<TakenSignal> TakeSignal(const sigset_t& signals, std::chrono::milliseconds timeout);
 
-void PassOn(const TakenSignal& signal, pid_t process);
+void ForwardSignal(const TakenSignal& signal, pid_t process);
 
-// Keeps this process from being found, by pkill and the like, under the name that it was forked
-// with.
-void Rename(const char* name);
+// Renames a forked process, so that pkill and the like do not find it under its parent's name.
+void SetProcessName(const char* name);
 
 }  // namespace vramtrace

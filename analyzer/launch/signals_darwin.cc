@@ -36,7 +36,8 @@ std::optional<TakenSignal> TakeCaught(const sigset_t& signals) {
 
 }  // namespace
 
-// The handlers go again afterwards, or a collector that is forked from us could not be ended.
+// The handlers are installed only for the wait. A collector that is forked from the launcher would
+// otherwise inherit them, and no signal could end it.
 std::optional<TakenSignal> TakeSignal(const sigset_t& signals, std::chrono::milliseconds timeout) {
   if (const std::optional<TakenSignal> earlier = TakeCaught(signals)) return earlier;
   struct sigaction catching{};
@@ -61,11 +62,12 @@ std::optional<TakenSignal> TakeSignal(const sigset_t& signals, std::chrono::mill
   return TakeCaught(signals);
 }
 
-void PassOn(const TakenSignal& signal, pid_t process) { kill(process, signal.number); }
+void ForwardSignal(const TakenSignal& signal, pid_t process) { kill(process, signal.number); }
 
-// The kernel's name for a process cannot be changed here, but pkill goes by the arguments. The
-// others stay: the shim sends no receipts on macOS, so `pkill -f train.py` must find the witness.
-void Rename([[maybe_unused]] const char* name) {
+// macOS cannot change the kernel's name for a process, but its pkill goes by the arguments, so this
+// blanks the first. The others stay: the shim sends no signal receipts on macOS, so only a copy at
+// the probe can show that `pkill -f train.py` has reached the program too.
+void SetProcessName([[maybe_unused]] const char* name) {
 #ifdef __APPLE__
   char* program = **_NSGetArgv();
   std::memset(program, ' ', std::strlen(program));

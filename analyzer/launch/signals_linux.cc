@@ -19,16 +19,16 @@ std::optional<TakenSignal> TakeSignal(const sigset_t& signals, std::chrono::mill
   return TakenSignal{number, info.si_pid};
 }
 
-void PassOn(const TakenSignal& signal, pid_t process) {
+void ForwardSignal(const TakenSignal& signal, pid_t process) {
   signal.value ? sigqueue(process, signal.number, *signal.value) : kill(process, signal.number);
 }
 
-// pidof also passes over a process with no arguments.
-void Rename(const char* name) {
+// The arguments are erased too, which hides the process from `pkill -f` and pidof.
+void SetProcessName(const char* name) {
   prctl(PR_SET_NAME, name);
   std::ifstream file("/proc/self/cmdline");
   const std::string arguments(std::istreambuf_iterator<char>(file), {});
-  // They start elsewhere if the loader was run as the command.
+  // If the launcher was started through ld.so, the arguments do not begin at this pointer.
   if (std::strcmp(arguments.c_str(), program_invocation_name) == 0) {
     std::memset(program_invocation_name, 0, arguments.size());
   }

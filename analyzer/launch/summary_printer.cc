@@ -19,7 +19,7 @@
 namespace vramtrace {
 namespace {
 
-constexpr std::chrono::seconds kLookInterval(1);
+constexpr std::chrono::seconds kCheckInterval(1);
 constexpr int kPauseMs = 100;
 
 // Returns whether the launcher asks for the summary, rather than hanging up.
@@ -30,7 +30,8 @@ bool ReadUntilCalled(HeadStart& head_start) {
   return read(STDIN_FILENO, &byte, 1) == 1;
 }
 
-// Those that came until now were meant for the program.
+// Lets the user interrupt the printing. Signals that are already pending were meant for the
+// program, so each is discarded first, by ignoring it for a moment.
 void BecomeInterruptible() {
   sigset_t ending;
   sigemptyset(&ending);
@@ -74,15 +75,16 @@ void SummaryPrinter::Start() {
   _exit(0);
 }
 
-// Which of a job's several launchers will print is not known yet, and all would read every trace.
-void SummaryPrinter::Tend() {
+// If a job has several launchers, none starts early. It is not yet known which of them will print,
+// and each would read every trace.
+void SummaryPrinter::Poll() {
   const auto now = std::chrono::steady_clock::now();
-  if (socket_ || now < next_look_) return;
-  next_look_ = now + kLookInterval;
+  if (socket_ || now < next_check_) return;
+  next_check_ = now + kCheckInterval;
   if (!run_.HasOtherLaunchers()) {
     if (HeadStart::IsWorthIt(run_.path())) Start();
   } else {
-    next_look_ = decltype(next_look_)::max();
+    next_check_ = decltype(next_check_)::max();
   }
 }
 

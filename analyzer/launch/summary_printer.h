@@ -1,3 +1,6 @@
+// Prints a run's summary from a child process, which can crash, run out of memory or be interrupted
+// without changing the status that the launcher exits with. In a long run, the child starts early
+// and reads the traces as they grow. It prints nothing unless the launcher asks for the summary.
 #pragma once
 
 #include <sys/types.h>
@@ -9,17 +12,14 @@
 
 namespace vramtrace {
 
-// Prints a run's summary from a process of its own, which can crash, run out of memory or be
-// interrupted without changing the status that the launcher exits with. In a long run, that process
-// starts early and keeps up with the traces. It leaves in silence if the launcher does.
 class SummaryPrinter {
  public:
   explicit SummaryPrinter(const JobRun& run) : run_(run) {}
 
-  // While the program runs.
-  void Tend();
+  // Call this regularly while the program runs. It starts the child once the traces are large.
+  void Poll();
 
-  // Returns once the summary is out.
+  // Returns once the summary has been printed, or warns if that failed.
   void Print();
 
  private:
@@ -28,7 +28,7 @@ class SummaryPrinter {
   const JobRun& run_;
   pid_t printer_ = -1;
   std::optional<File> socket_;
-  std::chrono::steady_clock::time_point next_look_;
+  std::chrono::steady_clock::time_point next_check_;
 };
 
 }  // namespace vramtrace

@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/os.h"
 #include "host/job.h"
@@ -26,7 +27,7 @@ Time StartOfJob(const Path& run) {
   return start > 0 ? Time(start) : std::nullopt;
 }
 
-// As protocol::NameRun writes it.
+// The time in the name of a run's folder, if it still has the name that protocol::NameRun gave it.
 Time StartInName(const Path& run) {
   tm utc{};
   const std::string name = run.filename();
@@ -58,24 +59,24 @@ Time StartOfTrace(const Path& trace) {
   return start.time;
 }
 
-// A run has too many traces to read them all, and its processes start close together.
+// When a run began, for sorting runs. A run may have too many traces to read them all, but its
+// processes start close together, so a few are enough.
 int64_t StartOf(const Path& run) {
-  constexpr size_t kMostRead = 4;
+  constexpr size_t kMaxTracesRead = 4;
   if (const Time start = StartOfJob(run)) return *start;
   std::vector<int64_t> starts;
   for (const Path& trace : ListBySuffix(run, protocol::kTraceSuffix)) {
     if (const Time start = StartOfTrace(trace)) starts.push_back(*start);
-    if (starts.size() == kMostRead) break;
+    if (starts.size() == kMaxTracesRead) break;
   }
   if (!starts.empty()) return *std::min_element(starts.begin(), starts.end());
   if (const Time start = StartInName(run)) return *start;
   struct stat status{};
   stat(run.c_str(), &status);
-  const timespec written = os::WrittenAt(status);
-  return std::clamp<int64_t>(written.tv_sec, 0, UINT32_MAX) * 1'000'000 + written.tv_nsec / 1000;
+  return ToUnixMicroseconds(os::WrittenAt(status));
 }
 
-// Not by its traces: a folder of runs may have a baseline lying in it.
+// Holding a trace is no proof, since the user may keep a baseline trace in a folder of runs.
 bool IsSurelyRun(const Path& folder) {
   return StartInName(folder) || StartOfJob(folder) || !ExitStatuses(folder).empty();
 }
@@ -120,7 +121,7 @@ std::vector<Path> ListRuns(const Path& folder) {
   if (IsSurelyRun(std::filesystem::canonical(folder, gone))) return {};
   std::multimap<int64_t, Path> by_start;
   for (const Path& entry : ListBySuffix(folder, "")) {
-    // A link such as `latest` is another name for a run, and a folder with runs in it is none.
+    // A link such as `latest` would list its run twice. A folder that holds runs is not a run.
     const bool is_link_to_sibling =
         std::filesystem::is_symlink(entry, gone) &&
         std::filesystem::equivalent(std::filesystem::canonical(entry, gone).parent_path(), folder,

@@ -1,3 +1,5 @@
+// Tells helper processes from main ones. A helper uses no GPU and starts after another process of
+// its rank, as a data loader's worker does. It gets no log, and views fold it away.
 #pragma once
 
 #include <cstdint>
@@ -7,11 +9,9 @@
 
 namespace vramtrace {
 
-// A helper is a later process of its rank that uses no GPU, such as a data loader's worker. It gets
-// no log, and views fold it away.
 class HelperFinder {
  public:
-  // Takes processes in the order of their starts.
+  // Call this once for each process, in the order in which they started.
   bool IsHelperUnlessItUsesGpu(const ProcessInfo& process) {
     return !ranks_.insert(process.rank).second;
   }

@@ -12,10 +12,12 @@
 
 namespace vramtrace {
 
-// Drops the process's records that have been passed on before.
-class OnceEach : public RecordSink {
+// A record that was read from a ring comes again once the collector has put it in the trace. Both
+// give the shim's records in the same order, so this numbers them, and drops those whose position
+// it has already passed. Records that the collector adds are in no ring, and are not numbered.
+class RecordDeduplicator : public RecordSink {
  public:
-  explicit OnceEach(RecordSink& next) : next_(next) {}
+  explicit RecordDeduplicator(RecordSink& next) : next_(next) {}
 
   uint64_t position() const { return position_; }
   void GoTo(uint64_t position) { position_ = position; }
@@ -60,7 +62,7 @@ std::unique_ptr<RingReader> FindRings(const Path& trace) {
   for (const RingFolder& folder : AllRingFolders(FolderOf(trace))) {
     const Path page = folder.path / trace.filename().replace_extension(protocol::kPageSuffix);
     std::error_code error;
-    if (std::filesystem::exists(page, error)) return RingReader::Open(page, RingReader::kOnlooker);
+    if (std::filesystem::exists(page, error)) return RingReader::Open(page, RingReader::kReadOnly);
   }
   return nullptr;
 }
@@ -72,7 +74,7 @@ bool HasRingsElsewhere(const Path& trace) {
   });
 }
 
-// What a process that never got a page has left in its place.
+// A process that found no room even for its page counts its lost events in the name of a file.
 uint64_t LossWithoutPage(const Path& trace) {
   const std::string prefix = trace.stem().native() + protocol::kLossInfix;
   uint64_t lost = 0;
@@ -104,9 +106,9 @@ struct ProcessReader::State {
   Path trace;
   TraceReader reader;
   Annotator annotator;
-  OnceEach records{annotator};
+  RecordDeduplicator records{annotator};
   std::unique_ptr<RingReader> rings;
-  std::optional<uint64_t> rings_position;  // In `records`, of where `rings` stands.
+  std::optional<uint64_t> rings_position;  // The position in `records` that `rings` has reached.
   bool caught_up = true;
 };
 
@@ -151,8 +153,8 @@ Outcome ProcessReader::ReadAll(const OnBytesRead& on_bytes_read) {
   const TraceReader& reader = state_->reader;
   std::unique_ptr<RingReader>& rings = state_->rings;
   Outcome outcome;
-  // A collector may move records from the rings to the trace while we read, so go round until a
-  // look at the rings leaves the trace as it was.
+  // A collector may move records from the rings to the trace meanwhile. So this repeats until the
+  // trace has not grown while the rings were read.
   do {
     while (ReadChunk(on_bytes_read)) {
     }

@@ -1,3 +1,6 @@
+// Reads all that one process has recorded: its trace, and then what is still in its rings. Each
+// record is delivered once, even if a collector moves it from the rings to the trace meanwhile.
+// Reading changes no file, so it is safe while the process and its collector run.
 #pragma once
 
 #include <cstdint>
@@ -11,9 +14,17 @@
 
 namespace vramtrace {
 
+// How a process ended, and how much of its recording could be read.
 struct Outcome {
-  // kElsewhere: the trace has no end, and the run has rings that this host cannot reach.
-  enum State { kExited, kExecuted, kKilled, kRunning, kElsewhere, kCut, kDamaged };
+  enum State {
+    kExited,
+    kExecuted,  // It called exec.
+    kKilled,
+    kRunning,
+    kElsewhere,  // The trace has no end, and the run has rings that this host cannot reach.
+    kCut,        // The trace has no end, and no rings continue it.
+    kDamaged,
+  };
 
   bool complete() const { return (state == kExited || state == kExecuted) && lost_events == 0; }
 
@@ -23,11 +34,10 @@ struct Outcome {
   uint64_t alive_us = 0;  // The process is known to have run this long.
 };
 
-// Delivers all that a process has recorded, once each: its trace, and then what is still in its
-// rings. Changes no file, and may run while the process and the collector do. Each call goes on
-// where the last one stopped.
+// Each call goes on where the last one stopped.
 class ProcessReader {
  public:
+  // Called with the size of each chunk of the trace that has been read.
   using OnBytesRead = std::function<void(uint64_t)>;
 
   ProcessReader(const Path& trace, Symbolizer& symbolizer, RecordSink& sink);
@@ -35,9 +45,10 @@ class ProcessReader {
   ProcessReader(const ProcessReader&) = delete;
   ProcessReader& operator=(const ProcessReader&) = delete;
 
-  // The trace's next chunk, if it has one by now.
+  // Delivers the trace's next chunk. Returns false if it has none yet.
   bool ReadChunk(const OnBytesRead& on_bytes_read = {});
 
+  // Delivers the rest of the trace, and then what the rings hold now.
   Outcome ReadAll(const OnBytesRead& on_bytes_read = {});
 
   // Whether the last ReadAll left no slot of a ring unread.
@@ -53,6 +64,7 @@ inline Outcome ReadProcess(const Path& trace, Symbolizer& symbolizer, RecordSink
   return ProcessReader(trace, symbolizer, sink).ReadAll(on_bytes_read);
 }
 
+// Whether this host can reach the rings of the trace's process, which may hold further events.
 bool HasRings(const Path& trace);
 
 }  // namespace vramtrace

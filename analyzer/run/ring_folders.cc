@@ -1,7 +1,6 @@
 #include "run/ring_folders.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -19,13 +18,13 @@ bool NameFolder(protocol::RingFolder& folder, RingPlace place, const Path& run) 
                                   protocol::Setting(protocol::kRingDirVariable));
 }
 
-RingFolder Follow(const Path& link) {
+RingFolder FollowLink(const Path& link) {
   std::error_code no_link;
   const Path target = std::filesystem::read_symlink(link, no_link);
   return {no_link ? link : target, link};
 }
 
-// Anyone can make a folder in /tmp, so only the run's owner's is believed.
+// Anyone can make a folder in /tmp, so one is trusted only if it belongs to the run's owner.
 bool HasOwnerOf(const Path& folder, const Path& run) {
   struct stat of_folder{};
   struct stat of_run{};
@@ -69,18 +68,10 @@ std::vector<RingFolder> AllRingFolders(const Path& run) {
     };
     if (entry.filename().native().starts_with(protocol::kRingFolderPrefix) &&
         std::none_of(found.begin(), found.end(), is_entry)) {
-      found.push_back(Follow(entry));
+      found.push_back(FollowLink(entry));
     }
   }
   return found;
-}
-
-std::optional<CollectorSeat> CollectorSeat::TryToTake(const Path& run, const RingFolder& folder) {
-  std::optional<File> lock = File::OpenIfThere(folder.path, O_RDONLY | O_DIRECTORY);
-  // The last collector may have removed the folder before it let go of the lock.
-  if (!lock || !lock->TryLock(LOCK_EX) || !IsFileAt(lock->descriptor(), folder.path))
-    return std::nullopt;
-  return CollectorSeat{run, folder.link, std::move(*lock)};
 }
 
 }  // namespace vramtrace

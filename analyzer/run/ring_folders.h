@@ -1,4 +1,5 @@
-// The ring folders of a run, and the lock that elects the collector of each.
+// Finds and creates a run's ring folders, where each host keeps the events that are not yet in a
+// trace. common/host/ring_folder.h lists the places where they can be.
 #pragma once
 
 #include <optional>
@@ -12,25 +13,17 @@ struct RingFolder {
   bool operator==(const RingFolder&) const = default;
 
   Path path;
-  Path link;  // In the run. Equal to `path` if that is.
+  Path link;  // The folder's entry in the run: a symbolic link, or `path` itself if that is in it.
 };
 
 // Creates the folder that this host's processes try first. Empty if there is no room anywhere.
 // Throws if the folder that the user chose is mistyped.
 std::optional<RingFolder> CreateRingFolder(const Path& run);
 
+// Only folders that exist, and that belong to the run's owner.
 std::vector<RingFolder> RingFoldersOfThisHost(const Path& run);
 
-// With those of other hosts, whose `path` may not be here.
+// Adds the folders of other hosts. Their `path` may not exist on this one.
 std::vector<RingFolder> AllRingFolders(const Path& run);
-
-struct CollectorSeat {
-  // Empty if the folder has a collector, or is gone.
-  static std::optional<CollectorSeat> TryToTake(const Path& run, const RingFolder& folder);
-
-  Path run;
-  Path link;
-  File folder;
-};
 
 }  // namespace vramtrace

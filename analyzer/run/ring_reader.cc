@@ -4,9 +4,9 @@
 #include <sys/file.h>
 
 #include <bit>
-#include <chrono>
 #include <utility>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/os.h"
 #include "host/ring_folder.h"
@@ -61,9 +61,9 @@ ProcessInfo RingReader::process() const {
 }
 
 bool RingReader::ProcessIsGone() const {
-  const auto now = std::chrono::system_clock::now();
+  const int64_t now = UnixMicroseconds();
   if (page_file_.TryLock(LOCK_SH)) return true;
-  seen_running_unix_us_ = now.time_since_epoch() / std::chrono::microseconds(1);
+  seen_running_unix_us_ = now;
   return false;
 }
 
@@ -102,7 +102,8 @@ std::optional<RingReader::RingFile> RingReader::OpenRing() const {
   if (!file || file->Size() < bytes) return std::nullopt;
   Mapping mapping = file->MapShared(bytes, role_ == kCollector);
   const Ring ring(mapping.get(), ring_bytes_);
-  // The process removes a first ring that it fails to map, and may try again under the same name.
+  // An empty ring is not kept open: if the process fails to map its first ring, it removes the
+  // file, and may create another under the same name.
   if (ring.reserved() == 0 && !ring.EndsAt(0)) return std::nullopt;
   return RingFile{file->path(), std::move(mapping), ring};
 }
@@ -116,7 +117,7 @@ bool RingReader::Read(RecordSink& sink, bool process_is_gone) {
                                  first + std::min(ring.capacity() / 2, kMaxSlotsAtOnce)});
   while (slot_ < end) {
     const bool finished = ring.Read(slot_, record_);
-    // Slots that were released while we copied them may have been overwritten.
+    // If the slots were released during the copy, the process may have overwritten them.
     std::atomic_thread_fence(std::memory_order_acquire);
     if (ring.released() > slot_ || (!finished && !process_is_gone)) break;
     if (finished) DeliverRingRecord(record_, sink);

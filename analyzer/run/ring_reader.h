@@ -1,3 +1,5 @@
+// Reads the shared files that the shim records one process into: its page, which describes the
+// process, and its chain of rings, which hold its records. common/protocol has their layouts.
 #pragma once
 
 #include <memory>
@@ -10,21 +12,21 @@
 
 namespace vramtrace {
 
-// Reads one process's page and its chain of rings.
 class RingReader {
  public:
-  // An onlooker changes nothing, and stops where the collector overtakes it.
-  enum Role { kCollector, kOnlooker };
+  // Only the collector releases slots and removes files. A read-only reader stops if the collector
+  // releases a slot that it has not read yet; the record is then in the trace.
+  enum Role { kCollector, kReadOnly };
 
-  // Null if the page is gone, or not yet filled in.
+  // Null if the page is gone, or not yet filled in. Throws an Error if it is damaged.
   static std::unique_ptr<RingReader> Open(const Path& page_path, Role role);
 
   ProcessInfo process() const;
   protocol::ProcessState state() const { return page_->state; }
   protocol::Collection collection() const { return page_->collection; }
-  bool ProcessIsGone() const;
-  bool ProcessIsEnding() const;  // Or gone.
-  End end() const;               // As it would be if the process ended now.
+  bool ProcessIsGone() const;    // It has died, or called exec.
+  bool ProcessIsEnding() const;  // It is exiting, or gone.
+  End end() const;               // The trace's last record, if the process ended now.
 
   Progress progress() const { return {ring_number_, slot_, page_->lost_events}; }
   void Seek(const Progress& progress);
@@ -33,17 +35,24 @@ class RingReader {
   // it moved on. If the process is gone, slots that it never finished are skipped.
   bool Read(RecordSink& sink, bool process_is_gone);
 
-  // Whether no writer has a slot that is still to be read.
+  // Whether every slot that the process has reserved so far has been read.
   bool CaughtUp() const;
 
-  // For the collector, once all that has been read is in the trace.
+  // The rest is for the collector alone.
+
+  // Whether enough has been read that the process should get the space back soon.
   bool WantsRelease() const;
+
+  // These give up records, so all that has been read must be in the trace first.
   void Release();
   void RemoveRings();
 
-  // Last of all, so that another collector would still write the logs.
+  // Call this only once the logs are written: while the page exists, a collector that takes over
+  // would still write them.
   void RemovePage();
-  void Tell(protocol::Collection outcome) { page_->collection = outcome; }
+
+  // Tells the process, which may be waiting in its exit, how collecting has ended.
+  void SetCollection(protocol::Collection outcome) { page_->collection = outcome; }
 
  private:
   struct RingFile {
@@ -60,9 +69,9 @@ class RingReader {
   Role role_;
   Mapping page_mapping_;
   protocol::ProcessPage* page_;
-  uint64_t ring_bytes_ = 0;  // A copy, which has been checked.
+  uint64_t ring_bytes_ = 0;  // Checked and copied, since the process could overwrite the page.
   std::optional<RingFile> current_;
-  std::optional<RingFile> finished_;
+  std::optional<RingFile> finished_;  // Read to its end, and not yet released.
   uint64_t ring_number_ = 0;
   uint64_t slot_ = 0;
   mutable int64_t seen_running_unix_us_ = 0;

@@ -22,7 +22,7 @@ class Unpacker {
   Event TakeEvent() {
     Event event;
     const std::string_view bytes = Next(sizeof(event));
-    // A copy of constant size is much quicker.
+    // Most events are short, and a copy of constant size is much quicker.
     if (bytes.size() == protocol::kShortEventBytes) {
       std::memcpy(reinterpret_cast<char*>(&event), bytes.data(), protocol::kShortEventBytes);
     } else {

@@ -1,3 +1,4 @@
+// Converts a record from the shim's layout in a ring to the analyzer's Event or Fact.
 #pragma once
 
 #include "protocol/ring.h"
@@ -5,7 +6,8 @@
 
 namespace vramtrace {
 
-// Unpacks what the shim wrote. A record that is too short yields empty fields, and keeps its id.
+// A record that is too short is still delivered, with empty fields. Ids are given by counting
+// records, so dropping one would shift all that follow.
 void DeliverRingRecord(const protocol::RawRecord& record, RecordSink& sink);
 
 }  // namespace vramtrace

@@ -3,9 +3,10 @@
 namespace vramtrace {
 namespace {
 
-// A program can make new code without end, and the collector must not grow with it. So this many of
-// the first code objects are kept, which tend to last, and as many of the newest. The sets start
-// afresh at this size, which only repeats some records.
+// A program can create code objects without end, and the collector must not grow with it. So it
+// keeps this many of the first ones, which tend to last, and as many of the newest. The tables of
+// what has been annotated are emptied at this size, which only causes some records to be written
+// again.
 constexpr uint64_t kRemembered = 1 << 15;
 
 }  // namespace
@@ -35,7 +36,7 @@ void Annotator::Annotate(const Frame& frame) {
     return AddSourceLine(code_files_[frame.owner], static_cast<uint32_t>(frame.position),
                          INT64_MAX);
 
-  Resolved found =
+  AddressLookup found =
       symbolizer_.LookUp(modules_[frame.owner - 1], frame.position, process_.loaded_unix_us);
   for (const Symbol& symbol : found.symbols)
     AddSourceLine(symbol.file, symbol.line, found.built_us);
@@ -45,7 +46,8 @@ void Annotator::Annotate(const Frame& frame) {
   }
 }
 
-// The file is looked at again for each piece of code, which may come from an edited one.
+// The file is checked again for each code object that runs the line, since the program may have
+// reloaded it after an edit. If it has changed, the text that was given earlier is withdrawn.
 void Annotator::AddSourceLine(const std::string& file, uint32_t line, int64_t built_us) {
   if (line == 0) return;
   std::optional<SourceLine> source = sources_.Find(file, line, process_.loaded_unix_us, built_us);

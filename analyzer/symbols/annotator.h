@@ -1,3 +1,5 @@
+// Passes on one process's records, and puts each new frame's symbols and source text in front of
+// it. So a trace opens on a machine that has neither the binaries nor the sources.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -14,13 +16,12 @@
 
 namespace vramtrace {
 
-// Passes on one process's records, and puts before each new frame its symbols and its source text,
-// so that the trace opens on a machine that has neither the binaries nor the sources.
 class Annotator : public RecordSink {
  public:
   Annotator(Symbolizer& symbolizer, RecordSink& next) : symbolizer_(symbolizer), next_(next) {}
 
-  // Until this is called, records come from a trace and have their annotations already.
+  // Annotating starts off. It is turned on for records from rings; those from a trace have their
+  // annotations already.
   void BeginAnnotating() { annotating_ = true; }
   void StopAnnotating() { annotating_ = false; }
 
@@ -42,7 +43,9 @@ class Annotator : public RecordSink {
   std::vector<Module> modules_;
   uint64_t code_count_ = 0;
   absl::flat_hash_map<uint64_t, std::string> code_files_;
+  // The frames that have been annotated, as (is Python, owner, position).
   absl::flat_hash_set<std::tuple<bool, uint64_t, uint64_t>> positions_done_;
+  // The source lines that have been passed on, by file and line.
   absl::flat_hash_map<std::pair<std::string, uint32_t>, Missing> lines_given_;
   SourceText sources_;
 };

@@ -1,3 +1,6 @@
+// Looks up lines and inlined calls in one module's DWARF. It keeps indexes of its own, because
+// libdw's look-ups need .debug_aranges, which Clang omits, and search a whole unit for each
+// address.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -11,15 +14,13 @@
 
 namespace vramtrace {
 
-// Lines and inlined calls from one module's DWARF. libdw's own look-ups need .debug_aranges, which
-// Clang omits, and search a whole unit for each address, so this keeps indexes of its own.
 class DebugInfo {
  public:
   explicit DebugInfo(Dwarf* dwarf);
 
   bool empty() const { return units_.empty(); }
 
-  // Innermost first; empty if the address has no line.
+  // The function at the address, then each that it was inlined into. Empty if it has no line.
   std::vector<Symbol> LookUp(uint64_t address);
 
  private:

@@ -21,7 +21,8 @@ std::string_view BuildId(Elf* elf) {
   return Bytes(id, size);
 }
 
-// dwz moves strings, file names among them, to a shared file. libdw takes any file by its name.
+// The dwz tool moves strings, file names among them, to a supplementary file. libdw accepts any
+// file that has the supplement's name, so its build id is checked here.
 bool HasRightSupplement(Dwarf* dwarf) {
   const char* name = nullptr;
   const void* id = nullptr;

@@ -1,3 +1,5 @@
+// Reads the symbol tables and DWARF of an ELF executable, library or debug file. They are copied
+// into memory: a file that is overwritten in place would change under a mapping, or raise SIGBUS.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -11,13 +13,12 @@
 
 namespace vramtrace {
 
-// An executable, a library or a debug file. Its tables are read into memory and not mapped: a file
-// that is overwritten in place would change under a mapping, or raise SIGBUS.
 class ElfFile {
  public:
   // Null unless it is a regular ELF file with that build id, which may be empty.
   static std::unique_ptr<ElfFile> Open(const Path& path, const std::string& build_id);
 
+  // The .gnu_debuglink section: the name of a separate debug file, and that file's Checksum.
   struct DebugLink {
     std::string name;
     uint32_t checksum = 0;
@@ -25,12 +26,12 @@ class ElfFile {
   std::optional<DebugLink> debug_link() const;
   uint32_t Checksum() const;
 
-  // Adds the functions of the table of that type, SHT_SYMTAB or SHT_DYNSYM, if there is one.
+  // Adds the functions of the SHT_SYMTAB or SHT_DYNSYM table. Returns false if the file has none.
   bool ReadFunctions(uint32_t table_type, RangeIndex<const char*>& functions) const;
 
   Dwarf* ReadDwarf();  // Null if there is none.
 
-  // What has been read stays valid.
+  // Closes the descriptor. The names and the DWARF that have been read stay valid.
   void Close();
 
  private:

@@ -1,3 +1,4 @@
+// The ModuleSymbols of an ELF module, from its own file or from a separate debug file.
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
@@ -24,7 +25,8 @@ std::vector<Path> DebugFolders() {
   return folders;
 }
 
-// Where GDB looks, and at the top of each debug folder. `name` is the debug file's.
+// Where a debug file called `name` may be: the places that GDB searches, and the top of each debug
+// folder.
 std::vector<Path> DebugFilePlaces(const Module& loaded, const Path& name) {
   std::string id;
   for (const char byte : loaded.build_id) id += fmt::format("{:02x}", static_cast<uint8_t>(byte));
@@ -59,7 +61,8 @@ class ElfSymbols : public ModuleSymbols {
     if (lines_) symbols = lines_->LookUp(offset);
     if (const char* const* name = functions_.Find(offset)) {
       if (symbols.empty()) symbols.emplace_back();
-      // DWARF has only the bare name of a function with internal linkage.
+      // A mangled name is preferred, since DWARF has only the unqualified name of a function with
+      // internal linkage.
       if (symbols.back().function.empty() || std::string_view(*name).starts_with("_Z")) {
         symbols.back().function = ShortFunctionName(*name);
       }
@@ -74,8 +77,8 @@ class ElfSymbols : public ModuleSymbols {
     return lines_.has_value();
   }
 
-  // A build id vouches for a debug file even if the module is gone. Without one, only the checksum
-  // in the module's link does.
+  // A debug file with the module's build id is accepted even if the module itself is gone. Without
+  // a build id, the file must have the checksum that the module's debug link gives.
   void FindDebugFile(const Module& loaded) {
     const auto link = own_ != nullptr ? own_->debug_link() : std::nullopt;
     const Path name = Path(link ? link->name : loaded.path + ".debug").filename();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/os.h"
 
 namespace vramtrace {
@@ -9,12 +10,7 @@ namespace {
 
 constexpr int kMaxLinks = 40;
 
-// A file's times can be set to anything.
-int64_t Microseconds(timespec time) {
-  constexpr int64_t kMaxSeconds = INT64_MAX / 1'000'000 - 1;
-  return std::clamp<int64_t>(time.tv_sec, 0, kMaxSeconds) * 1'000'000 + time.tv_nsec / 1000;
-}
-
+// When a symbolic link on the way to `path` was last changed, or 0 if there is none.
 int64_t LastLinkChange(const Path& path, int& links_left) {
   int64_t latest = 0;
   Path so_far;
@@ -25,8 +21,8 @@ int64_t LastLinkChange(const Path& path, int& links_left) {
     if (--links_left < 0) return INT64_MAX;
     std::error_code error;
     so_far = so_far.parent_path() / std::filesystem::read_symlink(so_far, error);
-    latest =
-        std::max({latest, Microseconds(os::ChangedAt(status)), LastLinkChange(so_far, links_left)});
+    latest = std::max(
+        {latest, ToUnixMicroseconds(os::ChangedAt(status)), LastLinkChange(so_far, links_left)});
     so_far = std::filesystem::canonical(so_far, error);
   }
   return latest;
@@ -41,8 +37,9 @@ std::optional<FileVersion> FileVersion::Of(const Path& path) {
   }
   int links_left = kMaxLinks;
   return FileVersion{
-      status.st_ino, static_cast<uint64_t>(status.st_size), Microseconds(os::WrittenAt(status)),
-      std::max(Microseconds(os::ChangedAt(status)), LastLinkChange(path, links_left))};
+      status.st_ino, static_cast<uint64_t>(status.st_size),
+      ToUnixMicroseconds(os::WrittenAt(status)),
+      std::max(ToUnixMicroseconds(os::ChangedAt(status)), LastLinkChange(path, links_left))};
 }
 
 }  // namespace vramtrace

@@ -3,10 +3,14 @@
 #include <array>
 #include <utility>
 
-#include "symbols/paths.h"
+#include "host/text.h"
 
 namespace vramtrace {
 namespace {
+
+using protocol::BaseName;
+using protocol::HasAny;
+using protocol::StartsWithAny;
 
 // A part of the path, and the name. The first that matches counts.
 constexpr auto kKnownLibraries = std::to_array<std::pair<std::string_view, std::string_view>>({

@@ -21,14 +21,15 @@ void Add(std::vector<Symbol>& symbols, const std::string& function, std::string_
                      AbsoluteSourcePath(std::string(place.substr(0, colon)), ""), line});
 }
 
-// Each frame is "FUNCTION (in MODULE) (FILE:LINE)". An address that it knows nothing of is echoed.
+// atos prints each frame as "FUNCTION (in MODULE) (FILE:LINE)", and echoes an unknown address.
 class Atos : public ModuleSymbols {
  public:
   Atos(const Path& file, const char* architecture)
       : process_({"atos", "-i", "-fullPath", "-arch", architecture, "-o", file}) {}
 
   std::vector<Symbol> LookUp(uint64_t address) override {
-    // Its echo marks the end of the answer.
+    // This unknown address is sent after the real one, so that its echo marks the end of the
+    // answer.
     constexpr std::string_view kNowhere = "0x7fffffffffffabcd";
     process_.Write(fmt::format("{:#x}\n{}\n", address, kNowhere));
     std::vector<Symbol> symbols;
@@ -45,7 +46,8 @@ class Atos : public ModuleSymbols {
   Coprocess process_;
 };
 
-// Each frame is a line with the function and one with "FILE:LINE:COLUMN". An empty one ends them.
+// llvm-symbolizer prints two lines for each frame, the function and "FILE:LINE:COLUMN". An empty
+// line ends the answer.
 class LlvmSymbolizer : public ModuleSymbols {
  public:
   LlvmSymbolizer(const Path& file, const char* architecture)

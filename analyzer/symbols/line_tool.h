@@ -1,4 +1,4 @@
-// Gets lines from atos or llvm-symbolizer, for libdw does not read Mach-O.
+// Gets a Mach-O file's lines from atos or llvm-symbolizer, because libdw reads only ELF.
 #pragma once
 
 #include <memory>
@@ -8,8 +8,8 @@
 
 namespace vramtrace {
 
-// atos reads a dSYM, or a program's debug map. llvm-symbolizer reads only the first. They give
-// only frames that have a line, and throw an Error if the tool fails.
+// atos reads a dSYM or a program's debug map, and llvm-symbolizer only a dSYM. Look-ups give only
+// frames that have a line, and throw an Error if the tool fails.
 std::unique_ptr<ModuleSymbols> StartAtos(const Path& file, const char* architecture);
 std::unique_ptr<ModuleSymbols> StartLlvmSymbolizer(const Path& file, const char* architecture);
 

@@ -118,7 +118,7 @@ void MachOFile::ReadCommand(std::string_view command) {
   }
 }
 
-// Each is a ULEB128 distance from the last.
+// LC_FUNCTION_STARTS stores each function's address as a ULEB128 distance from the previous one.
 std::vector<uint64_t> MachOFile::FunctionStarts() const {
   std::vector<uint64_t> starts;
   if (starts_command_.empty()) return starts;

@@ -1,4 +1,5 @@
-// Reads a Mach-O file, on any system.
+// Reads the UUID and the symbol table of a Mach-O file. It needs none of Apple's headers, so it
+// works on any system.
 #pragma once
 
 #include <cstdint>
@@ -26,11 +27,12 @@ struct MachOTables {
 // One architecture of a file.
 class MachOFile {
  public:
-  // Empty unless the file is Mach-O and has one with that UUID. Both throw if it is damaged.
+  // Empty unless the file is Mach-O and has an architecture with that UUID. This and ReadTables
+  // throw an Error if the file is damaged.
   static std::optional<MachOFile> Open(const Path& path, const std::string& uuid);
   MachOTables ReadTables() const;
 
-  // As Apple's tools name it.
+  // "arm64" or "x86_64", as Apple's tools take it.
   const char* architecture() const;
 
  private:

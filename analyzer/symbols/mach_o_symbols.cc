@@ -1,3 +1,5 @@
+// The ModuleSymbols of a Mach-O module: names from its symbol table, and lines from an external
+// tool.
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -19,7 +21,8 @@ std::optional<Path> FindDsym(const Module& loaded) {
   return MachOFile::Open(dwarf, loaded.build_id) ? std::optional(dwarf) : std::nullopt;
 }
 
-// A module that was built on another machine still names its objects.
+// Whether any object file of the debug map exists here. A module that was built on another machine
+// still names them.
 bool HasObjects(const MachOTables& tables) {
   return std::any_of(tables.objects.begin(), tables.objects.end(), [](const std::string& object) {
     std::error_code error;

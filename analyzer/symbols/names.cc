@@ -14,7 +14,7 @@ constexpr std::string_view kOperator = "operator";
 constexpr std::string_view kAnonymous = "(anonymous namespace)::";
 
 std::string Demangle(const char* symbol) {
-  // A C name such as "f" would be read as a type.
+  // Only C++ symbols are demangled: a C function called "f" would come out as "float".
   if (!std::string_view(symbol).starts_with("_Z")) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> text(
       abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
@@ -59,7 +59,7 @@ std::string ShortFunctionName(const char* symbol) {
       }
     }
   }
-  // The compiler's copies of a C function: "step.cold", "step.isra.0".
+  // Drops the suffix of a compiler's copy of a C function, as in "step.cold" or "step.isra.0".
   return name.substr(0, name.find('.', 1));
 }
 

@@ -1,3 +1,4 @@
+// Turns a symbol into the short function name that views show.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// A table of address ranges, which finds the one that holds an address by binary search.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +7,7 @@
 
 namespace vramtrace {
 
-// Finds the range that holds an address. Add every range, then Sort, then Find.
+// Add every range, then call Sort, and only then Find.
 template <typename Value>
 class RangeIndex {
  public:

@@ -22,7 +22,7 @@ std::string Trim(absl::string_view line) {
   return std::string(line.substr(0, protocol::SourceMasker::kLongestLine));
 }
 
-// It comes after masking: the start of a secret that is cut short can look harmless.
+// A line must be masked before it is shortened, since a secret that is cut short can look harmless.
 std::string Shorten(const std::string& line) {
   if (line.size() <= kMaxLineBytes) return line;
   size_t end = kMaxLineBytes;

@@ -1,3 +1,5 @@
+// Reads the text of one process's source lines, with secrets masked. It gives a line's text only if
+// the file is sure to be the one that ran.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -10,11 +12,10 @@
 
 namespace vramtrace {
 
-// The text of one process's source lines, where it is sure to be the text that ran.
 class SourceText {
  public:
-  // The program began at `loaded_us`, and the code was compiled by `built_us`. Nothing if there is
-  // no such line to read.
+  // If the file has changed since the program began at `loaded_us`, or since the code was compiled
+  // at `built_us`, the result has no text and says why. Empty if there is no such file or line.
   std::optional<SourceLine> Find(const std::string& file, uint32_t line, int64_t loaded_us,
                                  int64_t built_us);
 

@@ -27,7 +27,7 @@ Symbolizer::Opened Symbolizer::Open(const Module& module,
   return {nullptr, Missing::kUnreadable};
 }
 
-Resolved Symbolizer::LookUp(const Module& module, uint64_t offset, int64_t loaded_us) {
+AddressLookup Symbolizer::LookUp(const Module& module, uint64_t offset, int64_t loaded_us) {
   std::pair key(module.path, module.build_id);
   auto opened = module.build_id.empty() ? modules_.end() : modules_.find(key);
   if (opened == modules_.end()) {

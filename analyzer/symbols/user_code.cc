@@ -6,16 +6,19 @@
 
 #include "host/library_paths.h"
 #include "host/settings.h"
-#include "symbols/paths.h"
+#include "host/text.h"
 
 namespace vramtrace {
 namespace {
 
+using protocol::BaseName;
+using protocol::HasAny;
 using protocol::IsInstalled;
 using protocol::IsVendorLibrary;
+using protocol::StartsWithAny;
 
-// Wherever its cache is, torch.compile names a file by a hash, in a folder named by two letters of
-// it.
+// Recognizes a file that torch.compile has generated, wherever its cache is. The file's name is a
+// hash, and its folder's name is two letters of that hash.
 bool IsNamedByHash(std::string_view file) {
   constexpr size_t kHashLength = 52;
   const std::string_view name = BaseName(file);
@@ -23,8 +26,8 @@ bool IsNamedByHash(std::string_view file) {
   return BaseName(file.substr(0, file.rfind('/'))) == name.substr(1, 2);
 }
 
-// Our Python package, wherever it lies.
-bool IsOurs(std::string_view file) {
+// Recognizes a file of vramtrace's own Python package, wherever that is installed.
+bool IsInVramtracePackage(std::string_view file) {
   return BaseName(file.substr(0, file.rfind('/'))) == "vramtrace" &&
          StartsWithAny(BaseName(file), {"_", "pytest_plugin.py"});
 }
@@ -61,7 +64,7 @@ bool UserCode::HasPythonFile(const std::string& file, const std::string& outermo
            (file == "<string>" && file == outermost_file);
   }
   return !IsInstalled(file) && !HasAny(file, {"/torchinductor_", "/.triton/"}) &&
-         !IsNamedByHash(file) && !IsOurs(file);
+         !IsNamedByHash(file) && !IsInVramtracePackage(file);
 }
 
 bool UserCode::HasNativeFrame(const std::string& module, const std::string& file,

@@ -17,11 +17,12 @@ class UserCode {
   // The patterns in VRAMTRACE_MINE, which separates them with colons, and `more`.
   static UserCode FromEnvironment(std::vector<std::string> more = {});
 
-  // `outermost_file` is that of the stack's first frame: "<string>" is the user's under `python
-  // -c`, and generated anywhere else.
+  // Whether a Python file is the user's. `outermost_file` is that of the stack's outermost frame.
+  // It decides about "<string>", which is the user's code under `python -c`, and otherwise
+  // generated.
   bool HasPythonFile(const std::string& file, const std::string& outermost_file) const;
 
-  // `file` and `function` may be empty.
+  // Whether a native frame is the user's. `file` and `function` may be empty.
   bool HasNativeFrame(const std::string& module, const std::string& file,
                       std::string_view function) const;
 

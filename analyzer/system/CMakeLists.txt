@@ -2,10 +2,10 @@ add_analyzer_group(system
   amd_topology.cc
   capture.cc
   device_sampler.cc
-  monitor.cc
   nvml.cc
   process_sampler.cc
-  rocm_smi.cc)
+  rocm_smi.cc
+  vendor_library.cc)
 
 if(APPLE)
   target_sources(vramtrace_analyzer PRIVATE host_memory_macos.cc machine_macos.cc)

@@ -15,8 +15,9 @@ extern "C" char** environ;
 namespace vramtrace {
 namespace {
 
-// Unlike a pipe, it is not held open by what the program leaves running.
-File NamelessFile() {
+// Output goes to an unlinked file. Reading a pipe to its end would wait for every process that the
+// program leaves running.
+File UnlinkedFile() {
   std::string path = std::filesystem::temp_directory_path() / "vramtrace-XXXXXX";
   const int descriptor = mkstemp(path.data());
   if (descriptor < 0) throw SystemError("create", path);
@@ -27,8 +28,8 @@ File NamelessFile() {
 }  // namespace
 
 Captured Capture(const std::vector<std::string>& command) {
-  const File output = NamelessFile();
-  const File errors = NamelessFile();
+  const File output = UnlinkedFile();
+  const File errors = UnlinkedFile();
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -36,7 +37,7 @@ Captured Capture(const std::vector<std::string>& command) {
   posix_spawn_file_actions_adddup2(&files, errors.descriptor(), STDERR_FILENO);
   pid_t pid = 0;
   const int error = posix_spawn(&pid, command.front().c_str(), &files, nullptr,
-                                Pointers(command).data(), environ);
+                                ArgumentPointers(command).data(), environ);
   posix_spawn_file_actions_destroy(&files);
   errno = error;
   if (error != 0) throw SystemError("run", command.front());

@@ -1,3 +1,4 @@
+// Runs a program to its end, and captures what it prints.
 #pragma once
 
 #include <string>
@@ -6,12 +7,13 @@
 namespace vramtrace {
 
 struct Captured {
-  int status = 0;  // As it exited, or -1 after a signal.
+  int status = 0;  // The exit code, or -1 if a signal killed the program.
   std::string output;
   std::string errors;
 };
 
-// Runs a program to its end, with no input. Throws an Error if it cannot be started.
+// The command's first word is a path, and its input is empty. Throws an Error if it cannot be
+// started.
 Captured Capture(const std::vector<std::string>& command);
 
 }  // namespace vramtrace

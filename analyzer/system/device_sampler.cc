@@ -10,7 +10,7 @@
 
 namespace vramtrace {
 
-struct SamplingJob {
+struct SampleRequest {
   int32_t pid;
   std::vector<DeviceIdentity> devices;
   size_t described;
@@ -19,18 +19,18 @@ struct SamplingJob {
 
 namespace {
 
-constexpr std::chrono::seconds kLongestShutdown(2);
+constexpr std::chrono::seconds kShutdownTimeout(2);
 
 class Monitors {
  public:
-  DeviceSampler::Answer Read(const SamplingJob& job) {
+  DeviceSampler::Answer Read(const SampleRequest& request) {
     DeviceSampler::Answer answer;
-    for (size_t i = 0; i < job.devices.size(); ++i) {
-      const DeviceIdentity& device = job.devices[i];
+    for (size_t i = 0; i < request.devices.size(); ++i) {
+      const DeviceIdentity& device = request.devices[i];
       DeviceSample sample{.device_kind = device.kind, .device_index = device.index};
       if (Monitor* monitor = For(device)) {
-        monitor->Read(device.id, job.pid, sample);
-        if (auto gpu = i >= job.described ? monitor->Describe(device.id) : std::nullopt) {
+        monitor->Read(device.id, request.pid, sample);
+        if (auto gpu = i >= request.described ? monitor->Describe(device.id) : std::nullopt) {
           gpu->facts.kind = device.kind;
           gpu->facts.index = device.index;
           answer.facts.push_back(gpu->facts);
@@ -60,7 +60,7 @@ class Monitors {
 struct DeviceSampler::Shared {
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<SamplingJob> jobs;
+  std::deque<SampleRequest> requests;
   bool stopping = false;
   bool stopped = false;
 };
@@ -73,7 +73,7 @@ DeviceSampler::~DeviceSampler() {
   shared_->stopping = true;
   shared_->changed.notify_all();
   const bool stopped =
-      shared_->changed.wait_for(lock, kLongestShutdown, [this] { return shared_->stopped; });
+      shared_->changed.wait_for(lock, kShutdownTimeout, [this] { return shared_->stopped; });
   lock.unlock();
   stopped ? thread_.join() : thread_.detach();
 }
@@ -83,21 +83,21 @@ std::future<DeviceSampler::Answer> DeviceSampler::Request(int32_t pid,
                                                           size_t described) {
   if (!thread_.joinable()) thread_ = std::thread(Work, shared_);
   const std::lock_guard lock(shared_->mutex);
-  shared_->jobs.push_back({pid, std::move(devices), described, {}});
+  shared_->requests.push_back({pid, std::move(devices), described, {}});
   shared_->changed.notify_all();
-  return shared_->jobs.back().answer.get_future();
+  return shared_->requests.back().answer.get_future();
 }
 
 void DeviceSampler::Work(const std::shared_ptr<Shared>& shared) {
   auto monitors = std::make_unique<Monitors>();
   std::unique_lock lock(shared->mutex);
   for (;;) {
-    shared->changed.wait(lock, [&shared] { return shared->stopping || !shared->jobs.empty(); });
+    shared->changed.wait(lock, [&shared] { return shared->stopping || !shared->requests.empty(); });
     if (shared->stopping) break;
-    SamplingJob job = std::move(shared->jobs.front());
-    shared->jobs.pop_front();
+    SampleRequest request = std::move(shared->requests.front());
+    shared->requests.pop_front();
     lock.unlock();
-    job.answer.set_value(monitors->Read(job));
+    request.answer.set_value(monitors->Read(request));
     lock.lock();
   }
   lock.unlock();

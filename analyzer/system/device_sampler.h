@@ -1,3 +1,6 @@
+// Asks the vendors' management libraries how much memory is in use on each GPU. They can take
+// seconds to answer, or hang with their device, so they are called on a thread of their own. That
+// thread starts with the first request, and the destructor abandons it if it does not stop in time.
 #pragma once
 
 #include <future>
@@ -9,8 +12,6 @@
 
 namespace vramtrace {
 
-// Asks the vendors' libraries on a thread of its own, since they can take seconds, or hang with
-// their device. That thread starts with the first request.
 class DeviceSampler {
  public:
   struct Answer {
@@ -23,7 +24,8 @@ class DeviceSampler {
   DeviceSampler(const DeviceSampler&) = delete;
   DeviceSampler& operator=(const DeviceSampler&) = delete;
 
-  // Leaves out the facts of the first `described` devices. `pid` is 0 if it is not known.
+  // Samples all the `devices`. The answer has facts for all but the first `described`, which the
+  // caller has already. `pid` is 0 if it is not known.
   std::future<Answer> Request(int32_t pid, std::vector<DeviceIdentity> devices, size_t described);
 
  private:

@@ -1,3 +1,4 @@
+// A description of one GPU and its present load, whichever vendor's library gave it.
 #pragma once
 
 #include <fmt/format.h>
@@ -9,7 +10,7 @@
 
 namespace vramtrace {
 
-// A GPU at this moment. What is not known is empty or, in `facts`, 0.
+// A field that is unknown is empty or, in `facts`, 0.
 struct Gpu {
   DeviceFacts facts = {};  // The index is negative if programs here cannot use it.
   std::string id = {};     // As in DeviceIdentity.
@@ -20,7 +21,8 @@ struct Gpu {
   std::optional<double> watts = {};
 };
 
-// As the kernel spells it. `location` is the bus, the slot and the function, in 8, 5 and 3 bits.
+// Formats an address as the kernel does: "0000:03:00.0". `location` holds the bus, the slot and the
+// function, in 8, 5 and 3 bits.
 inline std::string PciAddress(uint64_t domain, uint64_t location) {
   return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, location >> 8 & 0xff,
                      location >> 3 & 0x1f, location & 7);

@@ -6,7 +6,7 @@
 
 namespace vramtrace {
 
-// There is only one space of process ids.
+// macOS has no PID namespaces, so an id means the same process everywhere.
 bool IsProcessThatMaps(int32_t /*pid*/, const Path& /*file*/) { return true; }
 
 std::optional<HostSample> ReadHostMemory(int32_t pid) {

@@ -1,4 +1,4 @@
-// What this machine has, for `vramtrace info`. No GPU context is created.
+// Surveys this machine's system, memory and GPUs, for `vramtrace info`. It creates no GPU context.
 #pragma once
 
 #include <sys/utsname.h>
@@ -10,14 +10,15 @@
 
 namespace vramtrace {
 
+// A GPU that is on the PCI bus, and that no vendor's library lists.
 struct UnusableGpu {
   std::string name;
   std::string pci_address;
-  std::string kernel_driver;  // Empty if none has it.
+  std::string kernel_driver;  // Empty if no driver is bound to it.
   std::string reason;
 };
 
-// What is not known is empty, or 0.
+// A field that is unknown is empty, or 0.
 struct Machine {
   std::string os;
   std::string kernel;

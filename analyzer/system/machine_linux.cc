@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "system/host_memory.h"
 #include "system/machine.h"
 #include "system/vendor_gpus.h"
 
@@ -14,24 +15,20 @@ namespace {
 struct Vendor {
   std::string_view id;
   const char* name;
-  std::string_view compute_driver;  // Empty if we do not trace its GPUs.
+  std::string_view compute_driver;  // Empty if this vendor's GPUs are not traced.
 };
 
-// Other makers' display adapters are a hypervisor's software, or a server's console.
+// Other makers' display adapters are left out: they are emulated, or drive a server's console.
 constexpr std::array<Vendor, 3> kVendors = {
     {{"10de", "NVIDIA", "nvidia"}, {"1002", "AMD", "amdgpu"}, {"8086", "Intel", ""}}};
 
-// The rest of the first line that starts so.
+// The rest of the file's first line that begins with `start`. Empty if there is none.
 std::string After(std::string_view start, const Path& path) {
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
     if (line.starts_with(start)) return line.substr(start.size());
   }
   return {};
-}
-
-uint64_t MemoryFigure(std::string_view label) {
-  return std::strtoull(After(label, "/proc/meminfo").c_str(), nullptr, 10) << 10;
 }
 
 std::string ModelName(const Vendor& vendor, const std::string& device) {
@@ -68,7 +65,7 @@ void AddUnusableGpus(Machine& machine) {
     const std::string maker = After("0x", device / "vendor");
     const auto* vendor = std::find_if(kVendors.begin(), kVendors.end(),
                                       [&maker](const Vendor& known) { return known.id == maker; });
-    // AMD's Instinct cards are accelerators, and the rest are display controllers.
+    // AMD's Instinct cards have PCI class 12, accelerator. Other GPUs have 03, display controller.
     const bool is_gpu =
         pci_class.starts_with("03") || (pci_class.starts_with("12") && maker == "1002");
     if (!is_gpu || vendor == kVendors.end() ||
@@ -92,8 +89,9 @@ Machine SurveyMachine() {
   machine.kernel = KernelName();
   if (machine.kernel.find("WSL2") != std::string::npos) machine.os += " on WSL 2";
   machine.libc = fmt::format("glibc {}", gnu_get_libc_version());
-  machine.memory_bytes = MemoryFigure("MemTotal:");
-  machine.available_bytes = MemoryFigure("MemAvailable:");
+  const SystemMemory memory = ReadSystemMemory().value_or(SystemMemory{});
+  machine.memory_bytes = memory.total_bytes;
+  machine.available_bytes = memory.available_bytes;
   AddVendorGpus(machine);
   AddUnusableGpus(machine);
   return machine;

@@ -1,32 +1,23 @@
-#include <mach/mach.h>
 #include <sys/sysctl.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 
 #include "system/capture.h"
+#include "system/host_memory.h"
 #include "system/machine.h"
 
 namespace vramtrace {
 namespace {
 
 template <typename Value>
-Value Control(const char* name) {
+Value Sysctl(const char* name) {
   Value value{};
   size_t size = sizeof(value);
   return sysctlbyname(name, &value, &size, nullptr, 0) == 0 ? value : Value{};
 }
 
-std::string TextControl(const char* name) { return Control<std::array<char, 256>>(name).data(); }
-
-uint64_t AvailableBytes() {
-  vm_statistics64 pages{};
-  mach_msg_type_number_t count = HOST_VM_INFO64_COUNT;
-  host_statistics64(mach_host_self(), HOST_VM_INFO64, reinterpret_cast<host_info64_t>(&pages),
-                    &count);
-  return (uint64_t{pages.free_count} + pages.inactive_count) * static_cast<uint64_t>(getpagesize());
-}
+std::string SysctlText(const char* name) { return Sysctl<std::array<char, 256>>(name).data(); }
 
 // Apple's one GPU is part of the processor, and shares the host's memory.
 Gpu AppleGpu(const Machine& machine) {
@@ -39,7 +30,7 @@ Gpu AppleGpu(const Machine& machine) {
   };
   Gpu gpu;
   gpu.facts.kind = DeviceKind::kMetal;
-  gpu.facts.name = TextControl("machdep.cpu.brand_string");
+  gpu.facts.name = SysctlText("machdep.cpu.brand_string");
   gpu.facts.multiprocessors = static_cast<uint32_t>(figure("gpu-core-count").value_or(0));
   gpu.facts.total_bytes = machine.memory_bytes;
   gpu.used_bytes = figure("In use system memory");
@@ -51,11 +42,12 @@ Gpu AppleGpu(const Machine& machine) {
 
 Machine SurveyMachine() {
   Machine machine;
-  machine.os = "macOS " + TextControl("kern.osproductversion");
+  machine.os = "macOS " + SysctlText("kern.osproductversion");
   machine.kernel = KernelName();
-  machine.memory_bytes = Control<uint64_t>("hw.memsize");
-  machine.available_bytes = AvailableBytes();
-  if (Control<int>("hw.optional.arm64") != 0) {
+  const SystemMemory memory = ReadSystemMemory().value_or(SystemMemory{});
+  machine.memory_bytes = memory.total_bytes;
+  machine.available_bytes = memory.available_bytes;
+  if (Sysctl<int>("hw.optional.arm64") != 0) {
     machine.gpus.push_back(AppleGpu(machine));
   } else {
     machine.notes.emplace_back("the GPUs of a Mac with an Intel processor are not listed");

@@ -1,9 +1,9 @@
-// A vendor's management library, found at run time. It needs no context on any device.
+// One interface to the vendors' management libraries, NVML and ROCm SMI. They report on each GPU
+// and its processes without creating a context on it.
 #pragma once
 
-#include <array>
-#include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +12,7 @@
 
 namespace vramtrace {
 
+// A device's id is as in DeviceIdentity.
 class Monitor {
  public:
   // Tries `folder`, where the traced process found its driver, and then the system's folders. Null
@@ -21,35 +22,15 @@ class Monitor {
 
   virtual ~Monitor() = default;
 
-  // Fills in the reach and the figures that it can. `pid` is 0 if it is not known.
+  // Fills in the figures that the library has, and sets `sample.reach` to say which those are.
+  // `pid` is 0 if it is not known.
   virtual void Read(const std::string& device_id, int32_t pid, DeviceSample& sample) = 0;
 
+  // The id of every device that the library knows.
   virtual std::vector<std::string> Ids() = 0;
 
-  // Without a kind or an index. Empty if the library does not know the device.
+  // The caller fills in the device's kind and index. Empty if the library does not know the device.
   virtual std::optional<Gpu> Describe(const std::string& device_id) = 0;
-};
-
-using VendorText = std::array<char, 256>;
-
-// It is never unloaded, since it may have started threads.
-class VendorLibrary {
- public:
-  static constexpr int kMissing = -1;
-
-  VendorLibrary(const Path& folder, std::initializer_list<const char*> names);
-
-  // The function's status, or kMissing.
-  template <typename... Arguments>
-  int Call(const char* name, Arguments... arguments) const {
-    auto* function = reinterpret_cast<int (*)(Arguments...)>(Find(name));
-    return function != nullptr ? function(arguments...) : kMissing;
-  }
-
- private:
-  void* Find(const char* name) const;
-
-  void* handle_ = nullptr;
 };
 
 }  // namespace vramtrace

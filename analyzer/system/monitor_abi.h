@@ -1,5 +1,6 @@
-// What the vendors' libraries take and fill in. tests/unit/monitor_test.cc holds these to their
-// headers.
+// The constants and structs of CUDA, NVML and ROCm SMI that this folder uses, declared here so that
+// the build needs no vendor's headers. tests/unit/monitor_test.cc checks them against the real
+// ones.
 #pragma once
 
 #include <array>
@@ -7,7 +8,7 @@
 
 namespace vramtrace {
 
-inline constexpr int kNoDevice = 100;  // HIP's too.
+inline constexpr int kNoDevice = 100;  // The same error code in CUDA and HIP.
 inline constexpr int kCudaDriverMismatch = 803;
 inline constexpr int kCudaMultiprocessors = 16;
 inline constexpr int kCudaMajor = 75;
@@ -52,7 +53,7 @@ struct RocmProcess {
   uint32_t pid;
   uint32_t unread;
   uint64_t bytes;
-  std::array<uint64_t, 14> rest;  // Room for later releases.
+  std::array<uint64_t, 14> rest;  // Room for fields that later releases of ROCm add.
 };
 
 }  // namespace vramtrace

@@ -1,12 +1,15 @@
+// The Monitor for NVIDIA's GPUs.
 #include <vector>
 
 #include "system/monitor.h"
 #include "system/monitor_abi.h"
+#include "system/vendor_library.h"
 
 namespace vramtrace {
 namespace {
 
-// NVML counts cores, and asking CUDA would start its driver in the collector. 0 if it is not known.
+// Works out the number of multiprocessors, or 0, from that of cores, which is all that NVML gives.
+// CUDA could tell it, but asking would start CUDA's driver in the collector.
 unsigned Multiprocessors(unsigned cores, int major, int minor) {
   const bool narrow = major == 7 || (minor == 0 && (major == 6 || major == 8));
   const unsigned cores_each = narrow ? 64 : 128;
@@ -97,12 +100,8 @@ class Nvml : public Monitor {
     unsigned count = 0;
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       std::vector<NvmlProcess> processes(count += kRoomToSpare);
-      int status = library_.Call("nvmlDeviceGetComputeRunningProcesses_v3", device, &count,
-                                 processes.data());
-      if (status < 0) {
-        status = library_.Call("nvmlDeviceGetComputeRunningProcesses_v2", device, &count,
-                               processes.data());
-      }
+      const int status = library_.Call("nvmlDeviceGetComputeRunningProcesses_v3", device, &count,
+                                       processes.data());
       if (status == kNvmlInsufficientSize) continue;
       processes.resize(status == 0 ? count : 0);
       return processes;

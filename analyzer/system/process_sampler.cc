@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/clock.h"
 #include "system/host_memory.h"
 
 namespace vramtrace {
@@ -21,8 +22,7 @@ ProcessSampler::ProcessSampler(const ProcessInfo& process, const Path& page)
       start_unix_us_(process.start_unix_us) {}
 
 uint64_t ProcessSampler::Now() const {
-  const int64_t now = std::chrono::system_clock::now().time_since_epoch() / 1us;
-  return static_cast<uint64_t>(std::max<int64_t>(now - start_unix_us_, 0));
+  return static_cast<uint64_t>(std::max<int64_t>(UnixMicroseconds() - start_unix_us_, 0));
 }
 
 std::vector<Fact> ProcessSampler::Take() {

@@ -1,3 +1,5 @@
+// Decides when to sample one process's host and device memory: often while the process is young or
+// allocating, and less and less often while it is idle. No call waits for a vendor's library.
 #pragma once
 
 #include <chrono>
@@ -10,29 +12,28 @@
 
 namespace vramtrace {
 
-// Samples one process's host and device memory: often while it is young or allocates, and ever more
-// seldom while it does not.
 class ProcessSampler {
  public:
-  // `page` is a file that the process keeps mapped.
+  // `page` is a file that the process keeps mapped, which proves that its id is valid here.
   ProcessSampler(const ProcessInfo& process, const Path& page);
 
   // The samples that have come in since the last call.
   std::vector<Fact> Take();
 
-  // What came with them: the facts of each device, once.
+  // The facts that came in with those samples. Each device's are returned once.
   std::vector<DeviceFacts> TakeDeviceFacts() { return std::exchange(facts_, {}); }
 
-  // Begins the next samples if they are due. `active` says that the process has recorded more.
+  // Requests the next samples if they are due. `active` says that the process has recorded more
+  // since the last call, and `gone` that it has ended, so that it holds no memory.
   void Schedule(DeviceSampler& sampler, const std::vector<DeviceIdentity>& devices, bool active,
                 bool gone);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  uint64_t Now() const;
+  uint64_t Now() const;  // In microseconds since the process's start, as its events are timed.
 
-  int32_t pid_;  // 0 if it means another process here.
+  int32_t pid_;  // 0 if the process's id is not valid in this PID namespace.
   int64_t start_unix_us_;
   Clock::time_point first_seen_ = Clock::now();
   Clock::time_point last_active_ = first_seen_;

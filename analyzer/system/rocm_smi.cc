@@ -1,3 +1,4 @@
+// The Monitor for AMD's GPUs.
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
@@ -5,6 +6,7 @@
 
 #include "system/monitor.h"
 #include "system/monitor_abi.h"
+#include "system/vendor_library.h"
 
 namespace vramtrace {
 namespace {
@@ -89,8 +91,8 @@ class RocmSmi : public Monitor {
     const int status =
         library_.Call("rsmi_compute_process_info_by_device_get", pid, device, &process);
     if (status >= 0) return status == 0;
-    // Earlier releases add up all of a process's devices, which serves only if it has just this
-    // one.
+    // A release of ROCm without that function gives only the sum over all the process's devices.
+    // That is this device's figure if the process uses no other.
     std::array<uint32_t, 64> devices{};
     auto count = static_cast<uint32_t>(devices.size());
     return library_.Call("rsmi_compute_process_gpus_get", pid, devices.data(), &count) == 0 &&

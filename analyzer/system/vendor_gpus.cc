@@ -12,20 +12,21 @@
 #include "host/settings.h"
 #include "system/monitor.h"
 #include "system/monitor_abi.h"
+#include "system/vendor_library.h"
 
 namespace vramtrace {
 namespace {
 
-// AMD's libraries print their complaints, on either stream.
-class Silence {
+// Discards stdout and stderr while it lives, because AMD's libraries print their errors to both.
+class OutputSilencer {
  public:
-  Silence() {
+  OutputSilencer() {
     const File nowhere("/dev/null", O_WRONLY);
     Redirect(nowhere.descriptor(), nowhere.descriptor());
   }
-  ~Silence() { Redirect(output_.descriptor(), errors_.descriptor()); }
-  Silence(const Silence&) = delete;
-  Silence& operator=(const Silence&) = delete;
+  ~OutputSilencer() { Redirect(output_.descriptor(), errors_.descriptor()); }
+  OutputSilencer(const OutputSilencer&) = delete;
+  OutputSilencer& operator=(const OutputSilencer&) = delete;
 
  private:
   static void Redirect(int output, int errors) {
@@ -38,7 +39,8 @@ class Silence {
   File errors_{"stderr", dup(STDERR_FILENO), nullptr};
 };
 
-// What a program would find. Only the runtime knows its own order, and which devices are hidden.
+// The devices that CUDA or HIP would show a program. A Monitor cannot tell that: only the runtime
+// knows its own order, and which devices are hidden.
 struct Runtime {
   int status = VendorLibrary::kMissing;
   std::string version = {};
@@ -55,7 +57,7 @@ std::string Text(const VendorLibrary& library, const char* function, int device)
   return text.data();
 }
 
-// As NVML spells it.
+// Formats the device's UUID as NVML does.
 std::string CudaUuid(const VendorLibrary& cuda, int device) {
   std::array<uint8_t, 16> uuid{};
   cuda.Call("cuDeviceGetUuid", uuid.data(), device);
@@ -120,7 +122,8 @@ void Add(DeviceKind kind, Runtime runtime, Monitor* monitor, Machine& machine) {
       gpus.push_back(Describe(monitor, id));
     }
   }
-  // A program may bring a runtime that we cannot find, as PyTorch's ROCm wheels do.
+  // If no runtime is installed, the GPUs still count as usable, since a program may bring its own,
+  // as PyTorch's ROCm wheels do.
   const bool is_missing = runtime.status == VendorLibrary::kMissing;
   for (size_t i = 0; i < gpus.size(); ++i) {
     gpus[i].facts.kind = kind;
@@ -152,7 +155,7 @@ void Add(DeviceKind kind, Runtime runtime, Monitor* monitor, Machine& machine) {
 }  // namespace
 
 void AddVendorGpus(Machine& machine) {
-  const Silence silence;
+  const OutputSilencer silence;
   const std::unique_ptr<Monitor> nvml = Monitor::OpenNvml({});
   Add(DeviceKind::kCuda, AskCuda(nvml.get()), nvml.get(), machine);
 

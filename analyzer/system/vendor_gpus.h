@@ -1,10 +1,11 @@
+// Lists NVIDIA's and AMD's GPUs for the survey of the machine, by asking their libraries.
 #pragma once
 
 #include "system/machine.h"
 
 namespace vramtrace {
 
-// Adds the GPUs that NVIDIA's and AMD's libraries know, numbered as a program would find them.
+// Numbers the GPUs as a program would find them, and adds a note for each library that is missing.
 void AddVendorGpus(Machine& machine);
 
 }  // namespace vramtrace

@@ -1,4 +1,4 @@
-#include "system/monitor.h"
+#include "system/vendor_library.h"
 
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-#include "launch/signal_witness.h"
+#include "launch/group_signal_probe.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -14,12 +14,12 @@
 namespace vramtrace {
 namespace {
 
-// It holds nothing open but the socket, and ends with the launcher. To each byte it answers with
-// its pending signals, and then with the number 0.
-[[noreturn]] void Testify(int socket, const sigset_t& signals) {
+// The probe's main loop. It keeps only the socket open, and exits when the launcher closes that. It
+// answers each byte that it reads with its pending signals, followed by signal number 0.
+[[noreturn]] void RunProbe(int socket, const sigset_t& signals) {
   dup2(socket, 0);
   os::CloseFrom(1);
-  Rename("signal-witness");
+  SetProcessName("signal-witness");
   for (char asked = 0; Uninterrupted([&] { return read(0, &asked, 1); }) == 1;) {
     TakenSignal taken{};
     do {
@@ -31,28 +31,29 @@ namespace {
 
 }  // namespace
 
-SignalWitness::SignalWitness(const sigset_t& signals) {
+GroupSignalProbe::GroupSignalProbe(const sigset_t& signals) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) return;
   pid_ = fork();
   if (pid_ == 0) {
     close(ends[0]);
-    Testify(ends[1], signals);
+    RunProbe(ends[1], signals);
   }
   close(ends[1]);
-  // The launcher replaces its standard descriptors, any of which may have been closed.
+  // If the launcher began with a standard descriptor closed, the socket has that number, and would
+  // be lost when the launcher redirects it. So it moves to a higher one.
   socket_ = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   close(ends[0]);
 }
 
-SignalWitness::~SignalWitness() {
+GroupSignalProbe::~GroupSignalProbe() {
   close(socket_);
   if (pid_ <= 0 || waitpid(pid_, nullptr, WNOHANG) != 0) return;
   kill(pid_, SIGKILL);
   Uninterrupted([this] { return waitpid(pid_, nullptr, 0); });
 }
 
-std::vector<TakenSignal> SignalWitness::TakeSignals() const {
+std::vector<TakenSignal> GroupSignalProbe::TakeSignals() const {
   std::vector<TakenSignal> signals;
   if (send(socket_, "?", 1, MSG_NOSIGNAL) != 1) return signals;
   for (TakenSignal signal{}; Read(signal) && signal.number != 0;) {
@@ -61,11 +62,11 @@ std::vector<TakenSignal> SignalWitness::TakeSignals() const {
   return signals;
 }
 
-bool SignalWitness::Read(TakenSignal& signal) const {
-  constexpr int kLookAgainMs = 50;
+bool GroupSignalProbe::Read(TakenSignal& signal) const {
+  constexpr int kRecheckMs = 50;
   pollfd answer{.fd = socket_, .events = POLLIN, .revents = 0};
-  while (poll(&answer, 1, kLookAgainMs) <= 0) {
-    // The whole group was stopped, and then the launcher alone continued.
+  while (poll(&answer, 1, kRecheckMs) <= 0) {
+    // If the whole group was stopped and only the launcher was continued, the probe must be woken.
     siginfo_t stop{};
     waitid(P_PID, static_cast<id_t>(pid_), &stop, WSTOPPED | WNOHANG);
     if (stop.si_pid != 0) kill(pid_, SIGCONT);

@@ -1,4 +1,4 @@
-#include "launch/collector_watch.h"
+#include "launch/collector_supervisor.h"
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
@@ -18,12 +18,13 @@
 namespace vramtrace {
 namespace {
 
-// A collector that dies of what it reads would die again.
-constexpr int kMostStarts = 8;
+// Restarts are limited, since a collector that crashes on what it reads would crash again.
+constexpr int kMaxStarts = 8;
 
+// Whether the page's process has ended and is not yet collected, or has not yet filled in its page.
 bool AwaitsCollector(const Path& page) {
   try {
-    const auto rings = RingReader::Open(page, RingReader::kOnlooker);
+    const auto rings = RingReader::Open(page, RingReader::kReadOnly);
     return rings == nullptr ||
            (rings->collection() == protocol::Collection::kUnderWay && rings->ProcessIsEnding());
   } catch (const Error&) {
@@ -33,23 +34,23 @@ bool AwaitsCollector(const Path& page) {
 
 }  // namespace
 
-CollectorWatch::Seat CollectorWatch::Fill(const RingFolder& folder) {
-  const std::optional<CollectorSeat> seat =
-      reserved_ ? std::exchange(reserved_, std::nullopt) : CollectorSeat::TryToTake(run_, folder);
-  if (!seat) return Seat::kOccupied;
+bool CollectorSupervisor::EnsureCollector(const RingFolder& folder) {
+  const std::optional<CollectorLock> lock =
+      reserved_ ? std::exchange(reserved_, std::nullopt) : CollectorLock::TryAcquire(run_, folder);
+  if (!lock) return true;
   std::array<int, 2> ends{};
-  if (starts_ == kMostStarts || socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) {
-    return Seat::kVacant;
+  if (starts_ == kMaxStarts || socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) {
+    return false;
   }
   ++starts_;
   sockets_.emplace_back("the collector", ends[0], nullptr);
   const File theirs("the launcher", ends[1], nullptr);
-  if (last_call_) shutdown(ends[0], SHUT_WR);
-  CollectInBackground(*seat, theirs.descriptor());
-  return Seat::kOccupied;
+  if (shutting_down_) shutdown(ends[0], SHUT_WR);
+  CollectInBackground(*lock, theirs.descriptor());
+  return true;
 }
 
-void CollectorWatch::RelayWarnings() const {
+void CollectorSupervisor::RelayWarnings() const {
   std::array<char, 4096> text{};
   for (const File& socket : sockets_) {
     for (ssize_t size = 0;
@@ -59,62 +60,62 @@ void CollectorWatch::RelayWarnings() const {
   }
 }
 
-void CollectorWatch::Begin() {
+void CollectorSupervisor::Begin() {
   const std::optional<RingFolder> folder = CreateRingFolder(run_);
-  if (folder) reserved_ = CollectorSeat::TryToTake(run_, *folder);
+  if (folder) reserved_ = CollectorLock::TryAcquire(run_, *folder);
 }
 
-void CollectorWatch::Cancel() {
+void CollectorSupervisor::Cancel() {
   if (reserved_)
     protocol::RemoveRingFolder(reserved_->folder.path().c_str(), reserved_->link.c_str());
 }
 
-void CollectorWatch::Tend() {
+void CollectorSupervisor::Poll() {
   RelayWarnings();
   try {
-    if (starts_ == kMostStarts) return;
-    if (const std::optional<RingFolder> folder = CreateRingFolder(run_)) Fill(*folder);
+    if (starts_ == kMaxStarts) return;
+    if (const std::optional<RingFolder> folder = CreateRingFolder(run_)) EnsureCollector(*folder);
   } catch (const Error& error) {
     spdlog::debug("the shim finds another place, and says so: {}", error.what());
   }
 }
 
-void CollectorWatch::CallLast() {
-  last_call_ = true;
-  starts_ = std::min(starts_, kMostStarts - 2);
+void CollectorSupervisor::BeginShutdown() {
+  shutting_down_ = true;
+  starts_ = std::min(starts_, kMaxStarts - 2);  // Finishing always gets two more attempts.
   for (const File& socket : sockets_) shutdown(socket.descriptor(), SHUT_WR);
 }
 
-bool CollectorWatch::HasPulse(const Path& folder) {
+bool CollectorSupervisor::HasHeartbeat(const Path& folder) {
   std::error_code gone;
-  const Pulse now{std::filesystem::last_write_time(folder, gone), Clock::now()};
-  Pulse& last = pulses_.try_emplace(folder, now).first->second;
+  const Heartbeat now{std::filesystem::last_write_time(folder, gone), Clock::now()};
+  Heartbeat& last = heartbeats_.try_emplace(folder, now).first->second;
   if (last.touched != now.touched) last = now;
   return now.seen - last.seen < std::chrono::microseconds(protocol::kCollectorTimeoutUs);
 }
 
-bool CollectorWatch::IsSettled(bool tidy) {
-  bool settled = true;
+bool CollectorSupervisor::IsFinished(bool wait_for_removal) {
+  bool finished = true;
   std::optional<Path> stuck;
   for (const RingFolder& folder : RingFoldersOfThisHost(run_)) {
     const std::vector<Path> pages = ListBySuffix(folder.path, protocol::kPageSuffix);
-    const bool awaited = pages.empty() ? tidy && ListBySuffix(folder.path, "").empty()
+    const bool awaited = pages.empty() ? wait_for_removal && ListBySuffix(folder.path, "").empty()
                                        : std::any_of(pages.begin(), pages.end(), AwaitsCollector);
     if (!awaited) continue;
-    if (Fill(folder) == Seat::kOccupied && HasPulse(folder.path)) {
-      settled = false;
+    if (EnsureCollector(folder) && HasHeartbeat(folder.path)) {
+      finished = false;
     } else if (!pages.empty()) {
       stuck = folder.path;
     }
   }
   RelayWarnings();
-  if (settled && stuck && !std::exchange(gave_up_, true)) {
+  if (finished && stuck && !std::exchange(gave_up_, true)) {
     spdlog::warn(
         "the collector has stopped, so the logs are unfinished; every view reads the last "
         "events from {}",
         stuck->native());
   }
-  return settled;
+  return finished;
 }
 
 }  // namespace vramtrace
