@@ -1,5 +1,6 @@
-// What pip puts on PATH. It becomes the command inside the Python package, with no interpreter or
-// shell in between to cost time or to change signals and the environment.
+// The `vramtrace` that pip puts on PATH. It finds the real command inside the Python package and
+// calls exec on it. A script could do that too, but its interpreter would take time to start, and
+// would change signal settings and the environment.
 #include <glob.h>
 #include <unistd.h>
 
@@ -11,12 +12,13 @@
 
 namespace {
 
-// One prefix can serve several Pythons, each with another version of us.
-constexpr const char* kRecord = "/vramtrace-" VRAMTRACE_VERSION ".dist-info";
+// One prefix can serve several Pythons, each with another version of vramtrace. pip's record of
+// this version shows which of them this program belongs to.
+constexpr const char* kDistInfo = "/vramtrace-" VRAMTRACE_VERSION ".dist-info";
 
 std::string FolderOf(const std::string& path) { return path.substr(0, path.rfind('/')); }
 
-std::string Literally(const std::string& path) {
+std::string EscapedForGlob(const std::string& path) {
   std::string pattern;
   for (const char character : path) {
     if (std::strchr("*?[\\", character) != nullptr) pattern += '\\';
@@ -31,10 +33,10 @@ int main(int /*count*/, char** arguments) {
   vramtrace::protocol::PathBuffer self{};
   vramtrace::protocol::FindMappedPath(reinterpret_cast<uintptr_t>(&FolderOf), self);
   const std::string prefix = FolderOf(FolderOf(self.data()));
-  // First as in an environment or under --user, and then as under --target.
+  // The first pattern fits a virtual environment and `pip install --user`, the second `--target`.
   for (const char* packages : {"/lib*/*/*-packages", ""}) {
     glob_t found{};
-    glob((Literally(prefix) + packages + kRecord).c_str(), 0, nullptr, &found);
+    glob((EscapedForGlob(prefix) + packages + kDistInfo).c_str(), 0, nullptr, &found);
     for (size_t i = 0; i < found.gl_pathc; ++i) {
       execv((FolderOf(found.gl_pathv[i]) + "/vramtrace/bin/vramtrace").c_str(), arguments);
     }

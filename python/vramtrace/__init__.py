@@ -29,7 +29,7 @@ __all__ = [
 
 
 def load_ipython_extension(shell: object) -> None:
-    """For `%load_ext vramtrace`, which has lines named by cell."""
+    """Called by `%load_ext vramtrace`. From then on, views name a notebook's lines by cell."""
     _cells.follow(shell)
 
 

@@ -1,4 +1,4 @@
-"""`python -m vramtrace` is the command, for an installation whose scripts are not on PATH."""
+"""`python -m vramtrace` runs the command, for an installation whose scripts are not on PATH."""
 
 import os
 import signal
@@ -10,7 +10,7 @@ def main() -> None:
     # An editable installation has the sources in one folder and the command in another.
     places = [Path(folder, "bin/vramtrace") for folder in sys.modules["vramtrace"].__path__]
     for command in filter(Path.exists, places):
-        # Python ignores these, and the traced program would inherit that.
+        # Python sets these signals to be ignored, and the traced program would inherit that.
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
         os.execv(command, ["vramtrace", *sys.argv[1:]])

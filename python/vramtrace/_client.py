@@ -1,4 +1,9 @@
-"""Asks the analyzer, which follows this process's trace from a process of its own."""
+"""Gets figures from the analyzer, a `vramtrace --serve` process that follows this process's trace.
+
+Questions and answers are lines of JSON on a socket. With each question, a numbered mark goes into
+the trace. The analyzer reads up to that mark before it answers, so the answer is exact for the
+moment of the call.
+"""
 
 from __future__ import annotations
 
@@ -15,10 +20,11 @@ from typing import Any
 from . import _shim, _torch
 from ._errors import Error, InexactWarning
 
-# For regions, trackers and questions alike.
+# Gives a unique number to each region, tracker and question.
 new_number = itertools.count(1).__next__
 
-# The trackers that have been collected since the last question.
+# The numbers of trackers that have been garbage-collected. The next question passes them on, so
+# that the analyzer can drop their state.
 forgotten: list[int] = []
 
 _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
@@ -31,7 +37,8 @@ class _Connection:
         self._socket.settimeout(None)
         self._identity = self._identify()
         self._unread = b""
-        # The command forks and returns, so the program has no child of ours to wait for.
+        # The command forks and returns, so the analyzer is not a child that the program could find
+        # itself waiting for.
         with theirs:
             try:
                 subprocess.run(
@@ -54,7 +61,10 @@ class _Connection:
         return None
 
     def is_open(self) -> bool:
-        """A program may close every descriptor, and give the number to a file of its own."""
+        """Whether the descriptor is still this socket.
+
+        A program may close every descriptor, and then open a file that gets the same number.
+        """
         return self._identify() == self._identity
 
     def close(self) -> None:
@@ -65,7 +75,7 @@ class _Connection:
 
     def exchange(self, question: dict[str, Any]) -> dict[str, Any]:
         self._socket.sendall(json.dumps(question).encode() + b"\n", _NO_SIGPIPE)
-        # Answers to questions that Ctrl-C interrupted come first.
+        # If Ctrl-C interrupted earlier questions, their answers come first, and are skipped.
         start = b'{"mark":%d,' % question["mark"]
         while True:
             line, ended, rest = self._unread.partition(b"\n")
@@ -118,18 +128,18 @@ class _Client:
 _client = _Client()
 
 
-def _start_afresh() -> None:
+def _reset_after_fork() -> None:
     global _client
     _client.disconnect()
     _client = _Client()
 
 
 if _shim.is_active():
-    os.register_at_fork(after_in_child=_start_afresh)
+    os.register_at_fork(after_in_child=_reset_after_fork)
 
 
 def ask(what: str, **details: object) -> dict[str, Any]:
-    """analyzer/client/answers.cc has the questions."""
+    """Asks one of the questions that analyzer/client/answers.cc defines, and returns its answer."""
     answer = _client.ask({"ask": what, **details})
     if "error" in answer:
         raise Error(answer["error"])
@@ -137,6 +147,7 @@ def ask(what: str, **details: object) -> dict[str, Any]:
 
 
 def ask_figures(what: str, **details: object) -> dict[str, Any]:
+    """Like `ask`, but warns if lost events make the answer inexact."""
     answer = ask(what, **details)
     warn_of_loss(answer)
     return answer

@@ -1,3 +1,5 @@
+"""`describe()`, which reports on tensors, arrays and lists, and finds the line that made each."""
+
 from __future__ import annotations
 
 import dataclasses
@@ -9,7 +11,7 @@ from . import _client, _text, _torch
 
 @dataclasses.dataclass
 class Description:
-    """One argument of `describe()`. What it does not have is None."""
+    """Describes one argument of `describe()`. A field that does not apply to it is None."""
 
     kind: str
     shape: tuple[int, ...] | None = None
@@ -51,7 +53,7 @@ class Description:
 
 
 class Descriptions(list[Description]):
-    """Prints as a table."""
+    """The list that `describe()` returns, which prints as a table."""
 
     def __repr__(self) -> str:
         head = "#|type|shape|dtype|device|storage|element|address|contiguous|shares|allocated at"
@@ -71,7 +73,7 @@ def _of_tensor(tensor: Any) -> Description:
         storage = tensor.untyped_storage()
         row.storage_address, row.address = storage.data_ptr(), tensor.data_ptr()
         row.storage_bytes, row.contiguous = storage.nbytes(), tensor.is_contiguous()
-    except RuntimeError:  # Sparse tensors, and subclasses that wrap others.
+    except RuntimeError:  # Sparse tensors have no storage, nor do subclasses that wrap others.
         row.storage_address = None
     if not row.storage_address:
         row.origin = "has no storage of its own"
@@ -89,7 +91,7 @@ def _interface(value: object) -> Any:
 
 
 def _extent(array: Any) -> tuple[int, int]:
-    """The lowest address that it reaches, and how many bytes it spans."""
+    """The lowest address of the array's memory, and how many bytes that memory spans."""
     if _is_tensor(array):
         return array.untyped_storage().data_ptr(), array.untyped_storage().nbytes()
     interface = _interface(array)

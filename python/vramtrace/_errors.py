@@ -1,3 +1,5 @@
+"""The package's exceptions and warnings."""
+
 from __future__ import annotations
 
 import itertools
@@ -9,7 +11,7 @@ _PLAIN_ARGUMENT = re.compile(r"(-[a-z]|--[a-z_-]+)?=?[0-9.e-]{0,5}")
 
 
 class Error(RuntimeError):
-    """A figure cannot be had."""
+    """vramtrace cannot give the figure that was asked for."""
 
 
 class NotTracedError(Error):
@@ -21,12 +23,13 @@ class InexactWarning(RuntimeWarning):
 
 
 def _command() -> list[str]:
+    """The command that started this process, to show in advice."""
     spec = getattr(sys.modules.get("__main__"), "__spec__", None)
     if spec is not None:
         program = ["-m", spec.name.removesuffix(".__main__")]
     else:
         program = {"-c": ["-c", "..."], "": []}.get(sys.argv[0], sys.argv[:1])
-    # People paste errors into bug reports, and an argument may be a secret.
+    # People paste errors into bug reports, so this stops before any argument that may be a secret.
     plain = list(itertools.takewhile(_PLAIN_ARGUMENT.fullmatch, sys.argv[1:]))
     return [sys.executable, *program, *plain, *(["..."] if plain != sys.argv[1:] else [])]
 

@@ -1,3 +1,5 @@
+"""`region()`, which measures memory across a `with` block or a function call."""
+
 from __future__ import annotations
 
 import contextlib
@@ -35,11 +37,12 @@ class _Visit:
     number: int
     before: dict[str, Any] = dataclasses.field(default_factory=dict)
     after: dict[str, Any] = dataclasses.field(default_factory=dict)
+    # PyTorch's own count of tensor bytes on Apple's GPU, at each end.
     mps: list[int | None] = dataclasses.field(default_factory=list)
     error: Error | None = None
 
     def ask(self, what: str, **details: object) -> dict[str, Any]:
-        """Trouble waits until a figure is read: a region must not stop the code inside it."""
+        """Keeps any error until a figure is read, since a region must not stop the code in it."""
         self.mps.append(_torch.mps_tensor_bytes())
         try:
             return _client.ask(what, **details)
@@ -48,14 +51,14 @@ class _Visit:
             return {}
 
 
-# Each thread and each asyncio task has its own.
+# The regions that are open, innermost last. Each thread and each asyncio task has its own list.
 _open: contextvars.ContextVar[tuple[tuple[Region, _Visit], ...]] = contextvars.ContextVar(
     "vramtrace.regions", default=()
 )
 
 
 class Region:
-    """What `region()` gives. Its figures are those of the last time that it ended."""
+    """What `region()` returns. It can be entered many times; its figures are of the last to end."""
 
     def __init__(self, name: str | None, device: object, empty_cache: bool) -> None:
         self.name = name
@@ -87,7 +90,8 @@ class Region:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        # A generator can be left in another thread than it was entered in.
+        # A generator can enter a region in one thread and leave it in another, where it is not in
+        # the list of open ones. Then the newest visit is the one that ends.
         visit = next((it for owner, it in reversed(_open.get()) if owner is self), self._newest)
         _open.set(tuple(entry for entry in _open.get() if entry[1] is not visit))
         if visit is not None:
@@ -142,12 +146,12 @@ class Region:
 
     @property
     def device(self) -> str:
-        """The one asked for; else the GPU whose use rose most; else "cpu"."""
+        """The device that was asked for; else the GPU whose use rose most; else "cpu"."""
         return str(self._visit().after["device"])
 
     @property
     def start(self) -> int:
-        """Bytes in use: tensors, and what libraries allocate directly."""
+        """The bytes in use at the start: tensors, and what libraries allocate directly."""
         return self._layer("in_use")[0]
 
     @property

@@ -1,4 +1,7 @@
-"""The functions of the preloaded shim, from preload/hooks/api/python_package.cc."""
+"""Calls the preloaded shim, whose side is in preload/hooks/api/python_package.cc.
+
+In a process without the shim, the functions that record something do nothing.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ from typing import Any
 
 from ._errors import Error, not_traced
 
-# PyDLL keeps the GIL, which these calls are too short to give up.
+# PyDLL holds the GIL during a call. These calls are too short for releasing it to pay.
 _process = ctypes.PyDLL(None) if os.name == "posix" else None
 
 
@@ -27,7 +30,7 @@ _begin = _function("begin", _id, _text)
 _cell = _function("cell", _text, _text, ctypes.c_uint32, _text)
 _start = _function("start", ctypes.POINTER(_text), result=ctypes.c_int)
 end_region = _function("end", _id)
-milestone = _function("milestone", _id)
+milestone = _function("milestone", _id)  # Records a numbered mark that has no name.
 
 
 def _encode(text: str) -> bytes:
@@ -53,7 +56,7 @@ def name_cell(file: str, name: str, first_line: int, text: str) -> None:
 
 
 def start() -> tuple[bytes, bytes]:
-    """The vramtrace command, and this process's trace."""
+    """Makes sure that recording has begun. Returns the paths of the command and of this trace."""
     if not _active:
         raise not_traced()
     paths = (_text * 3)()

@@ -1,8 +1,9 @@
+"""Formats sizes and tables in the same way as the command's views."""
+
 from __future__ import annotations
 
 
 def size(count: int | None) -> str:
-    """As the views print it."""
     if count is None:
         return "-"
     if count < 1024:

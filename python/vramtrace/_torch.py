@@ -1,4 +1,4 @@
-"""What only PyTorch can tell or do. It is never imported here, and no GPU is woken."""
+"""Uses PyTorch if the program has imported it. This never imports it, or initializes a GPU."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ def empty_cache() -> None:
 
 
 def device_name(device: object) -> int | str | None:
-    """A number is that GPU of whichever vendor, since PyTorch calls AMD's "cuda" too."""
+    """Turns a PyTorch device into what the analyzer takes.
+
+    A GPU becomes its index alone, without a vendor, since PyTorch calls AMD's GPUs "cuda" too.
+    """
     if device is None or isinstance(device, int):
         return device
     kind, _, index = str(device).partition(":")

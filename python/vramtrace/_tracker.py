@@ -1,3 +1,5 @@
+"""`MemTracker`, which writes a log entry each time the program calls `track()`."""
+
 from __future__ import annotations
 
 import datetime
@@ -15,7 +17,8 @@ class MemTracker:
     """Stands in for the class of that name in gpu_mem_track.py.
 
     `path` goes in front of the log's name, so a folder needs its slash. With `detail=False` the
-    log has the totals alone. `verbose` has no effect: there are no passing errors to print.
+    log has the totals alone. `verbose` is accepted and has no effect, since there are none of
+    the harmless errors that it would print.
     """
 
     def __init__(
@@ -37,7 +40,7 @@ class MemTracker:
         caller = sys._getframe(1)
         if not _shim.is_active():
             raise not_traced()
-        # Opened first, so that a bad path loses no rows.
+        # The analyzer gives each row only once, so the log is opened first: a bad path loses none.
         with open(self.gpu_profile_fn, "ab") as log:
             answer = _client.ask_figures(
                 "track",

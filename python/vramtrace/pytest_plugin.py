@@ -1,4 +1,4 @@
-"""@pytest.mark.limit_gpu_memory("2 GiB")"""
+"""The pytest plugin. `@pytest.mark.limit_gpu_memory("2 GiB")` fails a test that needs more."""
 
 from __future__ import annotations
 
@@ -33,13 +33,15 @@ def _read(marker: pytest.Mark) -> dict[str, object]:
 
 
 def _verdict(limit: dict[str, object]) -> str:
+    """Why the test fails its limit, or "" if it passes."""
     answer = _client.ask("end_limit", **limit)
     if answer["lost_events"] and not answer["text"]:
         return "events were lost for lack of room, so the peak is not known"
     return str(answer["text"])
 
 
-# Wrappers of the older kind, which every pytest knows: this module loads wherever it is installed.
+# pytest loads this plugin wherever vramtrace is installed, even if no test uses it. So it uses
+# `hookwrapper`, which every version of pytest knows, and not the newer `wrapper`.
 @pytest.hookimpl(hookwrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     marker = item.get_closest_marker(_MARKER)
@@ -59,7 +61,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     setattr(item, _FAILURE, failure and f"{_MARKER}: {failure.rstrip()}")
 
 
-# Innermost, so that xfail and reruns see the failure as any other.
+# The failure is set before pytest builds the report, so xfail and reruns treat it like any other.
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> None:
     failure = getattr(item, _FAILURE, "")
