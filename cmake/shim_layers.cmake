@@ -3,10 +3,11 @@
 #
 #   add_shim_layer(LINKS shim_events LINUX_SOURCES hip.cc EXPORTS hip*)
 #
-# SOURCES serve every platform. EXPORTS are the symbols, or patterns of them, that the folder exports
-# on Linux; all others are hidden.
+# SOURCES serve every platform. EXPORTS are the symbols, or patterns of them, that the folder
+# exports on Linux; all others are hidden.
 function(add_shim_layer)
-  cmake_parse_arguments(PARSE_ARGV 0 shim "" "" "LINKS;SOURCES;LINUX_SOURCES;DARWIN_SOURCES;EXPORTS")
+  cmake_parse_arguments(PARSE_ARGV 0 shim "" ""
+    "LINKS;SOURCES;LINUX_SOURCES;DARWIN_SOURCES;EXPORTS")
   if(APPLE)
     list(APPEND shim_SOURCES ${shim_DARWIN_SOURCES})
   else()

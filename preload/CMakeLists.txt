@@ -2,8 +2,8 @@
 include(${PROJECT_SOURCE_DIR}/cmake/shim_layers.cmake)
 
 # A preloaded libstdc++ would shadow the newer one that PyTorch needs, so the shim links as C. Its
-# unwind tables let the program's exceptions pass through the hooks. It is never sanitized: it has to
-# load into programs that are not.
+# unwind tables let the program's exceptions pass through the hooks. It is never sanitized: it has
+# to load into programs that are not.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)

@@ -225,8 +225,4 @@ bool InShim(const void* address) {
 
 DynamicTables ShimTables() { return {reinterpret_cast<uintptr_t>(&kShimStart), _DYNAMIC}; }
 
-bool IsCxxHook(const char* symbol) {
-  return symbol[0] == '_' && symbol[1] == 'Z' && ShimTables().Definition(symbol) != nullptr;
-}
-
 }  // namespace vramtrace::shim

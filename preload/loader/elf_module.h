@@ -129,7 +129,4 @@ bool VisitModuleAt(const void* address, Visit visit) {
 bool InShim(const void* address);
 DynamicTables ShimTables();
 
-// Whether the shim exports this mangled C++ name, as it does for each of PyTorch's hooks.
-bool IsCxxHook(const char* symbol);
-
 }  // namespace vramtrace::shim

@@ -123,6 +123,10 @@ void* AnyDefinition(const char* name) {
   return found;
 }
 
+bool IsCxxHook(const char* symbol) {
+  return symbol[0] == '_' && symbol[1] == 'Z' && ShimTables().Definition(symbol) != nullptr;
+}
+
 [[gnu::noinline]] void CountUnloads() {
   uint64_t unloads = 0;
   IterateModules(

@@ -38,6 +38,9 @@ extern constinit LibcFunction<int(void*)> g_real_dlclose;
 // this calls dlsym, so it sees only the global scope, and the caller must not hold the SlowLock.
 void* AnyDefinition(const char* name);
 
+// Whether the shim exports this mangled C++ name, as it does for each of PyTorch's hooks.
+bool IsCxxHook(const char* symbol);
+
 // Changes after a library is unloaded, when other code may come to lie at its addresses.
 extern constinit std::atomic<uint64_t> g_unload_count;
 
