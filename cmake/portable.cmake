@@ -1,8 +1,8 @@
 # The portable build: conda-forge's compiler and libraries, against glibc 2.28. They are fetched
 # once, into the scripts' cache. Include this before a language is enabled.
 #
-# Sets portable_root and portable_licenses. Under VRAMTRACE_PORTABLE=AUTO, it leaves them unset where
-# the packages cannot be had.
+# Sets portable_root and portable_licenses. VRAMTRACE_PORTABLE=AUTO leaves them unset on a machine
+# that is not Linux or has no conda. A download that fails is always an error.
 set(glibc_floor 2.28)
 string(REPLACE x86_64 64 platform linux-${CMAKE_SYSTEM_PROCESSOR})
 # Near Debian 12's versions, which the tests run on. This libunwind needs libc alone, so nothing
@@ -45,12 +45,12 @@ function(gather_licenses folder)
       file(COPY ${extracted_package_dir}/info/licenses/ DESTINATION ${folder}/${name})
     endif()
   endforeach()
-  # The LGPL and GCC's exception are both additions to this text.
+  # The LGPL and GCC's runtime exception both refer to the GPL, so its text is shipped too.
   read_package(binutils_impl_${platform})
   file(COPY_FILE ${extracted_package_dir}/info/licenses/COPYING3 ${folder}/GPL-3)
 endfunction()
 
-# As it comes, the compiler has everything that it links look in its folder at run time.
+# conda-forge's compiler gives each binary an RPATH to its own folder, which users will not have.
 function(drop_default_rpath)
   file(GLOB path ${portable}/root/lib/gcc/*/*/specs)
   file(READ ${path} specs)
@@ -58,12 +58,13 @@ function(drop_default_rpath)
   file(WRITE ${path} "${specs}")
 endfunction()
 
-# Sets `obstacle` if it cannot.
+# Sets `obstacle` if this machine cannot have a portable build.
 function(fetch_portable)
   if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR CMAKE_CROSSCOMPILING)
     set(obstacle "is for Linux, and for the machine's own processor" PARENT_SCOPE)
     return()
   endif()
+  set(or_system "VRAMTRACE_PORTABLE=OFF builds with the system's compiler and libraries instead.")
   set(made_by "")
   find_program(conda NAMES micromamba mamba conda $ENV{MAMBA_EXE} $ENV{CONDA_EXE}
     NO_CMAKE_SYSTEM_PATH NO_CACHE)
@@ -83,8 +84,8 @@ function(fetch_portable)
     set(obstacle "needs micromamba, mamba or conda on PATH" PARENT_SCOPE)
     return()
   elseif(failure)
-    set(obstacle "cannot lock ${portable}.lock; set VRAMTRACE_CACHE to another folder" PARENT_SCOPE)
-    return()
+    message(FATAL_ERROR "The portable build cannot lock ${portable}.lock. Set VRAMTRACE_CACHE to "
+      "another folder. ${or_system}")
   endif()
 
   message(STATUS "Fetching a compiler and libraries from conda-forge into ${portable}")
@@ -95,8 +96,8 @@ function(fetch_portable)
     --channel conda-forge ${packages} RESULT_VARIABLE failure)
   if(failure)
     file(REMOVE_RECURSE ${portable})
-    set(obstacle "could not get its packages from conda-forge" PARENT_SCOPE)
-    return()
+    message(FATAL_ERROR "The portable build could not get its packages from conda-forge. "
+      "${or_system}")
   endif()
   drop_default_rpath()
   gather_licenses(${portable}/licenses)

@@ -1,6 +1,6 @@
 set(CUDA12_ROOT "" CACHE PATH "CUDA 12's headers and runtime")
 set(CUDA13_ROOT "" CACHE PATH "A CUDA 13 toolkit with nvcc")
-set(VRAMTRACE_TORCH_ENVS "" CACHE STRING "Virtual environments with PyTorch's CUDA wheel")
+set(VRAMTRACE_TORCH_ENVS "" CACHE STRING "Virtual environments with the cuBLAS of PyTorch's wheels")
 
 if(NOT CUDA12_ROOT OR (VRAMTRACE_TESTS AND NOT CUDA13_ROOT))
   message(FATAL_ERROR "Set CUDA12_ROOT and CUDA13_ROOT, or let scripts/test do it.")
@@ -22,4 +22,15 @@ if(VRAMTRACE_TESTS)
   add_executable(dump_ledger tools/dump_ledger.cc)
   target_link_libraries(dump_ledger PRIVATE vramtrace_analyzer)
   set_target_properties(dump_ledger PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+
+  # Every test build has it, so that it is linted.
+  set(reports ${PROJECT_BINARY_DIR}/sanitizer-reports)
+  add_library(sanitizer_options OBJECT tools/sanitizer_options.cc)
+  target_compile_definitions(sanitizer_options PRIVATE LOG_PATH="${reports}/report")
+  if(VRAMTRACE_SANITIZE)
+    file(MAKE_DIRECTORY ${reports})
+    target_link_libraries(vramtrace PRIVATE sanitizer_options)
+    # With GCC's shared runtimes, UBSan ignores log_path in a program that also has ASan.
+    target_link_options(vramtrace PRIVATE $<$<CXX_COMPILER_ID:GNU>:-static-libasan -static-libubsan>)
+  endif()
 endif()

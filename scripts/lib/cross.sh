@@ -33,17 +33,15 @@ make_aarch64_root() {
 
 configure_aarch64() {
   need_build_packages
-  need_packages g++-aarch64-linux-gnu qemu-user
+  need_packages g++-aarch64-linux-gnu
   need_cuda12
   once "$cache/aarch64" make_aarch64_root "$cache/aarch64" libunwind8 libunwind-dev liblzma5
-  configure "$root/build/aarch64" --toolchain "$root/cmake/toolchain_aarch64.cmake" \
-    -DAARCH64_ROOT="$cache/aarch64" -DCUDA12_ROOT="$cache/cuda12" -DVRAMTRACE_ANALYZER=OFF \
-    -DVRAMTRACE_SIMGPU=ON -DVRAMTRACE_CROSS_TESTS=ON -DVRAMTRACE_WERROR=ON
+  configure aarch64
 }
 
 zig_target=aarch64-macos.13.0
 
-# make_zig FOLDER REQUIREMENT TARGET: CMake wants each tool as one word.
+# make_zig FOLDER REQUIREMENT TARGET: CMake takes each tool as one word, so each gets a script.
 make_zig() {
   uv pip install --python /usr/bin/python3 --no-deps --target "$1" "$2"
   local tool options
@@ -67,16 +65,12 @@ make_macos_sources() {
   for library in CLI fmt nlohmann spdlog; do ln -s "/usr/include/$library" "$1/include"; done
 }
 
-# Nothing will run it, so it is not optimized.
 configure_macos() {
   need_build_packages
   need_packages lld llvm xz-utils
   once "$cache/zig" make_zig "$cache/zig" ziglang==0.15.2 "$zig_target"
   once "$cache/macos" make_macos_sources "$cache/macos" abseil libzstd
-  configure "$root/build/macos" --toolchain "$root/cmake/toolchain_macos.cmake" \
-    -DZIG_ROOT="$cache/zig" -DMACOS_SOURCES="$cache/macos" -DVRAMTRACE_CROSS_TESTS=ON \
-    -DVRAMTRACE_WERROR=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_{C,CXX}_FLAGS="-O0 -g0" \
-    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+  configure macos
 }
 
 # describe_macos_build FOLDER: a compilation database that spells out what zig adds to each command.

@@ -10,6 +10,7 @@ mkdir -p "$cache"
 {
   newest_torch=2.16.0
   older_torch=2.7.1
+  pytest_requirement=pytest==9.2.0
   python_versions=(3.9 3.10 3.11 3.12 3.13 3.14)
 }
 
@@ -22,7 +23,7 @@ fail() {
 
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then
-    say "Not Debian or Ubuntu; assuming that the likes of these are installed: $*"
+    say "Not Debian or Ubuntu; assuming that equivalents of these are installed: $*"
     return
   fi
   local package missing=() as_root=()
@@ -41,7 +42,7 @@ need_packages() {
 }
 
 need_homebrew_packages() {
-  command -v brew >/dev/null || fail "install Homebrew, or with another tool the likes of: $*"
+  command -v brew >/dev/null || fail "install Homebrew, or install these another way: $*"
   local package
   for package in "$@"; do
     brew list --versions "$package" >/dev/null || brew install "$package" >&2
@@ -85,10 +86,17 @@ make_environment() {
   uv pip install --python "$1" "${@:3}"
 }
 
+# make_conda_environment FOLDER PACKAGE...
+make_conda_environment() {
+  local conda
+  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+    fail "put micromamba, mamba or conda on PATH, to install: ${*:2}"
+  "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >/dev/null
+}
+
 make_python() {
   if command -v micromamba >/dev/null; then
-    micromamba create --yes --prefix "$1" --channel conda-forge "python=$2" \
-      "python_abi=*=*_cp${2/./}" >/dev/null
+    make_conda_environment "$1" "python=$2" "python_abi=*=*_cp${2/./}"
   else
     uv venv --no-project --managed-python --python "$2" "$1"
   fi
@@ -100,10 +108,11 @@ need_python() { once "$cache/python$1" make_python "$cache/python$1" "$1"; }
 
 need_tools() {
   once "$cache/tools" make_environment "$cache/tools" /usr/bin/python3 \
-    pytest==9.2.0 pytest-xdist==3.9.0 ruff==0.17.8 mypy==2.5.0 clang-format==23.1.5 clang-tidy==23.1.7
+    "$pytest_requirement" pytest-xdist==3.9.0 ruff==0.17.8 mypy==2.5.0 clang-format==23.1.5 \
+    clang-tidy==23.1.7
 }
 
-# The system's Python if both wheels are built for it.
+# Uses the system's Python if both versions of PyTorch have a wheel for it.
 need_torch() {
   local python=/usr/bin/python3
   need_packages python3
@@ -114,6 +123,12 @@ need_torch() {
   once "$cache/torch$1" make_environment "$cache/torch$1" "$python" "torch==$1" numpy
 }
 
+# The cuBLAS of those two wheels. The simulated GPU takes the list of its functions from it.
+need_cublas() {
+  once "$cache/cublas" make_environment "$cache/cublas" /usr/bin/python3 --no-deps \
+    nvidia-cublas-cu12==12.6.4.1 nvidia-cublas==13.4.3.11
+}
+
 # make_clients FOLDER PYTHON REQUIREMENT...
 make_clients() { uv pip install --python "$2" --target "$1" "${@:3}"; }
 
@@ -122,7 +137,7 @@ need_clients() {
   need_torch "$newest_torch"
   once "$cache/clients" make_clients "$cache/clients" "$cache/torch$newest_torch/bin/python" \
     transformers==5.27.1 numba==0.68.1 numba-cuda==0.30.4 cuda-bindings==13.5.1 cuda-core==1.3.1 \
-    numpy==2.4.6 ipykernel==7.4.0 nvtx==0.2.17 pytest==9.2.0
+    numpy==2.4.6 ipykernel==7.4.0 nvtx==0.2.17 "$pytest_requirement"
 }
 
 # make_cuda FOLDER REQUIREMENT...: gathers NVIDIA's wheels into a toolkit's layout.
@@ -152,25 +167,21 @@ need_cuda13() {
     nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-cccl==13.0.85 nvidia-nvtx==13.0.85
 }
 
-# configure FOLDER OPTION...
-configure() { cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null; }
+# configure PRESET OPTION...: the presets that share build/ only add to its settings, so a small
+# build after a full one leaves the tests on.
+configure() {
+  VRAMTRACE_CACHE=$cache CUDA13_ROOT=${cuda13-} \
+    cmake -S "$root" --preset "$1" --log-level=WARNING "${@:2}" >/dev/null
+}
 
+# compile FOLDER OPTION...
 compile() { cmake --build "$1" --parallel "$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)" "${@:2}" >&2; }
 
-# configure_tests native|torch: everything for the native tests, or for those of PyTorch too.
-configure_tests() {
+# What the unit tests and the test programs are compiled with.
+need_test_libraries() {
   need_build_packages
-  need_packages libgtest-dev libgmock-dev libbenchmark-dev libamdhip64-dev librocm-smi-dev
-  need_packages clang libclang-rt-dev gobjc libblocksruntime-dev
-  need_packages libjemalloc2 openmpi-bin libopenmpi-dev iproute2 procps runsc valgrind zstd
+  need_packages libgtest-dev libgmock-dev libbenchmark-dev libamdhip64-dev librocm-smi-dev \
+    clang libclang-rt-dev gobjc libblocksruntime-dev openmpi-bin libopenmpi-dev
   need_cuda12
   need_cuda13
-  test_options=(-DVRAMTRACE_TESTS=ON -DVRAMTRACE_WERROR=ON -DCUDA12_ROOT="$cache/cuda12" -DCUDA13_ROOT="$cuda13")
-  local options=("${test_options[@]}")
-  if [[ $1 == torch ]]; then
-    need_torch "$newest_torch"
-    need_torch "$older_torch"
-    options+=(-DVRAMTRACE_TORCH_ENVS="$cache/torch$newest_torch;$cache/torch$older_torch")
-  fi
-  configure "$root/build" "${options[@]}"
 }

@@ -1,11 +1,13 @@
-"""Runs clang-tidy on the sources named on standard input: tidy.py BUILD_FOLDER...
+"""Runs clang-tidy on the files named on standard input, each name ending in NUL.
 
-Each source is read as the first build that has it compiles it. Parsing headers is most of the time,
-so a unity group is read at once. Its texts are joined, as some checks pass over included files.
+A source is checked with the command of the first build folder that compiles it. Parsing headers is
+slow, so the sources of a unity file are checked together. Their texts are joined into one file,
+because some checks skip code that comes from an #include.
 """
 
 from __future__ import annotations
 
+import argparse
 import json
 import os
 import re
@@ -17,78 +19,108 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 TIDY = ["clang-tidy", "--quiet", "--extra-arg=-Wno-ignored-optimization-argument"]
-# Following each assertion into GoogleTest's templates would use up the path analysis, and minutes.
-FOR_UNIT_TESTS = ["-Xclang", "-analyzer-config", "-Xclang", "c++-template-inlining=false"]
+# At its default of 225,000 states for each function, the path analysis is most of the lint's time.
+SHALLOW = "max-nodes=20000"
+# Following each assertion into GoogleTest's templates would use up those states.
+FOR_UNIT_TESTS = "c++-template-inlining=false"
+
+
+def analyzer_option(setting: str) -> list[str]:
+    return [f"--extra-arg={word}" for word in ("-Xclang", "-analyzer-config", "-Xclang", setting)]
 
 
 @dataclass
 class Job:
     file: Path
-    command: list[str]
-    origins: list[str] = field(default_factory=list)  # Of each line of a joined file.
+    sources: list[Path]
+    arguments: list[str]
+    origins: list[str] = field(default_factory=list)  # "file:line" for each line of a joined file.
 
-    def run(self) -> bool:
-        result = subprocess.run(self.command, stdout=subprocess.PIPE, text=True, check=False)
-        place = re.escape(str(self.file)) + r":(\d+)"
+    def run(self, deep: bool) -> bool:
+        options = [] if deep else analyzer_option(SHALLOW)
+        if self.sources[0].match("tests/unit/*"):
+            options += analyzer_option(FOR_UNIT_TESTS)
+        command = [*TIDY, *options, str(self.file), *self.arguments]
+        result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
         text = result.stdout
         if self.origins:
+            place = re.escape(str(self.file)) + r":(\d+)"
             text = re.sub(place, lambda match: self.origins[int(match[1]) - 1], text)
         print(text, end="", flush=True)
         return result.returncode == 0
 
 
-def members_of(file: Path) -> list[Path]:
-    if file.parent.name != "Unity":
-        return [file]
-    return [Path(name) for name in re.findall(r'#include "(.*)"', file.read_text())]
-
-
-def extra(arguments: list[str]) -> list[str]:
-    return [f"--extra-arg={argument}" for argument in arguments]
-
-
-def join(group: Path, members: list[Path], entry: dict[str, str]) -> Job:
-    joined = group.with_name(f"joined_{group.name}")
-    texts = {member: member.read_text() for member in members}
+def unity_job(unity: Path, command: str) -> Job:
+    sources = sources_in(unity)
+    texts = {source: source.read_text() for source in sources}
+    joined = unity.with_name(f"joined_{unity.name}")
     joined.write_text("".join(texts.values()))
     origins = [
-        f"{member}:{line + 1}" for member in members for line in range(texts[member].count("\n"))
+        f"{source}:{line + 1}" for source in sources for line in range(texts[source].count("\n"))
     ]
-    flags = shlex.split(entry["command"].partition(" -o ")[0])[1:]
-    flags += sorted({f"-iquote{member.parent}" for member in members})
-    return Job(joined, [*TIDY, *options_for(members[0]), str(joined), "--", *flags], origins)
+    flags = shlex.split(command.partition(" -o ")[0])[1:]
+    flags += sorted({f"-iquote{source.parent}" for source in sources})
+    return Job(joined, sources, ["--", *flags], origins)
 
 
-def options_for(source: Path) -> list[str]:
-    return extra(FOR_UNIT_TESTS) if source.match("tests/unit/*") else []
+def thrust_job(source: Path, cuda: Path) -> Job:
+    """No build records nvcc's commands. These sources have no kernels, so they parse as C++."""
+    flags = ["-xc++", "-std=c++20", "-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP"]
+    flags += [f"-isystem{cuda}/include", f"-isystem{cuda}/include/cccl"]
+    return Job(source, [source], ["--", *flags])
 
 
-def alone(source: Path, build: Path) -> Job:
-    return Job(source, [*TIDY, *options_for(source), f"-p={build}", str(source)])
+def is_unity(file: Path) -> bool:
+    return file.parent.name == "Unity"
 
 
-def plan(sources: set[Path], builds: list[Path]) -> list[Job]:
-    jobs: dict[Path, Job] = {}
+def sources_in(file: Path) -> list[Path]:
+    names = re.findall(r'#include "(.*)"', file.read_text()) if is_unity(file) else [file]
+    return [Path(name).resolve() for name in names]
+
+
+def sources_for(header: Path) -> list[Path]:
+    """A header is checked as part of its own source, or else of those in its folder."""
+    own = header.with_suffix(".cc")
+    return [own] if own.exists() else [*header.parent.glob("*.cc"), *header.parent.glob("*.mm")]
+
+
+def plan(files: set[Path], builds: list[Path], cuda: Path) -> list[Job]:
+    jobs = {file: thrust_job(file, cuda) for file in files if file.suffix == ".cu"}
+    wanted = {file for file in files if file.suffix not in (".cu", ".h")}
+    wanted.update(*(sources_for(file) for file in files if file.suffix == ".h"))
     for build in builds:
-        found = set()
         for entry in json.loads((build / "compile_commands.json").read_text()):
             file = Path(entry["file"])
-            members = [member.resolve() for member in members_of(file)]
-            if sources.intersection(members):
-                found.update(members)
-                is_group = file.parent.name == "Unity"
-                jobs[file] = join(file, members, entry) if is_group else alone(file, build)
-        sources = sources - found
-    # For the rest, clang-tidy borrows the command of a neighbour.
-    return [*jobs.values(), *(alone(source, builds[0]) for source in sources)]
+            if wanted.isdisjoint(sources_in(file)):
+                continue
+            if is_unity(file):
+                jobs[file] = unity_job(file, entry["command"])
+            else:
+                jobs[file] = Job(file, sources_in(file), [f"-p={build}"])
+        wanted.difference_update(*(job.sources for job in jobs.values()))
+    return list(jobs.values())
 
 
 def main() -> int:
-    sources = {Path(name).resolve() for name in sys.stdin.read().split("\0") if name}
-    jobs = plan(sources, [Path(folder) for folder in sys.argv[1:]])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--deep", action="store_true", help="do not limit the path analysis")
+    parser.add_argument("--allow-unbuilt", action="store_true", help="skip what no build compiles")
+    parser.add_argument("--cuda", type=Path, required=True, help="a toolkit that has Thrust")
+    parser.add_argument("builds", type=Path, nargs="+", metavar="BUILD_FOLDER")
+    options = parser.parse_args()
+    files = {Path(name).resolve() for name in sys.stdin.read().split("\0") if name}
+    jobs = plan(files, options.builds, options.cuda)
+    unbuilt = {file for file in files if file.suffix != ".h"}
+    unbuilt.difference_update(*(job.sources for job in jobs))
+    for file in sorted(unbuilt):
+        print(f"{file} is not checked, because none of these builds compiles it", file=sys.stderr)
+    if unbuilt and not options.allow_unbuilt:
+        return 1
+    # The longest jobs start first, so that no core waits for one at the end.
     jobs.sort(key=lambda job: job.file.stat().st_size, reverse=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return 0 if all(list(pool.map(Job.run, jobs))) else 1
+        return 0 if all(list(pool.map(lambda job: job.run(options.deep), jobs))) else 1
 
 
 if __name__ == "__main__":

@@ -1,24 +1,70 @@
+"""Fixtures and hooks for all end-to-end tests."""
+
 import signal
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Sandbox  # noqa: E402
+from harness import PRODUCT, Sandbox, eventually  # noqa: E402
 
-# These compile for minutes. Begun last, one would keep the run going while the other cores idle.
-FIRST = ("test_install.py", "test_macos.py", "test_aarch64.py")
+# Only a sanitized build has this folder. Each of its processes writes its findings there.
+SANITIZER_REPORTS = PRODUCT / "sanitizer-reports"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--list-keywords",
+        type=Path,
+        metavar="FILE",
+        help="write the selected tests' folders, files and markers, so that scripts/test "
+        "installs only what they need",
+    )
 
 
 def pytest_configure():
-    """Programs would inherit what `nohup` or `&` ignores, but exec resets a handler."""
+    """Traced programs must not inherit signals that `nohup` or `&` has set to be ignored.
+
+    A handler that does nothing protects pytest as well, and exec resets it to the default.
+    """
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.path.name not in FIRST)
+    """The longest files start first, so that no core waits for one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("install", "pytorch"))
+
+
+def pytest_collection_finish(session):
+    if file := session.config.getoption("--list-keywords"):
+        words = set()
+        for item in session.items:
+            words |= {item.path.parent.name, item.path.stem}
+            words |= {marker.name for marker in item.iter_markers()}
+        file.write_text("".join(f"{word}\n" for word in sorted(words)))
+
+
+@pytest.fixture(scope="session")
+def known_reports():
+    return set(SANITIZER_REPORTS.glob("*"))
+
+
+@pytest.fixture(autouse=True)
+def _no_sanitizer_finding(known_reports, tmp_path):
+    """Fails a test if a sanitizer reports during it. In parallel, another test may fail too."""
+    yield
+    if not SANITIZER_REPORTS.exists():
+        return
+    # A collector outlives its program, and leaks are reported at exit.
+    eventually(lambda: not Sandbox(tmp_path).collectors())
+    reports = set(SANITIZER_REPORTS.glob("*")) - known_reports
+    known_reports |= reports
+    if reports:
+        texts = [f"{report}:\n{report.read_text(errors='replace')}" for report in sorted(reports)]
+        pytest.fail("\n".join(["A sanitizer reported during this test.", *texts]), pytrace=False)
 
 
 @pytest.fixture

@@ -17,10 +17,13 @@ BUILD = ROOT / "build"
 PROGRAMS = BUILD / "programs"
 SIMGPU = BUILD / "simgpu"
 
-# A sanitizer's build can stand in for the ordinary one.
+# scripts/test sets this variable to run some tests again on a sanitized build.
 PRODUCT = Path(os.environ.get("VRAMTRACE_TEST_BUILD", BUILD)).resolve()
 VRAMTRACE = PRODUCT / "bin/vramtrace"
 SHIM = PRODUCT / "lib/libvramtrace.so"
+
+# A CMake setting that hides Debian's d3.
+NO_SYSTEM_D3 = "CMAKE_IGNORE_PATH=/usr/share/nodejs/d3/dist;/usr/share/javascript/d3"
 
 MIB = 1 << 20
 TIMEOUT = 600
@@ -168,6 +171,11 @@ class Sandbox:
             (row["file"], row["line"], row["device"]): [row["allocations"], row["allocated_bytes"]]
             for row in rows
         }
+
+
+def configure(box, *options, **how):
+    """Runs CMake on the project's sources, into the sandbox's folder `build`."""
+    return box.run("cmake", "-S", ROOT, "-B", "build", "-GNinja", *options, **how)
 
 
 def prefix(how):

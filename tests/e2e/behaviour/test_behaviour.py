@@ -86,6 +86,7 @@ def test_the_shim_needs_little_of_a_small_stack(box, how, where):
     assert int(traced.stderr.split()[0]) - int(plain.stderr) < 2048
 
 
+@pytest.mark.pytorch
 @pytest.mark.parametrize("wheel", ["NEWEST_TORCH", "OLDER_TORCH"])
 def test_torch_keeps_its_own_recorders_and_an_error_leaves_no_shape_behind(box, how, wheel):
     script = SOURCES / "behaviour/torch_recorders.py"

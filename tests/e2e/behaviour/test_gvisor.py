@@ -37,6 +37,7 @@ def test_a_native_program_is_traced(box, gvisor, how):
     assert allocated == {line for line in printed.splitlines() if line.startswith("allocates")}
 
 
+@pytest.mark.pytorch
 def test_a_training_loop_has_pytorchs_own_peak(gvisor):
     command = [*torch_python("NEWEST_TORCH"), SOURCES / "pytorch/torch_training.py", "transformer"]
     printed, view = gvisor("launcher", command, "summary")

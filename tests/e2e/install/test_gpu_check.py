@@ -15,6 +15,7 @@ def bundle(tmp_path_factory):
     return (box.folder / "made").rename(box.folder / "moved here")
 
 
+@pytest.mark.pytorch
 def test_the_bundle_is_small_and_passes_on_the_simulated_gpu(box, bundle):
     assert sum(path.stat().st_size for path in bundle.rglob("*")) < 50 * MIB
     python = box.folder / "python"

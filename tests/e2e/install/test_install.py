@@ -14,10 +14,18 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from harness import PRODUCT, PROGRAMS, ROOT, VRAMTRACE, Sandbox, prerequisite, torch_python
+from harness import (
+    NO_SYSTEM_D3,
+    PRODUCT,
+    PROGRAMS,
+    ROOT,
+    VRAMTRACE,
+    Sandbox,
+    configure,
+    prerequisite,
+    torch_python,
+)
 from namespaces import new_host
-
-pytestmark = pytest.mark.slow
 
 SCRIPT = """import sys, torch, vramtrace
 with vramtrace.region("mine") as region:
@@ -46,7 +54,7 @@ def pip(python):
 
 
 def build(folder, *command):
-    """Runs what compiles, which can outlast a sandbox's patience."""
+    """Runs a command that compiles, which can take longer than a sandbox's time limit."""
     folder = folder.resolve()
     env = Sandbox(folder).env | {
         "VRAMTRACE_CACHE": str(cached("")),
@@ -94,7 +102,7 @@ def torch_packages():
 
 @pytest.fixture
 def python(box):
-    """That of a new environment, which borrows PyTorch."""
+    """The Python of a new environment that imports PyTorch from the cache."""
     home = box.folder / "my [env]"
     box.run(torch_python("NEWEST_TORCH")[-1], "-m", "venv", "--without-pip", home)
     [folder] = home.glob("lib/*/site-packages")
@@ -167,6 +175,7 @@ def unpack(tarball, folder):
     return (folder.parent / top).rename(folder)
 
 
+@pytest.mark.pytorch
 def test_the_wheel(box, packages, python):
     box.run(*pip(python), "install", "--no-index", packages[".whl"])
     assert_pip_installed(box, python)
@@ -181,6 +190,7 @@ def test_the_wheel(box, packages, python):
     assert not python.with_name("vramtrace").exists()
 
 
+@pytest.mark.pytorch
 @pytest.mark.parametrize(("version", "option"), [("3.9", "--user"), ("3.14", "--target=home")])
 def test_the_wheel_outside_an_environment_on_the_oldest_and_newest_python(
     box, packages, version, option
@@ -197,6 +207,7 @@ print(region.change)"""
     assert box.run(home / "bin/vramtrace", python, "-c", script).stdout == "4096\n"
 
 
+@pytest.mark.pytorch
 @pytest.mark.parametrize("sigpipe", [signal.SIG_DFL, signal.SIG_IGN])
 def test_pips_command_changes_nothing_that_the_program_inherits(box, packages, python, sigpipe):
     box.run(*pip(python), "install", "--no-index", "--no-compile", packages[".whl"])
@@ -211,6 +222,7 @@ def test_pips_command_changes_nothing_that_the_program_inherits(box, packages, p
     assert box.run("./link", "sh", "-c", script, **options).stdout == expected
 
 
+@pytest.mark.pytorch
 def test_the_tarball(box, packages):
     home = unpack(packages[".gz"], box.folder / "anywhere")
     use_python_path(box, home / "bin/vramtrace")
@@ -219,6 +231,7 @@ def test_the_tarball(box, packages):
     assert_cmake_finds(box, home)
 
 
+@pytest.mark.pytorch
 def test_the_deb(box, packages):
     root = box.folder / "root"
     (root / "var/lib/dpkg/updates").mkdir(parents=True)
@@ -240,6 +253,7 @@ def test_the_deb(box, packages):
     assert list(root.glob("usr/**/*vramtrace*")) == []
 
 
+@pytest.mark.pytorch
 def test_cmake_install(box):
     box.run("cmake", "--install", PRODUCT, "--prefix", box.folder / "prefix")
     home = (box.folder / "prefix").rename(box.folder / "moved")
@@ -253,11 +267,16 @@ def test_the_build_folder_serves_python_too(box):
     assert_pytest_has_the_plugin(box, VRAMTRACE)
 
 
+@pytest.mark.pytorch
 @pytest.mark.usefixtures("packages")
-@pytest.mark.parametrize("requirement", [".", "git+{}"])
-def test_pip_install_from_source(box, python, requirement):
+@pytest.mark.parametrize(
+    ("requirement", "options"),
+    [(".", []), ("git+{}", [f"-Ccmake.define.{NO_SYSTEM_D3}"])],
+    ids=["folder", "git, fetching d3"],
+)
+def test_pip_install_from_source(box, python, requirement, options):
     source = checkout(box.folder)
-    build(source, *pip(python), "install", requirement.format(source.as_uri()))
+    build(source, *pip(python), "install", *options, requirement.format(source.as_uri()))
     shutil.rmtree(source)
     assert_pip_installed(box, python)
 
@@ -280,13 +299,19 @@ def test_pip_says_what_to_install_on_a_machine_that_lacks_libraries(box):
 
 
 @pytest.mark.usefixtures("no_conda")
-def test_where_conda_fails_pips_build_takes_the_systems_compiler_unless_told_not_to(box):
+@pytest.mark.parametrize("choice", ["ON", "AUTO"])
+def test_where_conda_fails_the_build_stops_and_names_the_way_out(box, choice):
     (box.folder / "conda").symlink_to("/bin/false")
     box.env["PATH"] += f":{box.folder}"
-    configure = ["cmake", "-S", ROOT, "-B", "build", "-GNinja"]
-    refusal = box.run(*configure, "-DVRAMTRACE_PORTABLE=ON", status=1).stderr
+    refusal = " ".join(configure(box, f"-DVRAMTRACE_PORTABLE={choice}", status=1).stderr.split())
     assert "could not get its packages from conda-forge" in refusal
-    assert "for this system alone" in box.run(*configure, "-DVRAMTRACE_PORTABLE=AUTO").stdout
+    assert "VRAMTRACE_PORTABLE=OFF" in refusal
+
+
+@pytest.mark.usefixtures("no_conda")
+def test_without_conda_pips_build_takes_the_systems_compiler_unless_told_not_to(box):
+    assert "needs micromamba" in configure(box, "-DVRAMTRACE_PORTABLE=ON", status=1).stderr
+    assert "for this system alone" in configure(box, "-DVRAMTRACE_PORTABLE=AUTO").stdout
     commands = json.loads((box.folder / "build/compile_commands.json").read_text())
     assert {entry["command"].split()[0] for entry in commands} == {"/usr/bin/c++"}
 
@@ -319,6 +344,7 @@ def test_every_bundled_library_has_its_licence(box, packages):
     assert needed <= {text.parent.name for text in home.glob("share/doc/*/licenses/*/*")}
 
 
+@pytest.mark.pytorch
 def test_the_wheel_runs_where_there_is_only_glibc_2_28(box, packages):
     [glibc] = cached("portable/root").glob("*-conda-linux-gnu/sysroot/lib64")
     [compiler] = cached("portable/root/bin").glob("*-gcc")

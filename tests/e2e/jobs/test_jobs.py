@@ -65,7 +65,7 @@ def assert_ddp_is_blamed(box, hosts):
     assert_one_run_blames(box, hosts, 1, SOURCES / "jobs/ddp.py", 4 * MIB)
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 @pytest.mark.parametrize("where", ["outside", "inside"])
 def test_torchrun_puts_its_ranks_in_one_run(box, where):
     inside = [VRAMTRACE] if where == "inside" else []
@@ -75,7 +75,7 @@ def test_torchrun_puts_its_ranks_in_one_run(box, where):
     assert_ddp_is_blamed(box, here(3))
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 @pytest.mark.parametrize("where", ["outside", "inside"])
 def test_torchrun_on_two_hosts_puts_its_ranks_in_one_run(box, where):
     inside = [VRAMTRACE] if where == "inside" else []
@@ -195,7 +195,7 @@ def test_events_that_wait_on_another_host_are_told_of_and_can_be_fetched(box):
         assert alpha.memory("cuda:0")["live_bytes"] == 11 * MIB
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_summary_of_256_ranks_fits_one_screen(box):
     script = f"for rank in $(seq 0 255); do RANK=$rank {RANK} 77 & done; wait"
     errors = box.run("prlimit", "--nofile=256:", VRAMTRACE, "sh", "-c", script).stderr
@@ -221,7 +221,7 @@ def test_a_forked_child_does_not_own_its_parents_blocks(box, how):
     assert summary["notes"] == []
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_hundreds_of_workers_bury_nothing_and_leave_no_rings(box, how):
     box.trace(*torch_python("NEWEST_TORCH"), SOURCES / "jobs/data_loader.py", 50, 4, how=how)
     assert not box.files("rings-*")

@@ -14,6 +14,7 @@ def python(box):
     return Path(prerequisite("NEWEST_TORCH"), "bin/python")
 
 
+@pytest.mark.pytorch
 @pytest.mark.parametrize(("client", "live"), [("numba", 3 * MIB + 777), ("bindings", 5000 + 4608)])
 def test_a_python_client_of_the_driver_gets_its_lines_and_bytes(box, python, client, live):
     box.assert_lines_are(box.trace(python, SCRIPT, client).stdout)
@@ -21,6 +22,7 @@ def test_a_python_client_of_the_driver_gets_its_lines_and_bytes(box, python, cli
     assert box.json("summary")["notes"] == []
 
 
+@pytest.mark.pytorch
 def test_pytorchs_rocm_build_gets_tensors_on_hip_devices(box, python):
     [c10] = python.parents[1].glob("lib/*/site-packages/torch/lib/libc10.so")
     allocator = PROGRAMS / "libc10_hip.so"

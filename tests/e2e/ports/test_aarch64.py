@@ -2,18 +2,12 @@
 
 import re
 import signal
-import subprocess
 
 import pytest
-from harness import BUILD, MIB, ROOT, VRAMTRACE, parse_log, prerequisite
+from harness import BUILD, MIB, VRAMTRACE, parse_log, prerequisite
 
 CROSS = BUILD / "aarch64"
 SHIM = CROSS / "lib/libvramtrace.so"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _cross_build():
-    subprocess.run([ROOT / "scripts/cross", "aarch64"], check=True)
 
 
 def emulated(program, *arguments, shim=SHIM, libunwind=True, options=()):

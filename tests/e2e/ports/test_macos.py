@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import struct
-import subprocess
 import sys
 from pathlib import Path
 
@@ -21,11 +20,6 @@ SOURCE = ROOT / "tests/programs/ports/mac_program.cc"
 SYSTEM = "/usr/lib/libSystem.B.dylib"
 FRAMEWORK = "/System/Library/Frameworks/{0}.framework/Versions/A/{0}"
 ARM64, ARM64E, X86_64 = (0x0100000C, 0), (0x0100000C, 0x80000002), (0x01000007, 3)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _cross_build():
-    subprocess.run([ROOT / "scripts/cross", "macos"], check=True)
 
 
 def objdump(box, file, *options):

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from harness import MIB, ROOT, SOURCES, line_of, parse_log, prerequisite, torch_python
 
+pytestmark = pytest.mark.pytorch
+
 SCRIPTS = SOURCES / "python_package"
 TENSOR = "<class 'torch.Tensor'>"
 

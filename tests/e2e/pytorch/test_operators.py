@@ -17,6 +17,7 @@ def trace(box, wheel, *options):
     return [(theirs, rows[address]) for address, theirs in said.items()]
 
 
+@pytest.mark.pytorch
 @pytest.mark.parametrize("wheel", ["NEWEST_TORCH", "OLDER_TORCH"])
 def test_a_block_has_its_strides_its_operator_and_its_forward_line(box, wheel):
     backward = line_of(SCRIPT, "for leaf in leaves])")
@@ -27,6 +28,7 @@ def test_a_block_has_its_strides_its_operator_and_its_forward_line(box, wheel):
             assert (row["line"], row["forward_file"]) == (backward, str(SCRIPT))
 
 
+@pytest.mark.pytorch
 def test_without_the_option_there_are_strides_and_no_operators(box):
     for theirs, row in trace(box, "OLDER_TORCH"):
         assert (row["strides"], row["operator"], row["node"]) == (theirs["strides"], None, None)

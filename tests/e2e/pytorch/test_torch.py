@@ -8,6 +8,8 @@ import pytest
 from compare_counters import compare, is_checkpoint
 from harness import MIB, SOURCES, VRAMTRACE, Sandbox, line_of, parse_log, torch_python
 
+pytestmark = pytest.mark.pytorch
+
 TRAINING = SOURCES / "pytorch/torch_training.py"
 PROFILED = SOURCES / "pytorch/torch_profiled.py"
 STATEMENTS = SOURCES / "pytorch/torch_statements.py"

@@ -9,6 +9,8 @@ import pytest
 from compare_counters import is_checkpoint
 from harness import SOURCES, VRAMTRACE, Sandbox, line_of, torch_python
 
+pytestmark = pytest.mark.pytorch
+
 SCRIPT = SOURCES / "pytorch/torch_modes.py"
 MODELS = {"NEWEST_TORCH": ["distilbert/distilgpt2"], "OLDER_TORCH": []}
 MODES = "default", "expandable", "async", "uncached"

@@ -121,7 +121,7 @@ def test_a_collector_that_dies_is_replaced_while_the_program_runs(box, how):
     assert not box.files("rings-*")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_stopped_collector_holds_up_neither_the_recording_nor_the_exit(box, how):
     with doomed(box, how, VRAMTRACE_RING_SIZE="64K") as program:
         program.make_calls(1)

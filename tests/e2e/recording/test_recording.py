@@ -26,7 +26,7 @@ def assert_churn_is_exact(box, threads, pairs):
     assert 15 * 256 <= memory["peak_bytes"] <= threads * 15 * 256
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_ten_million_events_from_eight_threads_pass_through_a_small_ring(box):
     box.trace(PROGRAMS / "many_threads", 8, 625_000, env=SMALL_RING)
     assert_churn_is_exact(box, 8, 625_000)

@@ -19,7 +19,8 @@ def private_bytes(pid):
     return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) << 10
 
 
-@pytest.mark.slow
+@pytest.mark.soak
+@pytest.mark.pytorch
 @pytest.mark.parametrize("kind", ["native", "tensors"])
 def test_memory_stays_flat_in_a_soak(box, kind):
     command = [PROGRAMS / "bursts", 100]
@@ -46,7 +47,7 @@ def test_memory_stays_flat_in_a_soak(box, kind):
     assert (summary["complete"], memory["allocations"] + memory["frees"]) == (True, EVENTS)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("stacks", "pairs", "most"),
     [([1, 1], 350_000, MIB), ([], 400_000, 160 * MIB)],

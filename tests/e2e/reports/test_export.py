@@ -223,7 +223,7 @@ def load(box, name):
     return pickle.loads((box.folder / name).read_bytes())
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_the_snapshot_equals_pytorchs_own_and_its_viewer_reads_it(box):
     script = SHOWN / "snapshots.py"
     box.trace(*torch_python("NEWEST_TORCH"), script)
@@ -258,7 +258,7 @@ def test_the_snapshot_equals_pytorchs_own_and_its_viewer_reads_it(box):
     assert sum(sizes) == box.memory("cuda:0")["live_bytes"]
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_pytorchs_viewer_reads_a_failure_and_a_program_without_pytorch(box):
     small = {"SIMGPU_CAPACITY": str(256 * MIB)}
     box.trace(*torch_python("NEWEST_TORCH"), SOURCES / "views/crowding.py", "fragments", env=small)

@@ -5,7 +5,17 @@ import re
 
 import pytest
 from browser import Browser
-from harness import MIB, PROGRAMS, ROOT, SOURCES, VRAMTRACE, Sandbox, torch_python
+from harness import (
+    MIB,
+    NO_SYSTEM_D3,
+    PROGRAMS,
+    ROOT,
+    SOURCES,
+    VRAMTRACE,
+    Sandbox,
+    configure,
+    torch_python,
+)
 from shown import JOB, ODD_FILE, ODD_MARKS, ODD_SOURCE, PYTHON, place, trace_odd_names
 
 STEPS = 30
@@ -85,6 +95,34 @@ def test_it_opens_on_the_verdict_with_the_figures_of_json(page, job):
     assert_figures_equal_json(page, job)
     assert_live_is(page, job, "peak")
     assert "Mike Bostock" in report(job).read_text()
+
+
+def test_a_build_without_the_systems_d3_fetches_one_that_draws_the_same_page(page, job, box):
+    configure(box, f"-D{NO_SYSTEM_D3}")
+    embedded = (box.folder / "build/analyzer/report/page/page_parts.cc").read_text()
+    d3 = re.compile(r"// https://d3js.org v5.*\n.*")
+    [fetched] = d3.findall(embedded)
+    ordinary = report(job)
+    [ours] = d3.findall(ordinary.read_text())
+    other = box.folder / "other.html"
+    other.write_text(ordinary.read_text().replace(ours, fetched))
+    drawings = []
+    for file in ordinary, other:
+        page.open(file)
+        drawings.append((page.each("section"), page.each("svg path", "it.getAttribute('d')")))
+    assert page.each("body", "d3.version") == ["5.7.0"]
+    assert all(drawings[0])
+    assert drawings[0] == drawings[1]
+
+
+@pytest.mark.parametrize(
+    ("option", "complaint"),
+    [(NO_SYSTEM_D3, "The report needs d3"), ("VRAMTRACE_D3=OFF", "which is no file")],
+    ids=["offline", "turned off"],
+)
+def test_a_build_that_cannot_get_d3_stops(box, option, complaint):
+    offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(box.folder)}
+    assert complaint in configure(box, f"-D{option}", env=offline, status=1).stderr
 
 
 def test_a_drag_zooms_and_a_click_shows_what_is_live(page, job):
@@ -223,7 +261,7 @@ def test_thinning_keeps_every_spike_and_the_page_small(page, box):
     assert heights == [1_007_777, 1_027_777, 1_047_777]
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_a_leak_in_pytorch_has_its_shapes(page, box):
     box.trace(*torch_python("NEWEST_TORCH"), ROOT / "examples/leak.py")
     page.open(report(box), "dark")
@@ -241,7 +279,7 @@ def test_a_leak_in_pytorch_has_its_shapes(page, box):
     assert page.sizes("#peak .figure") == [box.memory("cpu")["peak_bytes"]]
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_an_out_of_memory_shows_the_gaps_that_were_too_small(page, box):
     small = {"SIMGPU_CAPACITY": str(256 * MIB)}
     box.trace(*torch_python("NEWEST_TORCH"), SOURCES / "views/crowding.py", "fragments", env=small)

@@ -63,6 +63,7 @@ def test_with_generators_threads_and_reused_code_objects(box, version):
     assert (found.native_wrong, found.python_wrong) == (0, 0)
 
 
+@pytest.mark.pytorch
 def test_in_pytorch_training(box):
     command = *torch_python("NEWEST_TORCH"), SOURCES / "pytorch/torch_training.py", "transformer"
     found = score(box.trace("--native", *command))

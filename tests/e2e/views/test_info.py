@@ -49,7 +49,7 @@ def test_with_no_gpu_it_says_so_and_describes_the_host(box):
     assert [entry.name for entry in box.folder.iterdir()] == ["drivers"]
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_gpus_are_numbered_and_described_as_pytorch_finds_them(box):
     box.env |= {"SIMGPU_DEVICES": "3", "SIMGPU_VISIBLE_DEVICES": "2,0"}
     *simulated, python = torch_python("NEWEST_TORCH")

@@ -79,7 +79,7 @@ def test_a_killed_program_is_not_blamed_for_what_it_had_no_time_to_free(box):
     assert "no loop" in box.view("leaks")
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_outputs_that_are_kept_at_every_step_are_blamed(box):
     command = [*torch_python("NEWEST_TORCH"), FAULTS / "training.py", "outputs"]
     summary = box.trace(*command).stderr
@@ -94,7 +94,7 @@ def test_outputs_that_are_kept_at_every_step_are_blamed(box):
     assert box.view("leaks") == "nothing grows over 30 steps\n"
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_an_evaluation_without_no_grad_is_blamed_for_the_peak(box):
     command = [*torch_python("NEWEST_TORCH"), FAULTS / "training.py", "evaluation"]
     box.trace(*command, "mended")
@@ -105,7 +105,7 @@ def test_an_evaluation_without_no_grad_is_blamed_for_the_peak(box):
         assert first_place(text) == place("training.py", "The evaluation.")
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_healthy_distilgpt2_has_no_leak_and_no_diff_against_itself(box):
     box.use_clients()
     box.env["USE_HUB_KERNELS"] = "0"  # Or train() would fetch GPU code, and run it.
@@ -116,7 +116,7 @@ def test_healthy_distilgpt2_has_no_leak_and_no_diff_against_itself(box):
     assert box.json("diff", "--fail-over", "0")["lines"] == []
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_the_log_of_10000_steps_is_short_and_shows_the_slope_and_the_odd_step(box):
     box.trace(*torch_python("NEWEST_TORCH"), FAULTS / "long_loop.py")
     [log] = box.files("*cuda0*.txt")

@@ -60,7 +60,7 @@ def test_one_line_that_is_reached_by_two_ways_is_two_stacks(box):
     assert "Allocate(100);" in box.view("live", "--by", "stack")
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_live_tensors_are_as_pytorch_describes_them(box):
     facts = json.loads(box.trace(*torch_python("NEWEST_TORCH"), FAULTS / "layouts.py").stdout)
     blocks = {block["address"]: block for block in box.json("live")["blocks"]}
@@ -90,7 +90,7 @@ def test_a_device_that_another_process_has_filled_is_told_apart(box):
     assert verdict["others_bytes"] == pytest.approx((16 << 30) - 32 * MIB, abs=MIB)
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_a_hoard_is_blamed_before_the_small_request_that_failed(box):
     summary = crowd(box, "hoard")
     source = FAULTS / "crowding.py"
@@ -105,7 +105,7 @@ def test_a_hoard_is_blamed_before_the_small_request_that_failed(box):
     assert re.search(rf"nearly full.*crowding.py:{hoard}", box.view("stats"))
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_fragmentation_is_told_with_its_free_bytes_and_largest_gap(box):
     assert "cause: fragmentation" in crowd(box, "fragments")
     [verdict] = box.json("live", "--at", "oom")["out_of_memory"]
@@ -119,14 +119,14 @@ def test_fragmentation_is_told_with_its_free_bytes_and_largest_gap(box):
     ]
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 @pytest.mark.parametrize(("case", "cause"), [("huge", "huge_request"), ("limit", "limit")])
 def test_a_request_that_could_never_fit_is_told_apart(box, case, cause):
     crowd(box, case)
     assert [verdict["cause"] for verdict in box.json("summary")["out_of_memory"]] == [cause]
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_a_request_that_fails_again_when_retried_is_told_once(box):
     box.env["PYTORCH_CUDA_ALLOC_CONF"] = "backend:cudaMallocAsync"
     summary = crowd(box, "huge")
@@ -141,14 +141,14 @@ def test_a_failure_that_is_not_for_memory_is_told_with_its_error(box):
     assert "OUT OF MEMORY" not in summary
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 def test_a_failure_that_pytorch_retries_with_success_is_no_out_of_memory(box):
     assert "OUT OF MEMORY" not in crowd(box, "retry")
     assert box.memory("cuda:0", "driver")["failed"] == box.json("stats")["num_alloc_retries"] == 1
     assert "ran out of memory" in box.run(VRAMTRACE, "live", "--at", "oom", status=2).stderr
 
 
-@pytest.mark.slow
+@pytest.mark.pytorch
 @pytest.mark.parametrize("torch", ["NEWEST_TORCH", "OLDER_TORCH"])
 @pytest.mark.parametrize(
     ("case", "setting", "keys"),

@@ -7,6 +7,8 @@ import shutil
 import pytest
 from harness import MIB, ROOT, VRAMTRACE, torch_python
 
+pytestmark = pytest.mark.pytorch
+
 TUTORIAL = ROOT / "docs/guides/tutorial.md"
 SESSIONS = re.findall(r"```console\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
 
@@ -17,7 +19,6 @@ def lasting(text):
     return [line.split() for line in text.strip().splitlines()]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("session", SESSIONS, ids=lambda session: session.split()[3])
 def test_the_tutorial_shows_what_its_commands_print(box, session):
     shutil.copytree(ROOT / "examples", box.folder / "examples")

@@ -20,7 +20,7 @@ target_compile_options(metal_stand_in PUBLIC -fobjc-runtime=gcc -fblocks PRIVATE
 target_link_libraries(metal_stand_in PUBLIC objc BlocksRuntime)
 
 add_custom_target(metal_programs)
-foreach(name metal_calls metal_devices metal_threads)
+foreach(name metal_basics metal_calls metal_devices metal_threads)
   add_executable(${name} ${name}.mm)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
   # Optimized, the last calls of several functions become one that has no line.

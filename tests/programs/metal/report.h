@@ -4,7 +4,12 @@
 #include <cstdio>
 
 #include "expect.h"
+
+#ifdef __APPLE__
+#import <Metal/Metal.h>
+#else
 #include "metal.h"
+#endif
 
 // Prints that the calling line has allocated the resource, in the size that Metal gives for it.
 inline id Made(id resource, const char* device = "metal:0", const char* file = __builtin_FILE(),
