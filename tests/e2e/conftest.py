@@ -60,11 +60,15 @@ def _no_sanitizer_finding(known_reports, tmp_path):
         return
     # A collector outlives its program, and leaks are reported at exit.
     eventually(lambda: not Sandbox(tmp_path).collectors())
-    reports = set(SANITIZER_REPORTS.glob("*")) - known_reports
-    known_reports |= reports
-    if reports:
-        texts = [f"{report}:\n{report.read_text(errors='replace')}" for report in sorted(reports)]
-        pytest.fail("\n".join(["A sanitizer reported during this test.", *texts]), pytrace=False)
+    findings = []
+    for report in sorted(set(SANITIZER_REPORTS.glob("*")) - known_reports):
+        text = report.read_text(errors="replace")
+        # The runtimes also log mere notes, such as that a killed process could not be inspected.
+        if "Sanitizer" in text or "runtime error" in text:
+            known_reports.add(report)
+            findings.append(f"{report}:\n{text}")
+    if findings:
+        pytest.fail("\n".join(["A sanitizer reported in this test.", *findings]), pytrace=False)
 
 
 @pytest.fixture

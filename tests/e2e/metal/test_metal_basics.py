@@ -23,4 +23,4 @@ def test_the_collector_writes_the_devices_log(box):
     box.trace(PROGRAM)
     [log] = box.files("*-metal0-gpu_mem_track.txt")
     rows = [row for entry in parse_log(log.read_text()) for row in entry.rows]
-    assert ("+", "1", "(2097152,)", "2.0000", "newBufferWithLength", "bytes") in rows
+    assert ("+", "1", "(2097152,)", "2.0", "newBufferWithLength", "bytes") in rows

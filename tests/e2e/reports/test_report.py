@@ -109,10 +109,15 @@ def test_a_build_without_the_systems_d3_fetches_one_that_draws_the_same_page(pag
     drawings = []
     for file in ordinary, other:
         page.open(file)
-        drawings.append((page.each("section"), page.each("svg path", "it.getAttribute('d')")))
+        paths = " ".join(page.each("svg path", "it.getAttribute('d')"))
+        points = [float(x) for x in re.findall(r"-?[\d.]+(?:e-?\d+)?", paths)]
+        drawings.append((page.each("section"), points))
     assert page.each("body", "d3.version") == ["5.7.0"]
-    assert all(drawings[0])
-    assert drawings[0] == drawings[1]
+    (our_text, our_points), (text, points) = drawings
+    assert len(points) > 1000
+    assert text == our_text
+    # The two versions round the last digit of a coordinate differently.
+    assert points == pytest.approx(our_points, abs=1e-6)
 
 
 @pytest.mark.parametrize(
