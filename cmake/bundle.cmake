@@ -23,5 +23,5 @@ file(MAKE_DIRECTORY ${FOLDER})
 run(${ROOT}/bin/patchelf --print-needed ${PROGRAM})
 bundle(${lines} libunwind.so.8)
 
-# Under its own soname, it would be handed to a program that later asks for another version.
+# Under its own soname, our libunwind would be given to a traced program that loads another version.
 run(${ROOT}/bin/patchelf --set-soname libunwind-for-vramtrace.so ${FOLDER}/libunwind.so.8)

@@ -1,6 +1,6 @@
 # Every route has one layout, by which the command and the shim find each other: bin/vramtrace,
-# lib/libvramtrace.so, and in lib/vramtrace the libraries of a portable build. So it is never lib64.
-# The build folder has it too.
+# lib/libvramtrace.so, and in lib/vramtrace the libraries of a portable build. That is why the
+# folder is never lib64. The build folder has the same layout.
 include(CMakePackageConfigHelpers)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME product)
 
@@ -26,7 +26,7 @@ install(FILES ${PROJECT_BINARY_DIR}/vramtraceConfigVersion.cmake DESTINATION lib
 include(${CMAKE_CURRENT_LIST_DIR}/python.cmake)
 
 if(NOT portable_root)
-  # For libraries outside the loader's own folders.
+  # The installed command must still find libraries that are outside the loader's default folders.
   set_target_properties(vramtrace PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   return()
 endif()

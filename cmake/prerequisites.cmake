@@ -1,4 +1,4 @@
-# Names all that the build lacks at once, with the command that installs it.
+# Stops with one message that lists every missing dependency, and the command that installs them.
 
 # A header, and its package in Debian, Fedora and Homebrew.
 set(needs "")

@@ -1,6 +1,7 @@
 # Where the Python package goes. pyproject.toml chooses the components of a wheel.
 
-# A wheel has the whole installation inside the package, and this among pip's scripts.
+# A wheel keeps the whole installation inside the package. This small program goes among pip's
+# scripts, and starts the real command.
 add_executable(pip_command EXCLUDE_FROM_ALL python/pip_command.cc)
 target_link_libraries(pip_command PRIVATE host)
 target_compile_definitions(pip_command PRIVATE VRAMTRACE_VERSION="${PROJECT_VERSION}")
@@ -13,8 +14,8 @@ if(SKBUILD)
     COMPONENT wheel EXCLUDE_FROM_ALL)
 endif()
 
-# Elsewhere it has a folder to itself, which `vramtrace --python-path` prints. pytest finds the
-# plugin through the record beside it.
+# Outside a wheel the package has its own folder, which `vramtrace --python-path` prints. pytest
+# finds the plugin through the dist-info folder beside the package.
 set(python_path share/vramtrace/python)
 set(record ${PROJECT_BINARY_DIR}/${python_path}/vramtrace-${PROJECT_VERSION}.dist-info)
 file(WRITE ${record}/METADATA "Metadata-Version: 2.1\nName: vramtrace\nVersion: ${PROJECT_VERSION}\n")
@@ -24,7 +25,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/vramtrace ${PROJECT_BINARY_DIR}/${
 install(DIRECTORY python/vramtrace ${record} DESTINATION ${python_path} COMPONENT python
   PATTERN __pycache__ EXCLUDE)
 
-# Under /usr, Debian's own Python reads this.
+# When the prefix is /usr, Debian's Python reads this file and so finds the package.
 file(WRITE ${PROJECT_BINARY_DIR}/vramtrace.pth "../../../${python_path}\n")
 install(FILES ${PROJECT_BINARY_DIR}/vramtrace.pth DESTINATION lib/python3/dist-packages
   COMPONENT python)

@@ -9,7 +9,7 @@ set(CMAKE_C_COMPILER ${ZIG_ROOT}/cc)
 set(CMAKE_CXX_COMPILER ${ZIG_ROOT}/c++)
 set(CMAKE_AR ${ZIG_ROOT}/ar CACHE FILEPATH "")
 set(CMAKE_RANLIB ${ZIG_ROOT}/ranlib CACHE FILEPATH "")
-# It is needed only to install.
+# CMake insists on this tool, but uses it only to install, which a cross build never does.
 set(CMAKE_INSTALL_NAME_TOOL /bin/false CACHE FILEPATH "")
 
 # Apple's SDK may not be copied, so the frameworks are lists of the symbols that we bind.

@@ -7,7 +7,7 @@ function(compile_as_one)
   endif()
 endfunction()
 
-# By the sources' UNITY_GROUP. One that has none is compiled alone.
+# Compiles one unity file for each UNITY_GROUP. A source with no group is compiled alone.
 function(compile_in_groups target)
   compile_as_one(${target})
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -120,7 +120,7 @@ class Sandbox:
         assert program.stdout.readline() == "done\n"
 
     def use_clients(self):
-        """Puts the third-party libraries where installed ones lie."""
+        """Puts the third-party libraries on PYTHONPATH, under a folder named site-packages."""
         (self.folder / "site-packages").symlink_to(prerequisite("CLIENTS"))
         self.env["PYTHONPATH"] = str(self.folder / "site-packages")
 
@@ -159,7 +159,7 @@ class Sandbox:
         return [json.loads(line) for line in output.splitlines()]
 
     def assert_lines_are(self, output):
-        """Holds `lines` to what the program printed through Expect()."""
+        """Checks `lines` against what the program printed through Expect()."""
         expected = collections.defaultdict(lambda: [0, 0])
         for device, size, line, file in re.findall(r"allocates (\S+) (\d+) (\d+) (.*)", output):
             expected[file, int(line), device][0] += 1

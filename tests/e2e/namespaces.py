@@ -38,7 +38,7 @@ def new_host(box, name):
 
 @contextlib.contextmanager
 def two_hosts(box):
-    """alpha and beta share the sandbox's folder and a cable. Each has a `local` disk for rings."""
+    """alpha and beta share the sandbox's folder and a link. Each has a `local` disk for rings."""
     (box.folder / "local").mkdir()
     (box.folder / "hosts").write_text("127.0.0.1 localhost\n10.0.0.1 alpha\n10.0.0.2 beta\n")
     box.env["VRAMTRACE_RING_DIR"] = str(box.folder / "local")

@@ -1,4 +1,4 @@
-"""compare_mode.py MODE CHECKPOINTS.json LEDGER.jsonl: holds a trace of torch_modes.py to
+"""compare_mode.py MODE CHECKPOINTS.json LEDGER.jsonl: checks a trace of torch_modes.py against
 those of PyTorch's figures that are exact on a real GPU in that mode."""
 
 import json

@@ -49,7 +49,7 @@ export function button(label, onclick, attributes = {}) {
   return h("button", { type: "button", onclick, ...attributes }, label);
 }
 
-// One of several, given as pairs of a value and its label. Null if there is no choice.
+// A control to choose among [value, label] pairs. Null if there are fewer than two.
 export function choice(name, options, chosen, onChoose) {
   if (options.length < 2) return null;
   const buttons = options.map(([value, label]) =>
@@ -65,7 +65,7 @@ export function choice(name, options, chosen, onChoose) {
   return h("div.choice", { role: "group", "aria-label": name }, buttons);
 }
 
-// A share of a width.
+// A bar that fills `share` (0 to 1) of its box.
 export function meter(share) {
   return h("span.meter", h("span", { style: `width: ${Math.min(100 * share, 100) || 0}%` }));
 }
@@ -86,7 +86,7 @@ export function hideTip() {
   tooltip.hidden = true;
 }
 
-// For the pointer and the keyboard alike. `describe` is given the event.
+// Shows a tooltip on hover or keyboard focus. `describe` makes its content from the event.
 export function withTip(element, describe) {
   element.addEventListener("pointermove", (event) =>
     showTip(event.clientX, event.clientY, describe(event)),
@@ -99,7 +99,7 @@ export function withTip(element, describe) {
   return element;
 }
 
-// Many elements as one stop of the Tab key. `next` says where another key leads from an index.
+// Makes many elements one Tab stop. `next` gives the index that another key moves the focus to.
 export function oneTabStop(elements, next) {
   elements.forEach((element, index) => {
     element.tabIndex = index === 0 ? 0 : -1;

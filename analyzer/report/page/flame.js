@@ -91,7 +91,7 @@ function describeFrame(node, total) {
   ];
 }
 
-// The path to `focus` at full width, and then all that it calls.
+// Boxes for the frames of `path` at full width, and below them all that its last frame calls.
 function layOut(path, width) {
   const boxes = path.map((node, depth) => ({ node, depth, left: 0, share: 1, parent: depth - 1 }));
   for (let index = boxes.length - 1; index < boxes.length; index++) {

@@ -57,7 +57,7 @@ export function countTicks(from, to, count) {
   return ticks.map((tick) => [tick, formatCount(tick)]);
 }
 
-// A long path keeps the end, which tells the file.
+// A long path is cut at the start, so that the file's name stays.
 export function shortPlace(place) {
   if (place.length <= 28 || !/^\S*\/.*:\d+$/.test(place)) return place;
   const parts = place.split("/");

@@ -1,4 +1,4 @@
-// What a report and a diff have around their content.
+// The top bar, title and notes that the report and the diff page share.
 
 import { button, DATA, h } from "page/elements.js";
 import { shortCommand } from "page/format.js";

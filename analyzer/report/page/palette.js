@@ -1,4 +1,4 @@
-// The lines' fills. Dark and light take turns, and each has a texture, so hue is never needed.
+// The fills of the source lines' bands. They differ in lightness and texture, not only in hue.
 
 const FILLS = [
   ["#3573b9", ""],

@@ -39,7 +39,7 @@ function addLine(group, kind, x1, y1, x2, y2) {
   group.append("path").attr("class", kind).attr("d", `M${x1} ${y1}L${x2} ${y2}`);
 }
 
-// Beside a point, on the side that has room.
+// Puts a label beside a point, on the side that has room.
 function addCallout(group, kind, x, y, text, width) {
   const fits = x + 10 + text.length * LETTER < width;
   addText(group, `${kind} halo`, x + (fits ? 9 : -9), y, text, fits ? "start" : "end");
@@ -153,7 +153,7 @@ function drawFailures(group, series, { axis, x, y, width }) {
   }
 }
 
-// The top of the scale that shows these pixels, and the capacity too unless it would dwarf them.
+// The y axis's maximum. It includes the device's capacity, unless that would dwarf the data.
 export function topOf(pixels, { capacity, oom }) {
   const held = d3.max(pixels, (pixel) => Math.max(pixel.reserved, pixel.tops.at(-1)));
   const wanted = Math.min(oom ? oom.in_use + oom.bytes : 0, 1.5 * held);
@@ -178,7 +178,7 @@ export function drawPlot(group, view) {
   if (peak[0] < 0 || peak[0] > width) return;
   group.append("circle").attr("class", "peak").attr("cx", peak[0]).attr("cy", peak[1]).attr("r", 4);
   const label = `peak ${formatBytes(series.bytes[series.peak])}`;
-  // Under the point where a failure has its own label above it.
+  // The peak's label goes under its point if a failure's label is just above.
   const isCrowded = subject.oom && y(subject.oom.in_use) - peak[1] < 40;
   addCallout(group, "callout", peak[0], peak[1] + (isCrowded ? 16 : -7), label, width);
 }

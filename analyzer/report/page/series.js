@@ -25,7 +25,7 @@ export class Series {
     return Math.max(d3.bisectRight(this[axis], position) - 1, 0);
   }
 
-  // With a margin, in which the last moment can be seen.
+  // The axis's range, with a margin so that the last moment can be seen.
   extent(axis) {
     const marks = this.timeline.marks.flatMap(({ begin, end }) => [begin, end ?? begin]);
     const [first, last] = d3.extent([
@@ -36,14 +36,14 @@ export class Series {
     return [first, last + Math.max((last - first) / 80, 1)];
   }
 
-  // Time, unless it would squeeze most of the changes into a sliver.
+  // The default axis is time, unless that would squeeze most of the changes into a sliver.
   naturalAxis() {
     const timeAt = (share) => this.time[this.indexAt("number", share * this.timeline.changes)];
     const [first, last] = this.extent("time");
     return timeAt(0.9) - timeAt(0.1) < (last - first) / 2 ? "number" : "time";
   }
 
-  // What each band reaches up to, and last the total.
+  // The upper edge of each stacked band, followed by the total.
   tops(index) {
     let sum = 0;
     const tops = this.bands.map((band) => {
@@ -92,7 +92,7 @@ export class Series {
   }
 }
 
-// The outline of what lies between two heights, in steps of one pixel.
+// An SVG path for the area between two heights, in steps of one pixel.
 export function stepArea(pixels, low, high) {
   const area = d3.area().curve(d3.curveStepAfter);
   area.x((_, x) => x);

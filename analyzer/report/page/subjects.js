@@ -29,7 +29,7 @@ function troubleOf({ oom, leaks }) {
   return h("span.tag.warning", leaks[0].per_step === null ? "never freed" : "growing");
 }
 
-// GPUs share one scale, and all else another.
+// A tile's y-axis maximum. GPUs share one, and all other devices share another.
 function topAmong(subject) {
   const alike = DATA.subjects.filter((other) => other.is_gpu === subject.is_gpu);
   return d3.max(alike, (other) => Math.max(other.peak, other.reserved)) || 1;

@@ -106,7 +106,7 @@ export class Timeline {
     this.draw();
   }
 
-  // Around `centre`, or else the chosen moment if that is in view.
+  // Zooms around `centre`, or else around the chosen moment if that is in view.
   zoom(factor, centre = this.series[this.axis][this.chosen]) {
     if (factor === Infinity) return this.show(this.series.extent(this.axis));
     const [from, to] = this.domain;
@@ -174,7 +174,7 @@ export class Timeline {
     frame.attr("width", Math.max(right - left, 2)).attr("height", OVERVIEW - 1);
   }
 
-  // The peak, a failure and a spike are thin, so a click near one means it.
+  // The peak, a failure and a spike are too thin to hit, so a click near one selects it.
   momentAt(x) {
     const near = [this.failure, this.series.peak].find(
       (index) => index !== null && Math.abs(this.x(this.series[this.axis][index]) - x) <= SNAP,

@@ -1,4 +1,4 @@
-// What the page opens on: whether it ran out, what leaks, and how high it went.
+// The cards at the top of the page: whether memory ran out, what leaks, and the peak.
 
 import { DATA, h, section, size, sourceLine } from "page/elements.js";
 import { formatCount, formatTime, layerWord, processName } from "page/format.js";
@@ -10,7 +10,7 @@ export function card(id, tone, label, figure, ...body) {
   return h(`article.card.${tone}`, { id }, h("h2", label), h("p.figure", figure), body);
 }
 
-// Rows of a figure and a site.
+// A table of call sites, each with a figure.
 function blame(rows) {
   return table(
     [

@@ -1,4 +1,4 @@
-"""Forks, threads, side doors and small stacks: the program behaves as it does without us."""
+"""Tracing does not change a program that forks, jumps out of calls or has small stacks."""
 
 import json
 import re
@@ -77,7 +77,7 @@ def test_a_pending_cancellation_waits_for_the_programs_own_point(box, how):
 
 @pytest.mark.parametrize("where", ["thread", "coroutine", "handler"])
 def test_the_shim_needs_little_of_a_small_stack(box, how, where):
-    # The simulated GPU would need more than the shim to bind its functions.
+    # Lazy binding in the simulated GPU would use more stack than the shim does.
     env = SMALL_RING | {"LD_BIND_NOW": "1"}
     plain = box.run(PROGRAMS / "small_stacks", where, env=env)
     traced = box.trace(PROGRAMS / "small_stacks", where, how=how, env=env)

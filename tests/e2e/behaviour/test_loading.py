@@ -97,7 +97,7 @@ def warnings(result):
 
 @pytest.fixture
 def run_both_ways(box):
-    """Returns what the launcher says of its command, and the shim of a shell's child."""
+    """Runs a program under the launcher and as a shell's child, and returns the warnings."""
 
     def run(program, status=3, runner=()):
         plain = box.run(*runner, "sh", "-c", program, status=status)

@@ -135,7 +135,7 @@ def test_the_witness_is_not_found_by_name_and_is_not_needed(box):
             os.kill(witness, signal.SIGKILL)
 
 
-# As a trainer does, it has a handler. It prints how often that ran once it is told to.
+# A program with a signal handler, like a trainer's. On request it prints how often that ran.
 COUNTER = """\
 import os, signal, sys
 had = []

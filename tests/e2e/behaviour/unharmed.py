@@ -1,4 +1,4 @@
-"""Holds a traced run to a plain one."""
+"""Checks that a traced run behaves like an untraced one."""
 
 import collections
 import re
@@ -12,7 +12,7 @@ def own_files(box):
 
 
 def assert_allocations_are(box, output):
-    """Holds `lines`, over all processes, to what was printed through Expect()."""
+    """Checks `lines`, over all processes, against what was printed through Expect()."""
     expected, seen = collections.Counter(), collections.Counter()
     for size, line, file in re.findall(r"allocates cuda:0 (\d+) (\d+) (.*)", output):
         expected[file, int(line), "count"] += 1

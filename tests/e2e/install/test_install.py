@@ -147,7 +147,7 @@ def use_python_path(box, command):
 
 
 def assert_pytest_has_the_plugin(box, command):
-    """With nothing but its installation to tell pytest of it."""
+    """pytest must find the plugin through the installation alone, with no option or conftest."""
     (box.folder / "pytest.ini").touch()
     (box.folder / "test_it.py").write_text(OVER_ITS_LIMIT)
     result = box.run(command, sys.executable, "-m", "pytest", "test_it.py", status=1)

@@ -25,7 +25,7 @@ def rows(box, *options):
 
 
 def regions(box, *options):
-    """The start, end and peak of each, in MiB."""
+    """Each region's bytes at its start, end and peak, in MiB."""
     return {
         name: tuple(row[f"{figure}_bytes"] / MIB for figure in ("start", "end", "peak"))
         for name, row in rows(box, *options).items()

@@ -1,4 +1,4 @@
-"""The Metal hooks on an Objective-C stand-in, held to what it and its programs say."""
+"""The Metal hooks on an Objective-C stand-in, checked against what the test programs print."""
 
 import re
 import sys

@@ -165,7 +165,7 @@ def test_the_uuid_picks_the_slice_and_rejects_another_build(program):
 
 def test_a_stripped_function_does_not_take_its_neighbours_name(program):
     data = program.path.read_bytes()
-    # Under a name of the assembler's, it is as good as gone.
+    # A symbol that starts with "l" is local to the assembler, so this acts as stripping it.
     program.path.write_bytes(data.replace(b"__ZN6solver4Step", b"l_ZN6solver4Step"))
     assert program.frames() == []
 

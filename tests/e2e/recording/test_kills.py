@@ -29,7 +29,7 @@ SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("KILLS", 2 * len(CASES
 
 
 class Doomed:
-    """The program, and the words that it shares with us."""
+    """A running `doomed`, and the counters that it shares with the test through a file."""
 
     def __init__(self, box, process, words):
         self.box, self.process, self.words = box, process, words

@@ -12,7 +12,7 @@ PAIRS = 200_000
 
 
 def printers(launcher):
-    """Its children that have a trace open."""
+    """The pids of the launcher's children that have a trace open."""
     found = []
     for child in Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split():
         with contextlib.suppress(OSError):

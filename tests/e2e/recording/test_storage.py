@@ -26,7 +26,7 @@ def shrink_disk(host, size):
 
 
 def forbid_other_disks(host):
-    """The sandbox stays as it is, even if it is under /tmp."""
+    """Makes /tmp and /dev/shm read-only, but not the sandbox, even if it is under /tmp."""
     host.shell(
         f"mount --rbind {host.folder} {host.folder};"
         "for d in /tmp /dev/shm; do mount --rbind $d $d; mount -o remount,bind,ro $d; done"
@@ -49,7 +49,7 @@ def finish(program):
 
 
 def events(box, *run):
-    """How many the traces have, and how many they count as lost."""
+    """The number of events in the traces, and the number that they count as lost."""
     summary = box.json("summary", *run)
     rows = [row for process in summary["processes"] for row in process["memory"]]
     kept = sum(row["allocations"] + row["frees"] for row in rows if row["layer"] == "in_use")

@@ -1,4 +1,4 @@
-"""Drives a page in Debian's Chromium, and holds it to no error and no request."""
+"""Drives a page in Debian's Chromium, and checks that it logs no error and makes no request."""
 
 import json
 import os

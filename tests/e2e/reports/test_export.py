@@ -42,7 +42,7 @@ def by_place(box, figure):
 
 
 def pprof(box, *options):
-    """The total, and what is taken under each line."""
+    """Runs pprof, and returns its total and its figure for each line."""
     unit = [] if any("objects" in option for option in options) else ["-unit=B"]
     command = "go", "tool", "pprof", "-top", "-lines", "-nodefraction=0", *unit, *options
     result = box.run(*command, "vramtrace.pprof", env={"HOME": str(box.folder)})

@@ -37,7 +37,7 @@ def build(box, name, build_id="sha1", moved=False):
 
 
 def let_file_times_advance(box):
-    """They come from a coarse clock."""
+    """File timestamps come from a coarse clock, so this waits until it has ticked."""
     now, probe = time.time_ns(), box.folder / "probe"
     eventually(lambda: probe.touch() or probe.stat().st_ctime_ns > now + 1000)
 
@@ -217,7 +217,7 @@ def test_a_library_that_changes_before_it_is_read_says_why_it_has_no_line(
     elif fate == "rebuilt":
         build(box, "step", build_id, moved=True)
     else:
-        other.rename(library)  # It was written before the run.
+        other.rename(library)  # This file's timestamp is older than the run.
 
     if reader == "collector":
         program.finish()
@@ -330,7 +330,7 @@ def test_a_script_that_is_edited_and_run_again_does_not_keep_its_old_text(box, s
     early, late, again = program.rows()
     assert (early["line"], early["source"], again) == (PYTHON_EARLY, None, early)
     assert late["source"].endswith("# late")
-    # The log has the text for as long as it held.
+    # The log quotes the source line only for events before the file changed.
     assert [entry.extras.endswith("# early") for entry in box.log()] == [True, False, False]
 
 

@@ -193,7 +193,7 @@ def test_inside_a_traced_program_its_trials_stay_out_of_that_run(box):
 
 
 def test_with_the_machines_own_libraries_it_prints_json_and_nothing_else(box):
-    """AMD's are installed for the tests, and talk when they find no driver."""
+    """AMD's libraries are installed for the tests, and print errors when there is no driver."""
     equip(box)
     result = box.run(VRAMTRACE, "info", "--json")
     assert json.loads(result.stdout)["tracing"]["native"]["works"]

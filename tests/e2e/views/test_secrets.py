@@ -47,7 +47,7 @@ def plant(rng, named, others, count):
 
 
 def decompressed(box, trace):
-    """Each chunk may copy from those before it."""
+    """Decompresses a trace. A chunk may refer back to the content of earlier chunks."""
     data, content = trace.read_bytes()[12:], b""
     while data:
         [size] = struct.unpack_from("<I", data)

@@ -16,7 +16,7 @@ function(search_in target folder)
   set_target_properties(${target} PROPERTIES INSTALL_RPATH ${folder} BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 
-# These find the simulated GPU in an empty environment.
+# These have an RPATH, so that they find the simulated GPU with no LD_LIBRARY_PATH.
 test_program(starts_child_sanitized starts_child.cc simgpu_runtime12 -fsanitize=address)
 foreach(name starts_child starts_child_sanitized)
   search_in(${name} ${PROJECT_BINARY_DIR}/simgpu)
@@ -58,7 +58,7 @@ target_link_libraries(loaded_static PRIVATE simgpu_static_runtime12)
 target_link_options(loaded_static PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_definitions(loaded_without_gpu PRIVATE WITHOUT_GPU)
 
-# It lies apart, where only the library that needs it looks.
+# This stand-in for a newer libstdc++ has its own folder, which only needs_newer_runtime searches.
 add_library(newer_runtime SHARED newer_runtime.c)
 target_compile_definitions(newer_runtime PRIVATE RUNTIME)
 set_target_properties(newer_runtime PROPERTIES

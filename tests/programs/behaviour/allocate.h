@@ -23,7 +23,7 @@ inline void MustSucceed(pid_t child) {
   return block;
 }
 
-// It needs no driver, whose own locks and stack would be in the way of some tests.
+// Allocates through vramtrace.h, since a driver's locks and stack use would disturb some tests.
 [[gnu::noinline]] inline void AllocateInPool(size_t bytes) {
   static std::atomic<uintptr_t> next = 1 << 20;
   vramtrace_pool_alloc("pool", "cuda:0", reinterpret_cast<void*>(next.fetch_add(bytes)), bytes);

@@ -36,7 +36,7 @@ void WhileAllocating() {
   ForkChildren(20);
 }
 
-// Before glibc 2.35, a thread that throws is in there too.
+// Forks while a thread is in dl_iterate_phdr. Before glibc 2.35, throwing an exception calls it.
 void WhileWalking() {
   static std::latch inside(1);
   static std::latch forked(1);

@@ -1,4 +1,4 @@
-// leaves_hook throw|longjmp|cancel|yield: leaves a call to cudaMalloc by a side door, and goes on
+// leaves_hook throw|longjmp|cancel|yield: leaves cudaMalloc without returning, and goes on
 // allocating. It is linked to the interposer.
 #include <pthread.h>
 #include <ucontext.h>

@@ -1,4 +1,4 @@
-// Says whose definition it was bound to, and allocates unless it is built without a GPU.
+// A library that prints which Owner() it was bound to, and allocates unless built WITHOUT_GPU.
 #include "allocate.h"
 
 extern "C" const char* Owner() { return "the library"; }

@@ -1,6 +1,6 @@
 # Programs that call every family of memory functions.
 include_directories(. .. ../../simgpu)
-# They call deprecated functions on purpose, and are quicker built than run.
+# They call deprecated functions on purpose. Optimizing them would cost more time than it saves.
 add_compile_options(-g1 -O0 -Wno-deprecated-declarations)
 
 set(sources arrays blocks calls contexts graphs main pools sharing virtual_memory)

@@ -7,7 +7,7 @@ set(CMAKE_OBJCXX_STANDARD 20)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 
-# The runtime's headers are among GCC's own, the rest of which Clang must not see.
+# The Objective-C runtime's headers are among GCC's private ones, which Clang must not see otherwise.
 execute_process(COMMAND gcc -print-file-name=include/objc
   OUTPUT_VARIABLE headers OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 file(CREATE_LINK ${headers} ${CMAKE_CURRENT_BINARY_DIR}/objc SYMBOLIC)
@@ -23,7 +23,7 @@ add_custom_target(metal_programs)
 foreach(name metal_basics metal_calls metal_devices metal_threads)
   add_executable(${name} ${name}.mm)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
-  # Optimized, the last calls of several functions become one that has no line.
+  # The optimizer would merge the last calls of several functions into one that has no line.
   target_compile_options(${name} PRIVATE -g -O0)
   target_include_directories(${name} PRIVATE ..)
   target_link_libraries(${name} PRIVATE metal_stand_in ${CMAKE_DL_LIBS} Threads::Threads)

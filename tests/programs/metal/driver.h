@@ -35,7 +35,7 @@ inline NSUInteger BytesOfTexture(MTLTextureDescriptor* descriptor) {
   NSUInteger _charged;  // What the store gets back.
   NSUInteger _storageMode;
 }
-// Its size is `bytes`, yet it takes nothing.
+// A view of `parent`, which reports a size of `bytes` but takes no memory.
 + (id)newOver:(id)parent bytes:(NSUInteger)bytes;
 @end
 

@@ -40,7 +40,7 @@
   return _storageMode;
 }
 
-// It means nothing outside an automatic heap.
+// This has no effect on a resource outside an automatic heap.
 - (void)makeAliasable {
   if (_charged == 0 || ![_parent respondsToSelector:@selector(usedSize)]) return;
   [_parent giveBack:_charged];

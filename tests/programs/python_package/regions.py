@@ -1,4 +1,4 @@
-"""Holds regions to PyTorch's counters. Its own peaks must survive them."""
+"""Checks regions against PyTorch's counters, whose peaks a region must not reset."""
 
 import asyncio
 

@@ -71,11 +71,11 @@ using Action = void (*)(Holdings&);
 inline thread_local int t_device = 0;
 inline int AnyDevice() { return static_cast<int>(Below(kDevices - 1)); }
 
-// Now and then nothing, or more than a device has.
+// A random size, which is sometimes 0 and sometimes more than a device has.
 size_t AnySize();
-// Now and then null.
+// Returns `out`, or sometimes null as a bad argument.
 inline void** Into(void** out) { return OneIn(40) ? nullptr : out; }
-// Keeps the block that a call has allocated, if it has.
+// Adds the block to `holdings` if the call succeeded.
 void Keep(Holdings& holdings, int status, void* address, Kind kind);
 
 void AllocateLinear(Holdings& holdings);

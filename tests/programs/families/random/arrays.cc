@@ -13,7 +13,7 @@ using Descriptor3D = CUDA_ARRAY3D_DESCRIPTOR;
 
 enum Flag : unsigned { kLayered = 0x01, kCubemap = 0x04, kSparse = 0x40, kDeferred = 0x80 };
 
-// As the runtime and the driver each say it.
+// An array's element format, in the runtime's terms and in the driver's.
 struct Element {
   int kind;
   int bits;

@@ -26,7 +26,7 @@ void* Library() {
   return library;
 }
 
-// No capture may forbid it.
+// Allocates in relaxed capture mode, so that a stream capture cannot forbid the marker.
 void MakeMarker() {
   auto mode = API(StreamCaptureModeRelaxed);
   Must(API(ThreadExchangeStreamCaptureMode)(&mode));

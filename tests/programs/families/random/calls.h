@@ -23,7 +23,7 @@
 
 using Handle = void*;
 
-// It returns the call's status.
+// One way to make a call. It returns the call's status.
 using Way = std::function<int()>;
 
 inline Way OnlyIf(bool possible, const Way& way) { return possible ? way : Way(); }

@@ -1,4 +1,4 @@
-// Each thread's own seeded chance.
+// A seeded random number generator for each thread.
 #pragma once
 
 #include <cstddef>

@@ -11,7 +11,7 @@ using ExternalSource = hipExternalMemoryHandleDesc;
 using ExternalPart = hipExternalMemoryBufferDesc;
 constexpr unsigned kLazyPeerAccess = kHipLazyPeerAccess;
 #else
-// The runtime's are the first members of these.
+// The runtime's structs start with the same members, so the driver's serve for both.
 using ExternalSource = CUDA_EXTERNAL_MEMORY_HANDLE_DESC;
 using ExternalPart = CUDA_EXTERNAL_MEMORY_BUFFER_DESC;
 constexpr unsigned kLazyPeerAccess = CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS;
@@ -19,7 +19,7 @@ constexpr unsigned kLazyPeerAccess = CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS;
 
 constexpr int kFileDescriptor = 1;
 
-// Now and then one that is not valid.
+// Sometimes the result is invalid on purpose.
 Ticket ForeignTicket(int device) {
   Ticket ticket{};
   if (!OneIn(15)) INSPECT(simgpu_foreign_memory)(ticket.data(), device, Below(50'000) + 1);
