@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "views/text.h"
+#include "format/text.h"
 
 namespace vramtrace {
 

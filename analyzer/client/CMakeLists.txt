@@ -1,5 +1,1 @@
-add_analyzer_group(client
-  answers.cc
-  followed_process.cc
-  inventory.cc
-  serve.cc)
+add_analyzer_layer(LINKS command log)

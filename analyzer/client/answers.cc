@@ -6,14 +6,16 @@
 #include <chrono>
 #include <map>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "client/followed_process.h"
+#include "command/load.h"
+#include "format/json.h"
+#include "format/line_table.h"
+#include "format/names.h"
+#include "format/stats.h"
+#include "format/text.h"
 #include "system/host_memory.h"
-#include "views/budget.h"
-#include "views/json_parts.h"
-#include "views/lines.h"
-#include "views/stats.h"
-#include "views/text.h"
 
 namespace vramtrace {
 namespace {
@@ -65,8 +67,7 @@ Json Track(FollowedProcess& followed, const Json& question) {
   LogEntry entry = TotalsNow(replay, device);
   std::string text;
   if (question.at("header")) {
-    const auto now = std::chrono::system_clock::now().time_since_epoch();
-    text = FormatLogHeader(now / std::chrono::microseconds(1), entry);
+    text = FormatLogHeader(UnixMicroseconds(), entry);
   }
   if (question.at("detail")) {
     entry.rows = followed.inventory().TakeChanges(question.at("tracker"), device);
@@ -93,20 +94,6 @@ Json Host(FollowedProcess& followed, const Json& /*question*/) {
   return {{"host", HostMemory(followed)}};
 }
 
-// The GPU whose use rose most, then the fullest. Without a GPU, the CPU.
-Device BusiestDevice(const Region& region) {
-  const auto weight = [](const auto& entry) {
-    const Span& span = entry.second[static_cast<size_t>(Layer::kInUse)];
-    return std::tuple(entry.first.is_gpu() && entry.first.is_known(),
-                      span.peak_bytes - span.start_bytes, span.peak_bytes - span.end_bytes,
-                      span.peak_bytes);
-  };
-  const auto busiest =
-      std::max_element(region.spans.begin(), region.spans.end(),
-                       [&weight](const auto& a, const auto& b) { return weight(a) < weight(b); });
-  return busiest != region.spans.end() ? busiest->first : Device{DeviceKind::kCpu, 0};
-}
-
 Json RegionFigures(FollowedProcess& followed, const Json& question) {
   std::optional<Region> region = followed.TakeRegion(question.at("region"));
   if (!region) throw Error("the region began in another process, or its start was lost");
@@ -115,8 +102,8 @@ Json RegionFigures(FollowedProcess& followed, const Json& question) {
       wanted.is_null() ? BusiestDevice(*region) : FindDevice(followed.replay(), wanted);
   Json layers = Json::object();
   for (const Layer layer : kLayers) {
-    const Span& span = region->spans[device][static_cast<size_t>(layer)];
-    layers[std::string(LayerName(layer))] = {span.start_bytes, span.end_bytes, span.peak_bytes};
+    const RegionUsage& usage = region->usage[device][static_cast<size_t>(layer)];
+    layers[std::string(LayerName(layer))] = {usage.start_bytes, usage.end_bytes, usage.peak_bytes};
   }
   return {{"device", device.Name()}, {"layers", std::move(layers)}, {"host", HostMemory(followed)}};
 }
@@ -150,12 +137,15 @@ Json Summary(FollowedProcess& followed, const Json& question) {
     selection.device = FindDevice(replay, question.at("device"));
   if (!replay.ledger().accounts().empty()) {
     const Path& trace = followed.process().trace;
-    Analysis analysis = Analyze({trace.parent_path(), {trace}}, selection);
+    Analysis analysis = Load({trace.parent_path(), {trace}}, selection);
     // That it is still running is no news to the process itself.
     for (ProcessAnalysis& process : analysis.processes) {
       if (process.outcome.state == Outcome::kRunning) process.outcome.state = Outcome::kExited;
     }
-    text = FormatStats(Stats(analysis, Moment{.text = "moment"}), analysis);
+    if (const std::optional<ProcessDevice> heaviest = Heaviest(analysis)) {
+      text =
+          FormatStats(FindStats(analysis, *heaviest, Moment{.typed = "moment"}), analysis, Style());
+    }
   }
   if (const std::optional<HostSample> host = ReadHostMemory(replay.process().pid)) {
     text += fmt::format("process: RSS {}, VMS {}\n", FormatBytes(host->resident_bytes),
@@ -174,7 +164,7 @@ uint64_t ParseLimit(const Json& question) {
 Json BeginLimit(FollowedProcess& followed, const Json& question) {
   ParseLimit(question);
   if (!question.at("device").is_null()) FindDevice(followed.replay(), question.at("device"));
-  followed.Watch(question.at("watch"));
+  followed.BeginWatch(question.at("watch"));
   return Json::object();
 }
 
@@ -189,10 +179,9 @@ Json EndLimit(FollowedProcess& followed, const Json& question) {
         only.is_null() ? device.holds_gpu_memory() : device == FindDevice(followed.replay(), only);
     const uint64_t peak = tally.totals().peak_bytes;
     if (!counts || peak <= limit) continue;
-    text +=
-        fmt::format("its blocks on {} peaked at {}, which is {} over the limit of {}\n{}",
-                    device.Name(), FormatBytes(peak), FormatBytes(peak - limit), FormatBytes(limit),
-                    FormatLineTable(followed.process(), tally, kLinesShown));
+    text += fmt::format("its blocks on {} peaked at {}, which is {} over the limit of {}\n{}",
+                        device.Name(), FormatBytes(peak), FormatBytes(peak - limit),
+                        FormatBytes(limit), FormatLineTable(tally, followed.replay(), kLinesShown));
   }
   return {{"text", text}};
 }

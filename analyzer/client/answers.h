@@ -1,3 +1,5 @@
+// Answers the questions of python/vramtrace/_client.py. Each is a JSON object with "ask", and with
+// "mark", the id of the nameless mark that the process made just before it asked.
 #pragma once
 
 #include <memory>
@@ -10,8 +12,6 @@ namespace vramtrace {
 
 class FollowedProcess;
 
-// The questions of python/vramtrace/_client.py. Each is a JSON object with "ask", and with "mark",
-// the id of the nameless mark that the process made just before.
 class Answers {
  public:
   explicit Answers(const Path& trace);

@@ -1,17 +1,17 @@
+// The ledger of a running process, kept up to date for its own Python code.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
 
 #include <optional>
 
+#include "analysis/analysis.h"
 #include "client/inventory.h"
 #include "replay/live_set.h"
 #include "replay/new_blocks.h"
-#include "views/analysis.h"
 
 namespace vramtrace {
 
-// The ledger of a running process, kept up to date for its own Python code.
 class FollowedProcess : private RecordSink, private LedgerObserver {
  public:
   explicit FollowedProcess(const Path& trace);
@@ -30,7 +30,8 @@ class FollowedProcess : private RecordSink, private LedgerObserver {
   // A region of the Python package's that has ended. It is given out once.
   std::optional<Region> TakeRegion(uint64_t id);
 
-  void Watch(uint64_t id) { watches_[id]; }
+  // Sums the blocks that come into use from now on, until TakeWatch.
+  void BeginWatch(uint64_t id) { watches_[id]; }
   NewBlocks TakeWatch(uint64_t id) {
     return std::move(watches_.extract(watches_.try_emplace(id).first).mapped());
   }

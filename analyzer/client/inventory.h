@@ -1,3 +1,4 @@
+// Counts the blocks in use that print alike, and how those counts change between a tracker's calls.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -6,11 +7,10 @@
 #include <tuple>
 #include <vector>
 
-#include "views/log_entry.h"
+#include "log/log_entry.h"
 
 namespace vramtrace {
 
-// Counts the blocks in use that print alike, and how those counts change between a tracker's calls.
 class Inventory {
  public:
   explicit Inventory(const Catalog& catalog) : catalog_(catalog) {}

@@ -1,3 +1,4 @@
+// `vramtrace --serve`: the process that the Python package starts to ask about itself.
 #pragma once
 
 #include "base/file.h"

@@ -15,10 +15,10 @@
 #include "base/error.h"
 #include "base/os.h"
 #include "collect/collector.h"
+#include "collect/live_logs.h"
+#include "format/text.h"
 #include "host/ring_folder.h"
 #include "run/find_runs.h"
-#include "views/live_logs.h"
-#include "views/text.h"
 
 namespace vramtrace {
 namespace {

@@ -1,1 +1,1 @@
-add_analyzer_group(export csv.cc folded.cc perfetto.cc pprof.cc torch.cc)
+add_analyzer_layer(LINKS command)

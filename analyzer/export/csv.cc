@@ -1,13 +1,18 @@
-// One row for each allocation, free, failure and mark.
+// One row for each allocation, free, failure and mark. --by adds a last column, `group`.
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <array>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "export/export.h"
-#include "replay/marks.h"
-#include "views/snapshot.h"
-#include "views/text.h"
+#include "analysis/second_pass.h"
+#include "export/formats.h"
+#include "format/groups.h"
+#include "format/names.h"
+#include "format/text.h"
 
 namespace vramtrace {
 namespace {
@@ -33,6 +38,12 @@ std::vector<std::string> PlaceCells(const Sites& sites) {
   return cells;
 }
 
+// The block's shape or, as in `live --json`, what handed it out.
+std::string NameCell(const Block& block, const Replay& replay) {
+  return Quoted(block.shape != 0 ? FormatShape(replay.catalog().FindShape(block.shape))
+                                 : SourceName(block, replay.sites()));
+}
+
 void WriteProcess(const ExportJob& job, const ProcessAnalysis& process) {
   const Selection& selection = job.analysis.selection;
   const Replay& replay = *process.replay;
@@ -40,23 +51,28 @@ void WriteProcess(const ExportJob& job, const ProcessAnalysis& process) {
   const std::string whose =
       fmt::format("{},{}", info.pid, info.rank < 0 ? "" : std::to_string(info.rank));
   const std::vector<std::string> places = PlaceCells(replay.sites());
+  std::map<GroupIds, std::string> group_cells;
+  const auto group_cell = [&](const Block& block) -> std::string_view {
+    if (!job.by) return {};
+    std::string& cell = group_cells[KeyOf(*job.by).ids(block)];
+    if (cell.empty()) cell = ',' + Quoted(FormatGroup(block, replay, *job.by));
+    return cell;
+  };
   const auto on_change = [&](const Change& change) {
     constexpr std::array kEvents = {"alloc", "free", "failed"};
     const Block& block = change.block;
-    if (change.reason != Change::kCall || !block.In(selection.layer) ||
-        selection.device.value_or(block.device) != block.device) {
+    if (!change.is_call() || !block.In(selection.layer) || !selection.Includes(block.device))
       return;
-    }
-    job.write(fmt::format("{},{},{},{},{:#x},{},{},{},{},{}\n", whose, change.event.time_us,
+    job.write(fmt::format("{},{},{},{},{:#x},{},{},{},{},{}{}\n", whose, change.event.time_us,
                           kEvents.at(change.kind), block.device.Name(), block.address, block.bytes,
                           change.account[selection.layer].totals().live_bytes,
                           change.account[Layer::kDriver].totals().live_bytes,
-                          Quoted(FormatContents(block, replay)), places[block.site]));
+                          NameCell(block, replay), places[block.site], group_cell(block)));
   };
   const auto on_mark = [&](const Mark& mark) {
     constexpr std::array kEvents = {"mark", "begin", "end"};
-    job.write(fmt::format("{},{},{},,,,,,{},{}\n", whose, mark.time_us, kEvents.at(mark.kind),
-                          Quoted(mark.name), places[mark.site]));
+    job.write(fmt::format("{},{},{},,,,,,{},{}{}\n", whose, mark.time_us, kEvents.at(mark.kind),
+                          Quoted(mark.name), places[mark.site], job.by ? "," : ""));
   };
   ReplayAgain(job.analysis, process, on_change, on_mark);
 }
@@ -66,7 +82,8 @@ void WriteProcess(const ExportJob& job, const ProcessAnalysis& process) {
 void ExportCsv(const ExportJob& job) {
   job.write(
       "pid,rank,time_us,event,device,address,bytes,live_bytes,reserved_bytes,name,file,line,"
-      "function,source\n");
+      "function,source");
+  job.write(job.by ? ",group\n" : "\n");
   for (const ProcessAnalysis& process : job.analysis.processes) {
     if (!process.is_helper) WriteProcess(job, process);
   }

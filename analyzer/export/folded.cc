@@ -3,18 +3,21 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
 
-#include "export/export.h"
-#include "views/live.h"
-#include "views/text.h"
-#include "views/whole_stack.h"
+#include "export/formats.h"
+#include "format/groups.h"
+#include "format/names.h"
 
 namespace vramtrace {
 namespace {
 
 std::string FrameLabel(const WholeFrame& frame, const ProcessInfo& process) {
-  std::string label = frame.Name();
-  if (frame.has_line()) label += fmt::format(" ({})", FormatPlace({frame, ""}, process));
+  std::string label = FrameName(frame);
+  if (frame.has_line()) label += fmt::format(" ({})", FormatPlace(frame, process));
   std::replace(label.begin(), label.end(), ';', ',');
   return label;
 }
@@ -25,13 +28,13 @@ void ExportFolded(const ExportJob& job) {
   const Selection& selection = job.analysis.selection;
   const Moment moment = job.moment.value_or(Moment());
   bool is_empty = true;
-  for (const Snapshot& snapshot : TakeSnapshots(job.analysis, moment, false)) {
-    const Replay& replay = *snapshot.process->replay;
+  for (const Snapshot& snapshot : TakeSnapshots(job.analysis, moment, Helpers::kLeaveOut)) {
+    const Replay& replay = snapshot.replay();
     std::map<std::string, uint64_t> lines;
-    for (const auto& [id, sum] : SumByStack(snapshot.blocks, selection.layer)) {
+    for (const auto& [id, sum] : SumByIds(snapshot.blocks, selection.layer, job.frames_by())) {
       const std::vector<WholeFrame> stack =
-          WholeStack(sum.example, replay.catalog(), selection.user_code);
-      std::string line = RootName(*snapshot.process, snapshot.device);
+          GroupFrames(sum.example, replay, selection.user_code, job.frames_by());
+      std::string line = DeviceLabel(*snapshot.process, snapshot.device);
       for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
         line += ';' + FrameLabel(*frame, replay.process());
       }

@@ -5,11 +5,13 @@
 #include <array>
 #include <map>
 
-#include "export/export.h"
+#include "analysis/second_pass.h"
+#include "export/formats.h"
 #include "export/protobuf.h"
+#include "format/groups.h"
+#include "format/names.h"
+#include "format/text.h"
 #include "replay/marks.h"
-#include "views/snapshot.h"
-#include "views/text.h"
 
 namespace vramtrace {
 namespace {
@@ -19,6 +21,7 @@ enum TrackField { kUuid = 1, kTrackName = 2, kParent = 5, kCounter = 8 };
 enum EventField { kAnnotation = 4, kType = 9, kTrack = 11, kEventName = 23, kValue = 30 };
 enum EventType : uint64_t { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3, kCounterValue = 4 };
 
+constexpr size_t kMostGroupCounters = 32;  // For each device.
 constexpr std::array kCounterNames = {"reserved", "framework", "in use", "imported"};
 
 Message CountsBytes() { return Message().Add(3, 3); }
@@ -33,12 +36,16 @@ class ProcessTracks {
       : job_(job), process_(process), tracks_made_(tracks_made) {
     parent_ = NewTrack(Message().Add(kTrackName, fmt::format("{}: {}", ProcessLabel(process),
                                                              Printable(process.info().command))));
+    if (!job.by) return;
+    for (const auto& [device, account] : process.accounts) {
+      ChooseGroups({&process, device, account, job.analysis.selection.layer}, *job.by);
+    }
   }
 
   void OnChange(const Change& change) {
     const Selection& selection = job_.analysis.selection;
     const Block& block = change.block;
-    if (selection.device.value_or(block.device) != block.device) return;
+    if (!selection.Includes(block.device)) return;
     time_us_ = change.event.time_us;
     if (change.kind == Change::kFailed) {
       if (!block.In(selection.layer)) return;
@@ -49,8 +56,9 @@ class ProcessTracks {
                      .Add(kAnnotation, Annotation("for", FormatContents(block, *process_.replay))));
       return;
     }
+    if (block.In(selection.layer) && change.reason != Change::kFailedFree) CountGroup(change);
     // An amendment is one step, after which the block may have left the layer.
-    const bool is_amended = change.reason == Change::kAmendment;
+    const bool is_amended = change.is_amendment();
     if (change.reason == Change::kFailedFree || (is_amended && change.kind == Change::kRemoved))
       return;
     if (block.In(Layer::kDriver)) Count(change, Layer::kDriver);
@@ -77,6 +85,49 @@ class ProcessTracks {
   }
 
  private:
+  struct GroupCounter {
+    uint64_t track = 0;
+    uint64_t bytes = 0;
+  };
+  struct GroupCounters {
+    Groups groups;
+    std::map<Groups::Id, GroupCounter> counters = {};
+  };
+
+  // With --by, the groups that reach highest each get a counter.
+  void ChooseGroups(const ProcessDevice& device, GroupBy by) {
+    GroupTotals totals = SumOverRun(job_.analysis, device, by);
+    std::vector<LineTotals> highest = totals.tally.Lines();
+    std::stable_sort(highest.begin(), highest.end(), [](const LineTotals& a, const LineTotals& b) {
+      return a.high_bytes > b.high_bytes;
+    });
+    highest.resize(std::min(highest.size(), kMostGroupCounters));
+    GroupCounters& chosen =
+        groups_.emplace(device.device, GroupCounters{std::move(totals.groups)}).first->second;
+    for (const LineTotals& group : highest) {
+      chosen.counters[group.site].track = NewCounter(
+          device.device, FormatGroup(chosen.groups.example(group.site), device.replay(), by));
+    }
+  }
+
+  void CountGroup(const Change& change) {
+    const auto of_device = groups_.find(change.block.device);
+    if (of_device == groups_.end()) return;
+    auto& [groups, counters] = of_device->second;
+    const auto entry = counters.find(groups.Of(change.block));
+    if (entry == counters.end()) return;
+    GroupCounter& counter = entry->second;
+    counter.bytes += change.kind == Change::kAdded ? change.block.bytes : -change.block.bytes;
+    WriteEvent(kCounterValue, counter.track, Message().Add(kValue, counter.bytes));
+  }
+
+  uint64_t NewCounter(Device device, std::string_view name) {
+    return NewTrack(Message()
+                        .Add(kTrackName, fmt::format("{} {}", device.Name(), name))
+                        .Add(kParent, parent_)
+                        .Add(kCounter, CountsBytes()));
+  }
+
   Message Placed(std::string_view name, SiteId site) const {
     const std::string place = FormatPlace(process_.replay->sites()[site], process_.info());
     return Message().Add(kEventName, Printable(name)).Add(kAnnotation, Annotation("line", place));
@@ -84,12 +135,8 @@ class ProcessTracks {
 
   void Count(const Change& change, Layer layer) {
     uint64_t& track = counters_[{change.block.device, layer}];
-    if (track == 0) {
-      const std::string name = fmt::format("{} {}", change.block.device.Name(),
-                                           kCounterNames.at(static_cast<size_t>(layer)));
-      track = NewTrack(
-          Message().Add(kTrackName, name).Add(kParent, parent_).Add(kCounter, CountsBytes()));
-    }
+    if (track == 0)
+      track = NewCounter(change.block.device, kCounterNames.at(static_cast<size_t>(layer)));
     WriteEvent(kCounterValue, track,
                Message().Add(kValue, change.account[layer].totals().live_bytes));
   }
@@ -126,6 +173,7 @@ class ProcessTracks {
   uint64_t latest_us_ = 0;
   std::map<std::pair<Device, Layer>, uint64_t> counters_;
   std::map<std::pair<std::string_view, size_t>, uint64_t> named_;
+  std::map<Device, GroupCounters> groups_;
   std::vector<uint64_t> lanes_;  // The region that is open in each, or 0.
 };
 

@@ -3,11 +3,12 @@
 #include <array>
 #include <map>
 
-#include "export/export.h"
+#include "analysis/second_pass.h"
+#include "export/formats.h"
 #include "export/protobuf.h"
-#include "views/live.h"
-#include "views/text.h"
-#include "views/whole_stack.h"
+#include "format/groups.h"
+#include "format/names.h"
+#include "format/text.h"
 
 namespace vramtrace {
 namespace {
@@ -41,13 +42,13 @@ class Profile {
           Message().Add(1, 1).Add(5, StringId("vramtrace")).Add(7, 1).Add(8, 1).Add(9, 1));
   }
 
-  void Add(const ProcessAnalysis& process, Device device, const StackSums& sums, Column column) {
+  void Add(const ProcessAnalysis& process, Device device, const BlockSums& sums, Column column) {
     WholeFrame root;
-    root.symbol.function = RootName(process, device);
+    root.symbol.function = DeviceLabel(process, device);
     for (const auto& [id, sum] : sums) {
       Message sample;
-      for (const WholeFrame& frame :
-           WholeStack(sum.example, process.replay->catalog(), job_.analysis.selection.user_code)) {
+      for (const WholeFrame& frame : GroupFrames(
+               sum.example, *process.replay, job_.analysis.selection.user_code, job_.frames_by())) {
         sample.Add(1, LocationId(frame));
       }
       sample.Add(1, LocationId(root));
@@ -80,7 +81,7 @@ class Profile {
   }
 
   uint64_t FunctionId(const WholeFrame& frame) {
-    const uint64_t name = StringId(frame.Name());
+    const uint64_t name = StringId(FrameName(frame));
     const uint64_t file = StringId(Printable(frame.has_line() ? frame.symbol.file : frame.module));
     const auto [entry, is_new] = functions_.try_emplace({name, file}, functions_.size() + 1);
     if (is_new) Write(kFunction, Message().Add(1, entry->second).Add(2, name).Add(4, file));
@@ -104,12 +105,12 @@ class Profile {
   std::map<std::pair<uint64_t, uint64_t>, uint64_t> locations_;
 };
 
-void AddAllocations(Profile& profile, const Analysis& analysis, const ProcessAnalysis& process) {
-  std::map<Device, StackSums> devices;
+void AddAllocations(Profile& profile, const ExportJob& job, const ProcessAnalysis& process) {
+  const Analysis& analysis = job.analysis;
+  std::map<Device, BlockSums> devices;
   ReplayAgain(analysis, process, [&](const Change& change) {
-    if (change.kind == Change::kAdded && change.reason == Change::kCall &&
-        change.block.In(analysis.selection.layer)) {
-      AddTo(devices[change.block.device], change.block);
+    if (change.is_allocation() && change.block.In(analysis.selection.layer)) {
+      AddTo(devices[change.block.device], change.block, job.frames_by());
     }
   });
   for (const auto& [device, account] : process.accounts) {
@@ -122,19 +123,19 @@ void AddAllocations(Profile& profile, const Analysis& analysis, const ProcessAna
 void ExportPprof(const ExportJob& job) {
   const Analysis& analysis = job.analysis;
   const std::vector<Snapshot> at_moment =
-      TakeSnapshots(analysis, job.moment.value_or(Moment()), false);
+      TakeSnapshots(analysis, job.moment.value_or(Moment()), Helpers::kLeaveOut);
   Profile profile(job);
   const auto add = [&](const std::vector<Snapshot>& snapshots, Column column) {
     for (const Snapshot& snapshot : snapshots) {
       profile.Add(*snapshot.process, snapshot.device,
-                  SumByStack(snapshot.blocks, analysis.selection.layer), column);
+                  SumByIds(snapshot.blocks, analysis.selection.layer, job.frames_by()), column);
     }
   };
   add(at_moment, kAtMoment);
   for (const ProcessAnalysis& process : analysis.processes) {
     if (process.is_helper) continue;
-    add(TakeSnapshots(analysis, process, Moment::Parse("peak")), kAtPeak);
-    AddAllocations(profile, analysis, process);
+    add(TakeSnapshots(analysis, process, {Moment::kPeak}), kAtPeak);
+    AddAllocations(profile, job, process);
   }
 }
 

@@ -1,10 +1,3 @@
-add_analyzer_group(launch
-  child.cc
-  collector_supervisor.cc
-  group_signal_probe.cc
-  installation.cc
-  job_run.cc
-  open_mpi.cc
-  run_command.cc
-  signal_deduplicator.cc
-  summary_printer.cc)
+add_analyzer_layer(LINKS collect views)
+# Objects of their own, so that a test can link the launcher with macOS's files in their place.
+set_source_files_properties(injection_linux.cc signals_linux.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

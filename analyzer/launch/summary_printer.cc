@@ -10,11 +10,11 @@
 #include <csignal>
 #include <cstdio>
 
+#include "analysis/incremental.h"
 #include "base/os.h"
 #include "base/retry.h"
-#include "views/head_start.h"
+#include "format/terminal.h"
 #include "views/summary.h"
-#include "views/terminal.h"
 
 namespace vramtrace {
 namespace {
@@ -23,9 +23,9 @@ constexpr std::chrono::seconds kCheckInterval(1);
 constexpr int kPauseMs = 100;
 
 // Returns whether the launcher asks for the summary, rather than hanging up.
-bool ReadUntilCalled(HeadStart& head_start) {
+bool ReadUntilCalled(IncrementalAnalysis& incremental) {
   pollfd call{.fd = STDIN_FILENO, .events = POLLIN, .revents = 0};
-  for (bool busy = true; poll(&call, 1, busy ? 0 : kPauseMs) <= 0;) busy = head_start.Advance();
+  for (bool busy = true; poll(&call, 1, busy ? 0 : kPauseMs) <= 0;) busy = incremental.Advance();
   char byte = 0;
   return read(STDIN_FILENO, &byte, 1) == 1;
 }
@@ -45,13 +45,15 @@ void BecomeInterruptible() {
 void PrintWhenCalled(const Path& run) {
   Selection selection;
   selection.user_code = UserCode::FromEnvironment();
-  HeadStart head_start(run, selection);
-  if (!ReadUntilCalled(head_start)) return;
+  IncrementalAnalysis incremental(run, selection);
+  if (!ReadUntilCalled(incremental)) return;
   BecomeInterruptible();
   std::error_code no_directory;
   const Path nearby = run.lexically_proximate(std::filesystem::current_path(no_directory));
   const Run found = FindRun(nearby.native().starts_with("..") ? run : nearby);
-  std::fputs(Colour(FormatSummary(Analyze(found, selection, &head_start)), stderr).c_str(), stderr);
+  std::fputs(
+      FormatSummary(Analyze(found, selection, ShowProgress, &incremental), Style(stderr)).c_str(),
+      stderr);
 }
 
 }  // namespace
@@ -82,7 +84,7 @@ void SummaryPrinter::Poll() {
   if (socket_ || now < next_check_) return;
   next_check_ = now + kCheckInterval;
   if (!run_.HasOtherLaunchers()) {
-    if (HeadStart::IsWorthIt(run_.path())) Start();
+    if (IncrementalAnalysis::IsWorthIt(run_.path())) Start();
   } else {
     next_check_ = decltype(next_check_)::max();
   }

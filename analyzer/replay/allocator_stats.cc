@@ -10,6 +10,10 @@ constexpr uint64_t kSmallSegment = 2 << 20;
 
 }  // namespace
 
+bool IsInSmallPool(const Block& block, bool as_segment) {
+  return block.bytes <= (as_segment ? kSmallSegment : kLargestSmallBlock);
+}
+
 void Counter::Change(int64_t amount) {
   const auto change = static_cast<uint64_t>(amount);
   current += change;
@@ -41,13 +45,11 @@ void AllocatorStats::OnChange(const Change& change) {
   const bool added = change.kind == Change::kAdded;
   const int64_t sign = added ? 1 : -1;
   const auto bytes = static_cast<int64_t>(added ? block.bytes : -block.bytes);
-  const bool small = block.role == Role::kSegment ? block.bytes <= kSmallSegment
-                                                  : block.bytes <= kLargestSmallBlock;
+  const bool small = IsInSmallPool(block, block.role == Role::kSegment);
   // A block that is amended has not been freed. It is counted anew, as what it has become.
   const auto count = [&](PoolCounters& counters, int64_t amount) {
     counters.Change(small, amount);
-    if (!added && change.reason == Change::kAmendment)
-      counters.Uncount(small, 0 - static_cast<uint64_t>(amount));
+    if (!added && change.is_amendment()) counters.Uncount(small, 0 - static_cast<uint64_t>(amount));
   };
   if (IsDriver(block.api)) {
     count(segment, sign);

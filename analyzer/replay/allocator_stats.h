@@ -4,10 +4,13 @@
 #include <array>
 #include <cstdint>
 
-#include "replay/accounts.h"
+#include "replay/change.h"
 #include "replay/segment_map.h"
 
 namespace vramtrace {
+
+// PyTorch's allocator keeps small and large blocks in separate pools of segments.
+bool IsInSmallPool(const Block& block, bool as_segment);
 
 struct Counter {
   void Change(int64_t amount);
@@ -24,7 +27,7 @@ struct PoolCounters {
     (small ? small_pool : large_pool).Change(amount);
   }
 
-  // As if so much had been neither allocated nor freed.
+  // Takes back an allocation and its free.
   void Uncount(bool small, uint64_t amount) {
     for (Counter* counter : {&all, small ? &small_pool : &large_pool}) {
       counter->allocated -= amount;
@@ -43,7 +46,8 @@ struct PoolCounters {
 
 class AllocatorStats : public LedgerObserver {
  public:
-  // With `of_direct_blocks`, for a program that has no allocator, each is a segment of its own.
+  // `of_direct_blocks` is for a program with no allocator: each direct block is then its own
+  // segment.
   explicit AllocatorStats(bool of_direct_blocks) : of_direct_blocks_(of_direct_blocks) {}
 
   void OnChange(const Change& change) override;

@@ -3,47 +3,64 @@
 namespace vramtrace {
 namespace {
 
-Role TorchRole(const Origin& origin, ShapeKind shape) {
-  return shape == ShapeKind::kNone && origin.takes_workspaces ? Role::kWorkspace : Role::kTensor;
+bool HasDtype(const Shape* shape) {
+  return shape != nullptr && shape->dtype != protocol::kUnknownDtype;
 }
 
-Role DriverRole(const Event& event, const Origin& origin, ShapeKind shape) {
+Role TensorOrWorkspace(const Origin& origin, const Shape* shape) {
+  return shape == nullptr && origin.takes_workspaces ? Role::kWorkspace : Role::kTensor;
+}
+
+Role DriverRole(const Event& event, const Origin& origin, const Shape* shape) {
   if (!origin.in_framework_allocator) {
     // An allocator that is plugged into PyTorch reports nothing, but the size is a tensor's.
-    return shape == ShapeKind::kTyped ? Role::kTensor : Role::kDirect;
+    return HasDtype(shape) ? Role::kTensor : Role::kDirect;
   }
   const bool uncached = origin.bypasses_cache || (event.flags & protocol::kUncached) != 0;
   const bool handed_out =
       event.memory == Memory::kStreamOrdered || (uncached && event.memory == Memory::kLinear);
-  return handed_out ? TorchRole(origin, shape) : Role::kSegment;
+  return handed_out ? TensorOrWorkspace(origin, shape) : Role::kSegment;
 }
 
-Role RoleOf(const Event& event, const Origin& origin, ShapeKind shape) {
+Role RoleOf(const Event& event, const Origin& origin, const Shape* shape) {
   if ((event.flags & protocol::kImported) != 0) return Role::kImported;
   if ((event.flags & protocol::kSegment) != 0) return Role::kSegment;
   if (IsDriver(event.api)) return DriverRole(event, origin, shape);
   if (event.api == Api::kPool || event.api == Api::kMetalHeap) return Role::kPooled;
-  const bool on_gpu = Device::Of(event).is_gpu();
-  return on_gpu ? TorchRole(origin, shape) : Role::kTensor;
+  return Device::Of(event).is_gpu() ? TensorOrWorkspace(origin, shape) : Role::kTensor;
+}
+
+// A pool's block is the pool's, whichever library reported it.
+FrameworkId FrameworkOf(Role role, const Origin& origin) {
+  if (role == Role::kTensor || role == Role::kWorkspace) return kPyTorch;
+  return role == Role::kPooled ? kNoFramework : origin.framework;
 }
 
 }  // namespace
 
 Block Block::Of(const Event& event, const Origin& origin, const Shape* shape) {
-  const bool renamed = event.api == Api::kCudaDriver && origin.runtime_entry != 0;
-  Block block{.stream = event.stream,
-              .site = origin.site,
-              .native_stack = event.native_stack,
-              .python_stack = event.python_stack,
-              .context = event.context,
-              .name = renamed ? origin.runtime_entry : origin.name,
-              .library = origin.library,
-              .device = Device::Of(event),
-              .api = event.api,
-              .memory = event.memory,
-              .role = RoleOf(event, origin, KindOf(shape))};
-  block.Repeat(event, shape);
-  return block;
+  const Role role = RoleOf(event, origin, shape);
+  // A segment can be just the size of the tensor that it was taken for, and so come with its shape.
+  if (role == Role::kSegment && HasDtype(shape)) shape = nullptr;
+  const bool is_from_static_runtime = event.api == Api::kCudaDriver && origin.runtime_entry != 0;
+  return {.address = event.address,
+          .bytes = event.bytes,
+          .requested_bytes =
+              shape != nullptr && role == Role::kTensor ? shape->storage_bytes : event.bytes,
+          .stream = event.stream,
+          .allocated_us = event.time_us,
+          .site = origin.site,
+          .native_stack = event.native_stack,
+          .python_stack = event.python_stack,
+          .context = event.context,
+          .name = is_from_static_runtime ? origin.runtime_entry : origin.name,
+          .library = origin.library,
+          .device = Device::Of(event),
+          .api = event.api,
+          .memory = event.memory,
+          .role = role,
+          .framework = FrameworkOf(role, origin),
+          .shape = shape != nullptr ? event.shape : 0};
 }
 
 }  // namespace vramtrace

@@ -6,9 +6,18 @@
 
 #include "protocol/left_out_frames.h"
 #include "protocol/operator_frames.h"
+#include "replay/frameworks.h"
 #include "trace/masking.h"
 
 namespace vramtrace {
+
+std::string_view NearbyFile(const StackEntry& entry, const ProcessInfo& process) {
+  if (!entry.cell.empty()) return entry.cell;
+  std::string_view file = entry.symbol.file;
+  if (!process.directory.empty() && file.starts_with(process.directory + '/'))
+    file.remove_prefix(process.directory.size() + 1);
+  return file;
+}
 
 void Catalog::Add(const Fact& fact) {
   if (const auto* process = std::get_if<ProcessInfo>(&fact)) {
@@ -64,7 +73,7 @@ std::string_view Catalog::FindLabel(uint64_t id) const {
 
 std::string Catalog::NameOf(const Event& event) const {
   if (event.name - 1U < names_.size()) return names_[event.name - 1U];
-  // Format 1 has no names, and one function for each API.
+  // An event without a name, as PyTorch's are, came through its API's usual function.
   switch (event.api) {
     case Api::kCudaRuntime:
       return "cudaMalloc";
@@ -74,7 +83,7 @@ std::string Catalog::NameOf(const Event& event) const {
       return "hipMalloc";
     case Api::kTorch:
     case Api::kTorchMapping:
-      return "PyTorch";
+      return std::string(Frameworks()[kPyTorch].name);
     default:
       return "unknown";
   }

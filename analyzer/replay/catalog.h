@@ -1,3 +1,5 @@
+// The facts of one trace, by id: names, stacks, shapes, source lines and devices. An id that names
+// nothing reads as "unknown".
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -21,6 +23,10 @@ struct StackEntry {
   std::string cell = {};                // "Cell In[3]", if the file is a notebook's.
 };
 
+// The entry's file as the user knows it: a notebook's cell, or the path from the process's
+// directory if it is under that.
+std::string_view NearbyFile(const StackEntry& entry, const ProcessInfo& process);
+
 // A Python stack, apart from what --ops adds to it. Frames are innermost first.
 struct PythonFrames {
   std::vector<StackEntry> frames;
@@ -29,7 +35,6 @@ struct PythonFrames {
   std::vector<StackEntry> forward;  // Where that node was made.
 };
 
-// The facts of one trace, by id. An id that names nothing reads as "unknown".
 class Catalog {
  public:
   // More than the shim records, with an autograd thread's stack on top of its caller's. Further
@@ -43,7 +48,7 @@ class Catalog {
 
   const std::vector<DeviceFacts>& devices() const { return devices_; }
 
-  // Empty for 0. Valid until the next fact.
+  // Empty for id 0. The text is valid until the next fact is added.
   std::string_view FindLabel(uint64_t id) const;
 
   const Shape* FindShape(uint32_t id) const {

@@ -1,3 +1,4 @@
+// Which device a block is on, and which devices matter most.
 #pragma once
 
 #include <algorithm>
@@ -31,6 +32,9 @@ struct Device {
   bool is_gpu() const { return protocol::IsGpu(kind); }
   bool holds_gpu_memory() const { return is_gpu() || kind == DeviceKind::kManaged; }
   bool is_known() const { return index >= 0; }
+  // Wherever devices are ranked or one is chosen, these come before all others, whatever their
+  // bytes.
+  bool has_priority() const { return holds_gpu_memory() && is_known(); }
 
   bool operator==(const Device&) const = default;
   bool operator<(const Device& other) const;  // GPUs come first, and the CPU last.

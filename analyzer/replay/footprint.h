@@ -10,6 +10,7 @@ namespace vramtrace {
 
 class Footprint {
  public:
+  // The bytes that the driver counts and no call explains: the context, kernels and the like.
   struct Remainder {
     uint64_t bytes = 0;
 
@@ -17,19 +18,18 @@ class Footprint {
   };
 
   // What the ledger has when a sample comes.
-  struct Moment {
+  struct LedgerState {
     uint64_t reserved = 0;
     uint64_t peak = 0;
     uint64_t back_in_pools = 0;  // Stream-ordered bytes that have been freed since the peak.
     bool freeing = false;        // A free may not have returned yet.
   };
 
-  void Add(const DeviceSample& sample, const Moment& moment);
+  void Add(const DeviceSample& sample, const LedgerState& ledger);
 
-  // The driver's blocks have changed. Unlike reset(), this takes no branch.
-  void Disturb() { quiet_at_ = std::optional<uint64_t>(); }
+  void NoteDriverChange() { unchanged_since_ = std::nullopt; }
 
-  // From the best sample that is nearest the peak: the first after it, or else the last before.
+  // At the peak. It comes from the first settled sample after the peak, or else the last before.
   const std::optional<Remainder>& remainder() const { return remainder_; }
 
   // The last sample, and the one in which the whole device was fullest. Where the driver has no
@@ -37,8 +37,15 @@ class Footprint {
   const std::optional<DeviceSample>& latest() const { return latest_; }
   const std::optional<DeviceSample>& fullest() const { return fullest_; }
 
+  // Empty if the driver never told it.
+  std::optional<uint64_t> capacity() const {
+    if (!fullest_ || fullest_->capacity_bytes == 0) return std::nullopt;
+    return fullest_->capacity_bytes;
+  }
+
  private:
-  std::optional<uint64_t> quiet_at_;
+  // The process's figure in the last sample, if the driver layer has not changed since.
+  std::optional<uint64_t> unchanged_since_;
   std::optional<Remainder> remainder_;
   bool was_settled_ = false;
   uint64_t peak_when_sampled_ = 0;

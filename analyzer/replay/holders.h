@@ -1,4 +1,4 @@
-// Whose the blocks in use are: a library's if they are direct, and a pool's if they are pooled.
+// Whose the bytes in use are: tensors', workspaces', a pool's, or for direct blocks a library's.
 #pragma once
 
 #include <algorithm>
@@ -39,7 +39,7 @@ class Holders {
     return block.role == Role::kDirect ? block.library : 0;
   }
 
-  // It stays where it is.
+  // References to shares stay valid.
   Share& ShareOf(const Block& block) { return shares_[{NameOf(block), block.role}]; }
 
   // Largest first.

@@ -1,6 +1,6 @@
 #include "replay/ledger.h"
 
-#include <algorithm>
+#include <utility>
 
 namespace vramtrace {
 namespace {
@@ -8,56 +8,35 @@ namespace {
 // PyTorch hands out a whole free block if splitting it would leave no more than this.
 constexpr uint64_t kLargestRounding = (uint64_t{1} << 20) + 512;
 
-// Plans that are appended to each other in turn would double without end.
-constexpr uint64_t kCopiesOfEachStep = 16;
-constexpr uint64_t kSpareSteps = 1024;
-
 }  // namespace
 
 void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape) {
   accounts_.SeeThread(event.thread);
-  Dispatch(event, origin, shape);
-  accounts_.Flush();
-}
-
-size_t Ledger::ForEachBlock(const std::function<void(const Block&)>& visit) const {
-  size_t work = virtual_memory_.ForEachBlock(visit);
-  const auto walk = [&](const Blocks& space) {
-    space.ForEach(visit);
-    work += space.capacity();
-  };
-  for (const Blocks& space : spaces_) walk(space);
-  for (const auto& [name, pool] : pools_) walk(pool);
-  return work;
-}
-
-[[gnu::noinline]] void Ledger::Dispatch(const Event& event, const Origin& origin,
-                                        const Shape* shape) {
-  const Cause cause{event, origin.site};
+  const CallSite call{event, origin.site};
   switch (event.action) {
     case Action::kAllocate:
-      return Allocate(origin, shape, cause);
+      return Allocate(origin, shape, call);
     case Action::kFree:
-      if (event.memory == Memory::kPhysical && IsDriver(event.api)) return Release(cause);
-      return Free(origin, cause);
+      if (event.memory == Memory::kPhysical && IsDriver(event.api)) return Release(call);
+      return Free(origin, call);
     case Action::kAllocateFailed:
-      return accounts_.Fail(Block::Of(event, origin, shape), cause);
+      return accounts_.Fail(Block::Of(event, origin, shape), call);
     case Action::kFreeFailed:
-      return CancelFree(cause);
+      return CancelFree(call);
     case Action::kDescribe:
-      if (shape != nullptr) Describe(*shape, cause);
+      if (shape != nullptr) Describe(*shape, call);
       return;
     case Action::kDestroyContext:
       // A runtime lets go of its context as the process exits. What was never freed stays so.
-      if (!origin.lets_go_at_exit) DestroyContext(cause);
+      if (!origin.lets_go_at_exit) DestroyContext(call);
       return;
     case Action::kMap:
-      return Map(cause);
+      return Map(call);
     case Action::kUnmap:
-      NewUndo(event, Undo::kVirtualMemory).virtual_memory = virtual_memory_.Unmap(cause);
+      NewUndo(event, Undo::kVirtualMemory).virtual_memory = virtual_memory_.Unmap(call);
       return;
     case Action::kRetain:
-      return virtual_memory_.Retain(cause);
+      return virtual_memory_.Retain(call);
     case Action::kPlanAllocate:
       return Plan(event.object, {event.address, Block::Of(event, origin, shape)});
     case Action::kPlanFree:
@@ -67,13 +46,25 @@ size_t Ledger::ForEachBlock(const std::function<void(const Block&)>& visit) cons
     case Action::kClearPlan:
       return ClearPlan(event.object);
     case Action::kLaunch:
-      return Launch(cause);
+      return Launch(call);
     case Action::kSample:
       return accounts_.Sample({event.time_us, event.device_kind, event.device_index,
                                SampleReach::kInStep, event.bytes, event.bytes, event.object});
     default:
       return;
   }
+}
+
+size_t Ledger::ForEachBlock(const std::function<void(const Block&)>& visit) const {
+  size_t slots = virtual_memory_.ForEachBlock(visit);
+  const auto walk = [&](const Blocks& space) {
+    if (space.empty()) return;
+    for (const auto& [address, block] : space) visit(block);
+    slots += space.capacity();
+  };
+  for (const Blocks& space : spaces_) walk(space);
+  for (const auto& [name, pool] : pools_) walk(pool);
+  return slots;
 }
 
 // A segment and its first block share an address. A free can come while another device is current,
@@ -91,209 +82,159 @@ Ledger::Blocks& Ledger::SpaceOf(const Block& block) {
   return SpaceOf(block.api, block.memory, block.device.kind, block.name);
 }
 
+// It reuses the vector of the last, so that a free allocates nothing.
 Ledger::Undo& Ledger::NewUndo(const Event& event, Undo::Kind kind) {
-  return undos_[event.thread] = {event.address, kind, {}, {}, {}};
+  Undo& undo = undos_[event.thread];
+  if (undo.kind == Undo::kVirtualMemory) undo.virtual_memory = {};
+  undo.blocks.clear();
+  undo.address = event.address;
+  undo.kind = kind;
+  return undo;
 }
 
-void Ledger::Allocate(const Origin& origin, const Shape* shape, const Cause& cause) {
-  Block block = Block::Of(cause.event, origin, shape);
+void Ledger::Allocate(const Origin& origin, const Shape* shape, const CallSite& call) {
+  Block block = Block::Of(call.event, origin, shape);
   if (origin.takes_arenas && block.device.is_gpu()) accounts_.NoteArena(block);
   if (block.memory == Memory::kPhysical) {
-    if (!virtual_memory_.Create(block, cause)) ++oddities_.unseen_frees;
+    if (!virtual_memory_.Create(block, call)) ++anomalies_.unseen_frees;
     return;
   }
-  if (block.api == Api::kPool) AdoptSegmentAround(block.address, cause);
+  if (block.api == Api::kPool) AdoptSegmentAround(block.address, call);
   Blocks& space = SpaceOf(block);
-  if (const auto entry = space.Find(block.address)) {
-    if (block.memory == Memory::kCounted && entry->memory == Memory::kCounted) {
-      ++entry->extra_opens;
+  if (const auto entry = space.find(block.address); entry != space.end()) {
+    if (block.memory == Memory::kCounted && entry->second.memory == Memory::kCounted) {
+      ++entry->second.extra_opens;
       return;
     }
-    ++oddities_.unseen_frees;
-    Remove(space, entry, cause);
+    ++anomalies_.unseen_frees;
+    Remove(space, entry, call);
   }
-  if (block.memory == Memory::kOverlay) block.bytes = block.own_bytes = overlays_.Add(cause.event);
-  Add(space, block, cause);
+  if (block.memory == Memory::kOverlay)
+    block.bytes = block.requested_bytes = overlays_.Add(call.event);
+  Add(space, block, call);
 }
 
-// Its address must be free.
-void Ledger::Add(Blocks& space, const Block& block, const Cause& cause) {
-  Block& added = space.Insert(block.address, block);
-  Index(added, true);
-  accounts_.Admit(added, cause);
+// Does nothing if the space has a block at that address.
+void Ledger::Add(Blocks& space, const Block& block, const CallSite& call) {
+  const auto [entry, is_new] = space.try_emplace(block.address, block);
+  if (!is_new) return;
+  Index(space, block, true);
+  accounts_.Add(entry->second, call);
 }
 
-void Ledger::Remove(Blocks& space, Blocks::Found entry, const Cause& cause) {
-  const Block& block = *entry;
-  space.Erase(entry);
-  Index(block, false);
-  accounts_.Remove(block, cause);
-  if (block.memory == Memory::kOverlay) Uncover(space, block.address, cause);
+void Ledger::Remove(Blocks& space, Blocks::iterator entry, const CallSite& call) {
+  const Block block = entry->second;
+  space.erase(entry);
+  Index(space, block, false);
+  accounts_.Remove(block, call);
+  if (block.memory == Memory::kOverlay) Uncover(space, block.address, call);
 }
 
-void Ledger::Uncover(Blocks& space, uint64_t overlay, Cause cause) {
+// The bytes that a freed overlay counted go to the live blocks that cover them too.
+void Ledger::Uncover(Blocks& space, uint64_t overlay, const CallSite& call) {
   for (const auto& [address, bytes] : overlays_.Remove(overlay)) {
-    const auto heir = space.Find(address);
-    if (!heir) continue;
-    Block grown = *heir;
-    grown.own_bytes = grown.bytes += bytes;
-    accounts_.Amend(*heir, grown, cause);
+    const auto successor = space.find(address);
+    if (successor == space.end()) continue;
+    Block grown = successor->second;
+    grown.requested_bytes = grown.bytes += bytes;
+    accounts_.Amend(successor->second, grown, Change::kReclassified, call);
   }
 }
 
-void Ledger::Free(const Origin& origin, const Cause& cause) {
-  const Event& event = cause.event;
+void Ledger::Free(const Origin& origin, const CallSite& call) {
+  const Event& event = call.event;
   Blocks& space = SpaceOf(event.api, event.memory, event.device_kind, origin.name);
-  const auto entry = space.Find(event.address);
+  const auto entry = space.find(event.address);
+  const bool is_known = entry != space.end();
   if (IsDriver(event.api)) {
-    Undo& undo = NewUndo(event, Undo::kUnknown);
-    if (entry) undo.Keep(*entry);
+    Undo& undo = NewUndo(event, is_known ? Undo::kBlocks : Undo::kUnknownFree);
+    if (is_known) undo.blocks.push_back(entry->second);
   }
   // While PyTorch's profiler runs, it reports each CPU block's free just as it would a mapping's.
-  if (event.api == Api::kTorchMapping && (!entry || entry->api != event.api)) return;
-  if (!entry) {
-    ++oddities_.unknown_frees;
-    return;
-  }
-  if (entry->extra_opens > 0) {
-    --entry->extra_opens;
+  if (event.api == Api::kTorchMapping && (!is_known || entry->second.api != event.api)) return;
+  if (!is_known) {
+    ++anomalies_.unknown_frees;
+  } else if (entry->second.extra_opens > 0) {
+    --entry->second.extra_opens;
   } else {
-    Remove(space, entry, cause);
+    Remove(space, entry, call);
   }
 }
 
-void Ledger::Release(const Cause& cause) {
-  Undo& undo = NewUndo(cause.event, Undo::kVirtualMemory);
-  undo.virtual_memory = virtual_memory_.Release(cause);
+void Ledger::Release(const CallSite& call) {
+  Undo& undo = NewUndo(call.event, Undo::kVirtualMemory);
+  undo.virtual_memory = virtual_memory_.Release(call);
   if (undo.virtual_memory.released != nullptr) return;
-  undo.kind = Undo::kUnknown;
-  ++oddities_.unknown_frees;
+  undo.kind = Undo::kUnknownFree;
+  ++anomalies_.unknown_frees;
 }
 
-void Ledger::DestroyContext(const Cause& cause) {
-  std::vector<Block>& blocks = NewUndo(cause.event, Undo::kBlocks).blocks;
-  blocks = BlocksOfContext(cause.event);
-  std::sort(blocks.begin(), blocks.end(),
-            [](const Block& a, const Block& b) { return a.address < b.address; });
+void Ledger::DestroyContext(const CallSite& call) {
+  std::vector<Block>& blocks = NewUndo(call.event, Undo::kBlocks).blocks;
+  blocks = BlocksOfContext(call.event);
   for (const Block& block : blocks)
-    Remove(SpaceOf(block), SpaceOf(block).Find(block.address), cause);
+    Remove(SpaceOf(block), SpaceOf(block).find(block.address), call);
 }
 
-void Ledger::CancelFree(const Cause& cause) {
-  ++oddities_.failed_frees;
-  const auto last = undos_.find(cause.event.thread);
+void Ledger::CancelFree(const CallSite& call) {
+  ++anomalies_.failed_frees;
+  const auto last = undos_.find(call.event.thread);
   if (last == undos_.end()) return;
   Undo undo = std::exchange(last->second, {});
-  if (undo.address != cause.event.address) return;
-  if (undo.kind == Undo::kUnknown) --oddities_.unknown_frees;
-  if (undo.kind == Undo::kVirtualMemory) {
-    virtual_memory_.Restore(std::move(undo.virtual_memory), cause);
-  }
-  if (undo.kind == Undo::kBlock) Restore(undo.block, cause);
-  if (undo.kind != Undo::kBlocks) return;
-  for (const Block& block : undo.blocks) Restore(block, cause);
+  if (undo.address != call.event.address) return;
+  if (undo.kind == Undo::kUnknownFree) --anomalies_.unknown_frees;
+  if (undo.kind == Undo::kVirtualMemory)
+    virtual_memory_.Restore(std::move(undo.virtual_memory), call);
+  for (const Block& block : undo.blocks) Restore(block, call);
 }
 
-void Ledger::Restore(const Block& block, const Cause& cause) {
-  const auto still_open = SpaceOf(block).Find(block.address);
-  if (still_open && still_open->memory == Memory::kCounted && block.extra_opens > 0) {
-    ++still_open->extra_opens;
-  } else if (!still_open && block.memory != Memory::kOverlay) {
-    Add(SpaceOf(block), block, cause);
+void Ledger::Restore(const Block& block, const CallSite& call) {
+  Blocks& space = SpaceOf(block);
+  const auto still_open = space.find(block.address);
+  if (still_open == space.end()) {
+    if (block.memory != Memory::kOverlay) Add(space, block, call);
+  } else if (still_open->second.memory == Memory::kCounted && block.extra_opens > 0) {
+    ++still_open->second.extra_opens;
   }
 }
 
 // A tensor that was made on a bare storage, as by torch.load, tells what that storage is.
-void Ledger::Describe(const Shape& shape, const Cause& cause) {
+void Ledger::Describe(const Shape& shape, const CallSite& call) {
   for (const Space space : {kCpuTensors, kDeviceTensors, kPointers}) {
-    const auto entry = spaces_[space].Find(cause.event.address);
-    if (!entry) continue;
-    Block described = *entry;
+    const auto entry = spaces_[space].find(call.event.address);
+    if (entry == spaces_[space].end()) continue;
+    Block described = entry->second;
     const uint64_t rounding = space == kDeviceTensors ? kLargestRounding : 1;
     const bool fills =
         shape.storage_bytes <= described.bytes && described.bytes - shape.storage_bytes < rounding;
     if (described.role != Role::kTensor || described.shape != 0 || !fills) return;
-    described.shape = cause.event.shape;
-    described.own_bytes = shape.storage_bytes;
-    return accounts_.Amend(*entry, described, cause);
+    described.shape = call.event.shape;
+    described.requested_bytes = shape.storage_bytes;
+    return accounts_.Amend(entry->second, described, Change::kDescribed, call);
   }
 }
 
-// A pool need not have said which blocks are its segments.
-void Ledger::AdoptSegmentAround(uint64_t address, const Cause& cause) {
-  if (!direct_sizes_) {
-    direct_sizes_.emplace();
-    spaces_[kPointers].ForEach([this](const Block& block) { Index(block, true); });
-  }
-  auto around = direct_sizes_->upper_bound(address);
-  if (around == direct_sizes_->begin()) return;
-  const auto [start, bytes] = *--around;
-  const auto entry = spaces_[kPointers].Find(start);
-  if (address - start >= bytes || !entry) return;
-  direct_sizes_->erase(around);
-  MakeSegment(*entry, cause);
+// A pool does not say which of the driver's blocks are its segments: its own blocks show that.
+void Ledger::AdoptSegmentAround(uint64_t address, const CallSite& call) {
+  Block* block = DirectBlockAround(address);
+  if (block == nullptr) return;
+  Index(spaces_[kPointers], *block, false);
+  MakeSegment(*block, call);
+  Index(spaces_[kPointers], *block, true);
 }
 
 // An allocator can give up the memory under its tensors, and have the program map more there later,
 // as vLLM does to sleep and wake.
-void Ledger::Map(const Cause& cause) {
-  Block* physical = virtual_memory_.Map(cause);
+void Ledger::Map(const CallSite& call) {
+  Block* physical = virtual_memory_.Map(call);
   if (physical == nullptr || physical->role != Role::kDirect) return;
-  if (HasTensorsIn(cause.event.address, cause.event.bytes)) MakeSegment(*physical, cause);
+  if (HasTensorsIn(call.event.address, call.event.bytes)) MakeSegment(*physical, call);
 }
 
-void Ledger::MakeSegment(Block& block, const Cause& cause) {
+void Ledger::MakeSegment(Block& block, const CallSite& call) {
   Block segment = block;
   segment.role = Role::kSegment;
-  accounts_.Amend(block, segment, cause);
-}
-
-void Ledger::Plan(uint64_t graph, const PlanStep& step) {
-  plans_[graph].push_back(step);
-  ++steps_recorded_;
-  ++steps_held_;
-}
-
-void Ledger::ClearPlan(uint64_t graph) {
-  if (const auto plan = plans_.extract(graph)) steps_held_ -= plan.mapped().size();
-}
-
-void Ledger::AppendPlan(const Event& event) {
-  const auto source = plans_.find(event.address);
-  if (source == plans_.end() || event.address == event.object) return;
-  if (steps_held_ + source->second.size() > kCopiesOfEachStep * steps_recorded_ + kSpareSteps) {
-    ++oddities_.plans_dropped;
-    return;
-  }
-  const std::vector<PlanStep> steps = source->second;
-  steps_held_ += steps.size();
-  std::vector<PlanStep>& plan = plans_[event.object];
-  plan.insert(plan.end(), steps.begin(), steps.end());
-}
-
-void Ledger::Launch(const Cause& cause) {
-  const auto plan = plans_.find(cause.event.object);
-  if (plan == plans_.end()) return;
-  Blocks& space = spaces_[kPointers];
-  const auto free = [&](uint64_t address) {
-    const auto entry = space.Find(address);
-    if (entry) Remove(space, entry, cause);
-    return static_cast<bool>(entry);
-  };
-  // A launch succeeds over what the last one left only if the graph frees that first.
-  for (const PlanStep& step : plan->second) {
-    if (step.allocates) free(step.address);
-  }
-  for (const PlanStep& step : plan->second) {
-    if (step.allocates) {
-      Block block = *step.allocates;
-      block.stream = cause.event.stream;
-      block.born_us = cause.event.time_us;
-      if (!SpaceOf(block).Find(block.address)) Add(SpaceOf(block), block, cause);
-    } else if (!free(step.address)) {
-      ++oddities_.unknown_frees;
-    }
-  }
+  accounts_.Amend(block, segment, Change::kReclassified, call);
 }
 
 }  // namespace vramtrace

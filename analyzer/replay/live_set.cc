@@ -10,7 +10,7 @@ void LiveSet::OnChange(const Change& change) {
   if (change.kind == Change::kAdded) by_address_.emplace(block.address, block);
   if (change.kind != Change::kRemoved) return;
   const auto identity = [](const Block& b) {
-    return std::tie(b.api, b.memory, b.role, b.name, b.site, b.bytes, b.born_us);
+    return std::tie(b.api, b.memory, b.role, b.name, b.site, b.bytes, b.allocated_us);
   };
   const auto [first, last] = by_address_.equal_range(block.address);
   const auto found = std::find_if(
@@ -27,8 +27,8 @@ std::vector<Block> LiveSet::Blocks() const {
 
 std::vector<Block> Sorted(std::vector<Block> blocks) {
   std::sort(blocks.begin(), blocks.end(), [](const Block& a, const Block& b) {
-    return std::tie(b.bytes, a.born_us, a.address, a.api) <
-           std::tie(a.bytes, b.born_us, b.address, b.api);
+    return std::tie(b.bytes, a.allocated_us, a.address, a.api) <
+           std::tie(a.bytes, b.allocated_us, b.address, b.api);
   });
   return blocks;
 }

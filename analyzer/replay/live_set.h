@@ -1,16 +1,16 @@
+// An observer that keeps the live blocks, of every role, from the changes that it is given.
 #pragma once
 
 #include <unordered_map>
 #include <vector>
 
-#include "replay/accounts.h"
+#include "replay/change.h"
 
 namespace vramtrace {
 
 // Largest first, then oldest first.
 std::vector<Block> Sorted(std::vector<Block> blocks);
 
-// The blocks that the changes it is given leave alive, of every role.
 class LiveSet : public LedgerObserver {
  public:
   void OnChange(const Change& change) override;

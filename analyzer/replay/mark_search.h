@@ -1,3 +1,4 @@
+// Looks for the mark at which a replay is to stop.
 #pragma once
 
 #include <set>
@@ -8,7 +9,6 @@
 
 namespace vramtrace {
 
-// Looks for the mark at which a replay is to stop.
 class MarkSearch {
  public:
   static constexpr size_t kMostOtherNames = 12;

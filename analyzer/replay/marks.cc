@@ -10,21 +10,21 @@ constexpr auto kInUse = static_cast<size_t>(Layer::kInUse);
 // A device that the region has not met yet had nothing at its start.
 void Extend(Region& region, const Marks::AccountMap& accounts) {
   for (const auto& [device, account] : accounts) {
-    LayerSpans& spans = region.spans[device];
-    for (size_t layer = 0; layer < spans.size(); ++layer) {
+    UsageByLayer& usage = region.usage[device];
+    for (size_t layer = 0; layer < usage.size(); ++layer) {
       const Totals& totals = account[kLayers[layer]].totals();
-      spans[layer].end_bytes = totals.live_bytes;
-      spans[layer].peak_bytes = std::max(spans[layer].peak_bytes, totals.recent_peak_bytes);
+      usage[layer].end_bytes = totals.live_bytes;
+      usage[layer].peak_bytes = std::max(usage[layer].peak_bytes, totals.recent_peak_bytes);
     }
   }
 }
 
 void Begin(Region& region, const Marks::AccountMap& accounts) {
   for (const auto& [device, account] : accounts) {
-    LayerSpans& spans = region.spans[device];
-    for (size_t layer = 0; layer < spans.size(); ++layer) {
+    UsageByLayer& usage = region.usage[device];
+    for (size_t layer = 0; layer < usage.size(); ++layer) {
       const uint64_t bytes = account[kLayers[layer]].totals().live_bytes;
-      spans[layer] = {bytes, bytes, bytes};
+      usage[layer] = {bytes, bytes, bytes};
     }
   }
 }
@@ -71,7 +71,7 @@ void Marks::Apply(const Event& event, std::string_view label, const Origin& orig
     mark.kind = Mark::kBegin;
     mark.region = regions_begun_;
   } else if (label.empty()) {
-    return;  // It only tells a reader how far the process has come.
+    return;  // A nameless mark only tells a reader how far the process has come.
   }
   if (observer != nullptr) observer->OnMark(mark);
 }
@@ -95,9 +95,9 @@ void Marks::Table::Add(const Region& region) {
     ++left_out;
     return;
   }
-  if (region.spans.empty()) return;
+  if (region.usage.empty()) return;
   std::vector<size_t>& indexes = by_name[region.name];
-  for (const auto& [device, spans] : region.spans) {
+  for (const auto& [device, usage] : region.usage) {
     auto index = std::find_if(indexes.begin(), indexes.end(), [this, &wanted = device](size_t i) {
       return rows[i].second.device == wanted;
     });
@@ -109,13 +109,13 @@ void Marks::Table::Add(const Region& region) {
       ++of_line;
     }
     RegionTotals& totals = rows[*index].second;
-    for (size_t layer = 0; layer < spans.size(); ++layer) {
+    for (size_t layer = 0; layer < usage.size(); ++layer) {
       totals.total_change_bytes[layer] =
           static_cast<int64_t>(static_cast<uint64_t>(totals.total_change_bytes[layer]) +
-                               spans[layer].end_bytes - spans[layer].start_bytes);
+                               usage[layer].end_bytes - usage[layer].start_bytes);
     }
-    if (totals.count++ > 0 && spans[kInUse].peak_bytes <= totals.spans[kInUse].peak_bytes) continue;
-    totals.spans = spans;
+    if (totals.count++ > 0 && usage[kInUse].peak_bytes <= totals.usage[kInUse].peak_bytes) continue;
+    totals.usage = usage;
     totals.begin_us = region.begin.time_us;
     totals.end_us = region.end_us;
     totals.is_open = region.is_open;

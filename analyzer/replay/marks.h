@@ -10,11 +10,12 @@
 #include <string_view>
 #include <vector>
 
-#include "replay/accounts.h"
+#include "replay/change.h"
 
 namespace vramtrace {
 
-struct Span {
+// The live bytes of one layer of one device over a region.
+struct RegionUsage {
   int64_t change_bytes() const { return static_cast<int64_t>(end_bytes - start_bytes); }
 
   uint64_t start_bytes = 0;
@@ -22,9 +23,9 @@ struct Span {
   uint64_t peak_bytes = 0;
 };
 
-using LayerSpans = std::array<Span, kLayers.size()>;
+using UsageByLayer = std::array<RegionUsage, kLayers.size()>;
 
-// Who began a region. Where there is no room for all, the later ones here come first.
+// Who began a region, in rising order of priority where not all can be shown.
 enum class RegionOwner { kLibrary, kUsersRange, kUsersRegion };
 
 struct Region {
@@ -34,7 +35,7 @@ struct Region {
   SiteId site = 0;
   uint64_t end_us = 0;
   bool is_open = true;
-  std::map<Device, LayerSpans> spans;
+  std::map<Device, UsageByLayer> usage;
   RegionOwner owner = RegionOwner::kUsersRegion;
 };
 
@@ -59,8 +60,8 @@ struct RegionTotals {
   uint64_t count = 0;
   std::array<int64_t, kLayers.size()> total_change_bytes{};
 
-  // Of the first that had the most in use.
-  LayerSpans spans{};
+  // The following are of the occurrence that had the most in use.
+  UsageByLayer usage{};
   uint64_t begin_us = 0;
   uint64_t end_us = 0;
   bool is_open = false;
@@ -71,7 +72,8 @@ class Marks {
   // Beyond this, the line that has the most open regions has its oldest ended.
   static constexpr size_t kMostOpen = 256;
 
-  // Each owner has so many rows. Beyond them a new name is only counted, unless its line has few.
+  // Each RegionOwner gets kMostTotals rows. Beyond that a new name is only counted, unless its line
+  // has fewer than kTotalsOfEachLine.
   static constexpr size_t kMostTotals = 4096;
   static constexpr size_t kTotalsOfEachLine = 256;
 

@@ -1,3 +1,4 @@
+// The names of functions, pools and libraries, each with one id. Id 0 is the empty name.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -10,7 +11,6 @@ namespace vramtrace {
 
 using NameId = uint16_t;
 
-// The names of functions, pools and libraries, each with one id. Id 0 is the empty name.
 class Names {
  public:
   NameId Intern(const std::string& name) {

@@ -1,3 +1,5 @@
+// An observer that sums the blocks that come into use from now on. Older blocks count neither
+// while they live nor when they go.
 #pragma once
 
 #include <absl/container/flat_hash_set.h>
@@ -5,12 +7,10 @@
 #include <map>
 #include <tuple>
 
-#include "replay/accounts.h"
+#include "replay/change.h"
 
 namespace vramtrace {
 
-// The sums of the blocks that come into use from now on. Older blocks count neither while they live
-// nor when they go.
 class NewBlocks : public LedgerObserver {
  public:
   void OnChange(const Change& change) override {
@@ -24,12 +24,12 @@ class NewBlocks : public LedgerObserver {
       tally.Shrink(tally.EntryOf(block.site), block.bytes);
       return;
     }
-    const bool comes_back = change.reason != Change::kCall;
+    const bool comes_back = !change.is_call();
     if (comes_back && !removed_was_new_) return;
     live_.insert(key);
     Tally& tally = tallies_[block.device];
     Tally::Entry& line = tally.EntryOf(block.site);
-    tally.Grow(line, block.bytes, block.born_us, block.shape);
+    tally.Grow(line, block.bytes, block.allocated_us, block.shape);
     if (!comes_back) tally.CountAllocation(line, block.bytes);
   }
 

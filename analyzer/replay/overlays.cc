@@ -12,7 +12,7 @@ class Unclaimed {
  public:
   Unclaimed(uint64_t begin, uint64_t end) : begins_{{end, begin}} {}
 
-  // Returns how many of those bytes were still to be had.
+  // Returns how many bytes of that range were unclaimed.
   uint64_t Claim(uint64_t begin, uint64_t end) {
     uint64_t claimed = 0;
     for (auto part = begins_.upper_bound(begin); part != begins_.end() && part->second < end;) {
@@ -71,12 +71,12 @@ std::vector<std::pair<uint64_t, uint64_t>> Overlays::Remove(uint64_t address) {
   if (alike->second.empty()) addresses_.erase(alike);
 
   Unclaimed bytes(gone.range.begin, gone.range.end);
-  std::vector<std::pair<uint64_t, uint64_t>> heirs;
+  std::vector<std::pair<uint64_t, uint64_t>> successors;
   for (const auto& [serial, other] : OldestOver(gone.range)) {
     const uint64_t share = bytes.Claim(other.second.begin, other.second.end);
-    if (share != 0 && serial > gone.serial) heirs.emplace_back(other.first, share);
+    if (share != 0 && serial > gone.serial) successors.emplace_back(other.first, share);
   }
-  return heirs;
+  return successors;
 }
 
 }  // namespace vramtrace

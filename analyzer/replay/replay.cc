@@ -5,6 +5,7 @@
 namespace vramtrace {
 namespace {
 
+// Shows each mark to the search, and then to the observer.
 class MarkRelay : public LedgerObserver {
  public:
   MarkRelay(std::optional<MarkSearch>& search, LedgerObserver* next)
@@ -21,18 +22,12 @@ class MarkRelay : public LedgerObserver {
   LedgerObserver* next_;
 };
 
-bool IsForLedger(Action action) {
-  return action != Action::kTeardownBegan && action != Action::kTeardownEnded &&
-         !protocol::IsMark(action);
-}
-
 }  // namespace
 
 void Replay::OnEvent(const Event& event) {
   latest_time_us_ = std::max(latest_time_us_, event.time_us);
   if (event.action == Action::kTeardownBegan) {
     in_teardown_ = true;
-    routes_.clear();
   } else if (event.action == Action::kTeardownEnded) {
     in_teardown_ = false;
     for (const Event& held : std::exchange(held_, {})) Apply(held);
@@ -43,28 +38,14 @@ void Replay::OnEvent(const Event& event) {
   }
 }
 
+// The same as the default, without a virtual call for each event.
 void Replay::OnEvents(std::span<const PackedEvent> events, const Calls& calls) {
-  if (std::exchange(calls_serial_, calls.serial) != calls.serial) routes_.clear();
-  if (!events.empty()) latest_time_us_ = std::max(latest_time_us_, events.back().time_us);
-  while (!events.empty()) {
-    routes_.resize(calls.events.size());
-    events = events.subspan(ledger_.Follow(events, calls, routes_, catalog_));
-    if (events.empty()) break;
-    Learn(calls.Unpack(events.front()), events.front().call);
-    events = events.subspan(1);
-  }
-}
-
-void Replay::Learn(const Event& event, uint16_t call) {
-  Replay::OnEvent(event);
-  if (in_teardown_ || marks_after_stop_ || !IsForLedger(event.action)) return;
-  routes_[call] =
-      ledger_.RouteOf(event, call, sites_.OriginOf(event), catalog_.FindShape(event.shape));
+  for (const PackedEvent& event : events) OnEvent(calls.Unpack(event));
 }
 
 void Replay::OnFact(const Fact& fact) {
   if (const auto* device = std::get_if<DeviceSample>(&fact)) {
-    // One from the teardown does not fit the ledger, and serves only if there is no other.
+    // A sample from the teardown does not fit the ledger, so it serves only if there is no other.
     const auto account = ledger_.accounts().find({device->device_kind, device->device_index});
     const bool has_none =
         account != ledger_.accounts().end() && !account->second.footprint.latest();
@@ -105,9 +86,7 @@ void Replay::ApplyMark(const Event& event) {
   if (marks_after_stop_) return marks_after_stop_->Apply(event, label, {}, {}, &relay);
   marks_.Apply(event, label, sites_.OriginOf(event), ledger_.accounts(), &relay);
   ledger_.ForgetRecentPeaks();
-  if (!search_ || !search_->found()) return;
-  marks_after_stop_ = marks_;
-  routes_.clear();
+  if (search_ && search_->found()) marks_after_stop_ = marks_;
 }
 
 }  // namespace vramtrace

@@ -1,3 +1,5 @@
+// Replays one process: feeds its records to a catalog and a ledger. What Python's teardown frees is
+// left out, so that the end shows what the program held.
 #pragma once
 
 #include <optional>
@@ -11,8 +13,7 @@
 
 namespace vramtrace {
 
-// Feeds one process's records to a ledger, up to the start of Python's teardown.
-class Replay : public RecordSink {
+class Replay final : public RecordSink {
  public:
   explicit Replay(UserCode user_code) : sites_(catalog_, std::move(user_code)) {}
   Replay(const Replay&) = delete;
@@ -24,7 +25,7 @@ class Replay : public RecordSink {
 
   void set_observer(LedgerObserver* observer) { ledger_.set_observer(observer_ = observer); }
 
-  // Makes that mark the end. Later ones are still counted.
+  // Applies no event after that mark. Later marks of its name are still counted.
   void StopAt(const MarkName& mark) { search_.emplace(mark); }
   const std::optional<MarkSearch>& search() const { return search_; }
 
@@ -37,14 +38,13 @@ class Replay : public RecordSink {
   const Ledger& ledger() const { return ledger_; }
   const std::optional<HostSample>& fullest_host() const { return fullest_host_; }
 
-  // Of any event or sample, the teardown's too.
+  // The time of the latest event or sample, the teardown's included.
   uint64_t latest_time_us() const { return latest_time_us_; }
 
   // Some hundreds at most, evenly taken from all that came before the end.
   const std::vector<HostSample>& host_samples() const { return host_samples_; }
 
  private:
-  void Learn(const Event& event, uint16_t call);
   void Keep(const HostSample& sample);
   void Apply(const Event& event);
   void ApplyMark(const Event& event);
@@ -52,19 +52,17 @@ class Replay : public RecordSink {
   Catalog catalog_;
   Sites sites_;
   Ledger ledger_;
-  std::vector<Ledger::Route> routes_;  // By call. Unknown while events are not for the ledger.
-  uint64_t calls_serial_ = 0;
   LedgerObserver* observer_ = nullptr;
   Marks marks_;
   std::optional<MarkSearch> search_;
-  std::optional<Marks> marks_after_stop_;  // Engaged once it has stopped.
+  std::optional<Marks> marks_after_stop_;  // Engaged once StopAt's mark has come.
   std::optional<HostSample> fullest_host_;
   std::vector<HostSample> host_samples_;
   uint64_t host_samples_seen_ = 0;
   uint64_t host_sample_stride_ = 1;
   uint64_t latest_time_us_ = 0;
   bool in_teardown_ = false;
-  std::vector<Event> held_;  // They count only if the program goes on after its Python has ended.
+  std::vector<Event> held_;  // The teardown's events. They count only if the program goes on.
 };
 
 }  // namespace vramtrace

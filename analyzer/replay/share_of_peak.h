@@ -1,16 +1,15 @@
+// What one part of a sum held at the sum's peak. The part is copied only when it next changes, so a
+// new peak takes constant time. Peaks only rise, so a peak's height identifies it.
 #pragma once
 
 #include <cstdint>
 
 namespace vramtrace {
 
-// What one part of a sum held at the sum's peak. It is copied only when that part next changes, so
-// a new peak takes constant time. Peaks only rise, so a peak's height names it.
 class ShareOfPeak {
  public:
   void BeforeChange(uint64_t part_bytes, uint64_t peak_bytes) {
-    if (copied_at_peak_ == peak_bytes) [[likely]]
-      return;
+    if (copied_at_peak_ == peak_bytes) return;
     copied_at_peak_ = peak_bytes;
     copy_ = part_bytes;
   }

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <functional>
 
-#include "symbols/libraries.h"
+#include "replay/libraries.h"
 
 namespace vramtrace {
 
 const Origin& Sites::Learn(const Event& event) {
   saw_python_ = saw_python_ || event.python_stack != 0;
-  return origins_.Insert(KeyOf(event), Resolve(event));
+  return origins_.try_emplace(KeyOf(event), Resolve(event)).first->second;
 }
 
 Origin Sites::Resolve(const Event& event) {
@@ -38,14 +38,18 @@ Sites::NativeCall Sites::Inspect(const Event& event, bool has_python) {
   Origin origin{.name = names_.Intern(catalog_.NameOf(event))};
   std::vector<StackEntry> native = catalog_.Stack(event.native_stack);
   const auto in_allocator = [](const StackEntry& entry) {
-    return IsFrameworkAllocator(entry.module);
+    return FrameworkOfAllocator(entry.module) != nullptr;
   };
   const auto allocator = std::find_if(native.begin(), native.end(), in_allocator);
   const auto client = std::find_if_not(allocator, native.end(), in_allocator);
   origin.in_framework_allocator = allocator != native.end();
-  origin.bypasses_cache = allocator != native.end() && BypassesCache(allocator->symbol.function);
-  origin.takes_workspaces =
-      client != native.end() && TakesWorkspaces(client->module, client->symbol.function);
+  if (origin.in_framework_allocator) {
+    const Framework& framework = *FrameworkOfAllocator(allocator->module);
+    origin.bypasses_cache =
+        framework.bypasses_cache != nullptr && framework.bypasses_cache(allocator->symbol.function);
+    origin.takes_workspaces = framework.takes_workspaces != nullptr && client != native.end() &&
+                              framework.takes_workspaces(client->module, client->symbol.function);
+  }
   origin.takes_arenas = std::any_of(native.begin(), native.end(), [](const StackEntry& entry) {
     return TakesArenas(entry.symbol.function);
   });
@@ -66,7 +70,10 @@ Sites::NativeCall Sites::Inspect(const Event& event, bool has_python) {
   const auto caller = std::find_if(native.begin(), native.end(), [](const StackEntry& entry) {
     return !ForwardsAllocations(entry.module);
   });
-  if (caller != native.end()) origin.library = names_.Intern(LibraryName(caller->module));
+  if (caller != native.end()) {
+    origin.library = names_.Intern(LibraryName(caller->module));
+    origin.framework = FrameworkOfLibrary(caller->module);
+  }
   if (event.api == Api::kPool) SkipPool(native, has_python);
 
   // Python's frames lie where the interpreter's do: outside an extension's, inside an embedder's.
@@ -75,11 +82,12 @@ Sites::NativeCall Sites::Inspect(const Event& event, bool has_python) {
   });
   const auto line =
       std::find_if(native.begin(), native.end(), std::bind_front(&Sites::IsUsersLine, this));
-  // The call will count for a line further out, or for none. Many of Python's extensions pass for
-  // the user's and have no lines, which is not worth a word.
+  // Note the user's frames that have no line, since the call will count for one further out. Many
+  // Python extensions pass for the user's code and have no lines, which is not worth a note.
   for (auto entry = native.begin(); entry < std::min(line, interpreter); ++entry) {
     const bool lacks_lines = !has_python && line != native.end() && entry->module != line->module;
-    if (IsUsers(*entry) && (entry->missing != Missing::kNothing || lacks_lines)) NoteGap(*entry);
+    if (IsUsers(*entry) && (entry->missing != Missing::kNothing || lacks_lines))
+      NoteMissingSymbols(*entry);
   }
   const auto users_line = static_cast<size_t>(line - native.begin());
   const bool is_inside_python = line < interpreter;
@@ -136,7 +144,7 @@ SiteId Sites::Choose(const NativeCall& call, const std::vector<StackEntry>& pyth
   const auto users =
       std::find_if(native.begin(), native.end(), std::bind_front(&Sites::IsUsers, this));
   if (users != native.end()) {
-    NoteGap(*users);
+    NoteMissingSymbols(*users);
     return Intern(*users);
   }
   const auto named = std::find_if(native.begin(), native.end(), [](const StackEntry& entry) {
@@ -146,8 +154,8 @@ SiteId Sites::Choose(const NativeCall& call, const std::vector<StackEntry>& pyth
   return Intern(native.empty() ? StackEntry{} : native.front());
 }
 
-void Sites::NoteGap(const StackEntry& entry) {
-  gaps_.insert({entry.module, std::max(entry.missing, Missing::kNoDebugInfo)});
+void Sites::NoteMissingSymbols(const StackEntry& entry) {
+  missing_symbols_.insert({entry.module, std::max(entry.missing, Missing::kNoDebugInfo)});
 }
 
 SiteId Sites::Intern(const StackEntry& entry) {
@@ -162,7 +170,8 @@ SiteId Sites::Intern(const StackEntry& entry) {
   // A line loses its text if it runs again after its file has been edited and loaded anew.
   if (const SourceLine* source = catalog_.FindSource(symbol.file, symbol.line)) {
     sites_[id->second].source = source->text;
-    if (source->missing != Missing::kNothing) gaps_.insert({symbol.file, source->missing, true});
+    if (source->missing != Missing::kNothing)
+      missing_symbols_.insert({symbol.file, source->missing, true});
   }
   return id->second;
 }

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "replay/catalog.h"
+#include "replay/frameworks.h"
 #include "replay/names.h"
-#include "replay/slab_map.h"
 #include "symbols/user_code.h"
 
 namespace vramtrace {
@@ -24,19 +24,21 @@ struct Site : StackEntry {
 };
 
 // A module that would have given an event its line, or a source file that would have given text.
-struct Gap {
-  auto operator<=>(const Gap&) const = default;
+struct MissingSymbols {
+  auto operator<=>(const MissingSymbols&) const = default;
 
   std::string path;
   Missing cause = Missing::kNothing;
   bool is_source = false;
 };
 
+// What the stacks of a call say about it.
 struct Origin {
   SiteId site = 0;
   NameId name = 0;           // Of the function that was hooked, or of the pool.
-  NameId runtime_entry = 0;  // A static runtime is seen only at the driver, with this on the stack.
-  NameId library = 0;        // Who made the call.
+  NameId runtime_entry = 0;  // A static runtime's function, seen on the driver call's stack.
+  NameId library = 0;        // That made the call.
+  FrameworkId framework = kNoFramework;  // That the library belongs to.
   bool in_framework_allocator = false;
   bool bypasses_cache = false;
   bool takes_workspaces = false;
@@ -50,10 +52,10 @@ class Sites {
   Sites(const Catalog& catalog, UserCode user_code)
       : catalog_(catalog), user_code_(std::move(user_code)) {}
 
-  // It holds until the next call.
+  // The reference is valid until the next call.
   const Origin& OriginOf(const Event& event) {
-    const auto known = origins_.Find(KeyOf(event));
-    return known ? *known : Learn(event);
+    const auto known = origins_.find(KeyOf(event));
+    return known != origins_.end() ? known->second : Learn(event);
   }
 
   // A cell can be named after it has run, and again each time it does.
@@ -65,14 +67,14 @@ class Sites {
   const Site& operator[](SiteId id) const { return sites_[id]; }
   const std::deque<Site>& all() const { return sites_; }
   const Names& names() const { return names_; }
-  const std::set<Gap>& gaps() const { return gaps_; }
+  const std::set<MissingSymbols>& missing_symbols() const { return missing_symbols_; }
   bool saw_python() const { return saw_python_; }
 
  private:
   using OriginKey = std::pair<uint64_t, uint32_t>;
 
-  // What a native stack says by itself. A long Python function makes thousands of calls through
-  // one.
+  // What a native stack says by itself. It is cached, since a long Python function makes thousands
+  // of calls through the same native stack.
   struct NativeCall {
     Origin origin;  // Without its site.
     std::vector<StackEntry> frames;
@@ -96,17 +98,17 @@ class Sites {
   bool IsUsers(const StackEntry& entry) const;
   bool IsUsersLine(const StackEntry& entry) const { return entry.has_line() && IsUsers(entry); }
   SiteId Choose(const NativeCall& call, const std::vector<StackEntry>& python);
-  void NoteGap(const StackEntry& entry);
+  void NoteMissingSymbols(const StackEntry& entry);
   SiteId Intern(const StackEntry& entry);
 
   const Catalog& catalog_;
   UserCode user_code_;
   std::deque<Site> sites_;
   Names names_;
-  std::set<Gap> gaps_;
+  std::set<MissingSymbols> missing_symbols_;
   bool saw_python_ = false;
   absl::flat_hash_map<std::pair<std::string, uint64_t>, SiteId> ids_;
-  SlabMap<OriginKey, Origin> origins_;
+  absl::flat_hash_map<OriginKey, Origin> origins_;  // Resolving a call is slow, so it is done once.
   absl::flat_hash_map<OriginKey, NativeCall> native_calls_;
 };
 

@@ -1,3 +1,4 @@
+// The sums of one layer of one device, in all and for each line.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,7 @@ namespace vramtrace {
 // A block counts for the line that allocated it.
 struct LineTotals {
   SiteId site = 0;
-  uint32_t number = 0;  // If it is in use: from 1, over all devices.
+  uint32_t number = 0;  // In the layer in use: counts the lines of all devices, from 1.
   uint64_t allocations = 0;
   uint64_t allocated_bytes = 0;
   uint64_t at_peak_bytes = 0;
@@ -35,7 +36,7 @@ struct Totals {
   uint64_t recent_peak_bytes = 0;  // Since the last mark.
 };
 
-// The sums for one layer of one device. Each operation takes constant time.
+// Counting a block takes constant time. To sum by another key, pass its groups' ids for lines.
 class Tally {
  public:
   class Entry {
@@ -49,27 +50,26 @@ class Tally {
     bool used_ = false;
   };
 
-  // It stays where it is.
+  // References to entries stay valid.
   Entry& EntryOf(SiteId site);
 
   void Grow(Entry& entry, uint64_t bytes, uint64_t time_us, uint32_t shape) {
     LineTotals& line = Change(entry);
     line.live_bytes += bytes;
     ++line.live_blocks;
-    if (line.live_bytes > line.high_bytes) [[unlikely]] {
+    if (line.live_bytes > line.high_bytes) {
       line.high_bytes = line.live_bytes;
       line.high_us = time_us;
     }
-    // A tensor says more than a workspace does, however large.
+    // A block with a shape says more than one without, however large that is.
     if (line.largest_shape == 0 ? shape != 0 || bytes > line.largest_bytes
-                                : bytes > line.largest_bytes && shape != 0) [[unlikely]] {
+                                : bytes > line.largest_bytes && shape != 0) {
       line.largest_bytes = bytes;
       line.largest_shape = shape;
     }
     entry.used_ = true;
     totals_.live_bytes += bytes;
-    if (totals_.live_bytes <= totals_.recent_peak_bytes) [[likely]]
-      return;
+    if (totals_.live_bytes <= totals_.recent_peak_bytes) return;
     totals_.recent_peak_bytes = totals_.live_bytes;
     if (totals_.live_bytes <= totals_.peak_bytes) return;
     totals_.peak_bytes = totals_.live_bytes;
@@ -89,6 +89,11 @@ class Tally {
     ++entry.totals.allocations;
     entry.totals.allocated_bytes += bytes;
   }
+  void UncountAllocation(Entry& entry, uint64_t bytes) {
+    --totals_.allocations;
+    --entry.totals.allocations;
+    entry.totals.allocated_bytes -= bytes;
+  }
   void CountFree() { ++totals_.frees; }
   void UncountFree() { --totals_.frees; }
   void CountFailure() { ++totals_.failed; }
@@ -98,7 +103,7 @@ class Tally {
   const Totals& totals() const { return totals_; }
   bool used() const { return totals_.allocations + totals_.failed > 0; }
 
-  // One that has held a block. Its `at_peak_bytes` is not filled in.
+  // The line must have held a block. Its `at_peak_bytes` is not filled in.
   const LineTotals& Line(SiteId site) const { return lines_.at(site).totals; }
 
   // The lines that allocated, heaviest at the peak first.

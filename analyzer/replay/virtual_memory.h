@@ -22,8 +22,7 @@ class VirtualMemory {
     bool counted = false;
   };
   using Shared = std::shared_ptr<Physical>;
-  using Mappings =
-      std::map<uint64_t, std::pair<uint64_t, Shared>>;  // By start: the size, and whose.
+  using Mappings = std::map<uint64_t, std::pair<uint64_t, Shared>>;  // By start: size and memory.
 
  public:
   // What a release or an unmap gave up, in case the call fails.
@@ -34,15 +33,15 @@ class VirtualMemory {
 
   explicit VirtualMemory(Accounts& accounts) : accounts_(accounts) {}
 
-  // Returns false if the handle was still thought to be another's.
-  bool Create(const Block& block, const Cause& cause);
-  void Retain(const Cause& cause);
-  Block* Map(const Cause& cause);  // Returns what is now mapped, if it is counted.
-  Undo Release(const Cause& cause);
-  Undo Unmap(const Cause& cause);
-  void Restore(Undo undo, const Cause& cause);
+  // Returns false if the handle was still live, which means that its release was not seen.
+  bool Create(const Block& block, const CallSite& call);
+  void Retain(const CallSite& call);
+  Block* Map(const CallSite& call);  // Returns what is now mapped, if it is counted.
+  Undo Release(const CallSite& call);
+  Undo Unmap(const CallSite& call);
+  void Restore(Undo undo, const CallSite& call);
 
-  // Returns how many there are.
+  // Returns the number of blocks.
   template <typename Visit>
   size_t ForEachBlock(const Visit& visit) const {
     for (const Shared& physical : counted_) visit(physical->block);
@@ -51,7 +50,7 @@ class VirtualMemory {
 
  private:
   void Hold(const Shared& physical, uint64_t handle);
-  void Settle(const Shared& shared, const Cause& cause);
+  void Settle(const Shared& shared, const CallSite& call);
 
   Accounts& accounts_;
   absl::flat_hash_map<uint64_t, Shared> handles_;

@@ -1,3 +1,3 @@
 add_subdirectory(page)
-add_analyzer_group(report charts.cc flame.cc outline.cc report.cc segments.cc subject.cc timeline.cc)
-target_link_libraries(vramtrace_analyzer PRIVATE report_page)
+add_analyzer_layer(LINKS command)
+target_link_libraries(analyzer_report PRIVATE report_page)

@@ -1,11 +1,12 @@
+// One section's timeline, flame graphs, table and segments. It takes two more passes over the
+// trace, and a third for a key other than the line.
 #pragma once
 
-#include "report/subject.h"
+#include "report/section.h"
 #include "report/tables.h"
 
 namespace vramtrace::report {
 
-// One subject's timeline, flame graphs, lines and segments. It takes two replays.
-Json Charts(const Subject& subject, Tables& tables);
+Json Charts(const ReportSection& section, Tables& tables);
 
 }  // namespace vramtrace::report

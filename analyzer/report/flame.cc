@@ -4,8 +4,8 @@
 #include <map>
 #include <numeric>
 
-#include "symbols/libraries.h"
-#include "views/text.h"
+#include "format/text.h"
+#include "replay/libraries.h"
 
 namespace vramtrace::report {
 namespace {
@@ -33,24 +33,24 @@ Json Describe(WholeFrame frame, const Replay& replay) {
   if (!frame.module.empty()) library = LibraryName(frame.module);
   if (library.empty()) library = frame.has_line() ? "Python" : "torch";
   if (!packaged.empty()) frame.symbol.file = packaged;
-  return {{"name", Brief(frame.Name())},
-          {"place", frame.has_line() ? FormatPlace({frame, ""}, replay.process()) : ""},
-          {"source", source != nullptr ? Brief(source->text) : ""},
-          {"library", json::OrNull(!frame.is_users, Brief(library))},
+  return {{"name", Elide(FrameName(frame))},
+          {"place", frame.has_line() ? FormatPlace(frame, replay.process()) : ""},
+          {"source", source != nullptr ? Elide(source->text) : ""},
+          {"library", json::OrNull(!frame.is_users, Elide(library))},
           {"native", !frame.module.empty()}};
 }
 
 }  // namespace
 
-Json Flame(const StackSums& sums, const Subject& subject, Tables& tables) {
-  const Replay& replay = *subject.process->replay;
+Json Flame(const BlockSums& sums, const ReportSection& section, Tables& tables) {
+  const Replay& replay = *section.process->replay;
   Table frames;  // Only those that are shown go into the page's.
   std::map<std::tuple<std::string, uint32_t, std::string, std::string, uint64_t>, size_t> known;
   std::map<std::pair<size_t, size_t>, size_t> children;
   std::vector<Node> nodes(1);
   for (const auto& [id, sum] : sums) {
     const std::vector<WholeFrame> stack =
-        WholeStack(sum.example, replay.catalog(), subject.analysis->selection.user_code);
+        GroupFrames(sum.example, replay, section.analysis->selection.user_code, tables.flames_by());
     size_t node = 0;
     nodes[node].bytes += sum.bytes;
     for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
@@ -68,7 +68,7 @@ Json Flame(const StackSums& sums, const Subject& subject, Tables& tables) {
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
                    [&nodes](size_t a, size_t b) { return nodes[a].bytes > nodes[b].bytes; });
-  order.resize(std::min(order.size(), std::max(subject.Share(kNodes), kFewestNodes)));
+  order.resize(std::min(order.size(), std::max(section.Share(kNodes), kFewestNodes)));
   std::vector<size_t> row_of(nodes.size());
   Json rows = Json::array();
   for (const size_t index : order) {

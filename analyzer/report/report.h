@@ -1,21 +1,18 @@
-// The offline pages of `report` and `diff --html`. The script in page/ draws their data.
+// `vramtrace report`, and the page of `diff --html`: each is one HTML file that needs no network.
 #pragma once
 
 #include <optional>
 #include <string>
 
-#include "views/diff.h"
+#include "analysis/diff.h"
+#include "command/command_line.h"
+#include "command/output.h"
 
 namespace vramtrace {
 
-// Each is JSON, and a few MiB at most for a run of any length.
-std::string ReportData(const Analysis& analysis);
-std::string DiffData(const Diff& diff, const Analysis& before, const Analysis& after,
-                     const std::optional<std::string>& failure);
+int ReportCommand(CommandLine& line);
 
-// Throws in a build without d3, as Page does.
-void RequirePage();
-
-std::string Page(std::string_view data);
+extern const OutputKind kDiffPageKind;
+std::string WriteDiffPage(const Diff& diff, const std::optional<std::string>& failure);
 
 }  // namespace vramtrace

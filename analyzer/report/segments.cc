@@ -3,90 +3,80 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <vector>
 
-#include "views/layout.h"
+#include "replay/segment_map.h"
 
 namespace vramtrace::report {
 namespace {
 
 constexpr size_t kMostSegments = 200;
-constexpr size_t kMostRuns = 8000;
+constexpr size_t kMostClusters = 8000;
 
 // A block, or neighbours that are too small to tell apart.
-struct BlockRun {
+struct Cluster {
   uint64_t offset;
   uint64_t bytes;
   uint64_t blocks;
   const Block* largest;
 };
 
-struct Drawing {
-  const Block* whole;
-  uint64_t free_bytes;
-  uint64_t largest_gap = 0;
-  std::vector<BlockRun> runs{};
-};
-
-Drawing Draw(const Layout::Segment& segment) {
-  const uint64_t too_small = segment.whole->bytes / 500;
-  Drawing drawing{segment.whole, segment.whole->bytes};
-  uint64_t free_from = 0;
-  for (const Block* block : segment.blocks) {
-    const uint64_t offset = block->address - segment.whole->address;
-    const uint64_t gap = offset - free_from;
-    drawing.largest_gap = std::max(drawing.largest_gap, gap);
-    drawing.free_bytes -= block->bytes;
-    free_from = offset + block->bytes;
-    BlockRun* run = drawing.runs.empty() ? nullptr : &drawing.runs.back();
-    if (run == nullptr || std::max({gap, run->bytes, block->bytes}) > too_small) {
-      drawing.runs.push_back({offset, block->bytes, 1, block});
+std::vector<Cluster> ClustersOf(const Segment& segment) {
+  const uint64_t too_small = segment.whole.bytes / 500;
+  std::vector<Cluster> clusters;
+  for (const auto& [address, block] : segment.blocks) {
+    const uint64_t offset = address - segment.whole.address;
+    Cluster* last = clusters.empty() ? nullptr : &clusters.back();
+    if (last == nullptr ||
+        std::max({offset - last->offset - last->bytes, last->bytes, block.bytes}) > too_small) {
+      clusters.push_back({offset, block.bytes, 1, &block});
       continue;
     }
-    run->bytes = free_from - run->offset;
-    ++run->blocks;
-    if (block->bytes > run->largest->bytes) run->largest = block;
+    last->bytes = offset + block.bytes - last->offset;
+    ++last->blocks;
+    if (block.bytes > last->largest->bytes) last->largest = &block;
   }
-  drawing.largest_gap = std::max(drawing.largest_gap, segment.whole->bytes - free_from);
-  return drawing;
+  return clusters;
 }
+
+uint64_t FreeBytes(const Segment* segment) { return segment->whole.bytes - segment->used_bytes; }
 
 }  // namespace
 
-Json Segments(const std::vector<Block>& blocks, const Subject& subject, Tables& tables) {
-  const Replay& replay = *subject.process->replay;
-  const Layout layout(blocks);
-  std::vector<Drawing> drawings;
+Json Segments(const std::vector<Block>& blocks, const ReportSection& section, Tables& tables) {
+  const SegmentMap map(blocks);
+  std::vector<const Segment*> segments;
   uint64_t bytes = 0;
   uint64_t free_bytes = 0;
-  uint64_t largest_gap = 0;
-  for (const Layout::Segment& segment : layout.segments) {
-    const Drawing& drawing = drawings.emplace_back(Draw(segment));
-    bytes += segment.whole->bytes;
-    free_bytes += drawing.free_bytes;
-    largest_gap = std::max(largest_gap, drawing.largest_gap);
+  for (const auto& [address, segment] : map.segments()) {
+    segments.push_back(&segment);
+    bytes += segment.whole.bytes;
+    free_bytes += FreeBytes(&segment);
   }
-  std::stable_sort(drawings.begin(), drawings.end(),
-                   [](const Drawing& a, const Drawing& b) { return a.free_bytes > b.free_bytes; });
+  uint64_t mapped_bytes = 0;
+  for (const Block& block : blocks) {
+    if (block.role == Role::kSegment && !IsSegmentWithAddress(block)) mapped_bytes += block.bytes;
+  }
+  std::stable_sort(segments.begin(), segments.end(),
+                   [](const Segment* a, const Segment* b) { return FreeBytes(a) > FreeBytes(b); });
+
   Json shown = Json::array();
-  size_t runs_shown = 0;
-  for (const Drawing& drawing : drawings) {
-    if (shown.size() == kMostSegments || runs_shown > subject.Share(kMostRuns)) break;
-    runs_shown += drawing.runs.size();
+  size_t clusters_shown = 0;
+  for (const Segment* segment : segments) {
+    if (shown.size() == kMostSegments || clusters_shown > section.Share(kMostClusters)) break;
     Json runs = Json::array();
-    for (const BlockRun& run : drawing.runs) {
-      runs.push_back({run.offset, run.bytes, run.blocks, tables.KindIndex(*run.largest, replay)});
-    }
-    shown.push_back({{"address", fmt::format("{:#x}", drawing.whole->address)},
-                     {"bytes", drawing.whole->bytes},
-                     {"free", drawing.free_bytes},
+    for (const Cluster& cluster : ClustersOf(*segment))
+      runs.push_back({cluster.offset, cluster.bytes, cluster.blocks,
+                      tables.KindIndex(*cluster.largest, section.replay())});
+    clusters_shown += runs.size();
+    shown.push_back({{"address", fmt::format("{:#x}", segment->whole.address)},
+                     {"bytes", segment->whole.bytes},
+                     {"free", FreeBytes(segment)},
                      {"runs", std::move(runs)}});
   }
-  return {{"count", drawings.size()},
-          {"bytes", bytes},
-          {"free", free_bytes},
-          {"largest_gap", largest_gap},
-          {"mapped", layout.mapped_bytes},
-          {"shown", std::move(shown)}};
+  return {{"count", segments.size()},        {"bytes", bytes},         {"free", free_bytes},
+          {"largest_gap", map.LargestGap()}, {"mapped", mapped_bytes}, {"shown", std::move(shown)}};
 }
 
 }  // namespace vramtrace::report

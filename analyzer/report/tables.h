@@ -3,10 +3,13 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <optional>
 #include <string>
 
-#include "report/brief.h"
-#include "views/json_parts.h"
+#include "format/groups.h"
+#include "format/json.h"
+#include "format/names.h"
+#include "report/elide.h"
 
 namespace vramtrace::report {
 
@@ -36,20 +39,28 @@ class Table {
 struct Tables {
   size_t SiteIndex(const Site& site, const ProcessInfo& process) {
     return sites.Intern(
-        {{"place", Brief(FormatPlace(site, process))}, {"source", Brief(site.source)}});
+        {{"place", Elide(FormatPlace(site, process))}, {"source", Elide(site.source)}});
   }
-
   size_t SiteIndex(SiteId site, const Replay& replay) {
     return SiteIndex(replay.sites()[site], replay.process());
   }
-
+  // To the page, any group is a site, with its label for a place.
+  size_t GroupIndex(const Block& block, const Replay& replay) {
+    if (groups_by() == GroupBy::kLine) return SiteIndex(block.site, replay);
+    return sites.Intern(
+        {{"place", Elide(FormatGroup(block, replay, groups_by()))}, {"source", ""}});
+  }
   size_t KindIndex(const Block& block, const Replay& replay) {
-    return kinds.Intern({SiteIndex(block.site, replay), Brief(FormatContents(block, replay))});
+    return kinds.Intern({GroupIndex(block, replay), Elide(FormatContents(block, replay))});
   }
 
-  Table sites;
-  Table kinds;  // Of blocks: a site, and the contents.
-  Table frames;
+  GroupBy groups_by() const { return by.value_or(GroupBy::kLine); }
+  GroupBy flames_by() const { return by.value_or(GroupBy::kStack); }
+
+  std::optional<GroupBy> by;  // As the user asked.
+  Table sites = {};
+  Table kinds = {};  // Of blocks: a group, and the contents.
+  Table frames = {};
 };
 
 }  // namespace vramtrace::report

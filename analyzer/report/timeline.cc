@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "views/text.h"
+#include "format/text.h"
 
 namespace vramtrace::report {
 namespace {
@@ -19,10 +19,10 @@ constexpr double kBytesPerRow = 20;  // With the one that takes it out again.
 constexpr size_t kMostRows = 60;
 constexpr size_t kMostRowsInFull = 600;
 
-// A line is chosen for its share of the peak, and for its own highest. Those that keep what they
+// A group is chosen for its share of the peak, and for its own highest. Those that keep what they
 // take lie lowest, where the others do not shake them.
-std::vector<SiteId> ChooseBands(const Subject& subject) {
-  std::vector<LineTotals> lines = subject.tally().Lines();
+std::vector<SiteId> ChooseBands(const Tally& tally) {
+  std::vector<LineTotals> lines = tally.Lines();
   std::stable_sort(lines.begin(), lines.end(), [](const LineTotals& a, const LineTotals& b) {
     return a.at_peak_bytes + a.high_bytes / 2 > b.at_peak_bytes + b.high_bytes / 2;
   });
@@ -38,55 +38,57 @@ std::vector<SiteId> ChooseBands(const Subject& subject) {
   return bands;
 }
 
-std::set<uint64_t> ChooseMoments(const Outline& outline, const std::set<uint64_t>& centres,
+std::set<uint64_t> ChooseMoments(const TimelinePlan& plan, const std::set<uint64_t>& centres,
                                  uint64_t unthinned) {
   std::set<uint64_t> wanted = {0};
-  for (const Level& level : outline.levels) wanted.insert(level.number);
-  for (const Outline::Refusal& failure : outline.failures) wanted.insert(failure.number);
-  for (const Outline::Label& label : outline.labels) {
-    for (const Outline::Instant& instant : {label.begin, label.end.value_or(label.begin)}) {
+  for (const TimelinePoint& level : plan.levels) wanted.insert(level.number);
+  for (const TimelinePlan::FailedRequest& failure : plan.failures) wanted.insert(failure.number);
+  for (const TimelinePlan::Label& label : plan.labels) {
+    for (const TimelinePlan::Instant& instant : {label.begin, label.end.value_or(label.begin)}) {
       wanted.insert(std::max<uint64_t>(instant.changes, 1) - 1);
     }
   }
-  const uint64_t reach =
-      outline.changes <= unthinned ? unthinned : unthinned / (2 * centres.size());
+  const uint64_t reach = plan.changes <= unthinned ? unthinned : unthinned / (2 * centres.size());
   for (const uint64_t centre : centres) {
     for (uint64_t number = centre - std::min(centre, reach);
-         number <= centre + reach && number < outline.changes; ++number) {
+         number <= centre + reach && number < plan.changes; ++number) {
       wanted.insert(number);
     }
   }
   return wanted;
 }
 
-// The more changes that a moment is from the last, the more its listing differs.
+// A moment's share of the room for listings. The more changes since the last, the more its listing
+// differs.
 double Weight(uint64_t changes_since_last) {
   return 5 + static_cast<double>(std::min<uint64_t>(changes_since_last, 30));
 }
 
 }  // namespace
 
-Timeline::Timeline(const Subject& subject, const Outline& outline, Tables& tables)
-    : subject_(subject),
-      outline_(outline),
+Timeline::Timeline(const ReportSection& section, const TimelinePlan& plan, GroupTotals& totals,
+                   Tables& tables)
+    : section_(section),
+      plan_(plan),
+      groups_(totals.groups),
       tables_(tables),
-      in_full_{outline.peak, outline.changes - 1},
-      bands_(ChooseBands(subject)),
+      in_full_{plan.peak, plan.changes - 1},
+      bands_(ChooseBands(totals.tally)),
       band_bytes_(bands_.size()),
       last_figures_(kFigures + bands_.size()) {
-  if (!outline.failures.empty()) in_full_.insert(outline.failures.back().number);
-  const std::set<uint64_t> wanted = ChooseMoments(outline, in_full_, subject.Share(kUnthinned));
+  if (!plan.failures.empty()) in_full_.insert(plan.failures.back().number);
+  const std::set<uint64_t> wanted = ChooseMoments(plan, in_full_, section.Share(kUnthinned));
   wanted_.assign(wanted.rbegin(), wanted.rend());
   double weights = 0;
   uint64_t last = 0;
   for (const uint64_t number : wanted) weights += Weight(number - std::exchange(last, number));
-  room_ = static_cast<double>(subject.Share(kRoomForKinds)) / 10;
+  room_ = static_cast<double>(section.Share(kRoomForKinds)) / 10;
   room_per_weight_ = 9 * room_ / weights;
 }
 
 void Timeline::Add(uint64_t number, const Change& change) {
   time_us_ = std::max(time_us_, change.event.time_us);
-  if (change.kind != Change::kFailed && change.block.In(subject_.layer)) Count(change);
+  if (change.kind != Change::kFailed && change.block.In(section_.layer)) Count(change);
   if (wanted_.empty() || wanted_.back() != number) return;
   wanted_.pop_back();
   Keep(number, change.account);
@@ -94,21 +96,21 @@ void Timeline::Add(uint64_t number, const Change& change) {
 
 void Timeline::Count(const Change& change) {
   const Block& block = change.block;
-  const auto band = std::find(bands_.begin(), bands_.end(), block.site);
-  if (band != bands_.end()) {
-    band_bytes_[band - bands_.begin()] = change.account[subject_.layer].Line(block.site).live_bytes;
-  }
-  const auto entry =
-      kinds_.try_emplace({block.site, block.shape, block.role, block.name}, Kind{block}).first;
-  Kind& kind = entry->second;
+  const Groups::Id group = groups_.Of(block);
   const bool added = change.kind == Change::kAdded;
-  kind.bytes += added ? block.bytes : -block.bytes;
+  const uint64_t signed_bytes = added ? block.bytes : -block.bytes;
+  const auto band = std::find(bands_.begin(), bands_.end(), group);
+  if (band != bands_.end()) band_bytes_[band - bands_.begin()] += signed_bytes;
+  const auto entry =
+      kinds_.try_emplace({group, block.shape, block.role, block.name}, Kind{group, block}).first;
+  Kind& kind = entry->second;
+  kind.bytes += signed_bytes;
   added ? ++kind.blocks : --kind.blocks;
   if (kind.blocks == 0) kinds_.erase(entry);
 }
 
 void Timeline::Keep(uint64_t number, const Account& account) {
-  std::vector<uint64_t> figures = {number, time_us_, account[subject_.layer].totals().live_bytes,
+  std::vector<uint64_t> figures = {number, time_us_, account[section_.layer].totals().live_bytes,
                                    account[Layer::kDriver].totals().live_bytes};
   figures.insert(figures.end(), band_bytes_.begin(), band_bytes_.end());
   std::vector<int64_t> row(figures.size());
@@ -121,7 +123,7 @@ void Timeline::Keep(uint64_t number, const Account& account) {
   moments_.push_back(row);
 }
 
-// With their indexes. Kinds that read alike are one.
+// Returns each with its index in the page's table. Kinds that read alike share one.
 std::vector<std::pair<size_t, Timeline::Held>> Timeline::LargestKinds(bool in_full) {
   std::vector<Kind*> kinds;
   kinds.reserve(kinds_.size());
@@ -129,7 +131,7 @@ std::vector<std::pair<size_t, Timeline::Held>> Timeline::LargestKinds(bool in_fu
   const size_t most = std::min(kinds.size(), in_full ? kMostRowsInFull : kMostRows);
   const auto order = [](const Kind* kind) {
     const Block& block = kind->example;
-    return std::tuple(~kind->bytes, block.site, block.shape, block.role, block.name);
+    return std::tuple(~kind->bytes, kind->group, block.shape, block.role, block.name);
   };
   std::partial_sort(kinds.begin(), kinds.begin() + static_cast<ptrdiff_t>(most), kinds.end(),
                     [&order](const Kind* a, const Kind* b) { return order(a) < order(b); });
@@ -138,7 +140,7 @@ std::vector<std::pair<size_t, Timeline::Held>> Timeline::LargestKinds(bool in_fu
     if (!kind->index && !in_full && room_ <= 0) continue;
     const size_t text_before = tables_.kinds.bytes() + tables_.sites.bytes();
     const size_t index =
-        kind->index ? *kind->index : tables_.KindIndex(kind->example, *subject_.process->replay);
+        kind->index ? *kind->index : tables_.KindIndex(kind->example, *section_.process->replay);
     kind->index = index;
     room_ -= static_cast<double>(tables_.kinds.bytes() + tables_.sites.bytes() - text_before);
     auto same = std::find_if(largest.begin(), largest.end(),
@@ -150,7 +152,8 @@ std::vector<std::pair<size_t, Timeline::Held>> Timeline::LargestKinds(bool in_fu
   return largest;
 }
 
-// A kind that has changed, and for which there is no room, is taken out, so what is listed is true.
+// If there is no room for a kind's new figures, it is taken off the list, so that what is listed
+// stays true.
 void Timeline::ListKinds(bool in_full, std::vector<int64_t>& row) {
   const auto list = [&row](size_t index, const Held& held) {
     row.insert(row.end(), {static_cast<int64_t>(index), static_cast<int64_t>(held.blocks),
@@ -171,30 +174,31 @@ void Timeline::ListKinds(bool in_full, std::vector<int64_t>& row) {
 }
 
 Json Timeline::Finish() && {
-  const Replay& replay = *subject_.process->replay;
+  const Replay& replay = *section_.process->replay;
   std::vector<size_t> bands;
   bands.reserve(bands_.size());
-  for (const SiteId site : bands_) bands.push_back(tables_.SiteIndex(site, replay));
+  for (const Groups::Id group : bands_)
+    bands.push_back(tables_.GroupIndex(groups_.example(group), replay));
   Json failures = Json::array();
-  for (const auto& [number, request] : outline_.failures) {
+  for (const auto& [number, request] : plan_.failures) {
     failures.push_back({{"number", number},
                         {"bytes", request.bytes},
-                        {"contents", Brief(FormatContents(request, replay))},
+                        {"contents", Elide(FormatContents(request, replay))},
                         {"site", tables_.SiteIndex(request.site, replay)}});
   }
-  const auto describe = [](const Outline::Instant& instant) {
+  const auto describe = [](const TimelinePlan::Instant& instant) {
     return Json{{"number", instant.changes}, {"time", instant.time_us}};
   };
   Json marks = Json::array();
-  for (const Outline::Label& label : outline_.labels) {
+  for (const TimelinePlan::Label& label : plan_.labels) {
     marks.push_back({{"name", label.name},
                      {"begin", describe(label.begin)},
                      {"end", label.end ? describe(*label.end) : Json()},
                      {"is_region", label.is_region}});
   }
   return {
-      {"changes", outline_.changes},     {"peak", outline_.peak},     {"bands", bands},
-      {"failures", std::move(failures)}, {"marks", std::move(marks)}, {"all_marks", outline_.marks},
+      {"changes", plan_.changes},        {"peak", plan_.peak},        {"bands", bands},
+      {"failures", std::move(failures)}, {"marks", std::move(marks)}, {"all_marks", plan_.marks},
       {"moments", std::move(moments_)}};
 }
 

@@ -1,4 +1,4 @@
-// Memory over time: what each line holds at the outline's moments, and the largest blocks then.
+// Memory over time: what each group holds at the plan's moments, and the largest blocks then.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -8,16 +8,17 @@
 #include <tuple>
 #include <vector>
 
-#include "report/outline.h"
 #include "report/tables.h"
+#include "report/timeline_plan.h"
 
 namespace vramtrace::report {
 
 class Timeline {
  public:
-  Timeline(const Subject& subject, const Outline& outline, Tables& tables);
+  Timeline(const ReportSection& section, const TimelinePlan& plan, GroupTotals& totals,
+           Tables& tables);
 
-  // Takes each change that concerns the subject.
+  // Takes each change that concerns the section.
   void Add(uint64_t number, const Change& change);
 
   // A moment is an array of integers, as there are thousands. It begins with what its number, time,
@@ -26,8 +27,9 @@ class Timeline {
   Json Finish() &&;
 
  private:
-  // Live blocks with one line and the same contents.
+  // The live blocks of one group that have the same contents.
   struct Kind {
+    Groups::Id group;
     Block example;
     uint64_t blocks = 0;
     uint64_t bytes = 0;
@@ -46,14 +48,15 @@ class Timeline {
   std::vector<std::pair<size_t, Held>> LargestKinds(bool in_full);
   void ListKinds(bool in_full, std::vector<int64_t>& row);
 
-  const Subject& subject_;
-  const Outline& outline_;
+  const ReportSection& section_;
+  const TimelinePlan& plan_;
+  Groups& groups_;
   Tables& tables_;
   std::vector<uint64_t> wanted_;  // Numbers of changes, the next one last.
   std::set<uint64_t> in_full_;
-  std::vector<SiteId> bands_;
+  std::vector<Groups::Id> bands_;
   std::vector<uint64_t> band_bytes_;
-  absl::flat_hash_map<std::tuple<SiteId, uint32_t, Role, NameId>, Kind> kinds_;
+  absl::flat_hash_map<std::tuple<Groups::Id, uint32_t, Role, NameId>, Kind> kinds_;
   uint64_t time_us_ = 0;
   std::vector<uint64_t> last_figures_;
   std::map<size_t, Held> listed_;  // By index, as the page will know them at the last moment.

@@ -100,8 +100,13 @@ class Nvml : public Monitor {
     unsigned count = 0;
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       std::vector<NvmlProcess> processes(count += kRoomToSpare);
-      const int status = library_.Call("nvmlDeviceGetComputeRunningProcesses_v3", device, &count,
-                                       processes.data());
+      int status = library_.Call("nvmlDeviceGetComputeRunningProcesses_v3", device, &count,
+                                 processes.data());
+      // Drivers before CUDA 11.6 lack that version.
+      if (status < 0) {
+        status = library_.Call("nvmlDeviceGetComputeRunningProcesses_v2", device, &count,
+                               processes.data());
+      }
       if (status == kNvmlInsufficientSize) continue;
       processes.resize(status == 0 ? count : 0);
       return processes;

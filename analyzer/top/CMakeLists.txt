@@ -1,1 +1,1 @@
-add_analyzer_group(top console.cc job.cc screen.cc top.cc)
+add_analyzer_layer(LINKS command)

@@ -9,8 +9,6 @@
 #include <csignal>
 #include <cstdio>
 
-#include "views/terminal.h"
-
 namespace vramtrace::top {
 namespace {
 
@@ -75,7 +73,7 @@ std::pair<size_t, size_t> Console::Size() {
 void Console::Show(const std::vector<std::string>& lines) {
   std::string text;
   for (size_t i = 0; i < lines.size(); ++i) {
-    text += fmt::format("\x1b[{};1H\x1b[K{}", i + 1, Colour(lines[i], stdout));
+    text += fmt::format("\x1b[{};1H\x1b[K{}", i + 1, lines[i]);
   }
   Send(text);
 }

@@ -39,17 +39,17 @@ bool Process::Read(Function read) {
 
 bool Process::Step() {
   if (has_end_ || !Read([](ProcessReader& reader) { return reader.ReadChunk(); })) return false;
-  if (next_pulse_) next_pulse_ = Clock::now() + kSilence;
+  if (next_check_) next_check_ = Clock::now() + kSilence;
   return true;
 }
 
-void Process::CheckPulse() {
-  if (has_end_ ? is_over() : next_pulse_ > Clock::now()) return;
+void Process::CheckIfAlive() {
+  if (has_end_ ? is_over() : next_check_ > Clock::now()) return;
   Read([this](ProcessReader& reader) {
     outcome_ = reader.ReadAll();
     return true;
   });
-  next_pulse_ = Clock::now() + kSilence;
+  next_check_ = Clock::now() + kSilence;
   if (outcome_.state == Outcome::kRunning || outcome_.state == Outcome::kElsewhere) {
     over_since_.reset();
   } else if (!over_since_) {
@@ -75,17 +75,12 @@ void Process::OnFact(const Fact& fact) {
 }
 
 void Process::OnChange(const Change& change) {
-  History& history = histories_[change.block.device];
+  DeviceHistory& history = histories_[change.block.device];
   if (change.kind == Change::kFailed || !change.block.In(layer_)) return;
   time_us_ = std::max(time_us_, change.event.time_us);
   const Tally& tally = change.account[layer_];
-  history.levels.Add(time_us_, {changes_++, time_us_, tally.totals().live_bytes});
+  history.points.Add(time_us_, {changes_++, time_us_, tally.totals().live_bytes});
   history.trend.Add(time_us_, change.block.site, tally.Line(change.block.site).live_bytes);
-}
-
-bool Job::Excludes(const ProcessInfo& info) const {
-  return info.pid != 0 && (selection_.pid.value_or(info.pid) != info.pid ||
-                           selection_.rank.value_or(info.rank) != info.rank);
 }
 
 void Job::FindTraces() {
@@ -97,7 +92,7 @@ void Job::FindTraces() {
 }
 
 void Job::CatchUp(Clock::time_point deadline) {
-  // A collector takes its folder with it once no further process can come.
+  // The collector removes its ring folder once no further process can come.
   const bool expects_more = !run_.is_one_trace && !AllRingFolders(run_.folder).empty();
   FindTraces();
   state_ = kCatchingUp;
@@ -108,16 +103,17 @@ void Job::CatchUp(Clock::time_point deadline) {
       if (process->Step()) {
         read = true;
       } else {
-        process->CheckPulse();
+        process->CheckIfAlive();
       }
-      if (Excludes(process->replay().process())) process.reset();
+      const ProcessInfo& info = process->replay().process();
+      if (info.pid != 0 && !selection_.Includes(info)) process.reset();
     }
     if (read && Clock::now() >= deadline) return;
   }
-  TakeStock(expects_more);
+  UpdateState(expects_more);
 }
 
-void Job::TakeStock(bool expects_more) {
+void Job::UpdateState(bool expects_more) {
   state_ = kRunning;
   for (const auto& [trace, process] : processes_) {
     if (process == nullptr) continue;
@@ -140,14 +136,14 @@ std::vector<Job::Row> Job::Rows() const {
   for (const auto& [trace, process] : processes_) {
     if (process == nullptr) continue;
     for (const auto& [device, account] : process->replay().ledger().accounts()) {
-      if (selection_.device.value_or(device) == device && account[layer()].used()) {
+      if (selection_.Includes(device) && account[layer()].used()) {
         rows.push_back({process.get(), device, &account});
       }
     }
   }
   const auto order = [](const Row& row) {
     const ProcessInfo& info = row.process->replay().process();
-    return std::tuple(!row.device.is_gpu(), info.rank, info.start_unix_us, row.device);
+    return std::tuple(!row.device.has_priority(), info.rank, info.start_unix_us, row.device);
   };
   std::stable_sort(rows.begin(), rows.end(),
                    [&order](const Row& a, const Row& b) { return order(a) < order(b); });

@@ -7,9 +7,9 @@
 #include <optional>
 #include <string>
 
-#include "top/trend.h"
-#include "views/analysis.h"
-#include "views/thinner.h"
+#include "analysis/analysis.h"
+#include "analysis/downsampler.h"
+#include "analysis/trend.h"
 
 namespace vramtrace::top {
 
@@ -17,8 +17,8 @@ using Clock = std::chrono::steady_clock;
 
 class Process : private RecordSink, private LedgerObserver {
  public:
-  struct History {
-    Thinner levels{512};
+  struct DeviceHistory {
+    Downsampler points{512};
     Trend trend;
   };
 
@@ -29,10 +29,10 @@ class Process : private RecordSink, private LedgerObserver {
 
   // Once the trace has been silent for a while, reads the rings too, and so learns whether the
   // process lives.
-  void CheckPulse();
+  void CheckIfAlive();
 
   const Replay& replay() const { return replay_; }
-  const History& history(Device device) const { return histories_.at(device); }
+  const DeviceHistory& history(Device device) const { return histories_.at(device); }
   const Outcome& outcome() const { return outcome_; }
   const std::string& failure() const { return failure_; }  // Why it cannot be read any further.
   uint64_t time_us() const { return time_us_; }
@@ -58,13 +58,13 @@ class Process : private RecordSink, private LedgerObserver {
   Symbolizer& symbolizer_;
   Replay replay_;
   std::optional<ProcessReader> reader_;
-  std::map<Device, History> histories_;
+  std::map<Device, DeviceHistory> histories_;
   Outcome outcome_{.state = Outcome::kRunning};
   std::string failure_;
   uint64_t changes_ = 0;
   uint64_t time_us_ = 0;
   bool has_end_ = false;
-  std::optional<Clock::time_point> next_pulse_;  // Empty until the first.
+  std::optional<Clock::time_point> next_check_;  // Empty until the first check.
   std::optional<Clock::time_point> over_since_;
 };
 
@@ -93,9 +93,8 @@ class Job {
   Layer layer() const { return selection_.layer; }
 
  private:
-  bool Excludes(const ProcessInfo& info) const;
   void FindTraces();
-  void TakeStock(bool expects_more);
+  void UpdateState(bool expects_more);
 
   Run run_;
   Selection selection_;

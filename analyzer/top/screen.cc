@@ -7,14 +7,15 @@
 #include <array>
 #include <cmath>
 
+#include "format/names.h"
+#include "format/table.h"
+#include "format/text.h"
 #include "host/printable.h"
-#include "views/text.h"
 
 namespace vramtrace::top {
 namespace {
 
 using Lines = std::vector<std::string>;
-using Rows = std::vector<std::vector<std::string>>;
 
 constexpr size_t kAxisWidth = 12;
 
@@ -28,11 +29,6 @@ std::string Cut(const std::string& line, size_t columns) {
     end += protocol::FirstCharacter(std::span(line).subspan(end)).bytes;
   }
   return line.substr(0, end);
-}
-
-std::string Who(const Job::Row& row) {
-  const ProcessInfo& info = row.process->replay().process();
-  return info.rank < 0 ? fmt::format("pid {}", info.pid) : fmt::format("rank {}", info.rank);
 }
 
 std::string StateOf(const Job::Row& row) {
@@ -60,21 +56,22 @@ std::string FormatTotals(const std::vector<Job::Row>& rows, size_t chosen, size_
                      FormatBytes(account[layer].totals().peak_bytes),
                      account[Layer::kDriver].used() ? FormatBytes(reserved) : "",
                      capacity != 0 ? FormatBytes(capacity) : "", rows[i].device.Name(),
-                     Who(rows[i]), StateOf(rows[i])});
+                     ShortProcessLabel(rows[i].process->replay().process()), StateOf(rows[i])});
   }
   return FormatTable(table, 5) +
          (rows.size() > most ? fmt::format("     {} of {}", chosen + 1, rows.size()) : "");
 }
 
-// The most that was held in each of equal stretches, from the first change until now.
-std::vector<uint64_t> Heights(const std::vector<Level>& levels, uint64_t end_us, size_t columns) {
+// The most that was held in each of equal periods, from the first change until now.
+std::vector<uint64_t> Heights(const std::vector<TimelinePoint>& levels, uint64_t end_us,
+                              size_t columns) {
   std::vector<uint64_t> heights(columns);
   const uint64_t first_us = levels.front().time_us;
   const double column_us =
       (static_cast<double>(end_us - first_us) + 1) / static_cast<double>(columns);
   size_t column = 0;
   uint64_t held = 0;
-  for (const Level& level : levels) {
+  for (const TimelinePoint& level : levels) {
     const auto own = static_cast<size_t>(static_cast<double>(level.time_us - first_us) / column_us);
     while (column < std::min(own, columns - 1)) heights[++column] = held;
     held = level.bytes;
@@ -87,7 +84,7 @@ std::vector<uint64_t> Heights(const std::vector<Level>& levels, uint64_t end_us,
 void DrawSparkline(Lines& lines, const Job::Row& row, const Screen& screen) {
   constexpr std::array kBlocks = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   constexpr std::array kPlain = {" ", "_", "_", ".", "-", "-", "=", "=", "#"};
-  const std::vector<Level> levels = row.process->history(row.device).levels.Kept();
+  const std::vector<TimelinePoint> levels = row.process->history(row.device).points.Kept();
   if (levels.empty() || screen.columns <= kAxisWidth + 1) return;
   const uint64_t end_us = row.process->time_us();
   const std::vector<uint64_t> heights = Heights(levels, end_us, screen.columns - kAxisWidth - 1);
@@ -153,6 +150,7 @@ Lines DrawJob(const Job& job, const Screen& screen) {
   Lines lines = {
       fmt::format("vramtrace: {}  {}", kStates.at(job.state()), Printable(job.folder().native()))};
   for (const std::string& failure : job.Failures()) lines.push_back("note: " + Printable(failure));
+  const size_t notes_end = lines.size();
   lines.emplace_back();
   const std::vector<Job::Row> rows = job.Rows();
   if (rows.empty()) {
@@ -167,7 +165,11 @@ Lines DrawJob(const Job& job, const Screen& screen) {
     Append(lines, FormatHolders(rows[chosen], job.layer(), screen));
   }
   lines.resize(std::min(lines.size(), screen.rows));
-  for (std::string& line : lines) line = Cut(line, screen.columns);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    lines[i] = Cut(lines[i], screen.columns);
+    if (i < notes_end)
+      lines[i] = i == 0 ? screen.style.Heading(lines[i]) : screen.style.Note(lines[i]);
+  }
   return lines;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "format/terminal.h"
 #include "top/job.h"
 
 namespace vramtrace::top {
@@ -14,9 +15,10 @@ struct Screen {
   bool has_unicode = false;
   size_t chosen = 0;  // The row whose lines are listed.
   bool by_growth = false;
+  Style style = {};
 };
 
-// At most `screen.rows` lines, of at most `screen.columns` characters.
+// At most `screen.rows` lines, of at most `screen.columns` visible characters.
 std::vector<std::string> DrawJob(const Job& job, const Screen& screen);
 
 }  // namespace vramtrace::top

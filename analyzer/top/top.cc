@@ -3,10 +3,12 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
+#include "command/output.h"
+#include "command/view_options.h"
+#include "format/terminal.h"
 #include "host/settings.h"
 #include "top/console.h"
 #include "top/screen.h"
-#include "views/terminal.h"
 
 namespace vramtrace::top {
 namespace {
@@ -54,16 +56,23 @@ void Interact(Job& job, Screen& screen) {
 }
 
 }  // namespace
-
-std::string Show(Job& job, const Options& options) {
-  Screen screen{.has_unicode = LocaleHasUnicode(), .by_growth = options.by_growth};
-  if (IsTerminal(stdout) && !options.once) {
-    Interact(job, screen);
-  } else {
-    if (IsTerminal(stdout)) screen.columns = Console::Size().first;
-    job.CatchUp(Clock::time_point::max());
-  }
-  return absl::StrJoin(DrawJob(job, screen), "\n") + '\n';
-}
-
 }  // namespace vramtrace::top
+
+int vramtrace::TopCommand(CommandLine& line) {
+  ViewOptions options(line, {.at = ViewTakes::kNoMoment, .json = false});
+  Output output;
+  top::Screen screen{.has_unicode = top::LocaleHasUnicode(), .style = output.style()};
+  bool once = false;
+  line.AddFlag("--growth", screen.by_growth, "List the lines by growth, not by size");
+  line.AddFlag("--once", once, "Print one screen and exit, as off a terminal");
+  if (!options.Parse()) return 0;
+
+  top::Job job(options.FindRun(), options.selection);
+  if (IsTerminal(stdout) && !once) {
+    top::Interact(job, screen);
+  } else {
+    if (IsTerminal(stdout)) screen.columns = top::Console::Size().first;
+    job.CatchUp(top::Clock::time_point::max());
+  }
+  return output.Finish(absl::StrJoin(top::DrawJob(job, screen), "\n") + '\n');
+}

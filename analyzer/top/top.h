@@ -1,18 +1,11 @@
+// `vramtrace top`: on a terminal, shows a job live until it ends or the user quits, and then leaves
+// the last screen. Anywhere else it prints that one screen.
 #pragma once
 
-#include <string>
+#include "command/command_line.h"
 
-#include "top/job.h"
+namespace vramtrace {
 
-namespace vramtrace::top {
+int TopCommand(CommandLine& line);
 
-struct Options {
-  bool by_growth = false;
-  bool once = false;
-};
-
-// On a terminal, shows the job until it ends or the user quits. Returns the last screen; anywhere
-// else that is the only one.
-std::string Show(Job& job, const Options& options);
-
-}  // namespace vramtrace::top
+}  // namespace vramtrace

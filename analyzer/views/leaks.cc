@@ -3,11 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
 
-#include "replay/growth.h"
-#include "views/moment.h"
-#include "views/notes.h"
-#include "views/text.h"
+#include "command/output.h"
+#include "command/view_options.h"
+#include "format/json.h"
+#include "format/names.h"
+#include "format/notes.h"
+#include "format/table.h"
+#include "format/text.h"
 
 namespace vramtrace {
 namespace {
@@ -15,113 +22,9 @@ namespace {
 constexpr size_t kLeaksShown = 8;
 constexpr size_t kProcessesShown = 2;
 
-// Less than this is within what rings and allocators add to a healthy process as it warms up.
-constexpr uint64_t kLeastHostGrowth = 16 << 20;
-
-struct Suspect {
-  Device device;
-  LineTotals at_end;
-};
-
-// Only a line that reached its highest well into the loop can have grown through it.
-std::vector<Suspect> Suspects(const ProcessAnalysis& process, const Loop& loop) {
-  const uint64_t early_us = loop.first_us + (loop.last_us - loop.first_us) / 4;
-  std::vector<Suspect> suspects;
-  for (const auto& [device, account] : process.accounts) {
-    for (const LineTotals& line : (*account)[Layer::kInUse].Lines()) {
-      if (line.high_us >= early_us) suspects.push_back({device, line});
-    }
-  }
-  return suspects;
-}
-
-class Follower : public LedgerObserver {
- public:
-  // A running process may have added movements since the first replay.
-  Follower(const Loop& loop, uint64_t movements) : holdings_(loop), left_(movements) {}
-
-  void OnChange(const Change& /*change*/) override {}
-  bool takes_movements() const override { return true; }
-  void OnMovements(std::span<const Movement> movements) override {
-    movements = movements.first(std::min<uint64_t>(movements.size(), left_));
-    left_ -= movements.size();
-    holdings_.Add(movements);
-  }
-
-  StepHoldings Take() && { return std::move(holdings_); }
-
- private:
-  StepHoldings holdings_;
-  uint64_t left_;
-};
-
-StepHoldings FollowThroughSteps(const Analysis& analysis, const ProcessAnalysis& process,
-                                const Loop& loop) {
-  if (const StepHoldings* known = process.watch->loops().HoldingsIn(loop)) return *known;
-  Follower follower(loop, process.watch->loops().steps().changes());
-  ReplayAgain(analysis, process, follower);
-  return std::move(follower).Take();
-}
-
-std::vector<Leak> Growing(const Analysis& analysis, const ProcessAnalysis& process,
-                          const Loop& loop) {
-  // A loop that only allocates, and that the program goes on from, fills a list of buffers.
-  if (!loop.frees && !loop.runs_to_end) return {};
-  const std::vector<Suspect> suspects = Suspects(process, loop);
-  if (suspects.empty()) return {};
-  const StepHoldings holdings = FollowThroughSteps(analysis, process, loop);
-  std::vector<Leak> leaks;
-  for (const Suspect& suspect : suspects) {
-    const Growth growth = holdings.GrowthOf(suspect.at_end);
-    if (!growth.BytesPerStep() || !growth.IsSteady()) continue;
-    const LineTotals& end = suspect.at_end;
-    // A function that returns frees all that it has hoarded.
-    const bool kept = end.live_bytes >= growth.last_bytes();
-    leaks.push_back({suspect.device, end.site, kept ? end.live_blocks : growth.last_blocks(),
-                     kept ? end.live_bytes : growth.last_bytes(), growth.BytesPerStep(),
-                     end.largest_shape});
-  }
-  return leaks;
-}
-
-// Python's teardown frees everything, and a program that was killed had no chance to.
-void AddUnfreed(const ProcessAnalysis& process, std::vector<Leak>& leaks) {
-  if (process.replay->sites().saw_python() || process.outcome.state != Outcome::kExited) return;
-  const std::vector<Leak> growing = leaks;
-  for (const auto& [device, account] : process.accounts) {
-    for (const LineTotals& line : (*account)[Layer::kInUse].Lines()) {
-      const auto is_line = [&line, on = device](const Leak& leak) {
-        return leak.device == on && leak.site == line.site;
-      };
-      if (line.live_bytes > 0 && std::none_of(growing.begin(), growing.end(), is_line)) {
-        leaks.push_back({device, line.site, line.live_blocks, line.live_bytes, std::nullopt,
-                         line.largest_shape});
-      }
-    }
-  }
-}
-
-// Samples go by the clock, so steps are taken to be equally long.
-std::optional<uint64_t> HostGrowth(const ProcessAnalysis& process, const Loop& loop) {
-  constexpr uint64_t kSlices = 1000;
-  if (loop.last_us <= loop.first_us) return std::nullopt;
-  const auto duration = static_cast<double>(loop.last_us - loop.first_us);
-  Growth growth(kSlices);
-  for (const HostSample& sample : process.replay->host_samples()) {
-    if (sample.time_us < loop.first_us || sample.time_us > loop.last_us) continue;
-    growth.Add(static_cast<uint64_t>(static_cast<double>(sample.time_us - loop.first_us) /
-                                     duration * kSlices),
-               sample.resident_bytes);
-  }
-  const uint64_t in_all = growth.BytesPerStep().value_or(0) * kSlices;
-  if (in_all < kLeastHostGrowth) return std::nullopt;
-  return std::max<uint64_t>(in_all / (loop.steps - 1), 1);
-}
-
 std::string FormatLeakTable(const Leaks& leaks, bool growing, size_t limit) {
   const Replay& replay = *leaks.process->replay;
-  std::vector<std::vector<std::string>> rows = {
-      {"per step", "held", "blocks", "device", "largest", "line"}};
+  Rows rows = {{"per step", "held", "live blocks", "device", "largest", "line"}};
   size_t left_out = 0;
   for (const Leak& leak : leaks.lines) {
     if (leak.bytes_per_step.has_value() != growing) continue;
@@ -143,8 +46,8 @@ std::string FormatLeakTable(const Leaks& leaks, bool growing, size_t limit) {
   return FormatTable(rows, growing ? 3 : 2) + FormatLeftOut(left_out, "line");
 }
 
-std::string FormatProcessLeaks(const Leaks& leaks, size_t limit) {
-  std::string text = FormatGrowth(leaks, limit);
+std::string FormatProcessLeaks(const Leaks& leaks, size_t limit, Style style) {
+  std::string text = FormatGrowth(leaks, limit, style);
   if (text.empty()) {
     text = leaks.loop
                ? fmt::format("nothing grows over {}\n", FormatCount(leaks.loop->steps, "step"))
@@ -152,69 +55,82 @@ std::string FormatProcessLeaks(const Leaks& leaks, size_t limit) {
                              StepFinder::kFewestSteps);
   }
   const std::string unfreed = FormatLeakTable(leaks, false, limit);
-  return unfreed.empty() ? text : text + "\nNEVER FREED\n" + unfreed;
+  return unfreed.empty() ? text
+                         : fmt::format("{}\n{}\n{}", text, style.Alarm("NEVER FREED"), unfreed);
 }
 
 }  // namespace
 
-Leaks FindLeaks(const Analysis& analysis, const ProcessAnalysis& process) {
-  Leaks leaks{&process, process.watch->loops().steps().MainLoop(process.replay->catalog()), {}, {}};
-  if (leaks.loop) {
-    leaks.lines = Growing(analysis, process, *leaks.loop);
-    leaks.host_bytes_per_step = HostGrowth(process, *leaks.loop);
-  }
-  AddUnfreed(process, leaks.lines);
-  std::stable_sort(leaks.lines.begin(), leaks.lines.end(),
-                   [](const Leak& a, const Leak& b) { return a.severity() > b.severity(); });
-  return leaks;
-}
-
-std::vector<Leaks> FindLeaks(const Analysis& analysis) {
-  std::vector<Leaks> all;
-  for (const ProcessAnalysis& process : analysis.processes) {
-    if (!process.is_helper && process.info().pid != 0) all.push_back(FindLeaks(analysis, process));
-  }
-  const auto worst = [](const Leaks& leaks) {
-    return std::tuple(
-        leaks.lines.empty() ? std::nullopt : std::optional(leaks.lines.front().severity()),
-        leaks.host_bytes_per_step, leaks.process->used_gpu());
-  };
-  std::stable_sort(all.begin(), all.end(),
-                   [&worst](const Leaks& a, const Leaks& b) { return worst(a) > worst(b); });
-  return all;
-}
-
-std::string FormatGrowth(const Leaks& leaks, size_t limit) {
+std::string FormatGrowth(const Leaks& leaks, size_t limit, Style style) {
   if (!leaks.loop) return {};
   const std::string steps = FormatCount(leaks.loop->steps, "step");
   std::string text = FormatLeakTable(leaks, true, limit);
   if (!text.empty()) {
-    text = fmt::format("GROWING over {}\n{}", steps, text);
-    if (leaks.process->replay->sites().saw_python()) {
+    text = style.Alarm("GROWING over " + steps) + '\n' + text;
+    if (leaks.process->replay->sites().saw_python())
       text += "  These lines make the tensors; look for what keeps them, such as a list.\n";
-    }
   }
   if (leaks.host_bytes_per_step) {
-    text += fmt::format("GROWING on the host: about +{} of resident memory in each of {}\n",
-                        FormatBytes(*leaks.host_bytes_per_step), steps);
+    text +=
+        style.Alarm(fmt::format("GROWING on the host: about +{} of resident memory in each of {}",
+                                FormatBytes(*leaks.host_bytes_per_step), steps)) +
+        '\n';
   }
   return text;
 }
 
-std::string FormatLeaks(const Analysis& analysis, bool all) {
+std::string FormatLeaks(const Analysis& analysis, bool all, Style style) {
   const std::vector<Leaks> found = FindLeaks(analysis);
   const size_t shown = all ? found.size() : std::min(found.size(), kProcessesShown);
   std::string text;
-  for (size_t i = 0; i < shown; ++i) {
+  for (const Leaks& leaks : std::span(found).first(shown)) {
+    if (!text.empty()) text += '\n';
     if (found.size() > 1)
-      text += fmt::format("{}vramtrace: {}\n", i > 0 ? "\n" : "", ProcessLabel(*found[i].process));
-    text += FormatProcessLeaks(found[i], all ? SIZE_MAX : kLeaksShown);
+      text += style.Heading("vramtrace: " + ProcessLabel(*leaks.process)) + '\n';
+    text += FormatProcessLeaks(leaks, all ? SIZE_MAX : kLeaksShown, style);
   }
-  if (shown < found.size()) {
+  if (shown < found.size())
     text +=
         fmt::format("\n{} more, none worse; --all shows them\n", FormatCount(found.size() - shown));
+  return text + FormatNotes(analysis, style);
+}
+
+std::string LeaksJson(const Analysis& analysis) {
+  using json::Json;
+  using json::OrNull;
+  std::vector<std::pair<const ProcessAnalysis*, Leak>> all;
+  Json loops = Json::array();
+  for (const Leaks& found : FindLeaks(analysis)) {
+    for (const Leak& leak : found.lines) all.emplace_back(found.process, leak);
+    loops.push_back({{"pid", json::Pid(*found.process)},
+                     {"steps", found.loop ? Json(found.loop->steps) : Json()},
+                     {"host_bytes_per_step", OrNull(found.host_bytes_per_step)}});
   }
-  return text + FormatNotes(analysis);
+  std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) {
+    return a.second.severity() > b.second.severity();
+  });
+  Json leaks = Json::array();
+  for (const auto& [process, leak] : all) {
+    Json& row = leaks.emplace_back(json::Whose(*process, leak.device));
+    row.update(json::Place(process->replay->sites()[leak.site]));
+    row.update({{"kind", leak.bytes_per_step ? "growing" : "unfreed"},
+                {"blocks", leak.blocks},
+                {"bytes", leak.bytes},
+                {"bytes_per_step", OrNull(leak.bytes_per_step)}});
+    row.update(json::Tensor(process->replay->catalog().FindShape(leak.shape)));
+  }
+  return json::Dump(analysis, {{"leaks", std::move(leaks)}, {"loops", std::move(loops)}});
+}
+
+int LeaksCommand(CommandLine& line) {
+  ViewOptions options(line, {.layer = false, .at = ViewTakes::kNoMoment});
+  bool all = false;
+  AddAll(line, all);
+  if (!options.Parse()) return 0;
+  const Analysis analysis = options.Load();
+  Output output;
+  return output.Finish(options.json ? LeaksJson(analysis)
+                                    : FormatLeaks(analysis, all, output.style()));
 }
 
 }  // namespace vramtrace

@@ -1,44 +1,20 @@
-// What grows with every step, and what is never freed?
+// `vramtrace leaks`: what grows with every step, and what is never freed?
 #pragma once
 
-#include <optional>
 #include <string>
-#include <tuple>
-#include <vector>
 
-#include "views/analysis.h"
+#include "analysis/leaks.h"
+#include "command/command_line.h"
+#include "format/terminal.h"
 
 namespace vramtrace {
 
-struct Leak {
-  auto severity() const {
-    return std::tuple(bytes_per_step.has_value(), device.kind != DeviceKind::kCpu, bytes_per_step,
-                      bytes);
-  }
+// For the summary: at most `limit` of the lines that grow, or nothing.
+std::string FormatGrowth(const Leaks& leaks, size_t limit, Style style);
 
-  Device device;
-  SiteId site = 0;
-  uint64_t blocks = 0;
-  uint64_t bytes = 0;
-  std::optional<uint64_t> bytes_per_step;  // Empty if it is only never freed.
-  uint32_t shape = 0;                      // Of the line's largest block.
-};
+std::string FormatLeaks(const Analysis& analysis, bool all, Style style);
+std::string LeaksJson(const Analysis& analysis);
 
-struct Leaks {
-  const ProcessAnalysis* process;
-  std::optional<Loop> loop;
-  std::vector<Leak> lines;  // Those that grow first, and the worst first.
-  std::optional<uint64_t> host_bytes_per_step;
-};
-
-Leaks FindLeaks(const Analysis& analysis, const ProcessAnalysis& process);
-
-// Of every process but the helpers, the worst first.
-std::vector<Leaks> FindLeaks(const Analysis& analysis);
-
-// For the summary: what grows, or nothing.
-std::string FormatGrowth(const Leaks& leaks, size_t limit);
-
-std::string FormatLeaks(const Analysis& analysis, bool all);
+int LeaksCommand(CommandLine& line);
 
 }  // namespace vramtrace

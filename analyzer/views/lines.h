@@ -1,15 +1,17 @@
-// Which lines allocate, and how much of the peak does each hold?
+// `vramtrace lines`: which lines allocate, and how much of the peak does each hold?
 #pragma once
 
 #include <string>
 
-#include "views/analysis.h"
+#include "analysis/analysis.h"
+#include "command/command_line.h"
+#include "format/terminal.h"
 
 namespace vramtrace {
 
-std::string FormatLines(const Analysis& analysis);
+std::string FormatLines(const Analysis& analysis, Style style);
+std::string LinesJson(const Analysis& analysis);
 
-// The table for one device, with at most `limit` lines.
-std::string FormatLineTable(const ProcessAnalysis& process, const Tally& tally, size_t limit);
+int LinesCommand(CommandLine& line);
 
 }  // namespace vramtrace

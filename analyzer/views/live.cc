@@ -4,28 +4,32 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
 
-#include "base/error.h"
-#include "views/notes.h"
-#include "views/out_of_memory.h"
-#include "views/text.h"
+#include "analysis/strides.h"
+#include "command/output.h"
+#include "command/view_options.h"
+#include "format/groups.h"
+#include "format/json.h"
+#include "format/moment.h"
+#include "format/names.h"
+#include "format/notes.h"
+#include "format/out_of_memory.h"
+#include "format/table.h"
+#include "format/text.h"
 
 namespace vramtrace {
 namespace {
 
+using json::Json;
+using json::OrNull;
+
 constexpr size_t kRowsShown = 24;
 constexpr size_t kStacksShown = 3;
 constexpr size_t kDevicesShown = 4;
-
-std::vector<int64_t> ContiguousStrides(const Shape& shape) {
-  std::vector<int64_t> strides(shape.sizes.size());
-  uint64_t stride = 1;
-  for (size_t i = strides.size(); i-- > 0;) {
-    strides[i] = static_cast<int64_t>(stride);
-    stride *= static_cast<uint64_t>(std::max<int64_t>(shape.sizes[i], 1));
-  }
-  return strides;
-}
 
 std::string FormatLayout(const Shape* shape) {
   if (shape == nullptr) return {};
@@ -44,9 +48,8 @@ std::string FormatOperator(const Block& block, const Replay& replay) {
 }
 
 std::string FormatBlocks(const Snapshot& snapshot, Layer layer, size_t limit) {
-  const Replay& replay = *snapshot.process->replay;
-  std::vector<std::vector<std::string>> rows = {
-      {"bytes", "age", "item", "what", "layout", "address", "operator", "line"}};
+  const Replay& replay = snapshot.replay();
+  Rows rows = {{"bytes", "age", "element", "what", "layout", "address", "operator", "line"}};
   size_t left_out = 0;
   for (const Block& block : snapshot.blocks) {
     if (!block.In(layer)) continue;
@@ -56,7 +59,7 @@ std::string FormatBlocks(const Snapshot& snapshot, Layer layer, size_t limit) {
     }
     const Shape* shape = replay.catalog().FindShape(block.shape);
     const Site& site = replay.sites()[block.site];
-    rows.push_back({FormatBytes(block.bytes), FormatDuration(snapshot.AgeOf(block)),
+    rows.push_back({FormatBytes(block.bytes), FormatDuration(snapshot.AgeAt(block.allocated_us)),
                     shape != nullptr ? FormatBytes(shape->item_bytes) : "",
                     FormatContents(block, replay), FormatLayout(shape),
                     fmt::format("{:#x}", block.address), FormatOperator(block, replay),
@@ -66,76 +69,124 @@ std::string FormatBlocks(const Snapshot& snapshot, Layer layer, size_t limit) {
   return FormatTable(rows, 2) + FormatLeftOut(left_out, "block");
 }
 
-std::pair<uint64_t, uint64_t> BytesAndBlocks(const Snapshot& snapshot, Layer layer) {
-  std::pair<uint64_t, uint64_t> sums;
-  for (const Block& block : snapshot.blocks) {
-    if (block.In(layer)) sums = {sums.first + block.bytes, sums.second + 1};
-  }
-  return sums;
-}
-
-}  // namespace
-
-std::vector<int64_t> StridesOf(const Shape& shape) {
-  return shape.strides.size() == shape.sizes.size() ? shape.strides : ContiguousStrides(shape);
-}
-
-// As PyTorch has it: the stride of a dimension of one does not matter, nor any of an empty tensor.
-bool IsContiguous(const Shape& shape) {
-  const std::vector<int64_t> strides = StridesOf(shape);
-  const std::vector<int64_t> wanted = ContiguousStrides(shape);
-  if (std::find(shape.sizes.begin(), shape.sizes.end(), 0) != shape.sizes.end()) return true;
-  for (size_t i = 0; i < strides.size(); ++i) {
-    if (shape.sizes[i] != 1 && strides[i] != wanted[i]) return false;
-  }
-  return true;
-}
-
-std::vector<Snapshot> TakeSnapshots(const Analysis& analysis, const Moment& moment,
-                                    bool with_helpers) {
-  std::vector<Snapshot> all;
-  for (const ProcessAnalysis& process : analysis.processes) {
-    if (process.is_helper && !with_helpers && moment.kind != Moment::kOutOfMemory) continue;
-    for (Snapshot& snapshot : TakeSnapshots(analysis, process, moment))
-      all.push_back(std::move(snapshot));
-  }
-  if (all.empty() && moment.kind == Moment::kOutOfMemory) {
-    throw Error("--at oom: nothing in {} ran out of memory", analysis.folder.native());
-  }
-  return all;
-}
-
-std::string FormatLive(const Analysis& analysis, const LiveOptions& options) {
+// The devices that have something to show, those that matter most first.
+std::vector<Snapshot> SnapshotsToShow(const Analysis& analysis, const Moment& moment) {
   const Layer layer = analysis.selection.layer;
-  const bool ran_out = options.moment.kind == Moment::kOutOfMemory;
-  std::vector<Snapshot> snapshots = TakeSnapshots(analysis, options.moment, false);
+  std::vector<Snapshot> snapshots = TakeSnapshots(analysis, moment, Helpers::kLeaveOut);
   std::erase_if(snapshots, [&](const Snapshot& snapshot) {
-    return !ran_out && BytesAndBlocks(snapshot, layer).second == 0;
+    return moment.kind != Moment::kOutOfMemory && snapshot.Total(layer).blocks == 0;
   });
   const auto weight = [layer](const Snapshot& snapshot) {
-    return std::pair(snapshot.device.is_gpu(), BytesAndBlocks(snapshot, layer).first);
+    return std::pair(snapshot.device.has_priority(), snapshot.Total(layer).bytes);
   };
   std::stable_sort(
       snapshots.begin(), snapshots.end(),
       [&weight](const Snapshot& a, const Snapshot& b) { return weight(a) > weight(b); });
+  return snapshots;
+}
 
+Json BlockJson(const Snapshot& snapshot, const Block& block) {
+  const Replay& replay = snapshot.replay();
+  const Shape* shape = replay.catalog().FindShape(block.shape);
+  const PythonFrames stack = replay.catalog().PythonStack(block.python_stack);
+  const Json forward = json::Place(replay.sites().ForwardLine(stack).value_or(Site()));
+  Json row = json::Whose(*snapshot.process, snapshot.device);
+  row.update({{"address", fmt::format("{:#x}", block.address)}, {"bytes", block.bytes}});
+  row.update(json::Tensor(shape));
+  row.update({{"element_bytes", shape != nullptr ? Json(shape->item_bytes) : Json()},
+              {"strides", shape != nullptr ? Json(StridesOf(*shape)) : Json()},
+              {"contiguous", shape != nullptr ? Json(IsContiguous(*shape)) : Json()},
+              {"age_us", snapshot.AgeAt(block.allocated_us)},
+              {"from", OrNull(std::string(SourceName(block, replay.sites())))}});
+  row.update(json::Place(replay.sites()[block.site]));
+  row.update({{"operator", OrNull(stack.operator_name)},
+              {"node", OrNull(stack.node)},
+              {"forward_file", forward["file"]},
+              {"forward_line", forward["line"]}});
+  return row;
+}
+
+Json GroupJson(const Snapshot& snapshot, const BlockGroup& group, GroupBy by) {
+  const Replay& replay = snapshot.replay();
+  Json row = json::Whose(*snapshot.process, snapshot.device);
+  row.update({{"blocks", group.blocks}, {"bytes", group.bytes}});
+  row.update(json::Tensor(replay.catalog().FindShape(group.largest.shape)));
+  row.update(json::Place(group.lines == 1 ? replay.sites()[group.largest.site] : Site()));
+  if (by == GroupBy::kStack) {
+    row["stack"] = json::Stack(StackOf(group.largest, replay.catalog()));
+  } else if (by != GroupBy::kLine && by != GroupBy::kShape) {
+    row["group"] = FormatGroup(group.largest, replay, by);
+  }
+  return row;
+}
+
+Json LargestFirst(std::vector<Json> rows) {
+  std::stable_sort(rows.begin(), rows.end(),
+                   [](const Json& a, const Json& b) { return a["bytes"] > b["bytes"]; });
+  return rows;
+}
+
+}  // namespace
+
+std::string FormatLive(const Analysis& analysis, const LiveOptions& options, Style style) {
+  const Layer layer = analysis.selection.layer;
+  const bool ran_out = options.moment.kind == Moment::kOutOfMemory;
+  const std::vector<Snapshot> snapshots = SnapshotsToShow(analysis, options.moment);
   const size_t shown = options.all ? snapshots.size() : std::min(snapshots.size(), kDevicesShown);
   size_t limit = options.by == GroupBy::kStack ? kStacksShown : kRowsShown / (ran_out ? 3 : 1);
   limit = options.all ? SIZE_MAX : std::max<size_t>(limit / std::max<size_t>(shown, 1), 1);
-  std::string text = snapshots.empty() ? "nothing is live " + options.moment.Describe() + '\n' : "";
-  for (size_t i = 0; i < shown; ++i) {
-    const Snapshot& snapshot = snapshots[i];
-    const auto [bytes, blocks] = BytesAndBlocks(snapshot, layer);
-    if (i > 0) text += '\n';
-    if (ran_out) text += FormatOutOfMemory(OutOfMemory(snapshot), limit) + '\n';
-    text += fmt::format("{} ({})  {} in {} {}\n", snapshot.device.Name(),
-                        ProcessLabel(*snapshot.process), FormatBytes(bytes),
-                        FormatCount(blocks, "block"), options.moment.Describe());
-    if (blocks == 0) continue;
-    text += options.by ? FormatGroups(snapshot, layer, *options.by, limit)
-                       : FormatBlocks(snapshot, layer, limit);
+
+  std::string text =
+      snapshots.empty() ? "nothing is live " + FormatMoment(options.moment) + '\n' : "";
+  for (const Snapshot& snapshot : std::span(snapshots).first(shown)) {
+    const BlockSum total = snapshot.Total(layer);
+    if (!text.empty()) text += '\n';
+    if (ran_out) text += FormatOutOfMemory(ExplainOutOfMemory(snapshot), limit, style) + '\n';
+    text += style.Heading(fmt::format("{}  {} in {} {}",
+                                      DeviceLabel(*snapshot.process, snapshot.device),
+                                      FormatBytes(total.bytes), FormatCount(total.blocks, "block"),
+                                      FormatMoment(options.moment))) +
+            '\n';
+    if (total.blocks == 0) continue;
+    text += options.by
+                ? FormatGroups(snapshot, snapshot.Sum(layer, *options.by), *options.by, limit)
+                : FormatBlocks(snapshot, layer, limit);
   }
-  return text + FormatLeftOut(snapshots.size() - shown, "device") + FormatNotes(analysis);
+  return text + FormatLeftOut(snapshots.size() - shown, "device") + FormatNotes(analysis, style);
+}
+
+std::string LiveJson(const Analysis& analysis, const LiveOptions& options) {
+  const Layer layer = analysis.selection.layer;
+  std::vector<Json> blocks;
+  std::vector<Json> groups;
+  Json ran_out = Json::array();
+  for (const Snapshot& snapshot : TakeSnapshots(analysis, options.moment, Helpers::kInclude)) {
+    for (const Block& block : snapshot.blocks) {
+      if (block.In(layer)) blocks.push_back(BlockJson(snapshot, block));
+    }
+    if (options.moment.kind == Moment::kOutOfMemory)
+      ran_out.push_back(OutOfMemoryJson(ExplainOutOfMemory(snapshot)));
+    if (!options.by) continue;
+    for (const BlockGroup& group : snapshot.Sum(layer, *options.by))
+      groups.push_back(GroupJson(snapshot, group, *options.by));
+  }
+  return json::Dump(analysis,
+                    {{"blocks", LargestFirst(std::move(blocks))},
+                     {"groups", OrNull(options.by.has_value(), LargestFirst(std::move(groups)))},
+                     {"out_of_memory", OrNull(!ran_out.empty(), ran_out)}});
+}
+
+int LiveCommand(CommandLine& line) {
+  ViewOptions options(line, {.at = ViewTakes::kAnyMoment, .by = "Sum the blocks"});
+  bool all = false;
+  AddAll(line, all);
+  if (!options.Parse()) return 0;
+  const LiveOptions live{options.moment.value_or(Moment()), options.by, all};
+  const Analysis analysis = options.Load();
+  RequireMoment(analysis, live.moment);
+  Output output;
+  return output.Finish(options.json ? LiveJson(analysis, live)
+                                    : FormatLive(analysis, live, output.style()));
 }
 
 }  // namespace vramtrace

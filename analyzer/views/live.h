@@ -1,10 +1,12 @@
-// Which blocks are alive at a moment?
+// `vramtrace live`: which blocks are alive at a moment?
 #pragma once
 
 #include <optional>
 #include <string>
 
-#include "views/snapshot.h"
+#include "analysis/snapshot.h"
+#include "command/command_line.h"
+#include "format/terminal.h"
 
 namespace vramtrace {
 
@@ -14,14 +16,9 @@ struct LiveOptions {
   bool all = false;
 };
 
-// Of every process, or of those that are no helpers. Throws if no device has such a moment.
-std::vector<Snapshot> TakeSnapshots(const Analysis& analysis, const Moment& moment,
-                                    bool with_helpers);
+std::string FormatLive(const Analysis& analysis, const LiveOptions& options, Style style);
+std::string LiveJson(const Analysis& analysis, const LiveOptions& options);
 
-// Those of a contiguous tensor, if PyTorch passed none.
-std::vector<int64_t> StridesOf(const Shape& shape);
-bool IsContiguous(const Shape& shape);
-
-std::string FormatLive(const Analysis& analysis, const LiveOptions& options);
+int LiveCommand(CommandLine& line);
 
 }  // namespace vramtrace

@@ -1,44 +1,38 @@
 #include "views/log.h"
 
-#include <fmt/format.h>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
 
-#include "views/text.h"
+#include "base/error.h"
+#include "command/output.h"
+#include "command/view_options.h"
+#include "format/text.h"
+#include "log/log_files.h"
 
 namespace vramtrace {
 
-std::string LogFileName(const Path& trace, const ProcessInfo& process, Device device) {
-  std::string name = device.Name();
-  std::erase_if(name, [](char c) { return c == ':' || c == '?'; });
-  return fmt::format("{}-{}-{}-gpu_mem_track.txt",
-                     FormatTime(process.start_unix_us, "%Y-%m-%d_%H-%M-%S"), trace.stem().native(),
-                     name);
-}
+int LogCommand(CommandLine& line) {
+  ViewOptions options(line, {.json = false});
+  LogOptions log;
+  bool unfolded = false;
+  std::optional<std::string> min_size;
+  line.AddFlag("--no-fold", unfolded, "Print every iteration of a loop");
+  line.AddFlag("--marks", log.between_marks, "Net the changes between marks, not by line");
+  line.AddText("--min-size", "SIZE", min_size, "Leave out the rows of smaller blocks");
+  if (!options.Parse()) return 0;
+  log.fold = !unfolded;
+  if (min_size) {
+    const std::optional<uint64_t> bytes = ParseBytes(*min_size);
+    if (!bytes) throw Error("--min-size is '{}', which is not a size such as 1KiB", *min_size);
+    log.min_bytes = *bytes;
+  }
 
-void PrintLogs(const Analysis& analysis, LogOptions options, const DeviceLog::Output& output) {
-  const Selection& selection = analysis.selection;
-  options.layer = selection.layer;
-  std::vector<std::pair<const ProcessAnalysis*, Device>> logs;
-  for (const ProcessAnalysis& process : analysis.processes) {
-    for (const auto& [device, account] : process.accounts) {
-      const bool imports = selection.layer == Layer::kInUse && (*account)[Layer::kImported].used();
-      if (!process.is_helper && ((*account)[selection.layer].used() || imports)) {
-        logs.emplace_back(&process, device);
-      }
-    }
-  }
-  // One pass for each log, so that none has to be kept in memory.
-  Symbolizer symbolizer;
-  for (const auto& [process, device] : logs) {
-    if (logs.size() > 1) {
-      output(fmt::format("==> {} <==\n",
-                         Printable(LogFileName(process->trace, process->info(), device))));
-    }
-    Replay replay(selection.user_code);
-    DeviceLog log(replay, device, options, output);
-    replay.set_observer(&log);
-    ReadAgain(*process, symbolizer, replay);
-    log.Flush();
-  }
+  const Analysis analysis = options.Load();
+  Output output;
+  PrintLogs(analysis, log, [&output](std::string_view text) { output.Write(text); });
+  return output.FinishWithNotes(analysis);
 }
 
 }  // namespace vramtrace

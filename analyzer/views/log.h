@@ -1,17 +1,10 @@
-// Which line took, and which gave back, which memory?
+// `vramtrace log`: which line took, and which gave back, which memory?
 #pragma once
 
-#include <string>
-
-#include "views/analysis.h"
-#include "views/device_log.h"
+#include "command/command_line.h"
 
 namespace vramtrace {
 
-// "2026-03-01_14-05-09-pid41-cuda0-gpu_mem_track.txt"
-std::string LogFileName(const Path& trace, const ProcessInfo& process, Device device);
-
-// The log of each selected process and device in turn, each under its name if there are several.
-void PrintLogs(const Analysis& analysis, LogOptions options, const DeviceLog::Output& output);
+int LogCommand(CommandLine& line);
 
 }  // namespace vramtrace

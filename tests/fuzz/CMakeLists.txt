@@ -9,8 +9,6 @@ add_library(libfuzzer_entry OBJECT libfuzzer_entry.cc)
 target_link_libraries(libfuzzer_entry PUBLIC fuzz_targets)
 
 if(VRAMTRACE_FUZZ)
-  # The checks are not what the fuzzer should explore.
-  target_compile_options(vramtrace_analyzer PRIVATE -fsanitize=fuzzer-no-link)
   add_executable(fuzz)
   target_link_libraries(fuzz PRIVATE libfuzzer_entry -fsanitize=fuzzer)
   set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

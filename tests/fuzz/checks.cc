@@ -9,15 +9,17 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "export/export.h"
-#include "report/report.h"
+#include "export/formats.h"
+#include "format/stats.h"
+#include "format/text.h"
+#include "log/log_files.h"
+#include "report/page_data.h"
 #include "top/screen.h"
-#include "views/json.h"
+#include "views/diff.h"
 #include "views/leaks.h"
 #include "views/lines.h"
-#include "views/log.h"
+#include "views/live.h"
 #include "views/summary.h"
-#include "views/text.h"
 
 namespace vramtrace::fuzz {
 namespace {
@@ -53,49 +55,58 @@ void CheckSums(const Tally& tally) {
           "the lines add up to the totals");
 }
 
+// Sometimes none, and else each key in turn.
+std::optional<GroupBy> ChooseKey(size_t choice) {
+  const size_t index = choice % (GroupKeys().size() + 2);
+  return index < GroupKeys().size() ? std::optional(GroupKeys()[index].by) : std::nullopt;
+}
+
 void AskQuestions(const Analysis& analysis, size_t choice, std::string& text,
                   std::vector<std::string>& objects) {
-  const Diff diff(analysis, analysis);
-  Require(diff.lines.empty(), "a run does not differ from itself");
-  text += FormatDiff(diff, analysis, analysis, true) + FormatLeaks(analysis, true);
-  objects.insert(objects.end(), {DiffJson(diff, analysis, analysis), LeaksJson(analysis)});
+  const std::optional<GroupBy> by = ChooseKey(choice);
+  const Diff diff = Compare(analysis, analysis, by.value_or(GroupBy::kLine));
+  Require(diff.rows.empty(), "a run does not differ from itself");
+  text += FormatDiff(diff, true, {}) + FormatLeaks(analysis, true, {});
+  objects.insert(objects.end(), {DiffJson(diff), LeaksJson(analysis)});
 
+  for (const Snapshot& snapshot : TakeSnapshots(analysis, Moment(), Helpers::kInclude)) {
+    Require(snapshot.Total(Layer::kInUse).bytes ==
+                (*snapshot.account)[Layer::kInUse].totals().live_bytes,
+            "live blocks add up");
+  }
   constexpr std::array kMoments = {Moment::kEnd, Moment::kPeak, Moment::kOutOfMemory};
-  constexpr std::array<std::optional<GroupBy>, 5> kGroupings = {
-      std::nullopt, std::nullopt, GroupBy::kLine, GroupBy::kShape, GroupBy::kStack};
-  const LiveOptions live{{.kind = kMoments[choice % kMoments.size()]},
-                         kGroupings[choice % kGroupings.size()]};
-  for (const Snapshot& snapshot : TakeSnapshots(analysis, Moment(), true)) {
-    uint64_t bytes = 0;
-    for (const Block& block : snapshot.blocks) bytes += block.In(Layer::kInUse) ? block.bytes : 0;
-    Require(bytes == (*snapshot.account)[Layer::kInUse].totals().live_bytes, "live blocks add up");
+  const LiveOptions live{{kMoments[choice % kMoments.size()]}, by};
+  text += FormatLive(analysis, live, {});
+  objects.push_back(LiveJson(analysis, live));
+
+  const std::optional<ProcessDevice> heaviest = Heaviest(analysis);
+  if (!heaviest) return;
+  if (by) {
+    const Tally groups = SumOverRun(analysis, *heaviest, *by).tally;
+    CheckSums(groups);
+    Require(groups.totals().peak_bytes == heaviest->peak(), "every key gives the same peak");
   }
-  try {
-    text += FormatLive(analysis, live);
-    objects.push_back(LiveJson(analysis, live));
-    const Stats stats(analysis, live.moment);
-    text += FormatStats(stats, analysis);
-    objects.push_back(StatsJson(stats, analysis));
-  } catch (const Error& error) {
-    text += Printable(error.what());  // There is no such moment, or no device.
-  }
+  const Stats stats = FindStats(analysis, *heaviest, live.moment);
+  text += FormatStats(stats, analysis, {});
+  objects.push_back(StatsJson(stats, analysis));
 }
 
 // Each input gets one of these, as each replays it several times.
 void Show(const Path& run, const Analysis& analysis, size_t choice, std::string& text,
           std::vector<std::string>& objects) {
-  const size_t which = choice / kLayers.size() % (kExportFormats.size() + 3);
-  if (which < kExportFormats.size()) {
-    const ExportFormat& format = kExportFormats.at(which);
+  const std::span formats = ExportFormats();
+  const size_t which = choice / kLayers.size() % (formats.size() + 3);
+  if (which < formats.size()) {
+    const ExportFormat& format = formats[which];
     const auto write = [&](std::string_view bytes) {
-      if (format.file_name == nullptr) text += bytes;
+      if (format.kind.default_file == nullptr) text += bytes;
     };
     try {
-      format.run({analysis, Moment::Parse("peak"), write});
+      format.run({analysis, Moment{Moment::kPeak}, ChooseKey(choice), write});
     } catch (const Error& error) {
       text += Printable(error.what());  // There is no device.
     }
-  } else if (which == kExportFormats.size()) {
+  } else if (which == formats.size()) {
     top::Job job(FindRun(run), analysis.selection);
     try {
       job.CatchUp(top::Clock::time_point::max());
@@ -105,10 +116,10 @@ void Show(const Path& run, const Analysis& analysis, size_t choice, std::string&
     // Its clock and its states go by what a collector has done, so its text is not compared.
     for (const std::string& line : top::DrawJob(job, {})) CheckText(line);
   } else {
-    const Diff diff(analysis, analysis);
-    text += DiffMarkdown(diff, analysis, analysis, true, std::nullopt);
-    objects.push_back(which % 2 == 0 ? ReportData(analysis)
-                                     : DiffData(diff, analysis, analysis, std::nullopt));
+    const Diff diff = Compare(analysis, analysis, GroupBy::kLine);
+    text += DiffMarkdown(diff, true, std::nullopt);
+    objects.push_back(which % 2 == 0 ? ReportData(analysis, ChooseKey(choice))
+                                     : DiffData(diff, std::nullopt));
     Require(objects.back().find('<') == std::string::npos, "a page's data has no markup");
   }
 }
@@ -150,7 +161,7 @@ std::optional<std::string> CheckViews(const Path& run, size_t choice) {
       for (const Layer layer : kLayers) CheckSums((*account)[layer]);
     }
   }
-  std::string text = FormatSummary(*analysis) + FormatLines(*analysis);
+  std::string text = FormatSummary(*analysis, {}) + FormatLines(*analysis, {});
   std::vector<std::string> objects = {SummaryJson(*analysis), LinesJson(*analysis)};
   AskQuestions(*analysis, choice, text, objects);
   Show(run, *analysis, choice, text, objects);

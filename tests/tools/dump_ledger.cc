@@ -3,9 +3,9 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "format/names.h"
 #include "replay/replay.h"
 #include "run/read_process.h"
-#include "views/text.h"
 
 namespace vramtrace {
 namespace {
@@ -25,7 +25,7 @@ class Printer : public LedgerObserver {
     const Totals& driver = change.account[Layer::kDriver].totals();
     const json line = {
         {"kind", kKinds.at(change.kind)},
-        {"api", SourceName(block.role, block.name, replay_.sites())},
+        {"api", SourceName(block, replay_.sites())},
         {"device", block.device.Name()},
         {"address", block.address},
         {"bytes", block.bytes},

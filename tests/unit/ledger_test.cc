@@ -100,7 +100,7 @@ TEST_F(LedgerTest, APhysicalHandleCanBeGivenOutAgainWhileItsMemoryIsStillMapped)
   Apply(GpuEvent(Action::kUnmap, 0x200, 0x200));
   EXPECT_EQ(totals().live_bytes, 0x100);
   EXPECT_EQ(totals().frees, 1);
-  EXPECT_EQ(ledger.oddities().unseen_frees, 0);
+  EXPECT_EQ(ledger.anomalies().unseen_frees, 0);
 }
 
 TEST_F(LedgerTest, MemoryThatIsMappedUnderLiveTensorsIsTheirSegment) {
@@ -205,8 +205,8 @@ TEST_F(LedgerTest, UnknownAndUnseenFreesAreCountedAndKeepTotalsRight) {
   Apply(GpuEvent(Action::kAllocate, 1, 30));
   EXPECT_EQ(totals().live_bytes, 30);
   EXPECT_EQ(totals().peak_bytes, 100);
-  EXPECT_EQ(ledger.oddities().unknown_frees, 1);
-  EXPECT_EQ(ledger.oddities().unseen_frees, 1);
+  EXPECT_EQ(ledger.anomalies().unknown_frees, 1);
+  EXPECT_EQ(ledger.anomalies().unseen_frees, 1);
 }
 
 TEST_F(LedgerTest, SharesOfTheFirstPeakEqualAFullCopyTakenThere) {

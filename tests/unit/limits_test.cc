@@ -37,7 +37,7 @@ TEST_F(LimitsTest, PlansThatAreAppendedToEachOtherStopDoubling) {
     Graph(Action::kAppendPlan, 1, 2);
   }
   Graph(Action::kLaunch, 1);
-  EXPECT_GT(replay.ledger().oddities().plans_dropped, 0);
+  EXPECT_GT(replay.ledger().anomalies().plans_dropped, 0);
   EXPECT_LT(totals().allocations, 1024);
 }
 

@@ -2,8 +2,8 @@
 
 #include <random>
 
+#include "log/device_log.h"
 #include "support.h"
-#include "views/device_log.h"
 
 namespace vramtrace {
 namespace {
@@ -93,17 +93,17 @@ TEST_F(LogTest, ASteadyLeakFoldsAndEndsWithTheTrueTotal) {
   EXPECT_THAT(text, testing::EndsWith("reserved 10000.0 Mb\n\n"));
 }
 
-TEST(LogFolder, UnfoldsToExactlyWhatItWasGiven) {
+TEST(RepeatCollapser, UnfoldsToExactlyWhatItWasGiven) {
   std::vector<SiteId> given;
   std::vector<SiteId> unfolded;
   int folds = 0;
-  LogFolder folder([&](const LogEntry& entry) { unfolded.push_back(entry.site); },
-                   [&](const Fold& fold) {
-                     ++folds;
-                     for (size_t i = 0; i < fold.period * fold.repeats; ++i) {
-                       unfolded.push_back(unfolded[unfolded.size() - fold.period]);
-                     }
-                   });
+  RepeatCollapser collapser([&](const LogEntry& entry) { unfolded.push_back(entry.site); },
+                            [&](const Fold& fold) {
+                              ++folds;
+                              for (size_t i = 0; i < fold.period * fold.repeats; ++i) {
+                                unfolded.push_back(unfolded[unfolded.size() - fold.period]);
+                              }
+                            });
   std::mt19937 random(4);
   for (int loop = 0; loop < 300; ++loop) {
     std::vector<SiteId> body(1 + random() % 30);
@@ -111,11 +111,11 @@ TEST(LogFolder, UnfoldsToExactlyWhatItWasGiven) {
     for (size_t i = 0, length = random() % 1000; i < length; ++i) {
       LogEntry entry;
       given.push_back(entry.site = body[i % body.size()]);
-      folder.Add(entry);
-      if (random() % 500 == 0) folder.Flush();
+      collapser.Add(entry);
+      if (random() % 500 == 0) collapser.Flush();
     }
   }
-  folder.Flush();
+  collapser.Flush();
   EXPECT_GT(folds, 100);
   EXPECT_TRUE(unfolded == given);
 }

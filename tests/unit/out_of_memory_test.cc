@@ -19,7 +19,6 @@ class OutOfMemoryTest : public testing::Test {
     if (kind == Change::kFailed) {
       accounts.Fail(block, {event, 0});
     } else {
-      accounts.OpenBook(block);
       kind == Change::kAdded ? accounts.Add(block, {event, 0}) : accounts.Remove(block, {event, 0});
     }
     return accounts.all().at(block.device);

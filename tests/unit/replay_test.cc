@@ -1,4 +1,4 @@
-// What a replay remembers of a call, or shares between layers, must change no result.
+// A replay gives the same for packed events as for single ones, and its sums equal plain ones.
 #include "replay/replay.h"
 
 #include <fmt/format.h>
@@ -25,7 +25,7 @@ TEST(Replay, TeardownCountsOnlyIfTheProgramGoesOn) {
   replay.OnEvent({.action = Action::kTeardownEnded});
   replay.OnEvent(GpuEvent(Action::kAllocate, 1, 7));
   EXPECT_EQ(live(), 7);
-  EXPECT_EQ(replay.ledger().oddities().unseen_frees, 0);
+  EXPECT_EQ(replay.ledger().anomalies().unseen_frees, 0);
 }
 
 TEST(Replay, KnowsWhetherTheLastOfManyPackedEventsWasAFreeThatMayNotHaveReturned) {
@@ -50,8 +50,8 @@ struct Auditor : LedgerObserver {
     const Block& block = change.block;
     changes.push_back(fmt::format("{} {} {} {} {} {} {} {} {} {}", change.event.time_us,
                                   static_cast<int>(change.kind), change.site, block.site,
-                                  block.address, block.bytes, block.own_bytes, block.shape,
-                                  block.born_us, static_cast<int>(block.role)));
+                                  block.address, block.bytes, block.requested_bytes, block.shape,
+                                  block.allocated_us, static_cast<int>(block.role)));
     for (const Layer layer : kLayers) {
       Totals& sums = plain[{block.device, layer}];
       if (block.In(layer) && change.kind == Change::kFailed) ++sums.failed;
@@ -63,35 +63,18 @@ struct Auditor : LedgerObserver {
       wrong += std::tie(totals.live_bytes, totals.peak_bytes, totals.failed) !=
                std::tie(sums.live_bytes, sums.peak_bytes, sums.failed);
     }
-    if (change.kind != Change::kFailed && block.In(Layer::kInUse)) {
-      const LineTotals& line = change.account[Layer::kInUse].Line(block.site);
-      const bool added = change.kind == Change::kAdded;
-      movements.emplace_back(change.event.time_us, line.number, added,
-                             line.live_bytes - (added ? block.bytes : -block.bytes));
-    }
+    const bool has_line = change.kind != Change::kFailed && block.In(Layer::kInUse);
+    wrong += change.line != (has_line ? &change.account[Layer::kInUse].Line(block.site) : nullptr);
   }
 
   std::vector<std::string> changes;
-  std::vector<std::tuple<uint64_t, uint32_t, bool, uint64_t>> movements;
   std::map<std::pair<Device, Layer>, Totals> plain;
   uint64_t wrong = 0;
 };
 
-struct MovementList : LedgerObserver {
-  void OnChange(const Change& /*change*/) override {}
-  bool takes_movements() const override { return true; }
-  void OnMovements(std::span<const Movement> batch) override {
-    for (const Movement& one : batch) {
-      movements.emplace_back(one.time_us, one.line_number, one.mover.added, one.bytes_before);
-    }
-  }
-
-  decltype(Auditor::movements) movements;
-};
-
 struct Crowd {
-  uint32_t threads;    // With many, the table of calls starts afresh.
-  uint32_t addresses;  // With many, the replay looks ahead.
+  uint32_t threads;  // With many, the table of calls starts afresh.
+  uint32_t addresses;
 };
 
 class PackedReplayTest : public testing::TestWithParam<Crowd> {
@@ -103,7 +86,7 @@ class PackedReplayTest : public testing::TestWithParam<Crowd> {
     return random() % 16 != 0 ? usual : others.begin()[random() % others.size()];
   }
 
-  // The first are all of one kind, so that layers share a tally for a while.
+  // The first events are plain allocations and frees, and the rest are of every kind.
   Event RandomEvent(uint64_t number) {
     Event event = GpuEvent(random() % 2 == 0 ? Action::kAllocate : Action::kFree,
                            64 * (random() % GetParam().addresses), 1 + random() % 200);
@@ -129,7 +112,7 @@ class PackedReplayTest : public testing::TestWithParam<Crowd> {
 
 // All that the accounts know in the end.
 std::vector<std::string> Describe(const Ledger& ledger) {
-  const Oddities& odd = ledger.oddities();
+  const Anomalies& odd = ledger.anomalies();
   std::vector<std::string> rows = {
       fmt::format("{} {} {}", odd.unknown_frees, odd.failed_frees, odd.unseen_frees)};
   for (const auto& [device, account] : ledger.accounts()) {
@@ -176,9 +159,7 @@ TEST_P(PackedReplayTest, GivesWhatTheEventsDoOneByOne) {
   const std::string chunk = encoder.Take();
 
   Auditor audited;
-  MovementList listed;
-  for (LedgerObserver* observer :
-       std::initializer_list<LedgerObserver*>{&audited, &listed, nullptr}) {
+  for (LedgerObserver* observer : std::initializer_list<LedgerObserver*>{&audited, nullptr}) {
     Replay packed{UserCode()};
     packed.set_observer(observer);
     ASSERT_TRUE(DecodeChunk(chunk, packed));
@@ -187,7 +168,6 @@ TEST_P(PackedReplayTest, GivesWhatTheEventsDoOneByOne) {
   }
   EXPECT_GT(expected.changes.size(), kEvents / 2);
   EXPECT_TRUE(audited.changes == expected.changes);
-  EXPECT_TRUE(listed.movements == expected.movements);
   EXPECT_EQ(expected.wrong + audited.wrong, 0);
 }
 

@@ -1,4 +1,4 @@
-#include "views/text.h"
+#include "format/text.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 // The page of `vramtrace diff --html`.
 
-import { DATA, h, heading, section, size, sourceLine } from "page/elements.js";
+import { DATA, GROUP, h, heading, section, size, sourceLine } from "page/elements.js";
 import { formatCount, shortCommand } from "page/format.js";
 import { noteList, titleBlock, topBar } from "page/frame.js";
 import { countLanes } from "page/plot.js";
@@ -38,7 +38,7 @@ function diffVerdict() {
       [change(after - before), h("small", percent)],
       h(
         "p",
-        `${formatCount(DATA.changed, "line")} changed, and ${formatCount(DATA.unchanged)} stayed the same.`,
+        `${formatCount(DATA.changed, DATA.by)} changed, and ${formatCount(DATA.unchanged)} stayed the same.`,
       ),
       DATA.failure && h("p", h("b", "FAIL: "), DATA.failure),
     ),
@@ -58,12 +58,9 @@ function changedLines() {
     key: (line) => bytesOf(line[name]),
     cell: (line) => (line[name] ? size(line[name].bytes) : "–"),
   });
-  const fate = ({ before, after }) => {
+  const fate = ({ before, after, moved_from }) => {
     if (!before || !after) return after ? "new" : "removed";
-    const [was, is] = [before, after].map(
-      ({ site }) => DATA.sites[site].place.match(/:(\d+)$/)?.[1],
-    );
-    return was !== is && was && `was line ${was}`;
+    return moved_from && `was line ${moved_from}`;
   };
   const shapes = ({ before, after }) =>
     [...new Set([before?.largest, after?.largest].filter(Boolean))].join(" → ");
@@ -73,7 +70,7 @@ function changedLines() {
     sideColumn("After", "after"),
     { title: "", cell: (line) => fate(line) && h("span.tag", fate(line)) },
     {
-      title: "Line",
+      title: GROUP,
       kind: "rest",
       key: (line) => DATA.sites[siteOf(line)].place,
       cell: (line) => sourceLine(siteOf(line)),
@@ -81,17 +78,17 @@ function changedLines() {
     DATA.lines.some(shapes) && { title: "Largest tensor", kind: "shape", cell: shapes },
   ];
   const textOf = (line) => `${Object.values(DATA.sites[siteOf(line)]).join(" ")} ${shapes(line)}`;
-  const { element, search } = sortableTable(columns, DATA.lines, { textOf, noun: "line" });
+  const { element, search } = sortableTable(columns, DATA.lines, { textOf, noun: DATA.by });
   const leftOut = DATA.changed - DATA.lines.length;
   return section(
     "lines",
-    "Lines",
-    heading("Changed lines", search),
+    `${GROUP}s`,
+    heading(`Changed ${DATA.by}s`, search),
     element,
     h(
       "p.hint",
-      "Each line's own high-water mark, with the likeliest cause first.",
-      leftOut > 0 && ` ${formatCount(leftOut, "more line")} left out.`,
+      `Each ${DATA.by}'s own high-water mark, with the likeliest cause first.`,
+      leftOut > 0 && ` ${formatCount(leftOut, `more ${DATA.by}`)} left out.`,
     ),
   );
 }

@@ -4,6 +4,9 @@ import { formatBytes, formatCount, shortPlace } from "page/format.js";
 
 export const DATA = JSON.parse(document.getElementById("data").textContent);
 
+// The heading for what the blocks are grouped by: "Line", unless the user chose another key.
+export const GROUP = DATA.by[0].toUpperCase() + DATA.by.slice(1);
+
 // h("p.note", {title: "..."}, "text", child). An attribute named on... is a listener. Children may
 // be nested in arrays, and those that are false or null are left out.
 export function h(selector, ...children) {

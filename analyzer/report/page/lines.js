@@ -1,6 +1,6 @@
-// The source lines, with their bytes beside them.
+// The source lines, or the groups of another key, with their bytes beside them.
 
-import { DATA, h, heading, meter, section, size, sourceLine } from "page/elements.js";
+import { DATA, GROUP, h, heading, meter, section, size, sourceLine } from "page/elements.js";
 import { formatCount } from "page/format.js";
 import { paint, swatch } from "page/palette.js";
 import { sortableTable } from "page/table.js";
@@ -20,9 +20,9 @@ export function linesSection(subject, slots) {
     bytesColumn("Its highest", "highest"),
     bytesColumn("At the end", "at_end"),
     bytesColumn("Allocated", "allocated"),
-    { ...bytesColumn("Blocks", "blocks"), cell: (line) => formatCount(line.blocks) },
+    { ...bytesColumn("Allocations", "blocks"), cell: (line) => formatCount(line.blocks) },
     {
-      title: "Line",
+      title: GROUP,
       kind: "rest",
       key: (line) => DATA.sites[line.site].place,
       cell: (line) => [swatch(paint(slots.get(line.site))), sourceLine(line.site)],
@@ -38,19 +38,18 @@ export function linesSection(subject, slots) {
   const { element, search } = sortableTable(columns, shown, {
     textOf,
     sorted: atPeak,
-    noun: "line",
+    noun: DATA.by,
   });
   return section(
     "lines",
-    "Lines",
-    heading("Source lines", search),
+    `${GROUP}s`,
+    heading(DATA.by === "line" ? "Source lines" : `${GROUP}s`, search),
     element,
     count > shown.length &&
       h(
         "p.hint",
-        `${formatCount(count - shown.length, "lighter line")} left out; `,
-        h("code", "vramtrace lines"),
-        " has all.",
+        `${formatCount(count - shown.length, `lighter ${DATA.by}`)} left out`,
+        DATA.by === "line" ? ["; ", h("code", "vramtrace lines"), " has all."] : ".",
       ),
   );
 }

@@ -1,6 +1,6 @@
 // What is alive at the timeline's chosen moment. Its list of lines is the chart's legend too.
 
-import { DATA, h, size, sourceLine } from "page/elements.js";
+import { DATA, GROUP, h, size, sourceLine } from "page/elements.js";
 import { formatCount, formatTime, layerWord } from "page/format.js";
 import { paint, swatch } from "page/palette.js";
 import { table } from "page/table.js";
@@ -46,7 +46,7 @@ function legend({ series, chosen, slots }, highlight) {
     label: sourceLine(site),
   }));
   const others = total - d3.sum(rows, (row) => row.bytes);
-  if (others > 0) rows.push({ bytes: others, key: swatch(paint()), label: "other lines" });
+  if (others > 0) rows.push({ bytes: others, key: swatch(paint()), label: `other ${DATA.by}s` });
   const cached = series.reserved[chosen] - total;
   if (cached > 0) {
     const label = "reserved, and not in use";
@@ -56,7 +56,7 @@ function legend({ series, chosen, slots }, highlight) {
   const element = table(
     [
       { title: "Held", kind: "number", cell: (row) => size(row.bytes) },
-      { title: "Line", kind: "rest", cell: (row) => [row.key, row.label] },
+      { title: GROUP, kind: "rest", cell: (row) => [row.key, row.label] },
     ],
     rows,
   );
@@ -77,9 +77,9 @@ function liveBlocks({ series, chosen, slots }) {
   const element = table(
     [
       { title: "Held", kind: "number", cell: (row) => size(row.bytes) },
-      { title: "Blocks", kind: "number", cell: (row) => formatCount(row.blocks) },
+      { title: "Live blocks", kind: "number", cell: (row) => formatCount(row.blocks) },
       { title: "Shape", kind: "shape", cell: (row) => DATA.kinds[row.kind][1] },
-      { title: "Line", kind: "rest", cell: lineOf },
+      { title: GROUP, kind: "rest", cell: lineOf },
     ],
     live,
   );

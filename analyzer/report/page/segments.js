@@ -121,7 +121,7 @@ export function segmentsSection(subject, slots) {
         h(
           "p.hint",
           swatch(FREE),
-          "Free. Blocks have their lines' fills, and the emptiest segments come first. A block must fit in one gap.",
+          `Free. Blocks have their ${DATA.by}s' fills, and the emptiest segments come first. A block must fit in one gap.`,
         ),
     );
   }

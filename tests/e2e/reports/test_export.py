@@ -140,6 +140,22 @@ def test_perfetto_has_every_change_region_and_mark(job):
     assert mark.debug_annotations[0].string_value.endswith(place('mark("loaded")'))
 
 
+def test_perfetto_has_a_counter_for_each_group(job):
+    tracks = read_perfetto(job, "--by", "shape")
+    highest = {
+        name.rpartition(", ")[2]: max(event.counter_value for event in track)
+        for name, [track, *_] in tracks.items()
+        if name.startswith("cuda:0 cudaMalloc, ")
+    }
+    sizes = {"4.0 MiB": 4 * MIB, "16.0 MiB": 16 * MIB, "100.0 MiB": 100 * MIB}
+    assert highest == sizes | {"1.0 KiB": STEPS * 1024}
+
+
+def test_pprof_by_line_has_each_line_and_no_caller(job):
+    job.view("export", "--to", "pprof", "--by", "line")
+    assert pprof(job)[1] == by_place(job, "at_peak_bytes")
+
+
 def test_perfetto_keeps_ranks_apart_and_shows_a_failure(box):
     for rank in range(2):
         box.trace("--job", "one", *PYTHON, JOB, 3, 1 + rank, 1 << 20, env={"RANK": str(rank)})

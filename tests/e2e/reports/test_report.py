@@ -61,7 +61,8 @@ def events_in_view(page):
 def assert_live_is(page, box, moment):
     expected = collections.defaultdict(lambda: [0, 0])
     for block in box.json("live", "--at", moment, "--device", "cuda:0")["blocks"]:
-        shape = block["from"] if block["shape"] is None else f"{block['dtype']}{block['shape']}"
+        source = block["from"].replace("PyTorch", "raw storage")
+        shape = source if block["shape"] is None else f"{block['dtype']}{block['shape']}"
         expected[place_of(block), shape][0] += block["bytes"]
         expected[place_of(block), shape][1] += 1
     assert expected == {
@@ -343,6 +344,27 @@ def test_a_diff_has_both_timelines_and_the_changed_lines(page, box):
     assert where(page.rows("#lines")[0][4]) == place("The extra.")
     before, after = page.each("circle.peak", "it.cy.baseVal.value")
     assert after < before  # They share one scale.
+
+
+@pytest.mark.parametrize("key", ["shape", "stack"])
+def test_another_key_takes_the_place_of_the_line(page, job, key):
+    page.open(report(job, "--by", key))
+    groups = job.json("live", "--at", "peak", "--by", key)["groups"]
+    expected = sorted(group["bytes"] for group in groups)
+    assert sorted(row[0] for row in page.rows("#lines")) == expected
+    assert sorted(row[0] for row in page.rows(".legend")) == expected
+    assert f"{key.title()}s" in page.text("#lines h2")
+
+
+def test_a_diff_by_shape_has_the_changed_shapes(page, box):
+    box.trace(*PYTHON, JOB, 5, 20)
+    box.trace(*PYTHON, JOB, 5, 30)
+    box.view("diff", "--html", "--by", "shape")
+    page.open(box.folder / "vramtrace-diff.html")
+    assert [row[1:5] for row in page.rows("#lines")] == [
+        ["–", 30 * MIB, "new", "cudaMalloc, 30.0 MiB"],
+        [20 * MIB, "–", "removed", "cudaMalloc, 20.0 MiB"],
+    ]
 
 
 def test_names_and_source_stay_text(page, box):

@@ -1,0 +1,1 @@
+add_analyzer_layer(LINKS replay run system)

@@ -1,0 +1,155 @@
+#include "analysis/analysis.h"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+#include <tuple>
+
+#include "analysis/incremental.h"
+#include "base/error.h"
+#include "host/run_folder.h"
+#include "run/helpers.h"
+#include "trace/reader.h"
+
+namespace vramtrace {
+namespace {
+
+// Each thread has its own copy of the debug files that it needs.
+constexpr unsigned kMostThreads = 32;
+
+// A rank's traces are known by their file names, so the others need not be read.
+std::vector<Path> TracesToRead(const Run& run, const Selection& selection) {
+  if (!selection.rank) return run.traces;
+  const std::string prefix = protocol::kRankPrefix + std::to_string(*selection.rank) + '-';
+  std::vector<Path> traces = run.traces;
+  std::erase_if(traces, [&prefix](const Path& trace) {
+    return !trace.filename().native().starts_with(prefix);
+  });
+  return traces.empty() ? run.traces : traces;
+}
+
+// One bad file must not hide the other processes, nor what was read before it.
+void Read(ProcessAnalysis& process, const Selection& selection, Symbolizer& symbolizer,
+          const ProcessReader::OnBytesRead& progress) {
+  process = ProcessAnalysis::Unread(process.trace, selection);
+  try {
+    process.outcome = ReadProcess(process.trace, symbolizer, *process.replay, progress);
+  } catch (const UnsupportedFormat&) {
+    throw;
+  } catch (const Error& error) {
+    process.outcome.state = Outcome::kDamaged;
+    process.failure = error.what();
+  }
+}
+
+void ReadInParallel(const std::vector<Path>& traces, IncrementalAnalysis* incremental,
+                    Analysis& analysis) {
+  std::vector<ProcessAnalysis>& processes = analysis.processes;
+  for (const Path& trace : traces) processes.emplace_back().trace = trace;
+  const ProcessReader::OnBytesRead progress =
+      analysis.progress ? analysis.progress(traces) : nullptr;
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    Symbolizer symbolizer;
+    for (size_t i = next++; i < processes.size(); i = next++) {
+      if (incremental != nullptr && incremental->Finish(processes[i], progress)) continue;
+      Read(processes[i], analysis.selection, symbolizer, progress);
+    }
+  };
+  const size_t threads = std::min<size_t>(
+      std::min(std::thread::hardware_concurrency(), kMostThreads), processes.size());
+  std::vector<std::future<void>> others;
+  // If no thread can be started, std::async's default policy does the work in get().
+  while (others.size() + 1 < threads) others.push_back(std::async(work));
+  work();
+  for (std::future<void>& other : others) other.get();
+}
+
+void Select(Analysis& analysis) {
+  const Selection& selection = analysis.selection;
+  RunContents& contents = analysis.contents;
+  HelperFinder helpers;
+  for (ProcessAnalysis& process : analysis.processes) {
+    contents.pids.insert(process.info().pid);
+    if (process.info().rank >= 0) contents.ranks.insert(process.info().rank);
+    process.is_helper =
+        helpers.IsHelperUnlessItUsesGpu(process.info()) && !process.used_gpu() && !selection.pid;
+    for (const auto& [device, account] : process.replay->ledger().accounts()) {
+      contents.devices.insert(device);
+      if (selection.Includes(device)) process.accounts.emplace_back(device, &account);
+    }
+  }
+  std::erase_if(analysis.processes, [&selection](const ProcessAnalysis& process) {
+    return !selection.Includes(process.info()) || (selection.device && process.accounts.empty());
+  });
+  if (analysis.processes.empty() && !contents.pids.empty())
+    analysis.mismatch = Analysis::kNothingSelected;
+}
+
+void KeepThoseAtMark(Analysis& analysis) {
+  RunContents& contents = analysis.contents;
+  std::erase_if(analysis.processes, [&contents](const ProcessAnalysis& process) {
+    const std::optional<MarkSearch>& search = process.replay->search();
+    if (!search) return true;
+    contents.other_marks.insert(search->other_names().begin(), search->other_names().end());
+    contents.times_at_mark = std::max(contents.times_at_mark, search->times_seen());
+    return !search->found();
+  });
+  if (analysis.processes.empty()) analysis.mismatch = Analysis::kMarkNotReached;
+}
+
+}  // namespace
+
+ProcessAnalysis ProcessAnalysis::Unread(const Path& trace, const Selection& selection) {
+  ProcessAnalysis process;
+  process.trace = trace;
+  process.replay = std::make_unique<Replay>(selection.user_code);
+  if (selection.until) process.replay->StopAt(*selection.until);
+  process.first_pass = std::make_unique<FirstPassObserver>(process.replay->ledger());
+  process.replay->set_observer(process.first_pass.get());
+  return process;
+}
+
+bool ProcessAnalysis::used_gpu() const {
+  const auto& all = replay->ledger().accounts();
+  return !all.empty() && all.begin()->first.kind != DeviceKind::kCpu;
+}
+
+std::vector<RegionTotals> ProcessAnalysis::Regions() const {
+  std::vector<RegionTotals> regions = replay->Regions();
+  std::erase_if(regions, [this](const RegionTotals& region) {
+    return std::none_of(accounts.begin(), accounts.end(),
+                        [&region](const auto& entry) { return entry.first == region.device; });
+  });
+  return regions;
+}
+
+Analysis Analyze(const Run& run, const Selection& selection, ProgressFactory progress,
+                 IncrementalAnalysis* incremental) {
+  Analysis analysis{run.folder, run.name(), selection, std::move(progress)};
+  ReadInParallel(TracesToRead(run, selection), incremental, analysis);
+  const auto is_unreadable = [](const ProcessAnalysis& process) {
+    return !process.failure.empty() && process.info().pid == 0;
+  };
+  const std::vector<ProcessAnalysis>& all = analysis.processes;
+  if (!all.empty() && std::all_of(all.begin(), all.end(), is_unreadable))
+    throw Error("{}", all.front().failure);
+
+  // A trace that was cut before its first record goes last.
+  const auto order = [](const ProcessAnalysis& process) {
+    return std::tuple(process.info().pid == 0, process.info().rank, process.info().start_unix_us);
+  };
+  std::stable_sort(analysis.processes.begin(), analysis.processes.end(),
+                   [&order](const auto& a, const auto& b) { return order(a) < order(b); });
+  analysis.failure = FindFailure(run, analysis.processes);
+  Select(analysis);
+  if (selection.until && analysis.mismatch == Analysis::kNone) KeepThoseAtMark(analysis);
+  for (const ProcessAnalysis& process : analysis.processes) {
+    analysis.complete = analysis.complete && process.outcome.complete();
+    analysis.lost_events += process.outcome.lost_events;
+  }
+  return analysis;
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,80 @@
+#include "analysis/moment.h"
+
+#include <algorithm>
+#include <ctime>
+
+namespace vramtrace {
+namespace {
+
+constexpr uint64_t kSecondUs = 1'000'000;
+
+constexpr uint64_t kDayUs = 86400 * kSecondUs;
+
+// The first such time of day from the process's start on. The log cuts times to the millisecond.
+uint64_t SinceStart(uint64_t clock_us, const ProcessInfo& process) {
+  const time_t seconds = process.start_unix_us / static_cast<int64_t>(kSecondUs);
+  tm local{};
+  localtime_r(&seconds, &local);
+  const uint64_t start_us =
+      static_cast<uint64_t>((local.tm_hour * 60 + local.tm_min) * 60 + local.tm_sec) * kSecondUs +
+      static_cast<uint64_t>(process.start_unix_us) % kSecondUs;
+  return (clock_us + 999 + kDayUs - start_us) % kDayUs;
+}
+
+// Microseconds since the process's start. Empty unless the moment is a time.
+std::optional<uint64_t> TimeOf(const Moment& moment, const ProcessInfo& process) {
+  if (moment.kind == Moment::kAfter) return moment.microseconds;
+  if (moment.kind == Moment::kClock) return SinceStart(moment.microseconds, process);
+  return std::nullopt;
+}
+
+uint64_t LengthOf(const ProcessAnalysis& process) {
+  return std::max(process.outcome.alive_us, process.replay->latest_time_us());
+}
+
+}  // namespace
+
+std::optional<RunExtent> KeepThoseRunningAt(Analysis& analysis, const Moment& moment) {
+  if (analysis.processes.empty()) return std::nullopt;
+  RunExtent extent;
+  std::erase_if(analysis.processes, [&](const ProcessAnalysis& process) {
+    const std::optional<uint64_t> time = TimeOf(moment, process.info());
+    if (!time || process.info().pid == 0) return time.has_value();
+    const auto start = static_cast<uint64_t>(process.info().start_unix_us);
+    extent = {std::min(extent.first_unix_us, start),
+              std::max(extent.last_unix_us, start + LengthOf(process)),
+              std::max(extent.longest_us, LengthOf(process))};
+    // The log cuts times to the millisecond, and a time of day stands for the whole of one.
+    return *time > LengthOf(process) + (moment.kind == Moment::kClock ? 999 : 0);
+  });
+  return analysis.processes.empty() ? std::optional(extent) : std::nullopt;
+}
+
+MomentCutoff::MomentCutoff(const Moment& moment, const ProcessAnalysis& process, Device device,
+                           Layer layer)
+    : kind_(moment.kind),
+      device_(device),
+      layer_(layer),
+      at_end_(process.replay->ledger().accounts().at(device)),
+      deadline_us_(TimeOf(moment, process.info()).value_or(UINT64_MAX)) {}
+
+bool MomentCutoff::Admits(const Change& change) {
+  if (reached_ || change.block.device != device_) return false;
+  if (change.event.time_us > deadline_us_) {
+    reached_ = true;
+    time_us_ = deadline_us_;
+    return false;
+  }
+  time_us_ = change.event.time_us;
+  if (kind_ == Moment::kPeak) {
+    reached_ = change.account[layer_].totals().live_bytes == at_end_[layer_].totals().peak_bytes;
+  } else if (kind_ == Moment::kOutOfMemory && change.kind == Change::kFailed) {
+    const std::optional<Failure>& last = at_end_.last_out_of_memory;
+    reached_ = last && change.account.out_of_memory == at_end_.out_of_memory &&
+               change.block.allocated_us == last->request.allocated_us;
+    sample_ = change.account.footprint.latest();
+  }
+  return true;
+}
+
+}  // namespace vramtrace

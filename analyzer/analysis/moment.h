@@ -1,0 +1,58 @@
+// A moment of a run, such as its peak, and which changes come before it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "analysis/analysis.h"
+
+namespace vramtrace {
+
+struct Moment {
+  enum Kind { kEnd, kPeak, kOutOfMemory, kAfter, kClock };
+
+  Kind kind = kEnd;
+  uint64_t microseconds = 0;  // kAfter: since the process's start. kClock: since local midnight.
+  std::string typed = {};     // How the user wrote a time or a mark.
+  // A mark is the end of an analysis that has it as Selection::until.
+  std::optional<MarkName> mark = {};
+};
+
+// When a run's processes were running.
+struct RunExtent {
+  bool is_empty() const { return first_unix_us > last_unix_us; }
+
+  uint64_t first_unix_us = UINT64_MAX;
+  uint64_t last_unix_us = 0;
+  uint64_t longest_us = 0;  // Of any one process.
+};
+
+// If the moment is a time, leaves out the processes that were not running then. If that leaves
+// none, returns when they were.
+std::optional<RunExtent> KeepThoseRunningAt(Analysis& analysis, const Moment& moment);
+
+// Lets one device's changes through, up to and including a moment.
+// Lets one device's changes through, up to and including a moment.
+class MomentCutoff {
+ public:
+  MomentCutoff(const Moment& moment, const ProcessAnalysis& process, Device device, Layer layer);
+
+  bool Admits(const Change& change);
+
+  // These are of the last change that was let through.
+  uint64_t time_us() const { return time_us_; }
+  const std::optional<DeviceSample>& sample() const { return sample_; }
+
+ private:
+  Moment::Kind kind_;
+  Device device_;
+  Layer layer_;
+  const Account& at_end_;
+  uint64_t deadline_us_;
+  uint64_t time_us_ = 0;
+  std::optional<DeviceSample> sample_;
+  bool reached_ = false;
+};
+
+}  // namespace vramtrace

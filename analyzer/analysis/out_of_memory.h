@@ -1,0 +1,40 @@
+// Why did a device run out, and who held its memory?
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "analysis/snapshot.h"
+
+namespace vramtrace {
+
+// A device's last out-of-memory.
+struct OutOfMemory {
+  enum Cause { kLiveBlocks, kHugeRequest, kFragmentation, kOtherProcesses, kLimit };
+
+  const Replay& replay() const { return snapshot.replay(); }
+
+  Snapshot snapshot;
+  Block request;
+  uint64_t count = 0;  // Of all on this device.
+  Cause cause = kLiveBlocks;
+  bool blames_request = false;  // The request is more to blame than the lines that hold memory.
+  std::vector<BlockGroup> holders = {};  // By line, largest first.
+  uint64_t in_use_bytes = 0;
+  uint64_t cached_bytes = 0;  // Free in the allocator's segments.
+  std::optional<uint64_t> largest_gap = {};
+  // These come from the driver. If it has no figure for the process, `others_bytes` includes what
+  // no call explains.
+  std::optional<uint64_t> capacity = {};
+  std::optional<uint64_t> unexplained_bytes = {};
+  std::optional<uint64_t> others_bytes = {};
+};
+
+// The snapshot must have been taken at Moment::kOutOfMemory.
+OutOfMemory ExplainOutOfMemory(Snapshot snapshot);
+
+// One for each of the process's devices that ran out.
+std::vector<OutOfMemory> FindOutOfMemory(const Analysis& analysis, const ProcessAnalysis& process);
+
+}  // namespace vramtrace

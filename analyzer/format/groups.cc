@@ -1,0 +1,117 @@
+#include "format/groups.h"
+
+#include <absl/strings/str_join.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+
+#include "base/error.h"
+#include "format/names.h"
+#include "format/table.h"
+#include "format/text.h"
+
+namespace vramtrace {
+namespace {
+
+// "model.py:8 < train.py:12", from the block's own line outwards. The frames further in are mostly
+// a library's, so only the innermost is named, and the rest counted.
+std::string FormatCallers(const Block& block, const Replay& replay) {
+  const std::vector<StackEntry> stack = StackOf(block, replay.catalog());
+  const Site& site = replay.sites()[block.site];
+  const auto own = std::find_if(stack.begin(), stack.end(), [&site](const StackEntry& entry) {
+    return entry.symbol.file == site.symbol.file && entry.symbol.line == site.symbol.line &&
+           (site.has_line() || entry.offset == site.offset);
+  });
+  std::vector<std::string> places;
+  if (own == stack.end()) places.push_back(FormatPlace(block.site, replay));
+  if (own != stack.end() && own != stack.begin())
+    places.push_back(FrameName(stack.front()) + (own - stack.begin() > 1 ? " < ..." : ""));
+  for (auto entry = own == stack.end() ? stack.begin() : own; entry != stack.end(); ++entry) {
+    StackEntry frame = *entry;
+    frame.symbol.file = Path(frame.symbol.file).filename();
+    if (entry == own || frame.has_line()) places.push_back(FormatPlace(frame, replay.process()));
+  }
+  return absl::StrJoin(places, " < ");
+}
+
+std::string FormatStack(const BlockGroup& group, const Replay& replay) {
+  Rows rows;
+  for (const StackEntry& entry : StackOf(group.largest, replay.catalog())) {
+    const SourceLine* source = replay.catalog().FindSource(entry.symbol.file, entry.symbol.line);
+    rows.push_back({"  " + FormatPlace(entry, replay.process()),
+                    source != nullptr ? Printable(source->text) : ""});
+  }
+  return fmt::format("  {} in {}; the largest is {}\n{}", FormatBytes(group.bytes),
+                     FormatCount(group.blocks, "block"), FormatContents(group.largest, replay),
+                     FormatTable(rows, 0));
+}
+
+Row GroupRow(const Snapshot& snapshot, const BlockGroup& group, GroupBy by) {
+  const Replay& replay = snapshot.replay();
+  const Site& site = replay.sites()[group.largest.site];
+  return {FormatBytes(group.bytes),
+          FormatCount(group.blocks),
+          FormatDuration(snapshot.AgeAt(group.first_allocated_us)),
+          by == GroupBy::kLine || by == GroupBy::kShape ? FormatContents(group.largest, replay)
+                                                        : FormatGroup(group.largest, replay, by),
+          group.lines == 1 ? FormatPlace(site, replay.process()) : FormatCount(group.lines, "line"),
+          group.lines == 1 ? Printable(site.source) : ""};
+}
+
+}  // namespace
+
+GroupBy ParseGroupBy(const std::string& text) {
+  for (const GroupKey& key : GroupKeys()) {
+    if (key.name == text) return key.by;
+  }
+  throw Error("--by is '{}', but must be {}", text, GroupKeyChoices());
+}
+
+std::string GroupKeyChoices() {
+  std::vector<std::string_view> names;
+  for (const GroupKey& key : GroupKeys()) names.push_back(key.name);
+  return FormatChoices(names);
+}
+
+std::string FormatGroup(const Block& block, const Replay& replay, GroupBy by) {
+  switch (by) {
+    case GroupBy::kLine:
+      break;
+    case GroupBy::kShape:
+      return FormatContents(block, replay) +
+             (block.shape == 0 ? ", " + FormatBytes(block.bytes) : "");
+    case GroupBy::kStack:
+      return FormatCallers(block, replay);
+  }
+  return FormatPlace(block.site, replay);
+}
+
+std::vector<WholeFrame> GroupFrames(const Block& block, const Replay& replay,
+                                    const UserCode& user_code, GroupBy by) {
+  if (by == GroupBy::kStack) return WholeStack(block, replay.catalog(), user_code);
+  if (by == GroupBy::kLine) return {{replay.sites()[block.site], true}};
+  WholeFrame frame{{}, true};
+  frame.symbol.function = FormatGroup(block, replay, by);
+  return {frame};
+}
+
+std::string FormatGroups(const Snapshot& snapshot, const std::vector<BlockGroup>& groups,
+                         GroupBy by, size_t limit) {
+  if (groups.empty()) return {};
+  const std::span shown(groups.data(), std::min(limit, groups.size()));
+  const std::string_view noun = KeyOf(by).name;
+  std::string text;
+  if (by == GroupBy::kStack) {
+    for (const BlockGroup& group : shown) text += FormatStack(group, snapshot.replay());
+  } else {
+    Rows rows = {{"held", "live blocks", "oldest",
+                  by == GroupBy::kLine ? "largest" : std::string(noun), "line"}};
+    for (const BlockGroup& group : shown) rows.push_back(GroupRow(snapshot, group, by));
+    text = FormatTable(rows, 3);
+  }
+  return text + FormatLeftOut(groups.size() - shown.size(), noun);
+}
+
+}  // namespace vramtrace

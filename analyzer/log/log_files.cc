@@ -1,0 +1,48 @@
+#include "log/log_files.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+#include <vector>
+
+#include "analysis/second_pass.h"
+#include "format/text.h"
+
+namespace vramtrace {
+
+std::string LogFileName(const Path& trace, const ProcessInfo& process, Device device) {
+  std::string name = device.Name();
+  std::erase_if(name, [](char c) { return c == ':' || c == '?'; });
+  return fmt::format("{}-{}-{}-gpu_mem_track.txt",
+                     FormatTime(process.start_unix_us, "%Y-%m-%d_%H-%M-%S"), trace.stem().native(),
+                     name);
+}
+
+void PrintLogs(const Analysis& analysis, LogOptions options, const DeviceLog::Output& output) {
+  const Selection& selection = analysis.selection;
+  options.layer = selection.layer;
+  std::vector<std::pair<const ProcessAnalysis*, Device>> logs;
+  for (const ProcessAnalysis& process : analysis.processes) {
+    for (const auto& [device, account] : process.accounts) {
+      const bool imports = selection.layer == Layer::kInUse && (*account)[Layer::kImported].used();
+      if (!process.is_helper && ((*account)[selection.layer].used() || imports)) {
+        logs.emplace_back(&process, device);
+      }
+    }
+  }
+  // One pass for each log, so that none has to be kept in memory.
+  Symbolizer symbolizer;
+  for (const auto& [process, device] : logs) {
+    if (logs.size() > 1) {
+      output(fmt::format("==> {} <==\n",
+                         Printable(LogFileName(process->trace, process->info(), device))));
+    }
+    Replay replay(selection.user_code);
+    DeviceLog log(replay, device, options, output);
+    replay.set_observer(&log);
+    ReadAgain(*process, symbolizer, replay);
+    log.Flush();
+  }
+}
+
+}  // namespace vramtrace

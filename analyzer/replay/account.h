@@ -1,0 +1,55 @@
+// The sums of one device in one process.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "replay/block.h"
+#include "replay/footprint.h"
+#include "replay/holders.h"
+#include "replay/tally.h"
+
+namespace vramtrace {
+
+// An allocation that failed.
+struct Failure {
+  // The same in CUDA's runtime and driver, and in HIP. A framework gives no status.
+  static constexpr int kVendorsOutOfMemory = 2;
+
+  bool is_for_memory() const { return status == 0 || status == kVendorsOutOfMemory; }
+
+  Block request;
+  int status = 0;
+};
+
+struct Account {
+  const Tally& operator[](Layer layer) const { return tallies[static_cast<size_t>(layer)]; }
+  Tally& operator[](Layer layer) { return tallies[static_cast<size_t>(layer)]; }
+
+  // Whose the bytes in use were at their peak, largest first.
+  std::vector<Holding> HoldingsAtPeak() const { return holders.AtPeak(peak_in_use()); }
+  uint64_t CacheAtPeak() const {
+    return reserved_at_peak - std::min(reserved_at_peak, peak_in_use());
+  }
+  uint64_t peak_in_use() const { return (*this)[Layer::kInUse].totals().peak_bytes; }
+
+  std::array<Tally, kLayers.size()> tallies;
+  Holders holders;
+  uint64_t tensor_bytes = 0;  // Of the live tensors, before the allocator's rounding.
+  uint64_t reserved_at_peak = 0;
+  Footprint footprint;
+  uint64_t stream_ordered_bytes = 0;  // Of the driver layer.
+  uint64_t stream_ordered_at_peak = 0;
+  bool has_stream_ordered = false;
+  std::optional<Block> largest_arena;
+  // A segment's failure does not count: the framework retries with success, or reports its own.
+  std::optional<Failure> last_failure;
+  // The failures that were for lack of memory, and that PyTorch did not retry with success.
+  uint64_t out_of_memory = 0;
+  std::optional<Failure> last_out_of_memory;
+};
+
+}  // namespace vramtrace

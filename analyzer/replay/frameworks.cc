@@ -1,0 +1,94 @@
+#include "replay/frameworks.h"
+
+#include <algorithm>
+
+#include "host/text.h"
+
+namespace vramtrace {
+namespace {
+
+using protocol::BaseName;
+using protocol::Has;
+
+bool HasAnyPart(std::string_view path, const Framework::Patterns& parts) {
+  return std::any_of(parts.begin(), parts.end(),
+                     [path](std::string_view part) { return Has(path, part); });
+}
+
+bool TorchBypassesCache(std::string_view function) {
+  return function.ends_with("::uncached_allocate") ||
+         function.ends_with("::NativeCachingAllocator::allocate") ||
+         Has(function, "::NativeCachingAllocator::raw_alloc");
+}
+
+// PyTorch's GPU kernels, and the libraries that they call, use its allocator directly.
+bool TorchTakesWorkspaces(std::string_view module, std::string_view function) {
+  return protocol::StartsWithAny(BaseName(module), {"libtorch_cuda", "libtorch_hip"}) &&
+         !function.starts_with("at::native::resize_bytes");
+}
+
+}  // namespace
+
+const std::vector<Framework>& Frameworks() {
+  static const std::vector<Framework> table = {
+      {},
+      {.name = "PyTorch",
+       .libraries = {"/libtorch", "/libc10"},
+       .allocator_libraries = {"libc10_cuda.", "libc10_hip."},
+       .bypasses_cache = TorchBypassesCache,
+       .takes_workspaces = TorchTakesWorkspaces,
+       .python_packages = {"/torch/", "/transformers/"},
+       .set_up_functions = {"__init__", "_apply", "_init_group", "load", "load_state_dict",
+                            "__deepcopy__", "from_pretrained"},
+       .tensor_class = "<class 'torch.Tensor'>",
+       .dtype_prefix = "torch.",
+       .fragmentation_setting = "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True",
+       .release_call = "torch.cuda.empty_cache()",
+       .limit_setting = "set_per_process_memory_fraction"},
+      {.name = "TensorFlow",
+       .libraries = {"/libtensorflow", "/_pywrap_tensorflow"},
+       .arena_allocator = "BFCAllocator::",
+       .arena_setting = "TF_GPU_ALLOCATOR=cuda_malloc_async"},
+      {.name = "JAX",
+       .libraries = {"/jaxlib/", "/jax_plugins/"},
+       .arena_allocator = "BFCAllocator::",
+       .arena_setting = "XLA_PYTHON_CLIENT_ALLOCATOR=platform"},
+      {.name = "CuPy", .libraries = {"/cupy/", "/cupy_backends/"}},
+      {.name = "ggml", .libraries = {"/libggml"}},
+      {.name = "MLX", .libraries = {"/libmlx"}},
+  };
+  return table;
+}
+
+FrameworkId FrameworkOfLibrary(std::string_view module) {
+  for (size_t id = 0; id < Frameworks().size(); ++id) {
+    if (HasAnyPart(module, Frameworks()[id].libraries)) return static_cast<FrameworkId>(id);
+  }
+  return kNoFramework;
+}
+
+const Framework* FrameworkOfAllocator(std::string_view module) {
+  for (const Framework& framework : Frameworks()) {
+    for (const std::string_view library : framework.allocator_libraries) {
+      if (BaseName(module).starts_with(library)) return &framework;
+    }
+  }
+  return nullptr;
+}
+
+bool TakesArenas(std::string_view function) {
+  return std::any_of(
+      Frameworks().begin(), Frameworks().end(), [function](const Framework& framework) {
+        return !framework.arena_allocator.empty() && Has(function, framework.arena_allocator);
+      });
+}
+
+bool SetsUpModel(std::string_view python_file, std::string_view function) {
+  return std::any_of(Frameworks().begin(), Frameworks().end(), [&](const Framework& framework) {
+    const Framework::Patterns& functions = framework.set_up_functions;
+    return HasAnyPart(python_file, framework.python_packages) &&
+           std::find(functions.begin(), functions.end(), function) != functions.end();
+  });
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,63 @@
+// The table of frameworks: all that the analyzer knows of each one in particular. A new framework
+// is one row in frameworks.cc.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace vramtrace {
+
+// An index into the table.
+using FrameworkId = uint8_t;
+inline constexpr FrameworkId kNoFramework = 0;
+// The framework whose hooks report tensors.
+inline constexpr FrameworkId kPyTorch = 1;
+
+// Whatever a framework lacks is empty.
+struct Framework {
+  using Patterns = std::vector<std::string_view>;
+
+  std::string_view name = {};
+  Patterns libraries = {};  // Parts of the paths of its native libraries.
+
+  // Its caching allocator, by the starts of its libraries' file names. What the allocator takes
+  // from the driver is a segment, unless `bypasses_cache` holds for its innermost function on the
+  // stack.
+  Patterns allocator_libraries = {};
+  bool (*bypasses_cache)(std::string_view function) = nullptr;
+  // Whether a caller of that allocator takes scratch memory, and not a tensor.
+  bool (*takes_workspaces)(std::string_view module, std::string_view function) = nullptr;
+
+  // An allocator that takes one large block and reports nothing of what it holds: a part of its
+  // functions' names, and the setting that makes it allocate each buffer by itself.
+  std::string_view arena_allocator = {};
+  std::string_view arena_setting = {};
+
+  // The Python functions that build, move or load a model. They go layer by layer, which would look
+  // like steps that all leak.
+  Patterns python_packages = {};
+  Patterns set_up_functions = {};
+
+  std::string_view tensor_class = {};  // As the log shows it.
+  std::string_view dtype_prefix = {};
+
+  // Advice for its allocator.
+  std::string_view fragmentation_setting = {};  // Lets a segment grow, so that gaps can merge.
+  std::string_view release_call = {};           // Gives the cache back to the driver.
+  std::string_view limit_setting = {};          // Caps the process below the device's capacity.
+};
+
+// The row of kNoFramework comes first, and is empty.
+const std::vector<Framework>& Frameworks();
+
+FrameworkId FrameworkOfLibrary(std::string_view module);
+
+// Null unless the library holds a framework's caching allocator.
+const Framework* FrameworkOfAllocator(std::string_view module);
+
+bool TakesArenas(std::string_view function);
+
+bool SetsUpModel(std::string_view python_file, std::string_view function);
+
+}  // namespace vramtrace

@@ -1,0 +1,188 @@
+#include "views/summary_device.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "format/line_table.h"
+#include "format/names.h"
+#include "format/table.h"
+#include "format/text.h"
+
+namespace vramtrace {
+namespace {
+
+constexpr size_t kLinesShown = 5;
+constexpr size_t kRegionsShown = 12;
+constexpr size_t kHoldingsShown = 6;
+
+std::string FormatFailure(const ProcessAnalysis& process, const Failure& failure) {
+  const Block& request = failure.request;
+  const Sites& sites = process.replay->sites();
+  return fmt::format("  last failure: {} at {}; {} returned error {}\n", FormatBytes(request.bytes),
+                     FormatPlace(sites[request.site], process.info()),
+                     Printable(sites.names()[request.name]), failure.status);
+}
+
+std::string FormatChange(int64_t bytes) {
+  const auto size = static_cast<uint64_t>(bytes);
+  if (bytes == 0) return "0 B";
+  return bytes > 0 ? '+' + FormatBytes(size) : '-' + FormatBytes(0 - size);
+}
+
+// Keeps the user's regions before a library's, and then those that rose most. They stay in the
+// order in which they began.
+void KeepHighest(std::vector<RegionTotals>& regions, size_t layer) {
+  if (regions.size() <= kRegionsShown) return;
+  std::vector<size_t> order(regions.size());
+  for (size_t i = 0; i < order.size(); ++i) order[i] = i;
+  const auto rise = [&](size_t i) {
+    const RegionUsage& usage = regions[i].usage[layer];
+    return std::pair(regions[i].owner, usage.peak_bytes - usage.start_bytes);
+  };
+  std::stable_sort(order.begin(), order.end(),
+                   [&](size_t a, size_t b) { return rise(a) > rise(b); });
+  order.resize(kRegionsShown);
+  std::sort(order.begin(), order.end());
+  std::vector<RegionTotals> kept;
+  kept.reserve(order.size());
+  for (const size_t i : order) kept.push_back(std::move(regions[i]));
+  regions = std::move(kept);
+}
+
+std::string FormatRegions(const ProcessAnalysis& process, Device device, Layer layer) {
+  const auto index = static_cast<size_t>(layer);
+  std::vector<RegionTotals> regions = process.replay->Regions();
+  std::erase_if(regions, [device](const RegionTotals& region) { return region.device != device; });
+  if (regions.empty()) return {};
+  const size_t count = regions.size();
+  KeepHighest(regions, index);
+  Rows rows = {{"start", "end", "peak", "change", "region", "repeats"}};
+  for (const RegionTotals& region : regions) {
+    const RegionUsage& usage = region.usage[index];
+    rows.push_back({FormatBytes(usage.start_bytes), FormatBytes(usage.end_bytes),
+                    FormatBytes(usage.peak_bytes), FormatChange(usage.change_bytes()),
+                    Printable(region.name) + (region.is_open ? " (not ended)" : ""),
+                    region.count == 1
+                        ? ""
+                        : fmt::format("the highest of {}; {} in all", FormatCount(region.count),
+                                      FormatChange(region.total_change_bytes[index]))});
+  }
+  DropEmptyColumns(rows);
+  std::string text = FormatTable(rows, 4);
+  if (count > regions.size()) {
+    text += fmt::format("  {}; --json shows them\n",
+                        FormatCount(count - regions.size(), "more region"));
+  }
+  return text;
+}
+
+const char* ToolOf(Device device) {
+  if (device.kind == DeviceKind::kMetal) return "Metal";
+  return device.kind == DeviceKind::kHip ? "rocm-smi" : "nvidia-smi";
+}
+
+std::string RemainderLabel(Device device, const Account& account) {
+  if (device.kind == DeviceKind::kMetal) return "no call explains: Metal's and MPS's own";
+  return fmt::format("no call explains: context, kernels{}",
+                     account.has_stream_ordered ? ", what stream-ordered pools keep" : "");
+}
+
+std::string WhyNoRemainder(Device device, const Footprint& footprint) {
+  const std::optional<DeviceSample>& sample = footprint.fullest();
+  if (!sample || sample->reach >= SampleReach::kProcess) return "no sample was taken in time";
+  if (sample->reach == SampleReach::kNothing) {
+    return fmt::format("{} is not there, or does not know the device",
+                       device.kind == DeviceKind::kHip ? "ROCm SMI" : "NVML");
+  }
+  return fmt::format(
+      "the driver gives no figure for this process, as in a container or under WSL; all processes "
+      "together used up to {} of {}",
+      FormatBytes(sample->used_bytes), FormatBytes(sample->capacity_bytes));
+}
+
+std::string HoldingLabel(const Holding& holding, Device device, const Sites& sites) {
+  const std::string name = Printable(sites.names()[holding.name]);
+  switch (holding.role) {
+    case Role::kTensor:
+      return "tensors";
+    case Role::kWorkspace:
+      return fmt::format("{}'s workspaces", Frameworks()[kPyTorch].name);
+    case Role::kPooled:
+      return device.kind == DeviceKind::kMetal && name.empty() ? "in heaps" : "in pool " + name;
+    default:
+      return name.empty() ? "direct" : "direct, by " + name;
+  }
+}
+
+// The process's memory on one GPU at its peak, part by part.
+std::string FormatSplit(Device device, const Account& account, const Sites& sites) {
+  std::vector<std::pair<uint64_t, std::string>> parts;
+  for (const Holding& holding : account.HoldingsAtPeak()) {
+    if (parts.size() <= kHoldingsShown) {
+      parts.emplace_back(holding.bytes, HoldingLabel(holding, device, sites));
+    } else {
+      parts.back() = {parts.back().first + holding.bytes, "other libraries and pools"};
+    }
+  }
+  if (account.CacheAtPeak() > 0) parts.emplace_back(account.CacheAtPeak(), "cache");
+  const std::optional<Footprint::Remainder>& remainder = account.footprint.remainder();
+  if (remainder) parts.emplace_back(remainder->bytes, RemainderLabel(device, account));
+  if (parts.empty()) return {};
+
+  uint64_t total = 0;
+  Rows rows;
+  for (auto& [bytes, label] : parts) {
+    total += bytes;
+    rows.push_back({"", FormatBytes(bytes), std::move(label)});
+  }
+  if (remainder) {
+    return fmt::format("  at the peak, {} would show {}{}:\n{}", ToolOf(device),
+                       remainder->exact ? "" : "about ", FormatBytes(total), FormatTable(rows, 2));
+  }
+  return fmt::format("  at the peak, the traced calls hold {}:\n{}    {} would show more, but {}\n",
+                     FormatBytes(total), FormatTable(rows, 2), ToolOf(device),
+                     WhyNoRemainder(device, account.footprint));
+}
+
+}  // namespace
+
+std::string FormatDevice(const ProcessDevice& device, bool with_lines, Style style) {
+  constexpr std::array kAdjectives = {"reserved", "in use", "in use", "imported"};
+  const Account& account = *device.account;
+  const Replay& replay = device.replay();
+  const Totals& totals = device.tally().totals();
+  std::string title =
+      fmt::format("{}  peak {} {}", device.device.Name(), FormatBytes(totals.peak_bytes),
+                  kAdjectives.at(static_cast<size_t>(device.layer)));
+  if (totals.peak_bytes > 0) title += ", at " + FormatPlace(totals.peak_site, replay);
+  const uint64_t reserved = account[Layer::kDriver].totals().peak_bytes;
+  if (reserved > totals.peak_bytes) title += fmt::format("; {} reserved", FormatBytes(reserved));
+
+  std::string text =
+      fmt::format("{}\n  {}, {}", style.Heading(title),
+                  FormatCount(totals.allocations, "allocation"), FormatCount(totals.frees, "free"));
+  if (totals.failed > 0) text += fmt::format(", {} failed", FormatCount(totals.failed));
+  text += fmt::format("; {} at the end\n", FormatBytes(totals.live_bytes));
+  // An out-of-memory has its own verdict, further up.
+  if (account.last_failure && !account.last_failure->is_for_memory())
+    text += FormatFailure(*device.process, *account.last_failure);
+  const Totals& imported = account[Layer::kImported].totals();
+  if (imported.allocations > 0 && device.layer != Layer::kImported) {
+    text += fmt::format("  not counted: up to {} imported, at {}; --layer imported shows it\n",
+                        FormatBytes(imported.peak_bytes), FormatPlace(imported.peak_site, replay));
+  }
+  if (with_lines)
+    text += FormatLineTable(device.tally(), replay, kLinesShown) +
+            FormatRegions(*device.process, device.device, device.layer);
+  if (device.device.is_gpu() && device.device.is_known() && device.layer == Layer::kInUse)
+    text += FormatSplit(device.device, account, replay.sites());
+  return text;
+}
+
+}  // namespace vramtrace
