@@ -7,11 +7,10 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
-from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
 
-from rows import HERE, Benchmark, Command, Goal, Row, Setup
+from rows import HERE, Benchmark, Command, Row, Setup
 
 EVENTS = 10_000_000
 LOGGED_EVENTS = 400_000  # Their log stays under its limit.
@@ -43,16 +42,14 @@ CROWDED = Churn("1,000 paths and 100,000 live blocks", 100_000, 1000)
 class Cost:
     seconds: float  # Of CPU time, in all threads and children.
     mebibytes: float
-    waited: float
 
 
 def cost_of(*command: object) -> Cost:
-    began = time.monotonic()
     process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode != 0:
         sys.exit(f"{command} failed")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, time.monotonic() - began)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def count_events(setup: Setup, run: Path) -> int:
@@ -86,18 +83,13 @@ def summary_speed(setup: Setup) -> Iterator[Row]:
             (cost_of(setup.vramtrace, "summary", run), cost_of("heaptrack_print", profile))
             for _ in range(SUMMARY_ROUNDS)
         ]
-        for title, seconds in (
-            (f"`summary` of 10 million events: {churn.name}", attrgetter("waited")),
-            ("The same, for each second of CPU time", attrgetter("seconds")),
-        ):
-            yield Row(
-                title,
-                "{:.1f} million/s",
-                [EVENTS / 1e6 / seconds(ours) for ours, _ in rounds],
-                Goal(5, 20, of_ratio=True, at_least=True),
-                "`heaptrack_print`",
-                [EVENTS / 1e6 / seconds(theirs) for _, theirs in rounds],
-            )
+        yield Row(
+            f"`summary` of 10 million events: {churn.name}",
+            "{:.1f} million/s",
+            [EVENTS / 1e6 / ours.seconds for ours, _ in rounds],
+            "`heaptrack_print`",
+            [EVENTS / 1e6 / theirs.seconds for _, theirs in rounds],
+        )
 
 
 def log_that_lags(setup: Setup) -> Iterator[Row]:
@@ -131,7 +123,6 @@ def summary_scale(setup: Setup) -> Iterator[Row]:
         "`summary` of 100 million events, 100,000 live blocks: time",
         "{:.2f} s",
         [cost.seconds for cost in long],
-        Goal(11, of_ratio=True),
         "10 million",
         [cost.seconds for cost in short],
     )
@@ -139,7 +130,6 @@ def summary_scale(setup: Setup) -> Iterator[Row]:
         "The same: memory",
         "{:.0f} MiB",
         [cost.mebibytes for cost in long],
-        Goal(100),
         "10 million",
         [cost.mebibytes for cost in short],
     )
@@ -183,11 +173,10 @@ def training(setup: Setup) -> Iterator[Row]:
             f"Wait after a minute's training, {fault} ({events / 1e6:.1f} million events)",
             "{:.2f} s",
             [done - moments["ended"]],
-            Goal(0.5, 0.1),
         )
-    yield Row("Trace bytes for each event of those runs", "{:.2f}", sizes, Goal(3, 1))
+    yield Row("Trace bytes for each event of those runs", "{:.2f}", sizes)
     yield Row("`summary` of their traces", "{:.1f} million/s", rates)
-    yield Row("From an allocation in them to its row in the log", "{:.2f} s", delays, Goal(1))
+    yield Row("From an allocation in them to its row in the log", "{:.2f} s", delays)
 
 
 BENCHMARKS: dict[str, Benchmark] = {

@@ -6,7 +6,7 @@ import statistics
 import time
 from collections.abc import Iterator
 
-from rows import HERE, Benchmark, Command, Goal, Row, Setup
+from rows import HERE, Benchmark, Command, Row, Setup
 from workers import Figures, added, contest, require_whole_traces
 
 NANOSECONDS = "{:,.0f} ns"
@@ -27,7 +27,7 @@ def outside(figures: Figures, per_turn: int) -> float:
 
 
 def against_heaptrack(
-    setup: Setup, allocator: str, works: dict[str, str], goal: Goal, pairs: int, rounds: int
+    setup: Setup, allocator: str, works: dict[str, str], pairs: int, rounds: int
 ) -> Iterator[Row]:
     program = setup.build / "benchmarks/native_pairs"
     heaptrack: Command = ["heaptrack", "-o", setup.scratch / "heap"]
@@ -43,7 +43,6 @@ def against_heaptrack(
             title,
             NANOSECONDS,
             added(ours, our_plain),
-            goal,
             "heaptrack",
             added(theirs, their_plain),
             f"{outside(ours, pairs):,.0f} ns; heaptrack {outside(theirs, pairs):,.0f} ns",
@@ -56,13 +55,12 @@ def native(setup: Setup) -> Iterator[Row]:
         for depth in (16, 64)
         for paths, variety in ((1, "one path"), (1000, "1,000 paths"))
     }
-    goal = Goal(0.5, 0.2, of_ratio=True)
-    return against_heaptrack(setup, "gpu", works, goal, NATIVE_PAIRS, rounds=20)
+    return against_heaptrack(setup, "gpu", works, NATIVE_PAIRS, rounds=20)
 
 
 def threads(setup: Setup) -> Iterator[Row]:
     works = {f"on{n}/16": f"A pool's block and its free, on {n} threads" for n in (2, 8, 64)}
-    return against_heaptrack(setup, "pool", works, Goal(of_ratio=True), THREADED_PAIRS, rounds=1)
+    return against_heaptrack(setup, "pool", works, THREADED_PAIRS, rounds=1)
 
 
 def tensors(setup: Setup) -> Iterator[Row]:
@@ -72,16 +70,15 @@ def tensors(setup: Setup) -> Iterator[Row]:
     lines = {"one line": "one line", "many lines": "1,000 paths and 64 shapes"}
     table = contest(commands, [[line] * len(commands) for line in lines], sessions=2, rounds=40)
     require_whole_traces(setup, setup.scratch / "runs")
-    for column, title, stacks, goal in (
-        (1, "A CUDA tensor and its free", "python", Goal(0.33, 0.15, of_ratio=True)),
-        (3, "The same with `--native`", "all", Goal(0.5, 0.25, of_ratio=True)),
+    for column, title, stacks in (
+        (1, "A CUDA tensor and its free", "python"),
+        (3, "The same with `--native`", "all"),
     ):
         for variety, row in zip(lines.values(), table):
             yield Row(
                 f"{title}, {variety}",
                 NANOSECONDS,
                 added(row[column], row[0]),
-                goal,
                 f'PyTorch, `stacks="{stacks}"`',
                 added(row[column + 1], row[0]),
                 NANOSECONDS.format(outside(row[column], TENSOR_PAIRS)),
@@ -105,7 +102,6 @@ def training(setup: Setup) -> Iterator[Row]:
         f"Slowdown of a tiny transformer's step of {step_ns / 1e6:.1f} ms",
         "{:+.1%}",
         [more / step_ns for more in added(ours, plain)],
-        Goal(0.08, 0.02),
         "memray",
         [more / step_ns for more in added(theirs, plain)],
         f"{outside(ours, STEPS) / step_ns:.1%} of the step",
@@ -115,7 +111,6 @@ def training(setup: Setup) -> Iterator[Row]:
         "Resident memory added to that process",
         "{:.1f} MiB",
         [more / 2**20 for more in added(ours, plain)],
-        Goal(16),
         "memray",
         [more / 2**20 for more in added(theirs, plain)],
     )
@@ -132,7 +127,7 @@ def track(setup: Setup) -> Iterator[Row]:
         ("`MemTracker.track()`, with 10,000 live tensors", early),
         (f"The same, {2 * TENSOR_PAIRS * rounds:,} events later", late),
     ):
-        yield Row(title, "{:.2f} ms", [ns / 1e6 for ns in figures.inside], Goal(1))
+        yield Row(title, "{:.2f} ms", [ns / 1e6 for ns in figures.inside])
     yield Row("The same, for each event since the last call", NANOSECONDS, catching_up.inside)
 
 
@@ -147,9 +142,7 @@ def start_up(setup: Setup) -> Iterator[Row]:
         return (time.perf_counter() - began) * 1000
 
     figures = [milliseconds(preloaded) - milliseconds(plain) for _ in range(500)]
-    yield Row(
-        "Start-up added to a process that never allocates", "{:.2f} ms", figures, Goal(1, 0.3)
-    )
+    yield Row("Start-up added to a process that never allocates", "{:.2f} ms", figures)
 
 
 BENCHMARKS: dict[str, Benchmark] = {

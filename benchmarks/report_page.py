@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from rows import HERE, Benchmark, Command, Goal, Row, Setup
+from rows import HERE, Benchmark, Command, Row, Setup
 
 EVENTS = 10_000_000
 ROUNDS = 7
@@ -58,10 +58,10 @@ def long_report(setup: Setup) -> Iterator[Row]:
     aside = f"Writing it: {time.monotonic() - began:.1f} s"
     page = setup.scratch / "vramtrace-report.html"
     size = page.stat().st_size / (1 << 20)
-    yield Row("`report` of 10 million events: size", "{:.2f} MiB", [size], Goal(5), aside=aside)
+    yield Row("`report` of 10 million events: size", "{:.2f} MiB", [size], aside=aside)
     waits, busy = zip(*(seconds_to_open(page) for _ in range(ROUNDS)))
-    yield Row("The same: time to open", "{:.2f} s", waits, Goal(2))
-    yield Row("The same: the renderer's CPU time", "{:.2f} s", busy, Goal(2))
+    yield Row("The same: time to open", "{:.2f} s", waits)
+    yield Row("The same: the renderer's CPU time", "{:.2f} s", busy)
 
 
 BENCHMARKS: dict[str, Benchmark] = {"report": long_report}

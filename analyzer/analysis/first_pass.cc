@@ -13,7 +13,8 @@ bool IsOfLastFailure(const OomSnapshot& snapshot, const Account& account) {
 
 }  // namespace
 
-void FirstPassObserver::OnChange(const Change& change) {
+// It runs for every change, so all that it calls is inlined.
+[[gnu::flatten]] void FirstPassObserver::OnChange(const Change& change) {
   ++changes_;
   if (change.line != nullptr) loops_.Add(UsageDelta::Of(change));
   if (change.kind == Change::kFailed) TakeSnapshot(change);

@@ -31,7 +31,7 @@ bool IsSetUp(const Catalog& catalog, uint32_t python_stack) {
 
 }  // namespace
 
-void StepFinder::Visits::Add(const Point& now, const UsageDelta& delta) {
+inline void StepFinder::Visits::Add(const Point& now, const UsageDelta& delta) {
   if (count++ == 0) first = last = now;
   const uint64_t lap = now.digest - last.digest;
   in_equal_laps += lap == last_lap ? now.change - last.change : 0;

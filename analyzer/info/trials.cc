@@ -79,11 +79,8 @@ class Traced {
     Words words = {InstalledCommand(), kTrialCommand, runs};
     words.insert(words.end(), command.begin(), command.end());
     program_ = Capture(words);
-    try {
-      analysis_ = Analyze(FindRun(runs), {});
-    } catch (const Error&) {
-      // It left no run to read, and its errors tell why.
-    }
+    // If the launcher failed before it made a run, its errors tell why.
+    if (!ListRuns(runs).empty()) analysis_ = Analyze(FindRun(runs), {});
   }
 
   const std::string& output() const { return program_.output; }

@@ -22,18 +22,6 @@ void NotePeak(Account& account) {
   }
 }
 
-void Count(Change::Kind kind, Change::Reason reason, const Block& block, Tally& tally,
-           Tally::Entry& line) {
-  if (kind == Change::kAdded) {
-    tally.Grow(line, block.bytes, block.allocated_us, block.shape);
-    if (reason == Change::kCall) tally.CountAllocation(line, block.bytes);
-    if (reason == Change::kFailedFree) tally.UncountFree();
-  } else {
-    tally.Shrink(line, block.bytes);
-    if (reason == Change::kCall) tally.CountFree();
-  }
-}
-
 }  // namespace
 
 void Accounts::SwitchTo(uint32_t thread) {
@@ -47,44 +35,59 @@ void Accounts::SwitchTo(uint32_t thread) {
   thread_ = thread;
 }
 
-void Accounts::FindCounters(Block& block) {
-  // Packed, since two words hash much faster than six fields.
-  const std::pair key(uint64_t{block.site} << 32 | uint64_t{Holders::NameOf(block)} << 16 |
-                          static_cast<uint16_t>(block.device.index),
-                      static_cast<uint32_t>(block.device.kind) << 16 |
-                          static_cast<uint32_t>(block.role) << 8 |
-                          static_cast<uint32_t>(block.api));
-  const auto [known, is_new] = counter_ids_.try_emplace(key, counters_.size());
-  block.counters = known->second;
-  if (!is_new) return;
+inline void Accounts::FindCounters(Block& block) {
+  // All that the counters depend on, in one word, which is quick to hash.
+  const uint64_t key = uint64_t{block.site} << 32 | uint64_t{Holders::NameOf(block)} << 16 |
+                       static_cast<uint64_t>(block.device.index + 1) << 7 |
+                       static_cast<uint64_t>(block.device.kind) << 4 |
+                       static_cast<uint64_t>(block.role) << 1 | (IsDriver(block.api) ? 1 : 0);
+  static_assert(Device::kMaxIndex < 511 && static_cast<int>(Device::kUnknownKind) < 8 &&
+                static_cast<int>(Role::kImported) < 8);
+  if (block.site >= last_counter_ids_.size())
+    last_counter_ids_.resize(block.site + 1, {UINT64_MAX, 0});
+  auto& last = last_counter_ids_[block.site];
+  if (last.first != key) {
+    const auto [known, is_new] = counter_ids_.try_emplace(key, counters_.size());
+    if (is_new) AddCounters(block);
+    last = *known;
+  }
+  block.counters = last.second;
+}
 
+void Accounts::AddCounters(const Block& block) {
   Account& account = accounts_[block.device];
   CounterRefs& refs = counters_.emplace_back(CounterRefs{&account});
   for (const Layer layer : kLayers) {
     if (block.In(layer))
-      refs.lines[static_cast<size_t>(layer)] = &account[layer].EntryOf(block.site);
+      refs.lines.emplace_back(&account[layer], &account[layer].EntryOf(block.site));
   }
   if (!IsInUse(block.role)) return;
   refs.holder = &account.holders.ShareOf(block);
-  uint32_t& number = account[Layer::kInUse].EntryOf(block.site).totals.number;
-  if (number == 0) number = ++lines_in_use_;
+  refs.line_in_use = &account[Layer::kInUse].EntryOf(block.site).totals;
+  if (refs.line_in_use->number == 0) refs.line_in_use->number = ++lines_in_use_;
 }
 
-void Accounts::Post(Change::Kind kind, Change::Reason reason, const Block& block,
-                    const CallSite& call) {
-  const bool added = kind == Change::kAdded;
-  const auto signed_bytes = [added](uint64_t bytes) { return added ? bytes : -bytes; };
+template <Change::Kind kKind>
+void Accounts::Post(Change::Reason reason, const Block& block, const CallSite& call) {
+  constexpr bool kIsAdded = kKind == Change::kAdded;
+  const auto signed_bytes = [](uint64_t bytes) { return kIsAdded ? bytes : -bytes; };
   const CounterRefs& refs = counters_[block.counters];
   Account& account = *refs.account;
   const uint64_t peak_before = account.peak_in_use();
 
-  for (size_t layer = 0; layer < kLayers.size(); ++layer) {
-    if (refs.lines[layer] != nullptr)
-      Count(kind, reason, block, account.tallies[layer], *refs.lines[layer]);
+  for (const auto& [tally, line] : refs.lines) {
+    if constexpr (kIsAdded) {
+      tally->Grow(*line, block.bytes, block.allocated_us, block.shape);
+      if (reason == Change::kCall) tally->CountAllocation(*line, block.bytes);
+      if (reason == Change::kFailedFree) tally->UncountFree();
+    } else {
+      tally->Shrink(*line, block.bytes);
+      if (reason == Change::kCall) tally->CountFree();
+    }
   }
   if (block.In(Layer::kDriver)) {
     account.footprint.NoteDriverChange();
-    if (!added && reason == Change::kCall) is_freeing_ = true;
+    if (!kIsAdded && reason == Change::kCall) is_freeing_ = true;
     if (block.memory == Memory::kStreamOrdered) {
       account.has_stream_ordered = true;
       account.stream_ordered_bytes += signed_bytes(block.bytes);
@@ -92,12 +95,10 @@ void Accounts::Post(Change::Kind kind, Change::Reason reason, const Block& block
   }
   if (refs.holder != nullptr) refs.holder->Move(signed_bytes(block.bytes), peak_before);
   if (block.role == Role::kTensor) account.tensor_bytes += signed_bytes(block.requested_bytes);
-  if (added && (account.peak_in_use() != peak_before || peak_before == 0)) NotePeak(account);
+  if (kIsAdded && (account.peak_in_use() != peak_before || peak_before == 0)) NotePeak(account);
 
-  if (observer_ == nullptr) return;
-  const Tally::Entry* line = refs.lines[static_cast<size_t>(Layer::kInUse)];
-  observer_->OnChange({kind, reason, block, account, call.site, call.event,
-                       line != nullptr ? &line->totals : nullptr});
+  if (observer_ != nullptr)
+    observer_->OnChange({kKind, reason, block, account, call.site, call.event, refs.line_in_use});
 }
 
 void Accounts::Add(Block& block, const CallSite& call) {
@@ -105,7 +106,11 @@ void Accounts::Add(Block& block, const CallSite& call) {
   if (retry_) ForgiveIfRetried(*counters_[block.counters].account, block, call.event.thread);
   const bool comes_back = call.event.action == Action::kFreeFailed;
   if (comes_back) ++failed_frees_[IdentityOf(block)];
-  Post(Change::kAdded, comes_back ? Change::kFailedFree : Change::kCall, block, call);
+  Post<Change::kAdded>(comes_back ? Change::kFailedFree : Change::kCall, block, call);
+}
+
+void Accounts::Remove(const Block& block, const CallSite& call) {
+  Post<Change::kRemoved>(Change::kCall, block, call);
 }
 
 void Accounts::Fail(const Block& block, const CallSite& call) {
@@ -150,10 +155,10 @@ void Accounts::ForgiveIfRetried(Account& account, const Block& block, uint32_t t
 
 void Accounts::Amend(Block& block, const Block& amended, Change::Reason reason,
                      const CallSite& call) {
-  Post(Change::kRemoved, reason, block, call);
+  Post<Change::kRemoved>(reason, block, call);
   block = amended;
   FindCounters(block);
-  Post(Change::kAdded, reason, block, call);
+  Post<Change::kAdded>(reason, block, call);
 }
 
 void Accounts::ForgetRecentPeaks() {

@@ -38,9 +38,7 @@ class Accounts {
   // Counts an allocation or, if the event is a failed free, takes that free back. Sets the block's
   // `counters`.
   void Add(Block& block, const CallSite& call);
-  void Remove(const Block& block, const CallSite& call) {
-    Post(Change::kRemoved, Change::kCall, block, call);
-  }
+  void Remove(const Block& block, const CallSite& call);
   void Fail(const Block& block, const CallSite& call);
   // Replaces a live block. That counts as neither an allocation nor a free.
   void Amend(Block& block, const Block& amended, Change::Reason reason, const CallSite& call);
@@ -73,19 +71,25 @@ class Accounts {
   // so they are looked up once.
   struct CounterRefs {
     Account* account = nullptr;
-    std::array<Tally::Entry*, kLayers.size()> lines{};  // Null where the block is not in the layer.
-    Holders::Share* holder = nullptr;                   // Null unless the block is in use.
+    std::vector<std::pair<Tally*, Tally::Entry*>> lines = {};  // One for each of its layers.
+    // These two are null unless the block is in use.
+    LineTotals* line_in_use = nullptr;
+    Holders::Share* holder = nullptr;
   };
 
   void FindCounters(Block& block);
-  void Post(Change::Kind kind, Change::Reason reason, const Block& block, const CallSite& call);
+  void AddCounters(const Block& block);
+  template <Change::Kind kKind>
+  void Post(Change::Reason reason, const Block& block, const CallSite& call);
   void SwitchTo(uint32_t thread);
   void NoteFailure(Account& account, const Failure& failure, uint32_t thread);
   void ForgiveIfRetried(Account& account, const Block& block, uint32_t thread);
 
   std::map<Device, Account> accounts_;
   std::vector<CounterRefs> counters_;
-  absl::flat_hash_map<std::pair<uint64_t, uint32_t>, uint32_t> counter_ids_;
+  absl::flat_hash_map<uint64_t, uint32_t> counter_ids_;
+  // By site: the key and id that its last block had, which its next nearly always has too.
+  std::vector<std::pair<uint64_t, uint32_t>> last_counter_ids_;
   uint32_t lines_in_use_ = 0;
   uint32_t thread_ = 0;      // Of the latest event.
   bool is_freeing_ = false;  // That event gave memory back to a driver, and may not have returned.

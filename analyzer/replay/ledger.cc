@@ -92,7 +92,9 @@ Ledger::Undo& Ledger::NewUndo(const Event& event, Undo::Kind kind) {
   return undo;
 }
 
-void Ledger::Allocate(const Origin& origin, const Shape* shape, const CallSite& call) {
+// Nearly every event comes here or to Free. Inlining all that they call saves a tenth of a replay.
+[[gnu::flatten]] void Ledger::Allocate(const Origin& origin, const Shape* shape,
+                                       const CallSite& call) {
   Block block = Block::Of(call.event, origin, shape);
   if (origin.takes_arenas && block.device.is_gpu()) accounts_.NoteArena(block);
   if (block.memory == Memory::kPhysical) {
@@ -118,14 +120,14 @@ void Ledger::Allocate(const Origin& origin, const Shape* shape, const CallSite& 
 void Ledger::Add(Blocks& space, const Block& block, const CallSite& call) {
   const auto [entry, is_new] = space.try_emplace(block.address, block);
   if (!is_new) return;
-  Index(space, block, true);
+  if (has_indexes()) Index(space, block, true);
   accounts_.Add(entry->second, call);
 }
 
 void Ledger::Remove(Blocks& space, Blocks::iterator entry, const CallSite& call) {
   const Block block = entry->second;
   space.erase(entry);
-  Index(space, block, false);
+  if (has_indexes()) Index(space, block, false);
   accounts_.Remove(block, call);
   if (block.memory == Memory::kOverlay) Uncover(space, block.address, call);
 }
@@ -141,7 +143,7 @@ void Ledger::Uncover(Blocks& space, uint64_t overlay, const CallSite& call) {
   }
 }
 
-void Ledger::Free(const Origin& origin, const CallSite& call) {
+[[gnu::flatten]] void Ledger::Free(const Origin& origin, const CallSite& call) {
   const Event& event = call.event;
   Blocks& space = SpaceOf(event.api, event.memory, event.device_kind, origin.name);
   const auto entry = space.find(event.address);

@@ -96,6 +96,7 @@ class Ledger {
   void Launch(const CallSite& call);
 
   // In ledger_indexes.cc.
+  bool has_indexes() const { return direct_sizes_ || tensor_sizes_ || blocks_by_context_; }
   void Index(Blocks& space, const Block& block, bool is_live);
   void IndexAll(Space space);
   Block* DirectBlockAround(uint64_t address);
@@ -114,7 +115,7 @@ class Ledger {
   absl::flat_hash_map<uint64_t, std::vector<PlanStep>> plans_;  // By graph.
   uint64_t steps_recorded_ = 0;
   uint64_t steps_held_ = 0;
-  absl::node_hash_map<uint32_t, Undo> undos_;  // By thread.
+  absl::flat_hash_map<uint32_t, Undo> undos_;  // By thread.
   Anomalies anomalies_;
 };
 

@@ -25,22 +25,35 @@ class MarkRelay : public LedgerObserver {
 }  // namespace
 
 void Replay::OnEvent(const Event& event) {
+  std::optional<Origin> origin;
+  OnEvent(event, origin);
+}
+
+void Replay::OnEvents(std::span<const PackedEvent> events, const Calls& calls) {
+  if (std::exchange(calls_serial_, calls.serial) != calls.serial) calls_.clear();
+  while (calls_.size() < calls.events.size()) calls_.push_back({calls.events[calls_.size()]});
+  for (const PackedEvent& packed : events) {
+    CallCache& call = calls_[packed.call];
+    packed.CopyTo(call.event);
+    OnEvent(call.event, call.origin);
+  }
+}
+
+inline void Replay::OnEvent(const Event& event, std::optional<Origin>& origin) {
   latest_time_us_ = std::max(latest_time_us_, event.time_us);
   if (event.action == Action::kTeardownBegan) {
     in_teardown_ = true;
   } else if (event.action == Action::kTeardownEnded) {
     in_teardown_ = false;
-    for (const Event& held : std::exchange(held_, {})) Apply(held);
+    for (const Event& held : std::exchange(held_, {})) OnEvent(held);
   } else if (in_teardown_) {
     held_.push_back(event);
-  } else {
-    Apply(event);
+  } else if (protocol::IsMark(event.action)) {
+    ApplyMark(event);
+  } else if (!marks_after_stop_) {
+    if (!origin) origin = sites_.OriginOf(event);
+    ledger_.Apply(event, *origin, catalog_.FindShape(event.shape));
   }
-}
-
-// The same as the default, without a virtual call for each event.
-void Replay::OnEvents(std::span<const PackedEvent> events, const Calls& calls) {
-  for (const PackedEvent& event : events) OnEvent(calls.Unpack(event));
 }
 
 void Replay::OnFact(const Fact& fact) {
@@ -72,12 +85,6 @@ void Replay::Keep(const HostSample& sample) {
     host_sample_stride_ *= 2;
   }
   host_samples_.push_back(sample);
-}
-
-void Replay::Apply(const Event& event) {
-  if (protocol::IsMark(event.action)) return ApplyMark(event);
-  if (marks_after_stop_) return;
-  ledger_.Apply(event, sites_.OriginOf(event), catalog_.FindShape(event.shape));
 }
 
 void Replay::ApplyMark(const Event& event) {

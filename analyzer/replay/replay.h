@@ -45,13 +45,22 @@ class Replay final : public RecordSink {
   const std::vector<HostSample>& host_samples() const { return host_samples_; }
 
  private:
+  // One entry of a trace's table of calls, with its origin once that has been needed.
+  struct CallCache {
+    Event event;
+    std::optional<Origin> origin = {};
+  };
+
+  // `origin` caches the event's.
+  void OnEvent(const Event& event, std::optional<Origin>& origin);
   void Keep(const HostSample& sample);
-  void Apply(const Event& event);
   void ApplyMark(const Event& event);
 
   Catalog catalog_;
   Sites sites_;
   Ledger ledger_;
+  std::vector<CallCache> calls_;
+  uint64_t calls_serial_ = 0;
   LedgerObserver* observer_ = nullptr;
   Marks marks_;
   std::optional<MarkSearch> search_;

@@ -219,6 +219,13 @@ using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, Addre
 // An event as a trace stores it. Its other fields (action, device, stacks and so on) are together
 // called its call. A loop repeats a few calls, so they are stored once, in a table.
 struct PackedEvent {
+  void CopyTo(Event& event) const {
+    event.time_us = time_us;
+    event.address = address;
+    event.bytes = bytes;
+    event.shape = shape;
+  }
+
   uint64_t time_us = 0;
   uint64_t address = 0;
   uint64_t bytes = 0;
@@ -231,10 +238,7 @@ struct PackedEvent {
 struct Calls {
   Event Unpack(const PackedEvent& packed) const {
     Event event = events[packed.call];
-    event.time_us = packed.time_us;
-    event.address = packed.address;
-    event.bytes = packed.bytes;
-    event.shape = packed.shape;
+    packed.CopyTo(event);
     return event;
   }
 
