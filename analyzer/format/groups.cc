@@ -15,25 +15,32 @@
 namespace vramtrace {
 namespace {
 
-// "model.py:8 < train.py:12", from the block's own line outwards. The frames further in are mostly
-// a library's, so only the innermost is named, and the rest counted.
+// "linear.py:134 < model.py:8 < train.py:12": the block's line and its callers, after the innermost
+// few frames, which are mostly a library's. If that leaves frames out, a digest tells the stack
+// from its like.
 std::string FormatCallers(const Block& block, const Replay& replay) {
-  const std::vector<StackEntry> stack = StackOf(block, replay.catalog());
+  constexpr size_t kMostInnerFrames = 3;
   const Site& site = replay.sites()[block.site];
+  const std::vector<StackEntry> stack = StackOf(block, replay.catalog());
   const auto own = std::find_if(stack.begin(), stack.end(), [&site](const StackEntry& entry) {
     return entry.symbol.file == site.symbol.file && entry.symbol.line == site.symbol.line &&
            (site.has_line() || entry.offset == site.offset);
   });
   std::vector<std::string> places;
-  if (own == stack.end()) places.push_back(FormatPlace(block.site, replay));
-  if (own != stack.end() && own != stack.begin())
-    places.push_back(FrameName(stack.front()) + (own - stack.begin() > 1 ? " < ..." : ""));
-  for (auto entry = own == stack.end() ? stack.begin() : own; entry != stack.end(); ++entry) {
+  for (auto entry = stack.begin(); entry != stack.end(); ++entry) {
+    // A library's private functions are mostly wrappers, such as Module._call_impl.
+    const bool is_telling = entry >= own || (places.size() < kMostInnerFrames &&
+                                             !entry->symbol.function.starts_with('_'));
+    if (entry != own && !(is_telling && entry->has_line())) continue;
     StackEntry frame = *entry;
     frame.symbol.file = Path(frame.symbol.file).filename();
-    if (entry == own || frame.has_line()) places.push_back(FormatPlace(frame, replay.process()));
+    places.push_back(FormatPlace(frame, replay.process()));
   }
-  return absl::StrJoin(places, " < ");
+  const bool is_whole = places.size() == stack.size();
+  if (own == stack.end()) places.insert(places.begin(), FormatPlace(block.site, replay));
+  const size_t digest = std::hash<std::string>()(KeyOf(GroupBy::kStack).identity(block, replay));
+  return absl::StrJoin(places, " < ") +
+         (is_whole ? "" : fmt::format(" #{:06x}", digest & 0xffffff));
 }
 
 std::string FormatStack(const BlockGroup& group, const Replay& replay) {

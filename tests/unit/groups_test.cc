@@ -63,6 +63,17 @@ TEST_F(GroupsTest, EachKeySumsWhatReadsAlikeWhateverItsIds) {
                           Pair("a.py:10", 15)));
 }
 
+TEST_F(GroupsTest, StacksThatDifferOnlyInFramesThatAreLeftOutHaveDifferentNames) {
+  replay.OnFact(Code{"/lib/python3/site-packages/torch/module.py", "_call_impl"});
+  for (const uint64_t line : {7, 8}) replay.OnFact(Frame{1, FrameKind::kPython, 2, line});
+  Allocate(6, 0, 100);
+  Allocate(7, 0, 100);
+  const auto sums = Sums(GroupBy::kStack);
+  ASSERT_EQ(sums.size(), 2);
+  EXPECT_THAT(sums[0].first, testing::MatchesRegex("a.py:10 #[0-9a-f]{6}"));
+  EXPECT_NE(sums[0].first, sums[1].first);
+}
+
 TEST(GroupKeys, AreInTheOrderOfTheirEnumAndParseByName) {
   for (const GroupKey& key : GroupKeys()) {
     EXPECT_EQ(&KeyOf(key.by), &key);
