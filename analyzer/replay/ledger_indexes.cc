@@ -33,39 +33,38 @@ void Ledger::IndexAll(Space space) {
 }
 
 Block* Ledger::DirectBlockAround(uint64_t address) {
-  if (!direct_sizes_) {
-    direct_sizes_.emplace();
-    IndexAll(kPointers);
-  }
-  const auto next = direct_sizes_->upper_bound(address);
-  if (next == direct_sizes_->begin()) return nullptr;
+  const bool is_new = !direct_sizes_;
+  const SizesByAddress& sizes = direct_sizes_ ? *direct_sizes_ : direct_sizes_.emplace();
+  if (is_new) IndexAll(kPointers);
+  const auto next = sizes.upper_bound(address);
+  if (next == sizes.begin()) return nullptr;
   const auto [start, bytes] = *std::prev(next);
   const auto entry = spaces_[kPointers].find(start);
   return address - start < bytes && entry != spaces_[kPointers].end() ? &entry->second : nullptr;
 }
 
 bool Ledger::HasTensorsIn(uint64_t start, uint64_t bytes) {
-  if (!tensor_sizes_) {
-    tensor_sizes_.emplace();
-    IndexAll(kDeviceTensors);
-  }
+  const bool is_new = !tensor_sizes_;
+  SizesByAddress& sizes = tensor_sizes_ ? *tensor_sizes_ : tensor_sizes_.emplace();
+  if (is_new) IndexAll(kDeviceTensors);
   const auto overlaps = [=](SizesByAddress::iterator tensor) {
     return tensor->first - start < bytes || start - tensor->first < tensor->second;
   };
-  const auto next = tensor_sizes_->lower_bound(start);
-  return (next != tensor_sizes_->end() && overlaps(next)) ||
-         (next != tensor_sizes_->begin() && overlaps(std::prev(next)));
+  const auto next = sizes.lower_bound(start);
+  return (next != sizes.end() && overlaps(next)) ||
+         (next != sizes.begin() && overlaps(std::prev(next)));
 }
 
 // In the order of their addresses.
 std::vector<Block> Ledger::BlocksOfContext(const Event& event) {
-  if (!blocks_by_context_) {
-    blocks_by_context_.emplace();
+  const bool is_new = !blocks_by_context_;
+  const auto& index = blocks_by_context_ ? *blocks_by_context_ : blocks_by_context_.emplace();
+  if (is_new) {
     for (const Space space : {kPointers, kHandles}) IndexAll(space);
   }
   std::vector<Block> blocks;
-  for (auto next = blocks_by_context_->lower_bound({event.context, 0, nullptr});
-       next != blocks_by_context_->end() && std::get<0>(*next) == event.context; ++next) {
+  for (auto next = index.lower_bound({event.context, 0, nullptr});
+       next != index.end() && std::get<0>(*next) == event.context; ++next) {
     const auto& [context, address, space] = *next;
     const Block& block = space->at(address);
     if ((block.api == Api::kHip) == (event.api == Api::kHip)) blocks.push_back(block);

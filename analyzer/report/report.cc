@@ -33,7 +33,7 @@ std::string Page(std::string_view data) {
 
 }  // namespace
 
-const OutputKind kDiffPageKind = {
+constexpr OutputKind kDiffPageKind = {
     "a diff as HTML", [](std::string_view head) { return IsPageWith(head, R"(json">{"notes":)"); },
     "vramtrace-diff.html"};
 

@@ -103,7 +103,7 @@ std::string LeaksJson(const Analysis& analysis) {
   for (const Leaks& found : FindLeaks(analysis)) {
     for (const Leak& leak : found.lines) all.emplace_back(found.process, leak);
     loops.push_back({{"pid", json::Pid(*found.process)},
-                     {"steps", found.loop ? Json(found.loop->steps) : Json()},
+                     {"steps", OrNull(found.loop.has_value(), found.loop.value_or(Loop()).steps)},
                      {"host_bytes_per_step", OrNull(found.host_bytes_per_step)}});
   }
   std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) {

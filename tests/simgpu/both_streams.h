@@ -1,3 +1,4 @@
+// The two forms of each stream function: for the legacy null stream, and for per-thread streams.
 #pragma once
 
 // Defines a function, and its twin for which the null stream is the calling thread's own. In the

@@ -1,3 +1,4 @@
+// What the unit tests share: a sink that collects records, a scratch folder, and plain GPU events.
 #pragma once
 
 #include <gtest/gtest.h>

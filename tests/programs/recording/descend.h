@@ -1,3 +1,4 @@
+// Gives a test program as many distinct native stacks as it wants.
 #pragma once
 
 #include <cstdint>
