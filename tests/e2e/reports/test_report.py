@@ -350,7 +350,8 @@ def test_a_diff_has_both_timelines_and_the_changed_lines(page, box):
 def test_another_key_takes_the_place_of_the_line(page, job, key):
     page.open(report(job, "--by", key))
     groups = job.json("live", "--at", "peak", "--by", key)["groups"]
-    expected = sorted(group["bytes"] for group in groups)
+    # The scratch is a group too, though it holds nothing at the peak.
+    expected = [0, *sorted(group["bytes"] for group in groups)]
     assert sorted(row[0] for row in page.rows("#lines")) == expected
     assert sorted(row[0] for row in page.rows(".legend")) == expected
     assert f"{key.title()}s" in page.text("#lines h2")
