@@ -78,7 +78,7 @@ int Output::Finish(std::string_view text, const std::optional<std::string>& fail
 int Output::FinishWithNotes(const Analysis& analysis) {
   Flush();
   std::fputs(FormatNotes(analysis, Style(stderr)).c_str(), stderr);
-  return Finish();
+  return Finish("");
 }
 
 void Output::Fail(std::string_view verb) const {

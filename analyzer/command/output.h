@@ -43,7 +43,7 @@ class Output {
 
   // Writes the last of the output. Returns the exit status: 1 if there is a failure, which it
   // prints on stderr.
-  int Finish(std::string_view text = {}, const std::optional<std::string>& failure = {});
+  int Finish(std::string_view text, const std::optional<std::string>& failure = {});
 
   // For the layout of another tool, which has no place for notes: they go to stderr.
   int FinishWithNotes(const Analysis& analysis);
