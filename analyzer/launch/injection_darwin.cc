@@ -6,6 +6,7 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include "command/command_line.h"
 #include "host/mac_executable.h"
 #include "host/path_search.h"
 #include "host/run_folder.h"
@@ -17,8 +18,6 @@ namespace {
 
 using protocol::HasAny;
 using protocol::StartsWithAny;
-using Words = std::vector<std::string>;
-
 // A script's first line can name env, which can name another script, and so on.
 constexpr int kMaxLevels = 8;
 

@@ -5,13 +5,12 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "command/command_line.h"
 #include "host/job.h"
 #include "run/find_runs.h"
 
 namespace vramtrace {
 namespace {
-
-using Words = std::vector<std::string>;
 
 constexpr std::string_view kFinishedSuffix = ".left";
 

@@ -11,11 +11,10 @@
 #include "host/settings.h"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): macOS's headers lack it.
+#include "command/command_line.h"
 
 namespace vramtrace {
 namespace {
-
-using Words = std::vector<std::string>;
 
 // Whether an argument, a variable or a line of settings may give mpirun a list of variables to pass
 // on. Our list counts as -x, and mpirun refuses to run with both -x and mca_base_env_list. Our list
