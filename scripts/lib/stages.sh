@@ -53,3 +53,6 @@ finish_stages() {
   rm -rf "$scratch"
 }
 trap 'finish_stages $?' EXIT
+# Without these, a script that a signal ends would report the status of its last finished command.
+trap 'exit 130' INT
+trap 'exit 143' TERM
