@@ -132,12 +132,16 @@ need_cublas() {
 # make_clients FOLDER PYTHON REQUIREMENT...
 make_clients() { uv pip install --python "$2" --target "$1" "${@:3}"; }
 
+# Some clients require PyTorch. A copy of it on PYTHONPATH would hide the environment's own.
+make_torch_clients() { make_clients "$@" --excludes <(echo torch); }
+
 # Libraries that allocate, for the PYTHONPATH of either PyTorch environment.
 need_clients() {
   need_torch "$newest_torch"
-  once "$cache/clients" make_clients "$cache/clients" "$cache/torch$newest_torch/bin/python" \
+  once "$cache/clients" make_torch_clients "$cache/clients" "$cache/torch$newest_torch/bin/python" \
     transformers==5.27.1 numba==0.68.1 numba-cuda==0.30.4 cuda-bindings==13.5.1 cuda-core==1.3.1 \
-    numpy==2.4.6 ipykernel==7.4.0 nvtx==0.2.17 "$pytest_requirement"
+    numpy==2.4.6 ipykernel==7.4.0 nvtx==0.2.17 accelerate==1.16.0 lightning==2.6.6 peft==0.22.0 \
+    "$pytest_requirement"
 }
 
 # make_cuda FOLDER REQUIREMENT...: gathers NVIDIA's wheels into a toolkit's layout.
