@@ -7,9 +7,15 @@ from pathlib import Path
 import analysis
 import in_process
 import report_page
+import verdicts
 from rows import Row, Setup
 
-BENCHMARKS = {**in_process.BENCHMARKS, **analysis.BENCHMARKS, **report_page.BENCHMARKS}
+BENCHMARKS = {
+    **in_process.BENCHMARKS,
+    **analysis.BENCHMARKS,
+    **report_page.BENCHMARKS,
+    **verdicts.BENCHMARKS,
+}
 
 
 def main() -> None:
