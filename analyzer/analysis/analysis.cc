@@ -75,10 +75,9 @@ void Select(Analysis& analysis) {
     if (process.info().rank >= 0) contents.ranks.insert(process.info().rank);
     process.is_helper =
         helpers.IsHelperUnlessItUsesGpu(process.info()) && !process.used_gpu() && !selection.pid;
-    for (const auto& [device, account] : process.replay->ledger().accounts()) {
+    for (const auto& [device, account] : process.replay->ledger().accounts())
       contents.devices.insert(device);
-      if (selection.Includes(device)) process.accounts.emplace_back(device, &account);
-    }
+    process.SelectAccounts(selection);
   }
   std::erase_if(analysis.processes, [&selection](const ProcessAnalysis& process) {
     return !selection.Includes(process.info()) || (selection.device && process.accounts.empty());
@@ -106,9 +105,31 @@ ProcessAnalysis ProcessAnalysis::Unread(const Path& trace, const Selection& sele
   process.trace = trace;
   process.replay = std::make_unique<Replay>(selection.user_code);
   if (selection.until) process.replay->StopAt(*selection.until);
-  process.first_pass = std::make_unique<FirstPassObserver>(process.replay->ledger());
+  process.first_pass =
+      std::make_unique<FirstPassObserver>(process.replay->catalog(), process.replay->ledger());
   process.replay->set_observer(process.first_pass.get());
   return process;
+}
+
+void ProcessAnalysis::SelectAccounts(const Selection& selection) {
+  accounts.clear();
+  for (const auto& [device, account] : replay->ledger().accounts()) {
+    if (selection.Includes(device)) accounts.emplace_back(device, &account);
+  }
+}
+
+// A program that fails may still allocate as it cleans up, and so may its other threads.
+bool ProcessAnalysis::HasRecovered(const Account& account) const {
+  if (!account.last_out_of_memory) return false;
+  const bool has_exited = outcome.state == Outcome::kExited;
+  if (has_exited && outcome.exit_status.value_or(0) == 0)
+    return replay->ledger().last_serial() > account.last_out_of_memory->request.serial;
+  return account.has_retried_since || (!has_exited && account.has_succeeded_since);
+}
+
+bool ProcessAnalysis::has_failed() const {
+  return std::any_of(accounts.begin(), accounts.end(),
+                     [this](const auto& entry) { return HasFailedOn(*entry.second); });
 }
 
 bool ProcessAnalysis::used_gpu() const {

@@ -39,7 +39,14 @@ struct ProcessAnalysis {
   static ProcessAnalysis Unread(const Path& trace, const Selection& selection);
 
   const ProcessInfo& info() const { return replay->process(); }
+  void SelectAccounts(const Selection& selection);
   bool used_gpu() const;
+  // Whether it went on with its work after that device's last out-of-memory.
+  bool HasRecovered(const Account& account) const;
+  bool HasFailedOn(const Account& account) const {
+    return account.last_out_of_memory && !HasRecovered(account);
+  }
+  bool has_failed() const;                    // On any selected device.
   std::vector<RegionTotals> Regions() const;  // Of the selected devices.
 
   Path trace;

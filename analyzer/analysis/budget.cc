@@ -6,6 +6,7 @@
 #include "analysis/diff.h"
 #include "analysis/peaks.h"
 #include "analysis/process_device.h"
+#include "analysis/reserved.h"
 
 namespace vramtrace {
 namespace {
@@ -26,13 +27,25 @@ std::optional<BudgetFailure> WhyItProvesNothing(const Analysis& run) {
   return std::nullopt;
 }
 
+bool IsOver(const Budget& budget, uint64_t growth, uint64_t before) {
+  if (!budget.percent) return growth > budget.bytes;
+  return 100 * static_cast<double>(growth) > *budget.percent * static_cast<double>(before);
+}
+
 }  // namespace
 
 std::optional<BudgetFailure> CheckBudget(const Budget& budget, const Analysis& run) {
   const std::vector<DevicePeak> peaks = DevicePeaks(run);
-  if (peaks.empty() || peaks.front().bytes <= budget.bytes) return WhyItProvesNothing(run);
-  return BudgetFailure{BudgetFailure::kOverPeak, &run, nullptr, peaks.front().device,
-                       peaks.front().bytes};
+  if (!peaks.empty() && peaks.front().bytes > budget.bytes)
+    return BudgetFailure{BudgetFailure::kOverPeak, &run, nullptr, peaks.front().device,
+                         peaks.front().bytes};
+  for (const DevicePeak& peak : peaks) {
+    if (budget.counts_reserved && peak.device.is_gpu() && peak.reserved_bytes > budget.bytes &&
+        IsMuchUnused(peak.reserved_bytes, peak.bytes))
+      return BudgetFailure{BudgetFailure::kOverReserved, &run, nullptr, peak.device,
+                           peak.reserved_bytes};
+  }
+  return WhyItProvesNothing(run);
 }
 
 std::optional<BudgetFailure> CheckBudget(const Budget& budget, const Analysis& before,
@@ -46,13 +59,12 @@ std::optional<BudgetFailure> CheckBudget(const Budget& budget, const Analysis& b
     // How much is pinned at once depends on a data loader's timing, by more than a few percent. So
     // its share is taken of the run's highest peak.
     const bool varies = change.device.kind == DeviceKind::kPinned && !earlier.empty();
-    const uint64_t base = varies ? earlier.front().bytes : change.before;
-    const bool is_over = budget.percent ? 100 * static_cast<double>(change.growth()) >
-                                              *budget.percent * static_cast<double>(base)
-                                        : change.growth() > budget.bytes;
-    if (is_over)
+    if (IsOver(budget, change.growth(), varies ? earlier.front().bytes : change.before))
       return BudgetFailure{BudgetFailure::kOverGrowth, &after, nullptr, change.device,
                            change.growth()};
+    if (budget.counts_reserved && IsOver(budget, change.reserved_growth(), change.reserved_before))
+      return BudgetFailure{BudgetFailure::kOverReservedGrowth, &after, nullptr, change.device,
+                           change.reserved_growth()};
   }
   return std::nullopt;
 }

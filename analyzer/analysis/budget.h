@@ -13,11 +13,21 @@ struct Budget {
   std::string typed;  // As the user wrote it.
   uint64_t bytes = 0;
   std::optional<double> percent = {};  // Of the earlier run's peak. It takes the place of `bytes`.
+  bool counts_reserved = false;  // It also holds for reserved memory, where much of that is unused.
 };
 
 // Why a budget is not met. A run that proves nothing meets none.
 struct BudgetFailure {
-  enum Kind { kOverPeak, kOverGrowth, kEmpty, kIncomplete, kRunFailed, kOneRun };
+  enum Kind {
+    kOverPeak,
+    kOverGrowth,
+    kOverReserved,
+    kOverReservedGrowth,
+    kEmpty,
+    kIncomplete,
+    kRunFailed,
+    kOneRun
+  };
 
   Kind kind;
   const Analysis* run;

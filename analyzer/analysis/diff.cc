@@ -145,9 +145,12 @@ Diff Compare(const Analysis& before, const Analysis& after, GroupBy by) {
   }
   PutLikeliestFirst(diff.rows, diff.peak_after() >= diff.peak_before());
   for (const PeakChange& change : ComparePeaks(before, after)) {
-    if (change.growth() == 0 || !diff.after || change.device == diff.after->device) continue;
-    diff.other_growth = change;
-    break;
+    if (!diff.other_growth && change.growth() > 0 && diff.after &&
+        change.device != diff.after->device)
+      diff.other_growth = change;
+    if (after.selection.layer == Layer::kInUse &&
+        change.reserved_growth() > diff.reserved_growth.value_or(PeakChange()).reserved_growth())
+      diff.reserved_growth = change;
   }
   return diff;
 }

@@ -45,7 +45,8 @@ struct Diff {
   size_t unchanged = 0;
   size_t moved = 0;  // Of all that both runs have.
   bool is_one_run = false;
-  std::optional<PeakChange> other_growth = {};  // The largest on a device that is not compared.
+  std::optional<PeakChange> other_growth = {};     // The largest on a device that is not compared.
+  std::optional<PeakChange> reserved_growth = {};  // The largest on any device.
 };
 
 // Both analyses must outlive the result.

@@ -1,5 +1,6 @@
 // What the first pass over a process notes beside its ledger: how many changes there were, its
-// loop, and the blocks at an out-of-memory. The summary then seldom needs a second pass.
+// loops, what each stack's blocks did, and the blocks at an out-of-memory and at the peak of
+// reserved memory. The summary then seldom needs a second pass.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,9 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/loop_tracker.h"
+#include "analysis/recent_allocations.h"
+#include "analysis/reserved_peak.h"
+#include "analysis/stack_history.h"
 #include "replay/ledger.h"
 
 namespace vramtrace {
@@ -18,21 +21,32 @@ struct OomSnapshot {
   uint64_t request_us = 0;
   std::optional<DeviceSample> sample;
   std::vector<Block> blocks;  // In no order.
+
+  // The serials of the attempt that failed, from after the last complete work or failure. If no
+  // work was completed between the two, also those of the attempt before.
+  Span attempt = {};
+  Span attempt_before = {};
+  std::optional<uint64_t> rest_of_step = {};  // See RecentAllocations.
 };
 
 class FirstPassObserver : public LedgerObserver {
  public:
-  explicit FirstPassObserver(const Ledger& ledger) : ledger_(ledger) {}
+  FirstPassObserver(const Catalog& catalog, const Ledger& ledger)
+      : ledger_(ledger), tree_(catalog) {}
 
   void OnChange(const Change& change) override;
-  void OnMark(const Mark& /*mark*/) override { ++marks_; }
+  void OnMark(const Mark& mark) override;
+  void OnPass(const Event& event) override { loops_.BeginPass(event); }
 
   uint64_t changes() const { return changes_; }
   uint64_t marks() const { return marks_; }
   const LoopTracker& loops() const { return loops_; }
+  const StackHistories& histories() const { return histories_; }
 
   // Null if the device ran out too often for a snapshot to be taken each time.
   const OomSnapshot* LastOutOfMemory(Device device, const Account& at_end) const;
+  // Null if no allocator has had a cache there.
+  const ReservedPeak* FindReservedPeak(Device device) const;
 
  private:
   void TakeSnapshot(const Change& failure);
@@ -40,9 +54,14 @@ class FirstPassObserver : public LedgerObserver {
   const Ledger& ledger_;
   uint64_t changes_ = 0;
   uint64_t marks_ = 0;
+  CallTree tree_;
+  LoopTracker loops_{tree_};
+  StackHistories histories_{tree_, loops_};
+  RecentAllocations recent_;
+  std::vector<std::pair<Device, ReservedPeak>> reserved_peaks_;
   std::map<Device, OomSnapshot> snapshots_;
+  std::map<Device, Span> last_attempts_;
   uint64_t slots_scanned_ = 0;
-  LoopTracker loops_;
 };
 
 }  // namespace vramtrace

@@ -1,122 +1,182 @@
 #include "analysis/leaks.h"
 
 #include <algorithm>
-
-#include "analysis/second_pass.h"
+#include <cmath>
+#include <map>
 
 namespace vramtrace {
 namespace {
 
-// Less than this is within what rings and allocators add to a healthy process as it warms up.
-constexpr uint64_t kLeastHostGrowth = 16 << 20;
+constexpr uint64_t kMinorBytes = 4 << 20;
 
-struct Suspect {
-  Device device;
-  LineTotals at_end;
-};
+void AddPart(Leak& leak, const BlockSum& part) {
+  if (leak.parts.empty() || part.example.bytes > leak.largest.bytes) leak.largest = part.example;
+  leak.blocks += part.blocks;
+  leak.bytes += part.bytes;
+  leak.parts.push_back(part);
+}
 
-// Only a line that reached its highest well into the loop can have grown through it.
-std::vector<Suspect> Suspects(const ProcessAnalysis& process, const Loop& loop) {
-  const uint64_t early_us = loop.first_us + (loop.last_us - loop.first_us) / 4;
-  std::vector<Suspect> suspects;
-  for (const auto& [device, account] : process.accounts) {
-    for (const LineTotals& line : (*account)[Layer::kInUse].Lines()) {
-      if (line.high_us >= early_us) suspects.push_back({device, line});
-    }
+const Account* AccountOf(const ProcessAnalysis& process, Device device) {
+  for (const auto& [selected, account] : process.accounts) {
+    if (selected == device) return account;
   }
-  return suspects;
+  return nullptr;
 }
 
-StepHoldings FollowThroughSteps(const Analysis& analysis, const ProcessAnalysis& process,
-                                const Loop& loop) {
-  if (const StepHoldings* known = process.first_pass->loops().HoldingsIn(loop)) return *known;
-  StepHoldings holdings(loop);
-  ReplayAgain(analysis, process, [&holdings](const Change& change) {
-    if (change.line != nullptr) holdings.Add(UsageDelta::Of(change));
-  });
-  return holdings;
+// Beside a GPU the CPU may hold next to nothing, which does not make a few scalars there serious.
+bool IsMinor(const Leak& leak, const ProcessAnalysis& process) {
+  uint64_t peak = 0;
+  for (const auto& [device, account] : process.replay->ledger().accounts()) {
+    if (device == leak.device || !leak.device.has_priority())
+      peak = std::max(peak, account.peak_in_use());
+  }
+  return leak.bytes < kMinorBytes && 10 * leak.bytes < peak;
 }
 
-std::vector<Leak> Growing(const Analysis& analysis, const ProcessAnalysis& process,
-                          const Loop& loop) {
-  // A loop that only allocates, and that the program goes on from, fills a list of buffers.
-  if (!loop.frees && !loop.runs_to_end) return {};
-  const std::vector<Suspect> suspects = Suspects(process, loop);
-  if (suspects.empty()) return {};
-  const StepHoldings holdings = FollowThroughSteps(analysis, process, loop);
-  std::vector<Leak> leaks;
+// One row for each line, caller and loop.
+std::vector<Leak> JoinByLine(const ProcessAnalysis& process, const std::vector<Suspect>& suspects,
+                             Growth::Verdict verdict, TellingFrames& frames) {
+  struct Row {
+    Leak leak;
+    double bytes_per_step = 0;
+    uint64_t heaviest = 0;  // Of its stacks.
+  };
+  std::map<std::tuple<Device, SiteId, LeakKind, uint64_t, bool, std::string, uint64_t>, Row> rows;
   for (const Suspect& suspect : suspects) {
-    const Growth growth = holdings.GrowthOf(suspect.at_end);
-    if (!growth.BytesPerStep() || !growth.IsSteady()) continue;
-    const LineTotals& end = suspect.at_end;
-    // If a function freed the blocks as it returned, give what the line held in the last step.
-    const bool kept = end.live_bytes >= growth.last_bytes();
-    leaks.push_back({suspect.device, end.site, kept ? end.live_blocks : growth.last_blocks(),
-                     kept ? end.live_bytes : growth.last_bytes(), growth.BytesPerStep(),
-                     end.largest_shape});
+    const Growth& growth = suspect.growth;
+    const Block& example = suspect.blocks.front().example;
+    if (growth.verdict != verdict || AccountOf(process, example.device) == nullptr) continue;
+    const std::optional<TellingFrame> frame =
+        suspect.stack != nullptr ? frames.Of(*suspect.stack) : std::nullopt;
+    const Site caller = frame && frame->is_caller ? frame->site : Site();
+    Row& row =
+        rows[{example.device, example.site, suspect.kind,
+              growth.is_per_epoch ? growth.steps : growth.loop->turns.count(), growth.is_per_epoch,
+              caller.symbol.file, caller.has_line() ? caller.symbol.line : caller.offset}];
+    Leak& leak = row.leak;
+    const uint64_t before = leak.bytes;
+    for (const BlockSum& part : suspect.blocks) AddPart(leak, part);
+    row.bytes_per_step += suspect.bytes_per_step;
+    if (leak.bytes - before < row.heaviest) continue;
+    row.heaviest = leak.bytes - before;
+    leak.kind = suspect.kind;
+    leak.device = example.device;
+    leak.site = example.site;
+    leak.frame = frame;
+    leak.steps = growth.steps;
+    leak.is_per_epoch = growth.is_per_epoch;
+  }
+
+  std::vector<Leak> leaks;
+  for (auto& [key, row] : rows) {
+    Leak& leak = leaks.emplace_back(std::move(row.leak));
+    if (leak.frame && !leak.frame->is_caller && 10 * row.heaviest < 9 * leak.bytes)
+      leak.frame.reset();
+    leak.bytes_per_step =
+        static_cast<uint64_t>(std::clamp(std::round(row.bytes_per_step), 1.0, 1e19));
+    leak.is_minor = IsMinor(leak, process);
   }
   return leaks;
+}
+
+// Blocks that stay leave gaps between them, so the cache grows with a leak, and goes with it.
+void DropExplainedCaches(std::vector<Leak>& leaks) {
+  std::map<Device, uint64_t> leaked;
+  for (const Leak& leak : leaks) {
+    if (leak.kind != LeakKind::kReserved) leaked[leak.device] += leak.bytes;
+  }
+  std::erase_if(leaks, [&leaked](const Leak& leak) {
+    return leak.kind == LeakKind::kReserved && leak.bytes / 2 < leaked[leak.device];
+  });
+}
+
+// Garbage is left out: the collector comes before it fills the device, or it does not.
+void ForeseeFullDevices(const ProcessAnalysis& process, std::vector<Leak>& leaks) {
+  const auto loop_of = [](const Leak& leak) { return std::pair(leak.device, leak.is_per_epoch); };
+  std::map<std::pair<Device, bool>, uint64_t> rates;
+  for (const Leak& leak : leaks) {
+    if (leak.kind != LeakKind::kGarbage) rates[loop_of(leak)] += leak.bytes_per_step;
+  }
+  for (Leak& leak : leaks) {
+    const Account* account = AccountOf(process, leak.device);
+    if (leak.kind == LeakKind::kGarbage || account == nullptr) continue;
+    const std::optional<DeviceSample>& sample = account->footprint.fullest();
+    if (!sample || sample->capacity_bytes == 0) continue;
+    const uint64_t taken = (*account)[Layer::kDriver].totals().peak_bytes +
+                           account->footprint.remainder().value_or(Footprint::Remainder{}).bytes +
+                           sample->used_bytes - std::min(sample->used_bytes, sample->process_bytes);
+    leak.steps_until_full = (sample->capacity_bytes - std::min(sample->capacity_bytes, taken)) /
+                            std::max<uint64_t>(rates[loop_of(leak)], 1);
+  }
 }
 
 // Only for a native program that exited. Python frees in its teardown, which is not replayed, and a
 // program that was killed had no chance to free.
 void AddUnfreed(const ProcessAnalysis& process, std::vector<Leak>& leaks) {
   if (process.replay->sites().saw_python() || process.outcome.state != Outcome::kExited) return;
-  const std::vector<Leak> growing = leaks;
-  for (const auto& [device, account] : process.accounts) {
-    for (const LineTotals& line : (*account)[Layer::kInUse].Lines()) {
-      const auto is_line = [&line, on = device](const Leak& leak) {
-        return leak.device == on && leak.site == line.site;
-      };
-      if (line.live_bytes > 0 && std::none_of(growing.begin(), growing.end(), is_line)) {
-        leaks.push_back({device, line.site, line.live_blocks, line.live_bytes, std::nullopt,
-                         line.largest_shape});
-      }
-    }
+  std::map<std::pair<Device, SiteId>, BlockSums> lines;
+  process.replay->ledger().ForEachBlock([&](const Block& block) {
+    if (!IsInUse(block.role) || AccountOf(process, block.device) == nullptr) return;
+    const GroupIds ids(block.native_stack, block.shape != 0 ? ~uint64_t{block.shape} : block.bytes);
+    BlockSum& sum =
+        lines[{block.device, block.site}].try_emplace(ids, BlockSum{block}).first->second;
+    ++sum.blocks;
+    sum.bytes += block.bytes;
+  });
+  for (const Leak& leak : leaks) lines.erase({leak.device, leak.site});
+  for (const auto& [line, sums] : lines) {
+    Leak& leak = leaks.emplace_back(Leak{LeakKind::kUnfreed, line.first, line.second});
+    for (const auto& [ids, sum] : sums) AddPart(leak, sum);
   }
 }
 
-// The host is sampled by the clock, so the steps are taken to be equally long.
-std::optional<uint64_t> HostGrowth(const ProcessAnalysis& process, const Loop& loop) {
-  constexpr uint64_t kSlices = 1000;
-  if (loop.last_us <= loop.first_us) return std::nullopt;
-  const auto duration = static_cast<double>(loop.last_us - loop.first_us);
-  Growth growth(kSlices);
-  for (const HostSample& sample : process.replay->host_samples()) {
-    if (sample.time_us < loop.first_us || sample.time_us > loop.last_us) continue;
-    growth.Add(static_cast<uint64_t>(static_cast<double>(sample.time_us - loop.first_us) /
-                                     duration * kSlices),
-               sample.resident_bytes);
-  }
-  const uint64_t in_all = growth.BytesPerStep().value_or(0) * kSlices;
-  if (in_all < kLeastHostGrowth) return std::nullopt;
-  return std::max<uint64_t>(in_all / (loop.steps - 1), 1);
+void PutWorstFirst(std::vector<Leak>& leaks) {
+  std::stable_sort(leaks.begin(), leaks.end(),
+                   [](const Leak& a, const Leak& b) { return a.severity() > b.severity(); });
 }
 
 }  // namespace
 
-Leaks FindLeaks(const Analysis& analysis, const ProcessAnalysis& process) {
-  Leaks leaks{
-      &process, process.first_pass->loops().steps().MainLoop(process.replay->catalog()), {}, {}};
-  if (leaks.loop) {
-    leaks.lines = Growing(analysis, process, *leaks.loop);
-    leaks.host_bytes_per_step = HostGrowth(process, *leaks.loop);
-  }
+Leaks::Verdict Leaks::verdict() const {
+  if (alarm() != nullptr || host_bytes_per_step()) return kGrowing;
+  return steps > kFewestTurns && undecided.empty() && !host ? kNothingGrows : kCannotTell;
+}
+
+Leaks FindLeaks(const ProcessAnalysis& process, const UserCode& user_code) {
+  const Replay& replay = *process.replay;
+  const FirstPassObserver& first_pass = *process.first_pass;
+  const Suspects suspects = FindSuspects(replay, first_pass.loops(), first_pass.histories());
+  TellingFrames frames(replay, user_code, first_pass.histories(), suspects.all);
+
+  Leaks leaks{&process};
+  leaks.lines = JoinByLine(process, suspects.all, Growth::kSteady, frames);
+  leaks.undecided = JoinByLine(process, suspects.all, Growth::kUndecided, frames);
+  std::erase_if(leaks.undecided, [](const Leak& leak) { return leak.is_minor; });
+  DropExplainedCaches(leaks.lines);
+  ForeseeFullDevices(process, leaks.lines);
   AddUnfreed(process, leaks.lines);
-  std::stable_sort(leaks.lines.begin(), leaks.lines.end(),
-                   [](const Leak& a, const Leak& b) { return a.severity() > b.severity(); });
+  PutWorstFirst(leaks.lines);
+  PutWorstFirst(leaks.undecided);
+
+  if (const Loop* loop = suspects.main_loop) {
+    leaks.steps = loop->turns.count();
+    leaks.host = FindHostGrowth(replay.host_samples(), *loop, first_pass.loops());
+  } else if (!leaks.lines.empty() && leaks.lines.front().grows()) {
+    leaks.steps = leaks.lines.front().steps;
+  }
   return leaks;
 }
 
 std::vector<Leaks> FindLeaks(const Analysis& analysis) {
   std::vector<Leaks> all;
   for (const ProcessAnalysis& process : analysis.processes) {
-    if (!process.is_helper && process.info().pid != 0) all.push_back(FindLeaks(analysis, process));
+    if (process.info().pid != 0) all.push_back(FindLeaks(process, analysis.selection.user_code));
   }
   const auto worst = [](const Leaks& leaks) {
     return std::tuple(
+        leaks.verdict() == Leaks::kGrowing, !leaks.process->is_helper,
         leaks.lines.empty() ? std::nullopt : std::optional(leaks.lines.front().severity()),
-        leaks.host_bytes_per_step, leaks.process->used_gpu());
+        leaks.host_bytes_per_step(), leaks.process->used_gpu());
   };
   std::stable_sort(all.begin(), all.end(),
                    [&worst](const Leaks& a, const Leaks& b) { return worst(a) > worst(b); });

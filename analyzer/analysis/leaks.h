@@ -1,4 +1,4 @@
-// What grows with every step, and what is never freed?
+// What grows with a program's steps, and what is never freed?
 #pragma once
 
 #include <cstdint>
@@ -7,32 +7,58 @@
 #include <vector>
 
 #include "analysis/analysis.h"
+#include "analysis/host_growth.h"
+#include "analysis/telling_frame.h"
 
 namespace vramtrace {
 
+// The blocks of one line that stay, and none of its others.
 struct Leak {
-  auto severity() const {
-    return std::tuple(bytes_per_step.has_value(), device.has_priority(), bytes_per_step, bytes);
-  }
+  bool grows() const { return kind != LeakKind::kUnfreed; }
+  bool is_alarm() const { return grows() && !is_minor; }
+  auto severity() const { return std::tuple(is_alarm(), grows(), device.has_priority(), bytes); }
 
+  LeakKind kind = LeakKind::kGrowing;
   Device device;
   SiteId site = 0;
+  std::optional<TellingFrame> frame = {};
   uint64_t blocks = 0;
   uint64_t bytes = 0;
-  std::optional<uint64_t> bytes_per_step;  // Empty if it is only never freed.
-  uint32_t shape = 0;                      // Of the line's largest block.
+  Block largest = {};
+  std::vector<BlockSum> parts = {};  // By stack and shape.
+
+  // These are for the loop that it grows with.
+  uint64_t bytes_per_step = 0;
+  uint64_t steps = 0;
+  bool is_per_epoch = false;  // That loop goes round another.
+  // With all that grows on the device in that loop. Empty if the capacity is not known.
+  std::optional<uint64_t> steps_until_full = {};
+  bool is_minor = false;
 };
 
 struct Leaks {
+  enum Verdict { kNothingGrows, kCannotTell, kGrowing };
+
+  const Leak* alarm() const {
+    return !lines.empty() && lines.front().is_alarm() ? &lines.front() : nullptr;
+  }
+  std::optional<uint64_t> host_bytes_per_step() const {
+    return host && host->is_certain ? std::optional(host->bytes_per_step) : std::nullopt;
+  }
+  Verdict verdict() const;
+  // A helper is shown only if it leaks.
+  bool is_shown() const { return !process->is_helper || verdict() == kGrowing; }
+
   const ProcessAnalysis* process;
-  std::optional<Loop> loop;
-  std::vector<Leak> lines;  // Those that grow first, and the worst first.
-  std::optional<uint64_t> host_bytes_per_step;
+  std::optional<uint64_t> steps = {};  // Of the main loop.
+  std::vector<Leak> lines = {};        // The worst first.
+  std::vector<Leak> undecided = {};    // They have gained, but too seldom to tell. None is minor.
+  std::optional<HostGrowth> host = {};
 };
 
-Leaks FindLeaks(const Analysis& analysis, const ProcessAnalysis& process);
+Leaks FindLeaks(const ProcessAnalysis& process, const UserCode& user_code);
 
-// Of every process but the helpers, the worst first.
+// Of every process, the worst first.
 std::vector<Leaks> FindLeaks(const Analysis& analysis);
 
 }  // namespace vramtrace

@@ -10,7 +10,7 @@
 namespace vramtrace {
 
 struct Moment {
-  enum Kind { kEnd, kPeak, kOutOfMemory, kAfter, kClock };
+  enum Kind { kEnd, kPeak, kOutOfMemory, kAfter, kClock, kReservedPeak };
 
   Kind kind = kEnd;
   uint64_t microseconds = 0;  // kAfter: since the process's start. kClock: since local midnight.
@@ -33,7 +33,6 @@ struct RunExtent {
 std::optional<RunExtent> KeepThoseRunningAt(Analysis& analysis, const Moment& moment);
 
 // Lets one device's changes through, up to and including a moment.
-// Lets one device's changes through, up to and including a moment.
 class MomentCutoff {
  public:
   MomentCutoff(const Moment& moment, const ProcessAnalysis& process, Device device, Layer layer);
@@ -49,6 +48,7 @@ class MomentCutoff {
   Device device_;
   Layer layer_;
   const Account& at_end_;
+  const ReservedPeak* reserved_peak_;
   uint64_t deadline_us_;
   uint64_t time_us_ = 0;
   std::optional<DeviceSample> sample_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/loop_chooser.h"
 #include "replay/segment_map.h"
 
 namespace vramtrace {
@@ -12,23 +13,80 @@ constexpr uint64_t kLeeway = 32 << 20;
 
 uint64_t Less(uint64_t a, uint64_t b) { return a - std::min(a, b); }
 
+// Whether the work would have fitted in `room`, had the free bytes been in one piece. With no
+// earlier step to go by, it would if it had much room to go on in.
+bool FitsIfPacked(const OutOfMemory& at, uint64_t room) {
+  if (at.step_bytes) return *at.step_bytes <= room;
+  const uint64_t so_far = at.in_use_bytes + at.request.bytes;
+  return so_far + std::min(at.attempt_bytes.value_or(0) / 4, room / 5) <= room;
+}
+
 OutOfMemory::Cause CauseOf(const OutOfMemory& at) {
   const uint64_t wanted = at.request.bytes;
   if (at.capacity && wanted > *at.capacity) return OutOfMemory::kHugeRequest;
-  if (at.cached_bytes >= wanted && at.largest_gap.value_or(0) < wanted)
-    return OutOfMemory::kFragmentation;
-  if (!at.capacity) return OutOfMemory::kLiveBlocks;
-  const uint64_t ours = at.in_use_bytes + at.cached_bytes + at.unexplained_bytes.value_or(0);
+
+  const uint64_t reserved = at.in_use_bytes + at.cached_bytes;
   const uint64_t others = at.others_bytes.value_or(0);
-  const uint64_t room_if_alone = Less(*at.capacity, ours);
-  const uint64_t room = Less(room_if_alone, others);
-  if (room >= wanted + kLeeway) return OutOfMemory::kLimit;
+  const uint64_t free_if_alone =
+      Less(at.capacity.value_or(0), reserved + at.unexplained_bytes.value_or(0));
+  const uint64_t free = Less(free_if_alone, others);
+  const bool fits = FitsIfPacked(at, reserved + free);
+  // An allocator that has a large enough gap and does not use it keeps it for someone else.
+  const bool is_lent = at.request.role != Role::kDirect && at.request.api != Api::kPool &&
+                       (at.largest_gap >= wanted || 2 * (at.cache.bytes[Cache::kGraphPools] +
+                                                         at.cache.bytes[Cache::kOtherStreams]) >
+                                                        at.cached_bytes);
+  const OutOfMemory::Cause in_cache =
+      is_lent ? OutOfMemory::kOtherPool : OutOfMemory::kFragmentation;
+  if (at.cached_bytes >= wanted && fits && (is_lent || at.largest_gap.value_or(0) < wanted))
+    return in_cache;
+  if (!at.capacity) return OutOfMemory::kLiveBlocks;
+  if (free >= wanted + kLeeway) return OutOfMemory::kLimit;
+
   // Other processes or the cache are the cause only if they hold a fair share of the device.
   const auto is_large = [&at](uint64_t bytes) { return bytes >= *at.capacity / 10; };
-  if (room_if_alone >= wanted && is_large(others)) return OutOfMemory::kOtherProcesses;
-  const bool fits_if_packed = room + at.cached_bytes >= wanted;
-  return fits_if_packed && is_large(at.cached_bytes) ? OutOfMemory::kFragmentation
-                                                     : OutOfMemory::kLiveBlocks;
+  if (free_if_alone >= wanted && is_large(others)) return OutOfMemory::kOtherProcesses;
+  return fits && is_large(at.cached_bytes) ? in_cache : OutOfMemory::kLiveBlocks;
+}
+
+uint64_t BytesFrom(const std::vector<Block>& blocks, Span serials) {
+  uint64_t bytes = 0;
+  for (const Block& block : blocks) {
+    if (IsInUse(block.role) && block.serial > serials.first && block.serial <= serials.last)
+      bytes += block.bytes;
+  }
+  return bytes;
+}
+
+// A loop with no optimizer, backward pass or mark completes its work with each turn.
+void AddAttempts(OutOfMemory& at) {
+  const FirstPassObserver& first_pass = *at.snapshot.process->first_pass;
+  const OomSnapshot* kept = first_pass.LastOutOfMemory(at.snapshot.device, *at.snapshot.account);
+  if (kept == nullptr) return;
+  if (kept->rest_of_step) at.step_bytes = at.in_use_bytes + at.request.bytes + *kept->rest_of_step;
+  at.earlier_attempt_bytes =
+      kept->attempt_before.first == 0 ? 0 : BytesFrom(at.snapshot.blocks, kept->attempt_before);
+
+  Span attempt = kept->attempt;
+  const LoopChooser loops(first_pass.loops());
+  const Loop* loop = loops.main();
+  if (loop != nullptr && !IsExplicit(*loop) && loop->turns.CountAt(attempt.last) > 0)
+    attempt.first =
+        std::max(attempt.first, loop->turns.StartOf(loop->turns.CountAt(attempt.last)) - 1);
+  if (attempt.first > 0) at.attempt_bytes = BytesFrom(at.snapshot.blocks, attempt);
+}
+
+void AddBulkUpdate(OutOfMemory& at) {
+  const std::string_view prefix = Frameworks()[at.request.framework].bulk_update_prefix;
+  const std::vector<StackEntry> frames =
+      at.replay().catalog().PythonStack(at.request.python_stack).frames;
+  if (prefix.empty() || frames.empty() || !frames.front().symbol.function.starts_with(prefix))
+    return;
+  at.bulk_update_bytes = at.request.bytes;
+  for (const Block& block : at.snapshot.blocks) {
+    if (IsInUse(block.role) && block.python_stack == at.request.python_stack)
+      at.bulk_update_bytes += block.bytes;
+  }
 }
 
 // From the last sample before the failure, or else the run's fullest.
@@ -53,11 +111,12 @@ OutOfMemory ExplainOutOfMemory(Snapshot snapshot) {
   at.holders = at.snapshot.Sum(Layer::kInUse, GroupBy::kLine);
   at.in_use_bytes = at.snapshot.Total(Layer::kInUse).bytes;
   at.cached_bytes = Less(at.snapshot.Total(Layer::kDriver).bytes, at.in_use_bytes);
-  const auto lacks_address = [](const Block& block) {
-    return block.role == Role::kSegment && !IsSegmentWithAddress(block);
-  };
-  if (std::none_of(blocks.begin(), blocks.end(), lacks_address))
+  if (std::none_of(blocks.begin(), blocks.end(), IsMappedSegment))
     at.largest_gap = SegmentMap(blocks).LargestGap();
+  at.cache = SplitCache(blocks, at.request.stream);
+  at.has_recovered = at.snapshot.process->HasRecovered(account);
+  AddAttempts(at);
+  AddBulkUpdate(at);
   AddDriversFigures(at);
   at.cause = CauseOf(at);
   at.blames_request = at.cause == OutOfMemory::kHugeRequest || at.request.bytes > at.in_use_bytes;

@@ -57,16 +57,16 @@ std::vector<Excess> FindExcess(const ProcessDevice& heaviest, const ProcessDevic
   return excess;
 }
 
-ProcessDevice Foremost(const std::vector<ProcessDevice>& members) {
-  const auto weight = [](const ProcessDevice& member) {
-    return std::pair(member.account->out_of_memory > 0, member.peak());
+}  // namespace
+
+ProcessDevice RankComparison::Foremost(const ProcessAnalysis* leaking) const {
+  const auto weight = [leaking](const ProcessDevice& member) {
+    return std::tuple(member.process->has_failed(), member.process == leaking, member.peak());
   };
   return *std::max_element(
       members.begin(), members.end(),
       [&weight](const ProcessDevice& a, const ProcessDevice& b) { return weight(a) < weight(b); });
 }
-
-}  // namespace
 
 std::optional<RankComparison> CompareRanks(const Analysis& analysis) {
   const std::vector<ProcessDevice> members = Members(analysis);
@@ -84,8 +84,7 @@ std::optional<RankComparison> CompareRanks(const Analysis& analysis) {
   const ProcessDevice typical =
       *std::find_if(by_peak.begin(), by_peak.end(),
                     [median](const ProcessDevice& c) { return c.peak() == median; });
-  return RankComparison{members, by_peak.front(), typical, Foremost(members),
-                        FindExcess(by_peak.front(), typical)};
+  return RankComparison{members, by_peak.front(), typical, FindExcess(by_peak.front(), typical)};
 }
 
 }  // namespace vramtrace

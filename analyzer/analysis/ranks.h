@@ -17,11 +17,12 @@ struct Excess {
 };
 
 struct RankComparison {
+  // The one to look at first: one that ran out of memory, or else that one, or else the heaviest.
+  ProcessDevice Foremost(const ProcessAnalysis* leaking) const;
+
   std::vector<ProcessDevice> members;  // By rank, each on its heaviest device.
   ProcessDevice heaviest;
-  ProcessDevice typical;  // The median.
-  // The one to look at first: one that ran out of memory, though another may have held more.
-  ProcessDevice foremost;
+  ProcessDevice typical;       // The median.
   std::vector<Excess> excess;  // The lines that hold more in the heaviest, worst first.
 };
 

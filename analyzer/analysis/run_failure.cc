@@ -28,7 +28,7 @@ std::optional<RunFailure> FindFailure(const Run& run,
                                       const std::vector<ProcessAnalysis>& processes) {
   for (const ProcessAnalysis& process : processes) {
     for (const auto& [device, account] : process.replay->ledger().accounts()) {
-      if (account.out_of_memory > 0) return RunFailure{device};
+      if (process.HasFailedOn(account)) return RunFailure{device};
     }
   }
   const std::vector<int> statuses = ExitStatuses(run.folder);

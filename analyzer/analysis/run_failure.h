@@ -17,8 +17,8 @@ struct RunFailure {
   int32_t rank = -1;  // Of the process with that status, or -1 for the command.
 };
 
-// Any process may have run out of memory, but only the status of the command and of each rank
-// counts, not that of their workers. A status that was not recorded counts as 0.
+// Any process may have run out of memory for good, but only the status of the command and of each
+// rank counts, not that of their workers. A status that was not recorded counts as 0.
 std::optional<RunFailure> FindFailure(const Run& run,
                                       const std::vector<ProcessAnalysis>& processes);
 

@@ -32,7 +32,7 @@ std::vector<Advice> Advise(const Stats& stats, std::map<SiteId, FrameworkId> res
   if (stats.fragmentation > kFragmented)
     advice.push_back({Advice::kFragmented, reserver, framework});
   if (stats.utilisation > kNearlyFull) advice.push_back({Advice::kNearlyFull, holder});
-  if (stats.utilisation && stats.utilisation < kMostlyIdle)
+  if (stats.reservation && stats.reservation < kMostlyIdle)
     advice.push_back({Advice::kMostlyIdle, holder});
   if (stats.unused > kMuchUnused) advice.push_back({Advice::kMuchUnused, reserver, framework});
   return advice;
@@ -43,9 +43,11 @@ std::vector<Advice> Advise(const Stats& stats, std::map<SiteId, FrameworkId> res
 Stats FindStats(const Analysis& analysis, const ProcessDevice& device,
                 const std::optional<Moment>& moment) {
   const Account& account = *device.account;
-  Stats stats{
-      device, AllocatorStats(!account[Layer::kFramework].used()),
-      moment.value_or(Moment{account.last_out_of_memory ? Moment::kOutOfMemory : Moment::kPeak})};
+  std::optional<Reserved> split = SplitReserved(*device.process, device.device);
+  const Moment::Kind peak = split && split->has_own_peak() ? Moment::kReservedPeak : Moment::kPeak;
+  Stats stats{device, AllocatorStats(!account[Layer::kFramework].used()),
+              moment.value_or(Moment{account.last_out_of_memory ? Moment::kOutOfMemory : peak})};
+  stats.reserved = std::move(split);
   AllocatorStats at_ratios = stats.counters;
   MomentCutoff until_counters(moment.value_or(Moment()), *device.process, device.device,
                               Layer::kInUse);

@@ -8,6 +8,7 @@
 
 #include "analysis/moment.h"
 #include "analysis/process_device.h"
+#include "analysis/reserved.h"
 #include "replay/allocator_stats.h"
 
 namespace vramtrace {
@@ -32,11 +33,12 @@ struct Stats {
   std::optional<double> utilisation = {};
   std::optional<double> reservation = {};
   std::optional<double> unused = {};
+  std::optional<Reserved> reserved = {};  // Of the whole run.
   std::vector<Advice> advice = {};
 };
 
 // Counters run up to `moment`. Ratios are taken at it too or, if there is none, where the device
-// ran out or else at its peak.
+// ran out, or else at its peak: that of reserved memory, if that is another.
 Stats FindStats(const Analysis& analysis, const ProcessDevice& device,
                 const std::optional<Moment>& moment);
 

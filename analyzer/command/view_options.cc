@@ -75,6 +75,14 @@ bool ViewOptions::Parse() {
   return true;
 }
 
+std::optional<Budget> ViewOptions::BudgetOf(const std::optional<std::string>& text,
+                                            BudgetForm form) const {
+  if (!text) return std::nullopt;
+  Budget budget = ParseBudget(*text, form);
+  budget.counts_reserved = !layer_;
+  return budget;
+}
+
 void ViewOptions::RequireMarkOnly(std::string_view view) const {
   if (!moment || moment->kind == Moment::kEnd) return;
   throw Error("{} takes only a mark for --at; for the blocks then, try: vramtrace live --at {}",

@@ -8,6 +8,7 @@
 #include "analysis/group_key.h"
 #include "command/command_line.h"
 #include "command/load.h"
+#include "format/budget.h"
 
 namespace vramtrace {
 
@@ -41,6 +42,9 @@ class ViewOptions {
 
   Run FindRun() const { return FindNamedRun(run_); }
   Analysis Load() const { return vramtrace::Load(FindRun(), selection, moment); }
+
+  // With no --layer, it holds for reserved memory too.
+  std::optional<Budget> BudgetOf(const std::optional<std::string>& text, BudgetForm form) const;
 
   Selection selection;
   std::optional<Moment> moment;

@@ -44,6 +44,13 @@ std::optional<std::string> FormatBudgetFailure(const Budget& budget,
     case BudgetFailure::kOverGrowth:
       return fmt::format("the peak grew by {} on {}, which is over {}", FormatBytes(failure->bytes),
                          failure->device.Name(), Printable(budget.typed));
+    case BudgetFailure::kOverReserved:
+      return fmt::format("{} was reserved on {}, which is over {}", FormatBytes(failure->bytes),
+                         failure->device.Name(), Printable(budget.typed));
+    case BudgetFailure::kOverReservedGrowth:
+      return fmt::format("reserved memory grew by {} on {}, which is over {}",
+                         FormatBytes(failure->bytes), failure->device.Name(),
+                         Printable(budget.typed));
     case BudgetFailure::kEmpty:
       return run + " has no allocations, so it proves nothing";
     case BudgetFailure::kIncomplete:

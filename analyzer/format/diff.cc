@@ -38,6 +38,11 @@ std::vector<std::string> ComparisonNotes(const Diff& diff) {
     if (const std::optional<RunFailure>& failure = run->failure)
       notes.push_back(fmt::format("the {} run {}", name, FormatRunFailure(*failure)));
   }
+  if (const std::optional<PeakChange>& reserved = diff.reserved_growth) {
+    notes.push_back(fmt::format(
+        "reserved memory grew: {}; --layer driver compares its lines",
+        FormatPeaks(reserved->device.Name(), reserved->reserved_before, reserved->reserved_after)));
+  }
   if (const std::optional<PeakChange>& other = diff.other_growth) {
     notes.push_back(fmt::format("{}; --device {} compares its lines",
                                 FormatPeaks(other->device.Name(), other->before, other->after),

@@ -82,6 +82,7 @@ Moment ParseMoment(const std::string& text) {
 }
 
 std::string MomentName(const Moment& moment) {
+  if (moment.kind == Moment::kReservedPeak) return "peak of reserved memory";
   return moment.typed.empty() ? std::string(kMomentNames.at(moment.kind)) : moment.typed;
 }
 

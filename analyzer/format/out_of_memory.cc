@@ -6,10 +6,14 @@
 
 #include "format/groups.h"
 #include "format/names.h"
+#include "format/reserved.h"
+#include "format/table.h"
 #include "format/text.h"
 
 namespace vramtrace {
 namespace {
+
+constexpr size_t kAttemptsShown = 4;
 
 std::string FormatDeviceUse(const OutOfMemory& at) {
   std::string text = FormatBytes(at.in_use_bytes) + " in use";
@@ -27,17 +31,26 @@ std::string FormatDeviceUse(const OutOfMemory& at) {
   return at.capacity ? fmt::format("of {}: {}", FormatBytes(*at.capacity), text) : text;
 }
 
+std::string FormatRequestPlace(const Block& request, const Replay& replay) {
+  const std::string place = FormatPlace(request.site, replay);
+  if (request.api != Api::kPool) return place;
+  return fmt::format("{}; {} was out of memory", place,
+                     Printable(replay.sites().names()[request.name]));
+}
+
 std::string FormatRequest(const OutOfMemory& verdict) {
   const Replay& replay = verdict.replay();
   const Block& request = verdict.request;
   const std::string shape = FormatShape(replay.catalog().FindShape(request.shape));
-  const std::string pool =
-      request.api != Api::kPool
-          ? ""
-          : fmt::format("; {} was out of memory", Printable(replay.sites().names()[request.name]));
-  return fmt::format("  wanted {}{} at {}{}  {}\n", FormatBytes(request.bytes),
-                     shape.empty() ? "" : " for " + shape, FormatPlace(request.site, replay), pool,
+  return fmt::format("  wanted {}{} at {}  {}\n", FormatBytes(request.bytes),
+                     shape.empty() ? "" : " for " + shape, FormatRequestPlace(request, replay),
                      Printable(replay.sites()[request.site].source));
+}
+
+std::vector<Failure> AttemptsOf(const Account& account) {
+  std::vector<Failure> attempts = account.earlier_out_of_memory;
+  if (account.last_out_of_memory) attempts.push_back(*account.last_out_of_memory);
+  return attempts;
 }
 
 }  // namespace
@@ -56,6 +69,8 @@ std::string FormatCause(const OutOfMemory& verdict) {
       return "fragmentation: there are enough free bytes, but not in one piece" +
              (helps ? fmt::format("; try {}", framework.fragmentation_setting) : "");
     }
+    case OutOfMemory::kOtherPool:
+      return "there is enough free memory, but the allocator keeps it for another pool or stream";
     case OutOfMemory::kOtherProcesses:
       return verdict.unexplained_bytes
                  ? "other processes hold much of the device"
@@ -74,23 +89,101 @@ std::string FormatCause(const OutOfMemory& verdict) {
                           : "live blocks, as far as the trace tells: the device was not sampled";
 }
 
+std::vector<std::string> FormatFindings(const OutOfMemory& verdict) {
+  const Replay& replay = verdict.replay();
+  const Cache& cache = verdict.cache;
+  std::vector<std::string> findings;
+  if (verdict.attempt_bytes) {
+    findings.push_back(fmt::format("{} was in use before this attempt began, and it added {}",
+                                   FormatBytes(verdict.in_use_bytes - *verdict.attempt_bytes),
+                                   FormatBytes(*verdict.attempt_bytes)));
+  }
+  const bool is_in_cache =
+      verdict.cause == OutOfMemory::kFragmentation || verdict.cause == OutOfMemory::kOtherPool;
+  const bool could_be_cache =
+      verdict.cause == OutOfMemory::kLiveBlocks && verdict.cached_bytes >= verdict.request.bytes;
+  if (verdict.step_bytes && (is_in_cache || verdict.cause == OutOfMemory::kLiveBlocks)) {
+    findings.push_back(fmt::format("going by an earlier step, this one needs about {} in use",
+                                   FormatBytes(*verdict.step_bytes)));
+  } else if (is_in_cache || could_be_cache) {
+    findings.emplace_back(is_in_cache ? "this request would have fitted; no earlier step shows "
+                                        "whether the rest of the work would"
+                                      : "the cache's gaps would have served this request, but left "
+                                        "little for the rest of the work");
+  }
+
+  if (verdict.cause == OutOfMemory::kFragmentation && !cache.split_segments.empty()) {
+    const PinnedSegment& worst = cache.split_segments.front();
+    findings.push_back(FormatPin(worst, replay) + "  " +
+                       Printable(replay.sites()[worst.pin.site].source));
+  }
+  const Cache::Reason reason = cache.main_reason();
+  if (verdict.cause == OutOfMemory::kOtherPool &&
+      (reason == Cache::kGraphPools || reason == Cache::kOtherStreams)) {
+    const auto [bytes, part] = CacheParts(cache, replay).front();
+    findings.insert(findings.end(), {fmt::format("{} is {}", FormatBytes(bytes), part),
+                                     FormatCacheAdvice(cache, reason)});
+  }
+  if (verdict.earlier_attempt_bytes >= std::max(verdict.request.bytes, verdict.in_use_bytes / 10)) {
+    findings.push_back(
+        fmt::format("the attempt that failed before still holds {}{}",
+                    FormatBytes(verdict.earlier_attempt_bytes),
+                    verdict.request.python_stack != 0
+                        ? ": if this one runs in its `except`, retry after that block"
+                        : ""));
+  }
+  if (verdict.bulk_update_bytes > 0) {
+    findings.push_back(fmt::format(
+        "{} of this is a temporary copy of all parameters, not state: give the optimizer {}",
+        FormatBytes(verdict.bulk_update_bytes),
+        Frameworks()[verdict.request.framework].bulk_update_setting));
+  }
+  return findings;
+}
+
+std::string FormatRecovery(const OutOfMemory& verdict, Style style) {
+  const Account& account = *verdict.snapshot.account;
+  const Replay& replay = verdict.replay();
+  std::vector<Failure> attempts = AttemptsOf(account);
+  if (attempts.size() > kAttemptsShown)
+    attempts.erase(attempts.begin() + kAttemptsShown - 1, attempts.end() - 1);
+  Rows rows = {{"after", "in use", "wanted", "for", "line"}};
+  for (const Failure& attempt : attempts) {
+    const Block& request = attempt.request;
+    rows.push_back(
+        {FormatDuration(request.allocated_us), FormatBytes(attempt.in_use_bytes),
+         FormatBytes(request.bytes), FormatShape(replay.catalog().FindShape(request.shape)),
+         FormatRequestPlace(request, replay), Printable(replay.sites()[request.site].source)});
+  }
+  DropEmptyColumns(rows);
+  const std::string title =
+      fmt::format("recovered: {} failed for lack of memory on {}, and the program went on",
+                  FormatCount(verdict.count, "attempt"), verdict.snapshot.device.Name());
+  return fmt::format("{}\n{}  cause{}: {}\n", style.Note(title), FormatTable(rows, 3),
+                     verdict.count > 1 ? " of the last" : "", FormatCause(verdict));
+}
+
 std::string FormatOutOfMemory(const OutOfMemory& verdict, size_t line_limit, Style style) {
   const Snapshot& snapshot = verdict.snapshot;
   const std::string title = fmt::format(
-      "OUT OF MEMORY on {}, {} in{}", snapshot.device.Name(), FormatDuration(snapshot.time_us),
-      verdict.count > 1 ? "; the last of " + FormatCount(verdict.count) : "");
+      "OUT OF MEMORY on {}, {} in{}{}", snapshot.device.Name(), FormatDuration(snapshot.time_us),
+      verdict.count > 1 ? "; the last of " + FormatCount(verdict.count) : "",
+      verdict.has_recovered ? "; the program recovered" : "");
   const std::string request = FormatRequest(verdict);
   const std::string holders = FormatGroups(snapshot, verdict.holders, GroupBy::kLine, line_limit);
-  return fmt::format("{}\n  cause: {}\n  {}\n{}", style.Alarm(title), FormatCause(verdict),
-                     FormatDeviceUse(verdict),
-                     verdict.blames_request ? request + holders : holders + request);
+  std::string text = fmt::format("{}\n  cause: {}\n  {}\n{}",
+                                 verdict.has_recovered ? style.Note(title) : style.Alarm(title),
+                                 FormatCause(verdict), FormatDeviceUse(verdict),
+                                 verdict.blames_request ? request + holders : holders + request);
+  for (const std::string& finding : FormatFindings(verdict)) text += "  " + finding + '\n';
+  return text;
 }
 
 json::Json OutOfMemoryJson(const OutOfMemory& verdict) {
   using json::Json;
   using json::OrNull;
-  constexpr std::array kCauses = {"live_blocks", "huge_request", "fragmentation", "other_processes",
-                                  "limit"};
+  constexpr std::array kCauses = {"live_blocks",     "huge_request", "fragmentation",
+                                  "other_processes", "limit",        "other_pool"};
   const Snapshot& snapshot = verdict.snapshot;
   const Replay& replay = verdict.replay();
   Json holders = Json::array();
@@ -98,20 +191,38 @@ json::Json OutOfMemoryJson(const OutOfMemory& verdict) {
     holders.push_back(json::With(json::Place(replay.sites()[group.largest.site]),
                                  {{"blocks", group.blocks}, {"bytes", group.bytes}}));
   }
+  Json attempts = Json::array();
+  for (const Failure& attempt : AttemptsOf(*snapshot.account)) {
+    const Block& request = attempt.request;
+    Json& entry = attempts.emplace_back(Json{{"time_us", request.allocated_us},
+                                             {"bytes", request.bytes},
+                                             {"in_use_bytes", attempt.in_use_bytes}});
+    entry.update(json::Tensor(replay.catalog().FindShape(request.shape)));
+    entry.update(json::Place(replay.sites()[request.site]));
+  }
   Json row = json::Whose(*snapshot.process, snapshot.device);
   row.update({{"cause", kCauses.at(verdict.cause)},
+              {"recovered", verdict.has_recovered},
               {"count", verdict.count},
               {"time_us", snapshot.time_us},
               {"bytes", verdict.request.bytes}});
   row.update(json::Tensor(replay.catalog().FindShape(verdict.request.shape)));
   row.update(json::Place(replay.sites()[verdict.request.site]));
-  row.update({{"in_use_bytes", verdict.in_use_bytes},
-              {"cached_bytes", verdict.cached_bytes},
-              {"largest_gap_bytes", OrNull(verdict.largest_gap)},
-              {"unexplained_bytes", OrNull(verdict.unexplained_bytes)},
-              {"others_bytes", OrNull(verdict.others_bytes)},
-              {"capacity_bytes", OrNull(verdict.capacity)},
-              {"holders", std::move(holders)}});
+  row.update(
+      {{"in_use_bytes", verdict.in_use_bytes},
+       {"cached_bytes", verdict.cached_bytes},
+       {"largest_gap_bytes", OrNull(verdict.largest_gap)},
+       {"unexplained_bytes", OrNull(verdict.unexplained_bytes)},
+       {"others_bytes", OrNull(verdict.others_bytes)},
+       {"capacity_bytes", OrNull(verdict.capacity)},
+       {"before_attempt_bytes", OrNull(verdict.attempt_bytes.has_value(),
+                                       verdict.in_use_bytes - verdict.attempt_bytes.value_or(0))},
+       {"attempt_bytes", OrNull(verdict.attempt_bytes)},
+       {"earlier_attempt_bytes", verdict.earlier_attempt_bytes},
+       {"step_bytes", OrNull(verdict.step_bytes)},
+       {"cache", CacheJson(verdict.cache, replay)},
+       {"attempts", std::move(attempts)},
+       {"holders", std::move(holders)}});
   return row;
 }
 

@@ -10,6 +10,11 @@
 namespace vramtrace {
 
 std::string FormatCause(const OutOfMemory& verdict);
+// What else is known of why, and what to change: one sentence each.
+std::vector<std::string> FormatFindings(const OutOfMemory& verdict);
+
+// For one that the program recovered from: its attempts, and no alarm.
+std::string FormatRecovery(const OutOfMemory& verdict, Style style);
 
 // With at most `line_limit` of the lines that held the memory.
 std::string FormatOutOfMemory(const OutOfMemory& verdict, size_t line_limit, Style style);

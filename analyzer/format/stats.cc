@@ -12,6 +12,7 @@
 #include "format/moment.h"
 #include "format/names.h"
 #include "format/notes.h"
+#include "format/reserved.h"
 #include "format/table.h"
 #include "format/text.h"
 
@@ -76,6 +77,17 @@ std::string FormatAdvice(const Advice& advice, const Replay& replay) {
                                      : fmt::format("call {} after that", framework.release_call));
 }
 
+// The advice for fragmentation says what that for split segments would.
+std::vector<std::string> AllAdvice(const Stats& stats) {
+  std::vector<std::string> all;
+  if (stats.reserved && stats.reserved->cache.main_reason() != Cache::kSplitSegments)
+    all.push_back(FormatReservedAdvice(*stats.reserved));
+  std::erase(all, "");
+  for (const Advice& advice : stats.advice)
+    all.push_back(FormatAdvice(advice, stats.device.replay()));
+  return all;
+}
+
 std::string FormatRatio(const char* name, const std::optional<double>& ratio) {
   return fmt::format("{} {}", name, ratio ? fmt::format("{:.2f}", *ratio) : "unknown");
 }
@@ -104,8 +116,16 @@ std::string FormatStats(const Stats& stats, const Analysis& analysis, Style styl
                       FormatRatio("utilisation", stats.utilisation),
                       FormatRatio("reservation", stats.reservation),
                       FormatRatio("reserved but unused", stats.unused));
-  for (const Advice& advice : stats.advice)
-    text += "advice: " + FormatAdvice(advice, stats.device.replay()) + '\n';
+  if (const std::optional<Reserved>& reserved = stats.reserved) {
+    Rows parts = {
+        {FormatBytes(reserved->in_use_bytes),
+         fmt::format("in use, with {} of rounding", FormatBytes(reserved->rounding_bytes))}};
+    for (const auto& [bytes, label] : CacheParts(reserved->cache, stats.device.replay()))
+      parts.push_back({FormatBytes(bytes), label});
+    text += fmt::format("reserved memory at its peak of {}:\n{}", FormatBytes(reserved->bytes),
+                        FormatTable(parts, 1));
+  }
+  for (const std::string& advice : AllAdvice(stats)) text += "advice: " + advice + '\n';
   return text + FormatNotes(analysis, style);
 }
 
@@ -122,15 +142,14 @@ std::string StatsJson(const Stats& stats, const Analysis& analysis) {
     }
   }
   for (const auto& [name, count] : NamedCounts(stats.counters)) view[name] = count;
-  json::Json advice = json::Json::array();
-  for (const Advice& one : stats.advice) advice.push_back(FormatAdvice(one, stats.device.replay()));
   view.update({{"capacity_bytes", OrNull(stats.capacity)},
                {"ratios_at", MomentName(stats.ratios_at)},
                {"fragmentation", OrNull(stats.fragmentation)},
                {"utilisation", OrNull(stats.utilisation)},
                {"reservation", OrNull(stats.reservation)},
                {"waste", OrNull(stats.unused)},
-               {"advice", std::move(advice)}});
+               {"reserved", stats.reserved ? ReservedJson(*stats.reserved) : json::Json()},
+               {"advice", AllAdvice(stats)}});
   return json::Dump(analysis, view);
 }
 

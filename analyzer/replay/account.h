@@ -21,11 +21,15 @@ struct Failure {
 
   bool is_for_memory() const { return status == 0 || status == kVendorsOutOfMemory; }
 
-  Block request;
+  Block request;  // Its serial is that of the last allocation before it.
   int status = 0;
+  uint32_t thread = 0;
+  uint64_t in_use_bytes = 0;
 };
 
 struct Account {
+  static constexpr size_t kMostEarlierFailures = 15;
+
   const Tally& operator[](Layer layer) const { return tallies[static_cast<size_t>(layer)]; }
   Tally& operator[](Layer layer) { return tallies[static_cast<size_t>(layer)]; }
 
@@ -50,6 +54,10 @@ struct Account {
   // The failures that were for lack of memory, and that PyTorch did not retry with success.
   uint64_t out_of_memory = 0;
   std::optional<Failure> last_out_of_memory;
+  std::vector<Failure> earlier_out_of_memory;  // The first kMostEarlierFailures before that one.
+  // Whether the stack that last ran out has allocated since: on any thread, and on the same one.
+  bool has_succeeded_since = false;
+  bool has_retried_since = false;
 };
 
 }  // namespace vramtrace

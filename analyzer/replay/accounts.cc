@@ -42,7 +42,7 @@ inline void Accounts::FindCounters(Block& block) {
                        static_cast<uint64_t>(block.device.kind) << 4 |
                        static_cast<uint64_t>(block.role) << 1 | (IsDriver(block.api) ? 1 : 0);
   static_assert(Device::kMaxIndex < 511 && static_cast<int>(Device::kUnknownKind) < 8 &&
-                static_cast<int>(Role::kImported) < 8);
+                static_cast<int>(Role::kAsleep) < 8);
   if (block.site >= last_counter_ids_.size())
     last_counter_ids_.resize(block.site + 1, {UINT64_MAX, 0});
   auto& last = last_counter_ids_[block.site];
@@ -64,7 +64,6 @@ void Accounts::AddCounters(const Block& block) {
   if (!IsInUse(block.role)) return;
   refs.holder = &account.holders.ShareOf(block);
   refs.line_in_use = &account[Layer::kInUse].EntryOf(block.site).totals;
-  if (refs.line_in_use->number == 0) refs.line_in_use->number = ++lines_in_use_;
 }
 
 template <Change::Kind kKind>
@@ -103,9 +102,13 @@ void Accounts::Post(Change::Reason reason, const Block& block, const CallSite& c
 
 void Accounts::Add(Block& block, const CallSite& call) {
   FindCounters(block);
-  if (retry_) ForgiveIfRetried(*counters_[block.counters].account, block, call.event.thread);
+  if (has_failed_) NoteSuccess(*counters_[block.counters].account, block, call.event.thread);
   const bool comes_back = call.event.action == Action::kFreeFailed;
-  if (comes_back) ++failed_frees_[IdentityOf(block)];
+  if (comes_back) {
+    ++failed_frees_[IdentityOf(block)];
+  } else {
+    block.serial = ++last_serial_;
+  }
   Post<Change::kAdded>(comes_back ? Change::kFailedFree : Change::kCall, block, call);
 }
 
@@ -120,13 +123,18 @@ void Accounts::Fail(const Block& block, const CallSite& call) {
   }
   // A Metal heap that is full is routine: the program goes on to another, or to the device.
   if (IsInUse(block.role) && block.api != Api::kMetalHeap) {
-    NoteFailure(account, {block, call.event.status}, call.event.thread);
+    Failure failure{block, call.event.status, call.event.thread,
+                    account[Layer::kInUse].totals().live_bytes};
+    failure.request.serial = last_serial_;
+    NoteFailure(account, failure);
   }
   if (observer_ != nullptr)
     observer_->OnChange({Change::kFailed, Change::kCall, block, account, call.site, call.event});
 }
 
-void Accounts::NoteFailure(Account& account, const Failure& failure, uint32_t thread) {
+void Accounts::NoteFailure(Account& account, const Failure& failure) {
+  has_failed_ = true;
+  const uint32_t thread = failure.thread;
   const Block& request = failure.request;
   const bool for_memory = failure.is_for_memory();
   // If the retry fails too, the two are one out-of-memory.
@@ -135,12 +143,37 @@ void Accounts::NoteFailure(Account& account, const Failure& failure, uint32_t th
   retry_.reset();
   if (for_memory && !is_retry && request.memory == Memory::kStreamOrdered &&
       request.role != Role::kDirect) {
-    retry_ = {thread, request, account.last_failure, account.last_out_of_memory};
+    retry_ = {thread,
+              request,
+              account.last_failure,
+              account.last_out_of_memory,
+              account.has_succeeded_since,
+              account.has_retried_since};
   }
   account.last_failure = failure;
   if (!for_memory) return;
+  if (!is_retry && account.last_out_of_memory &&
+      account.out_of_memory <= Account::kMostEarlierFailures)
+    account.earlier_out_of_memory.push_back(*account.last_out_of_memory);
   account.last_out_of_memory = failure;
+  account.has_succeeded_since = account.has_retried_since = false;
   if (!is_retry) ++account.out_of_memory;
+}
+
+[[gnu::noinline]] void Accounts::NoteSuccess(Account& account, const Block& block,
+                                             uint32_t thread) {
+  if (retry_) ForgiveIfRetried(account, block, thread);
+  // Libraries try for a feature, and do without it if the call is refused.
+  const std::optional<Failure>& error = account.last_failure;
+  if (error && !error->is_for_memory() && error->thread == thread &&
+      error->request.site == block.site)
+    account.last_failure.reset();
+
+  const std::optional<Failure>& last = account.last_out_of_memory;
+  if (!last || last->request.site != block.site || last->request.python_stack != block.python_stack)
+    return;
+  account.has_succeeded_since = true;
+  if (last->thread == thread) account.has_retried_since = true;
 }
 
 void Accounts::ForgiveIfRetried(Account& account, const Block& block, uint32_t thread) {
@@ -148,7 +181,11 @@ void Accounts::ForgiveIfRetried(Account& account, const Block& block, uint32_t t
   if (IsSameRequest(retry_->request, block)) {
     account.last_failure = retry_->failure_before;
     account.last_out_of_memory = retry_->out_of_memory_before;
-    --account.out_of_memory;
+    account.has_succeeded_since = retry_->had_succeeded;
+    account.has_retried_since = retry_->had_retried;
+    if (--account.out_of_memory > 0 &&
+        account.earlier_out_of_memory.size() == account.out_of_memory)
+      account.earlier_out_of_memory.pop_back();
   }
   retry_.reset();
 }

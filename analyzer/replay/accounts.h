@@ -36,7 +36,7 @@ class Accounts {
   Accounts& operator=(const Accounts&) = delete;
 
   // Counts an allocation or, if the event is a failed free, takes that free back. Sets the block's
-  // `counters`.
+  // `counters` and `serial`.
   void Add(Block& block, const CallSite& call);
   void Remove(const Block& block, const CallSite& call);
   void Fail(const Block& block, const CallSite& call);
@@ -55,6 +55,7 @@ class Accounts {
 
   void set_observer(LedgerObserver* observer) { observer_ = observer; }
   const std::map<Device, Account>& all() const { return accounts_; }
+  uint64_t last_serial() const { return last_serial_; }
   const FailedFrees& failed_frees() const { return failed_frees_; }
 
  private:
@@ -65,6 +66,8 @@ class Accounts {
     Block request;
     std::optional<Failure> failure_before;
     std::optional<Failure> out_of_memory_before;
+    bool had_succeeded;
+    bool had_retried;
   };
 
   // The sums that a block counts in. Blocks with the same line, device, role and holder share them,
@@ -82,7 +85,8 @@ class Accounts {
   template <Change::Kind kKind>
   void Post(Change::Reason reason, const Block& block, const CallSite& call);
   void SwitchTo(uint32_t thread);
-  void NoteFailure(Account& account, const Failure& failure, uint32_t thread);
+  void NoteFailure(Account& account, const Failure& failure);
+  void NoteSuccess(Account& account, const Block& block, uint32_t thread);
   void ForgiveIfRetried(Account& account, const Block& block, uint32_t thread);
 
   std::map<Device, Account> accounts_;
@@ -90,7 +94,8 @@ class Accounts {
   absl::flat_hash_map<uint64_t, uint32_t> counter_ids_;
   // By site: the key and id that its last block had, which its next nearly always has too.
   std::vector<std::pair<uint64_t, uint32_t>> last_counter_ids_;
-  uint32_t lines_in_use_ = 0;
+  uint64_t last_serial_ = 0;
+  bool has_failed_ = false;
   uint32_t thread_ = 0;      // Of the latest event.
   bool is_freeing_ = false;  // That event gave memory back to a driver, and may not have returned.
   std::vector<uint32_t> others_freeing_;  // The other threads whose last event did so.

@@ -38,7 +38,9 @@ void AllocatorStats::OnChange(const Change& change) {
   const Block& block = change.block;
   const bool direct = block.role == Role::kDirect;
   out_of_memory = change.account.out_of_memory;
-  if (block.role == Role::kImported || (direct && !of_direct_blocks_)) return;
+  if (block.role == Role::kImported || block.role == Role::kAsleep ||
+      (direct && !of_direct_blocks_))
+    return;
   if (change.kind == Change::kFailed) return OnFailure(change);
   if (!change.reaches_allocator()) return;
 

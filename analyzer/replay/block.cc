@@ -43,11 +43,14 @@ Block Block::Of(const Event& event, const Origin& origin, const Shape* shape) {
   // A segment can be just the size of the tensor that it was taken for, and so come with its shape.
   if (role == Role::kSegment && HasDtype(shape)) shape = nullptr;
   const bool is_from_static_runtime = event.api == Api::kCudaDriver && origin.runtime_entry != 0;
+  // Of plain memory the event has the framework's current stream, which matters only to its cache.
+  const bool has_stream =
+      role == Role::kSegment || event.memory == Memory::kStreamOrdered || !IsDriver(event.api);
   return {.address = event.address,
           .bytes = event.bytes,
           .requested_bytes =
               shape != nullptr && role == Role::kTensor ? shape->storage_bytes : event.bytes,
-          .stream = event.stream,
+          .stream = has_stream ? event.stream : 0,
           .allocated_us = event.time_us,
           .site = origin.site,
           .native_stack = event.native_stack,
@@ -60,6 +63,7 @@ Block Block::Of(const Event& event, const Origin& origin, const Shape* shape) {
           .memory = event.memory,
           .role = role,
           .framework = FrameworkOf(role, origin),
+          .is_captured = (event.flags & protocol::kCaptured) != 0,
           .shape = shape != nullptr ? event.shape : 0};
 }
 

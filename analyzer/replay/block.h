@@ -28,6 +28,7 @@ enum class Role : uint8_t {
   // bytes from being counted twice.
   kSegment,
   kImported,
+  kAsleep,  // A tensor whose allocator has unmapped the memory under it. It counts in no layer.
 };
 
 inline bool IsInUse(Role role) { return role < Role::kSegment; }
@@ -55,6 +56,7 @@ struct Block {
   uint64_t requested_bytes = 0;  // Of a tensor's storage, before rounding. Else equal to `bytes`.
   uint64_t stream = 0;
   uint64_t allocated_us = 0;
+  uint64_t serial = 0;  // Set by Accounts: numbers a process's allocations, from 1.
   SiteId site = 0;
   uint32_t native_stack = 0;
   uint32_t python_stack = 0;
@@ -67,6 +69,7 @@ struct Block {
   Memory memory = Memory::kLinear;
   Role role = Role::kDirect;
   FrameworkId framework = kNoFramework;
+  bool is_captured = false;  // It was allocated while a graph was being captured.
   uint32_t shape = 0;
   uint32_t counters = 0;  // Set by Accounts, which finds the block's sums by it.
 };

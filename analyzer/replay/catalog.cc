@@ -47,6 +47,8 @@ void Catalog::Add(const Fact& fact) {
     labels_[label_count_++ % protocol::kLabelsKept] = label->text;
   } else if (const auto* cell = std::get_if<Cell>(&fact)) {
     AddCell(*cell);
+  } else if (const auto* gpu = std::get_if<DeviceIdentity>(&fact)) {
+    gpu_ids_[{gpu->kind, gpu->index}] = gpu->id;
   } else if (const auto* device = std::get_if<DeviceFacts>(&fact)) {
     std::erase_if(devices_, [device](const DeviceFacts& known) {
       return known.kind == device->kind && known.index == device->index;
@@ -69,6 +71,16 @@ void Catalog::AddCell(const Cell& cell) {
 std::string_view Catalog::FindLabel(uint64_t id) const {
   if (id == 0 || id > label_count_ || label_count_ - id >= protocol::kLabelsKept) return {};
   return labels_[(id - 1) % protocol::kLabelsKept];
+}
+
+const AddressSymbols* Catalog::FindSymbols(const Frame& frame) const {
+  const auto found = symbols_.find({frame.owner, frame.position});
+  return found != symbols_.end() ? &found->second : nullptr;
+}
+
+std::string_view Catalog::GpuId(Device device) const {
+  const auto found = gpu_ids_.find(device);
+  return found != gpu_ids_.end() ? found->second : std::string_view();
 }
 
 std::string Catalog::NameOf(const Event& event) const {

@@ -4,10 +4,12 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "replay/device.h"
 #include "trace/records.h"
 
 namespace vramtrace {
@@ -55,6 +57,18 @@ class Catalog {
     return id != 0 && id <= shapes_.size() ? &shapes_[id - 1] : nullptr;
   }
 
+  // These give null for an id that names nothing.
+  const Frame* FindFrame(uint32_t id) const {
+    return id - 1 < frames_.size() ? &frames_[id - 1] : nullptr;
+  }
+  const Code* FindCode(uint64_t id) const {
+    return id - 1 < codes_.size() ? &codes_[id - 1] : nullptr;
+  }
+  const AddressSymbols* FindSymbols(const Frame& frame) const;
+
+  // The same for one GPU in every process, whatever its index there. Empty if it is not known.
+  std::string_view GpuId(Device device) const;
+
   // The function that an event went through, or its pool.
   std::string NameOf(const Event& event) const;
 
@@ -75,6 +89,7 @@ class Catalog {
   std::vector<std::string> labels_;  // The last kLabelsKept, in a circle.
   uint64_t label_count_ = 0;
   std::vector<DeviceFacts> devices_;
+  std::map<Device, std::string> gpu_ids_;
   absl::flat_hash_map<std::string, std::string> cell_names_;
   std::vector<std::string> modules_;
   std::vector<Code> codes_;

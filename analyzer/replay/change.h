@@ -42,6 +42,7 @@ class LedgerObserver {
   virtual ~LedgerObserver() = default;
   virtual void OnChange(const Change& change) = 0;
   virtual void OnMark(const Mark& /*mark*/) {}
+  virtual void OnPass(const Event& /*event*/) {}
 };
 
 }  // namespace vramtrace

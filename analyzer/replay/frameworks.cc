@@ -37,14 +37,24 @@ const std::vector<Framework>& Frameworks() {
        .allocator_libraries = {"libc10_cuda.", "libc10_hip."},
        .bypasses_cache = TorchBypassesCache,
        .takes_workspaces = TorchTakesWorkspaces,
-       .python_packages = {"/torch/", "/transformers/"},
-       .set_up_functions = {"__init__", "_apply", "_init_group", "load", "load_state_dict",
-                            "__deepcopy__", "from_pretrained"},
+       .phases = {{"/torch/nn/modules/module.py", {"_wrapped_call_impl"}, Phase::kForward},
+                  {"", {"forward"}, Phase::kForward},
+                  {"", {"generate"}, Phase::kGenerate},
+                  {"/torch/autograd/graph.py", {"_engine_run_backward"}, Phase::kBackward},
+                  {"/torch/optim/optimizer.py", {"wrapper"}, Phase::kOptimizer},
+                  {"/torch/",
+                   {"__init__", "_apply", "load", "load_state_dict", "__deepcopy__"},
+                   Phase::kSetUp},
+                  {"/transformers/", {"__init__", "from_pretrained"}, Phase::kSetUp},
+                  {"/transformers/core_model_loading.py", {}, Phase::kSetUp},
+                  {"/safetensors/", {}, Phase::kSetUp}},
        .tensor_class = "<class 'torch.Tensor'>",
        .dtype_prefix = "torch.",
        .fragmentation_setting = "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True",
        .release_call = "torch.cuda.empty_cache()",
-       .limit_setting = "set_per_process_memory_fraction"},
+       .limit_setting = "set_per_process_memory_fraction",
+       .bulk_update_prefix = "_multi_tensor_",
+       .bulk_update_setting = "foreach=False or fused=True"},
       {.name = "TensorFlow",
        .libraries = {"/libtensorflow", "/_pywrap_tensorflow"},
        .arena_allocator = "BFCAllocator::",
@@ -83,12 +93,15 @@ bool TakesArenas(std::string_view function) {
       });
 }
 
-bool SetsUpModel(std::string_view python_file, std::string_view function) {
-  return std::any_of(Frameworks().begin(), Frameworks().end(), [&](const Framework& framework) {
-    const Framework::Patterns& functions = framework.set_up_functions;
-    return HasAnyPart(python_file, framework.python_packages) &&
-           std::find(functions.begin(), functions.end(), function) != functions.end();
-  });
+Phase PhaseOf(std::string_view python_file, std::string_view function) {
+  for (const Framework& framework : Frameworks()) {
+    for (const PhaseRule& rule : framework.phases) {
+      const bool is_named = rule.functions.empty() ||
+                            std::count(rule.functions.begin(), rule.functions.end(), function) > 0;
+      if (is_named && python_file.find(rule.file) != std::string_view::npos) return rule.phase;
+    }
+  }
+  return Phase::kNone;
 }
 
 }  // namespace vramtrace

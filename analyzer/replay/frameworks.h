@@ -14,6 +14,18 @@ inline constexpr FrameworkId kNoFramework = 0;
 // The framework whose hooks report tensors.
 inline constexpr FrameworkId kPyTorch = 1;
 
+// What a Python function does as a whole. The loops inside it go over layers, parameters or tokens,
+// and are not the program's steps.
+enum class Phase : uint8_t { kNone, kSetUp, kForward, kGenerate, kBackward, kOptimizer };
+
+inline bool IsPass(Phase phase) { return phase > Phase::kSetUp; }
+
+struct PhaseRule {
+  std::string_view file;                    // A part of its path. Empty for any file.
+  std::vector<std::string_view> functions;  // Empty for any function.
+  Phase phase;
+};
+
 // Whatever a framework lacks is empty.
 struct Framework {
   using Patterns = std::vector<std::string_view>;
@@ -34,10 +46,7 @@ struct Framework {
   std::string_view arena_allocator = {};
   std::string_view arena_setting = {};
 
-  // The Python functions that build, move or load a model. They go layer by layer, which would look
-  // like steps that all leak.
-  Patterns python_packages = {};
-  Patterns set_up_functions = {};
+  std::vector<PhaseRule> phases = {};
 
   std::string_view tensor_class = {};  // As the log shows it.
   std::string_view dtype_prefix = {};
@@ -46,6 +55,10 @@ struct Framework {
   std::string_view fragmentation_setting = {};  // Lets a segment grow, so that gaps can merge.
   std::string_view release_call = {};           // Gives the cache back to the driver.
   std::string_view limit_setting = {};          // Caps the process below the device's capacity.
+
+  // How its optimizers' functions that copy all parameters at once begin, and how to avoid them.
+  std::string_view bulk_update_prefix = {};
+  std::string_view bulk_update_setting = {};
 };
 
 // The row of kNoFramework comes first, and is empty.
@@ -58,6 +71,6 @@ const Framework* FrameworkOfAllocator(std::string_view module);
 
 bool TakesArenas(std::string_view function);
 
-bool SetsUpModel(std::string_view python_file, std::string_view function);
+Phase PhaseOf(std::string_view python_file, std::string_view function);
 
 }  // namespace vramtrace

@@ -42,7 +42,8 @@ class Holders {
   // References to shares stay valid.
   Share& ShareOf(const Block& block) { return shares_[{NameOf(block), block.role}]; }
 
-  // Largest first.
+  // These two give the largest first.
+  std::vector<Holding> Now() const { return AtPeak(UINT64_MAX); }
   std::vector<Holding> AtPeak(uint64_t peak_bytes) const {
     std::vector<Holding> holdings;
     for (const auto& [holder, share] : shares_) {

@@ -33,8 +33,7 @@ void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape)
     case Action::kMap:
       return Map(call);
     case Action::kUnmap:
-      NewUndo(event, Undo::kVirtualMemory).virtual_memory = virtual_memory_.Unmap(call);
-      return;
+      return Unmap(call);
     case Action::kRetain:
       return virtual_memory_.Retain(call);
     case Action::kPlanAllocate:
@@ -97,10 +96,7 @@ Ledger::Undo& Ledger::NewUndo(const Event& event, Undo::Kind kind) {
                                        const CallSite& call) {
   Block block = Block::Of(call.event, origin, shape);
   if (origin.takes_arenas && block.device.is_gpu()) accounts_.NoteArena(block);
-  if (block.memory == Memory::kPhysical) {
-    if (!virtual_memory_.Create(block, call)) ++anomalies_.unseen_frees;
-    return;
-  }
+  if (block.memory == Memory::kPhysical) return CreatePhysical(block, call);
   if (block.api == Api::kPool) AdoptSegmentAround(block.address, call);
   Blocks& space = SpaceOf(block);
   if (const auto entry = space.find(block.address); entry != space.end()) {
@@ -128,6 +124,7 @@ void Ledger::Remove(Blocks& space, Blocks::iterator entry, const CallSite& call)
   const Block block = entry->second;
   space.erase(entry);
   if (has_indexes()) Index(space, block, false);
+  if (block.role == Role::kAsleep) --tensors_asleep_;
   accounts_.Remove(block, call);
   if (block.memory == Memory::kOverlay) Uncover(space, block.address, call);
 }
@@ -185,8 +182,11 @@ void Ledger::CancelFree(const CallSite& call) {
   Undo undo = std::exchange(last->second, {});
   if (undo.address != call.event.address) return;
   if (undo.kind == Undo::kUnknownFree) --anomalies_.unknown_frees;
-  if (undo.kind == Undo::kVirtualMemory)
-    virtual_memory_.Restore(std::move(undo.virtual_memory), call);
+  if (undo.kind == Undo::kVirtualMemory) {
+    virtual_memory_.Restore(undo.virtual_memory, call);
+    for (const auto& [start, mapped] : undo.virtual_memory.unmapped)
+      WakeTensors(start, mapped.first, call);
+  }
   for (const Block& block : undo.blocks) Restore(block, call);
 }
 
@@ -221,22 +221,14 @@ void Ledger::AdoptSegmentAround(uint64_t address, const CallSite& call) {
   Block* block = DirectBlockAround(address);
   if (block == nullptr) return;
   Index(spaces_[kPointers], *block, false);
-  MakeSegment(*block, call);
+  Reclassify(*block, Role::kSegment, call);
   Index(spaces_[kPointers], *block, true);
 }
 
-// An allocator can give up the memory under its tensors, and have the program map more there later,
-// as vLLM does to sleep and wake.
-void Ledger::Map(const CallSite& call) {
-  Block* physical = virtual_memory_.Map(call);
-  if (physical == nullptr || physical->role != Role::kDirect) return;
-  if (HasTensorsIn(call.event.address, call.event.bytes)) MakeSegment(*physical, call);
-}
-
-void Ledger::MakeSegment(Block& block, const CallSite& call) {
-  Block segment = block;
-  segment.role = Role::kSegment;
-  accounts_.Amend(block, segment, Change::kReclassified, call);
+void Ledger::Reclassify(Block& block, Role role, const CallSite& call) {
+  Block amended = block;
+  amended.role = role;
+  accounts_.Amend(block, amended, Change::kReclassified, call);
 }
 
 }  // namespace vramtrace

@@ -45,6 +45,7 @@ class Ledger {
   size_t ForEachBlock(const std::function<void(const Block&)>& visit) const;
 
   const std::map<Device, Account>& accounts() const { return accounts_.all(); }
+  uint64_t last_serial() const { return accounts_.last_serial(); }
   const FailedFrees& failed_frees() const { return accounts_.failed_frees(); }
   const Anomalies& anomalies() const { return anomalies_; }
 
@@ -86,8 +87,13 @@ class Ledger {
   void Restore(const Block& block, const CallSite& call);
   void Describe(const Shape& shape, const CallSite& call);
   void AdoptSegmentAround(uint64_t address, const CallSite& call);
+  void Reclassify(Block& block, Role role, const CallSite& call);
+
+  // In ledger_mappings.cc.
+  void CreatePhysical(Block block, const CallSite& call);
   void Map(const CallSite& call);
-  void MakeSegment(Block& block, const CallSite& call);
+  void Unmap(const CallSite& call);
+  void WakeTensors(uint64_t start, uint64_t bytes, const CallSite& call);
 
   // In ledger_graphs.cc.
   void Plan(uint64_t graph, const PlanStep& step);
@@ -100,7 +106,7 @@ class Ledger {
   void Index(Blocks& space, const Block& block, bool is_live);
   void IndexAll(Space space);
   Block* DirectBlockAround(uint64_t address);
-  bool HasTensorsIn(uint64_t start, uint64_t bytes);
+  std::vector<Block*> TensorsIn(uint64_t start, uint64_t bytes);
   std::vector<Block> BlocksOfContext(const Event& event);
 
   Accounts accounts_;
@@ -111,6 +117,9 @@ class Ledger {
   std::optional<SizesByAddress> tensor_sizes_;
   std::optional<std::set<std::tuple<uint32_t, uint64_t, Blocks*>>> blocks_by_context_;
   VirtualMemory virtual_memory_{accounts_};
+  uint64_t tensors_asleep_ = 0;
+  absl::flat_hash_set<uint64_t>
+      undecided_handles_;  // Segments until their first map says otherwise.
   Overlays overlays_;
   absl::flat_hash_map<uint64_t, std::vector<PlanStep>> plans_;  // By graph.
   uint64_t steps_recorded_ = 0;

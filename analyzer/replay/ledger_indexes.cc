@@ -43,16 +43,16 @@ Block* Ledger::DirectBlockAround(uint64_t address) {
   return address - start < bytes && entry != spaces_[kPointers].end() ? &entry->second : nullptr;
 }
 
-bool Ledger::HasTensorsIn(uint64_t start, uint64_t bytes) {
+std::vector<Block*> Ledger::TensorsIn(uint64_t start, uint64_t bytes) {
   const bool is_new = !tensor_sizes_;
-  SizesByAddress& sizes = tensor_sizes_ ? *tensor_sizes_ : tensor_sizes_.emplace();
+  const SizesByAddress& sizes = tensor_sizes_ ? *tensor_sizes_ : tensor_sizes_.emplace();
   if (is_new) IndexAll(kDeviceTensors);
-  const auto overlaps = [=](SizesByAddress::iterator tensor) {
-    return tensor->first - start < bytes || start - tensor->first < tensor->second;
-  };
-  const auto next = sizes.lower_bound(start);
-  return (next != sizes.end() && overlaps(next)) ||
-         (next != sizes.begin() && overlaps(std::prev(next)));
+  auto next = sizes.lower_bound(start);
+  if (next != sizes.begin() && start - std::prev(next)->first < std::prev(next)->second) --next;
+  std::vector<Block*> tensors;
+  for (; next != sizes.end() && (next->first < start || next->first - start < bytes); ++next)
+    tensors.push_back(&spaces_[kDeviceTensors].at(next->first));
+  return tensors;
 }
 
 // In the order of their addresses.

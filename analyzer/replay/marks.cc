@@ -55,7 +55,7 @@ void Marks::Apply(const Event& event, std::string_view label, const Origin& orig
                   const AccountMap& accounts, LedgerObserver* observer) {
   const SiteId site = origin.site;
   for (Region& region : open_) Extend(region, accounts);
-  Mark mark{Mark::kPoint, label, event.time_us, event.thread, 0, site};
+  Mark mark{Mark::kPoint, label, event.time_us, event.thread, 0, site, event.python_stack};
   if (event.action == Action::kEndRegion) {
     const auto begun = std::find_if(open_.rbegin(), open_.rend(), [&event](const Region& region) {
       return Ends(event, region.begin);

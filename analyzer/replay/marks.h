@@ -48,6 +48,7 @@ struct Mark {
   uint32_t thread = 0;
   uint64_t region = 0;  // The same for a begin and its end, and 0 for a point.
   SiteId site = 0;
+  uint32_t python_stack = 0;
   const Region* ended = nullptr;
 };
 

@@ -50,7 +50,13 @@ inline void Replay::OnEvent(const Event& event, std::optional<Origin>& origin) {
     held_.push_back(event);
   } else if (protocol::IsMark(event.action)) {
     ApplyMark(event);
-  } else if (!marks_after_stop_) {
+  } else if (marks_after_stop_) {
+    return;
+  } else if (event.action == Action::kBeginPass) {
+    if (observer_ != nullptr) observer_->OnPass(event);
+  } else if (event.action == Action::kCreateContext) {
+    AddContext(event);
+  } else {
     if (!origin) origin = sites_.OriginOf(event);
     ledger_.Apply(event, *origin, catalog_.FindShape(event.shape));
   }
@@ -63,28 +69,26 @@ void Replay::OnFact(const Fact& fact) {
     const bool has_none =
         account != ledger_.accounts().end() && !account->second.footprint.latest();
     if ((!in_teardown_ && !marks_after_stop_) || has_none) ledger_.Apply(*device);
+    const auto context = contexts_.find({device->device_kind, device->device_index});
+    if (context != contexts_.end() && device->reach >= SampleReach::kProcess)
+      context->second.most_bytes = std::max(context->second.most_bytes, device->process_bytes);
   } else if (const auto* host = std::get_if<HostSample>(&fact)) {
     latest_time_us_ = std::max(latest_time_us_, host->time_us);
     if (marks_after_stop_) return;
     if (!fullest_host_ || host->resident_bytes > fullest_host_->resident_bytes) {
       fullest_host_ = *host;
     }
-    if (!in_teardown_) Keep(*host);
+    if (!in_teardown_) host_samples_.Add(*host);
   } else {
     catalog_.Add(fact);
     if (const auto* cell = std::get_if<Cell>(&fact)) sites_.NameCell(*cell);
   }
 }
 
-void Replay::Keep(const HostSample& sample) {
-  constexpr size_t kMostSamples = 512;
-  if (host_samples_seen_++ % host_sample_stride_ != 0) return;
-  if (host_samples_.size() == kMostSamples) {
-    for (size_t i = 0; i < kMostSamples / 2; ++i) host_samples_[i] = host_samples_[2 * i];
-    host_samples_.resize(kMostSamples / 2);
-    host_sample_stride_ *= 2;
-  }
-  host_samples_.push_back(sample);
+void Replay::AddContext(const Event& event) {
+  const Device device = Device::Of(event);
+  if (device.is_gpu() && device.is_known() && !contexts_.contains(device))
+    contexts_[device] = {sites_.OriginOf(event).site, event.thread};
 }
 
 void Replay::ApplyMark(const Event& event) {

@@ -2,16 +2,25 @@
 // left out, so that the end shows what the program held.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "base/sampled.h"
 #include "replay/catalog.h"
 #include "replay/ledger.h"
 #include "replay/mark_search.h"
 #include "replay/sites.h"
 
 namespace vramtrace {
+
+// The first context that a process made on a device.
+struct Context {
+  SiteId site = 0;
+  uint32_t thread = 0;
+  uint64_t most_bytes = 0;  // The driver's highest figure for the process there, or 0.
+};
 
 class Replay final : public RecordSink {
  public:
@@ -42,7 +51,8 @@ class Replay final : public RecordSink {
   uint64_t latest_time_us() const { return latest_time_us_; }
 
   // Some hundreds at most, evenly taken from all that came before the end.
-  const std::vector<HostSample>& host_samples() const { return host_samples_; }
+  const std::vector<HostSample>& host_samples() const { return host_samples_.kept(); }
+  const std::map<Device, Context>& contexts() const { return contexts_; }
 
  private:
   // One entry of a trace's table of calls, with its origin once that has been needed.
@@ -53,7 +63,7 @@ class Replay final : public RecordSink {
 
   // `origin` caches the event's.
   void OnEvent(const Event& event, std::optional<Origin>& origin);
-  void Keep(const HostSample& sample);
+  void AddContext(const Event& event);
   void ApplyMark(const Event& event);
 
   Catalog catalog_;
@@ -66,9 +76,8 @@ class Replay final : public RecordSink {
   std::optional<MarkSearch> search_;
   std::optional<Marks> marks_after_stop_;  // Engaged once StopAt's mark has come.
   std::optional<HostSample> fullest_host_;
-  std::vector<HostSample> host_samples_;
-  uint64_t host_samples_seen_ = 0;
-  uint64_t host_sample_stride_ = 1;
+  Sampled<HostSample, 512> host_samples_;
+  std::map<Device, Context> contexts_;
   uint64_t latest_time_us_ = 0;
   bool in_teardown_ = false;
   std::vector<Event> held_;  // The teardown's events. They count only if the program goes on.

@@ -15,6 +15,10 @@ inline bool IsSegmentWithAddress(const Block& block) {
   return block.role == Role::kSegment && block.memory != Memory::kPhysical;
 }
 
+inline bool IsMappedSegment(const Block& block) {
+  return block.role == Role::kSegment && !IsSegmentWithAddress(block);
+}
+
 struct Segment {
   // Calls `visit(address, bytes, block)` for each block and each gap, in the order of their
   // addresses. `block` is null for a gap.

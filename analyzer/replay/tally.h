@@ -14,7 +14,6 @@ namespace vramtrace {
 // A block counts for the line that allocated it.
 struct LineTotals {
   SiteId site = 0;
-  uint32_t number = 0;  // In the layer in use: counts the lines of all devices, from 1.
   uint64_t allocations = 0;
   uint64_t allocated_bytes = 0;
   uint64_t at_peak_bytes = 0;

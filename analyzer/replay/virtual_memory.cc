@@ -65,16 +65,27 @@ VirtualMemory::Undo VirtualMemory::Unmap(const CallSite& call) {
   return undo;
 }
 
-void VirtualMemory::Restore(Undo undo, const CallSite& call) {
+void VirtualMemory::Restore(const Undo& undo, const CallSite& call) {
   if (undo.released != nullptr) {
     Hold(undo.released, call.event.address);
     Settle(undo.released, call);
   }
-  for (auto& [start, mapped] : undo.unmapped) {
+  for (const auto& [start, mapped] : undo.unmapped) {
     if (!mappings_.try_emplace(start, mapped).second) continue;
     ++mapped.second->mappings;
     Settle(mapped.second, call);
   }
+}
+
+uint64_t VirtualMemory::MappedBytes(uint64_t start, uint64_t bytes) const {
+  auto next = mappings_.upper_bound(start);
+  if (next != mappings_.begin()) --next;
+  uint64_t mapped = 0;
+  for (; next != mappings_.end() && next->first < start + bytes; ++next) {
+    const uint64_t end = std::min(next->first + next->second.first, start + bytes);
+    mapped += end - std::min(end, std::max(next->first, start));
+  }
+  return mapped;
 }
 
 void VirtualMemory::Hold(const Shared& physical, uint64_t handle) {

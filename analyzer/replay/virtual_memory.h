@@ -39,7 +39,9 @@ class VirtualMemory {
   Block* Map(const CallSite& call);  // Returns what is now mapped, if it is counted.
   Undo Release(const CallSite& call);
   Undo Unmap(const CallSite& call);
-  void Restore(Undo undo, const CallSite& call);
+  void Restore(const Undo& undo, const CallSite& call);
+
+  uint64_t MappedBytes(uint64_t start, uint64_t bytes) const;
 
   // Returns the number of blocks.
   template <typename Visit>

@@ -15,7 +15,6 @@ namespace vramtrace::report {
 namespace {
 
 constexpr size_t kLines = 2000;
-constexpr size_t kMostReleasedLeaks = 16;
 
 Json GroupRows(const GroupTotals& totals, const ReportSection& section, Tables& tables) {
   const Replay& replay = section.replay();
@@ -36,46 +35,18 @@ Json GroupRows(const GroupTotals& totals, const ReportSection& section, Tables& 
   return {{"count", groups.size()}, {"shown", std::move(shown)}};
 }
 
-// The blocks of the lines that leak, for their flame graph. They are taken at the end or, if a
-// function released them as it returned, when their line was at its highest.
-class LeakedBlocks {
- public:
-  LeakedBlocks(const ReportSection& section, GroupBy by) : by_(by) {
-    for (const Leak& leak : section.leaks) {
-      const LineTotals& line = (*section.account)[Layer::kInUse].Line(leak.site);
-      if (line.live_bytes >= leak.bytes) {
-        kept_.insert(leak.site);
-      } else if (released_.size() < kMostReleasedLeaks) {
-        released_[leak.site] = line.high_bytes;
-      }
+BlockSums LeakedBlocks(const ReportSection& section, GroupBy by) {
+  BlockSums sums;
+  for (const Leak& leak : section.leaks.lines) {
+    for (const BlockSum& part : leak.parts) {
+      BlockSum& sum =
+          sums.try_emplace(KeyOf(by).ids(part.example), BlockSum{part.example}).first->second;
+      sum.blocks += part.blocks;
+      sum.bytes += part.bytes;
     }
   }
-
-  void Add(const Change& change, const LiveSet& live) {
-    if (change.kind != Change::kAdded || change.line == nullptr) return;
-    const auto highest = released_.find(change.block.site);
-    if (highest == released_.end() || change.line->live_bytes < highest->second) return;
-    released_.erase(highest);
-    Take(live.Blocks(), {change.block.site});
-  }
-
-  BlockSums Finish(const std::vector<Block>& at_end) && {
-    Take(at_end, kept_);
-    return std::move(sums_);
-  }
-
- private:
-  void Take(const std::vector<Block>& blocks, const std::set<SiteId>& sites) {
-    for (const Block& block : blocks) {
-      if (block.In(Layer::kInUse) && sites.contains(block.site)) AddTo(sums_, block, by_);
-    }
-  }
-
-  GroupBy by_;
-  std::set<SiteId> kept_;
-  std::map<SiteId, uint64_t> released_;  // With each line's highest.
-  BlockSums sums_;
-};
+  return sums;
+}
 
 }  // namespace
 
@@ -84,14 +55,12 @@ Json Charts(const ReportSection& section, Tables& tables) {
   if (plan.changes == 0) return {};
   GroupTotals totals = SumOverRun(*section.analysis, section, tables.groups_by());
   Timeline timeline(section, plan, totals, tables);
-  LeakedBlocks leaked(section, tables.flames_by());
   LiveSet live;
   std::vector<Block> at_peak;
   uint64_t number = 0;
   ReplayAgain(*section.analysis, *section.process, [&](const Change& change) {
     if (!Concerns(change, section)) return;
     live.OnChange(change);
-    leaked.Add(change, live);
     if (number == plan.peak) at_peak = live.Blocks();
     timeline.Add(number++, change);
   });
@@ -104,8 +73,8 @@ Json Charts(const ReportSection& section, Tables& tables) {
   };
   if (section.out_of_memory) show("oom", section.out_of_memory->snapshot.blocks);
   show("peak", at_peak);
-  if (!section.leaks.empty()) {
-    flames["leaks"] = Flame(std::move(leaked).Finish(live.Blocks()), section, tables);
+  if (!section.leaks.lines.empty()) {
+    flames["leaks"] = Flame(LeakedBlocks(section, tables.flames_by()), section, tables);
   }
   return {{"timeline", std::move(timeline).Finish()},
           {"flames", std::move(flames)},

@@ -8,6 +8,7 @@
 
 #include "analysis/ranks.h"
 #include "format/diff.h"
+#include "format/leaks.h"
 #include "format/notes.h"
 #include "format/out_of_memory.h"
 #include "report/charts.h"
@@ -29,13 +30,22 @@ constexpr size_t kMostChangedLines = 2000;
 Json DescribeLeaks(const ReportSection& section, Tables& tables) {
   const Replay& replay = *section.process->replay;
   Json leaks = Json::array();
-  for (const Leak& leak : section.leaks) {
+  for (const Leak& leak : section.leaks.lines) {
     if (leaks.size() == kMostLeaks) break;
-    leaks.push_back({{"site", tables.SiteIndex(leak.site, replay)},
-                     {"bytes", leak.bytes},
-                     {"blocks", leak.blocks},
-                     {"largest", Elide(FormatShape(replay.catalog().FindShape(leak.shape)))},
-                     {"per_step", OrNull(leak.bytes_per_step)}});
+    leaks.push_back(
+        {{"site", tables.SiteIndex(leak.site, replay)},
+         {"bytes", leak.bytes},
+         {"blocks", leak.blocks},
+         {"largest", Elide(FormatShape(replay.catalog().FindShape(leak.largest.shape)))},
+         {"per_step", OrNull(leak.grows(), leak.bytes_per_step)},
+         {"turn", leak.is_per_epoch ? "outer turn" : "step"},
+         {"steps", leak.steps},
+         {"is_alarm", leak.is_alarm()},
+         {"is_garbage", leak.kind == LeakKind::kGarbage},
+         {"until_full", OrNull(leak.steps_until_full)},
+         {"frame", leak.frame ? Elide(FormatTellingFrame(*leak.frame, replay.process())) : ""},
+         {"advice",
+          leaks.empty() && leak.grows() ? FormatLeakAdvice(leak, *section.process) : ""}});
   }
   return leaks;
 }
@@ -50,6 +60,8 @@ Json DescribeOutOfMemory(const std::optional<OutOfMemory>& verdict, Tables& tabl
         {{"site", tables.SiteIndex(group.largest.site, replay)}, {"bytes", group.bytes}});
   }
   return {{"cause", FormatCause(*verdict)},
+          {"recovered", verdict->has_recovered},
+          {"findings", FormatFindings(*verdict)},
           {"bytes", verdict->request.bytes},
           {"contents", Elide(FormatContents(verdict->request, replay))},
           {"site", tables.SiteIndex(verdict->request.site, replay)},
@@ -85,9 +97,11 @@ Json Describe(const ReportSection& section, Tables& tables) {
           {"cached", account.CacheAtPeak()},
           {"context", remainder ? Json(remainder->bytes) : Json()},
           {"capacity", OrNull(account.footprint.capacity())},
-          {"steps", section.loop ? Json(section.loop->steps) : Json()},
-          {"host_per_step", OrNull(section.host_bytes_per_step)},
-          {"leak_count", section.leaks.size()},
+          {"steps", OrNull(section.leaks.steps)},
+          {"host_per_step", OrNull(section.leaks.host_bytes_per_step())},
+          {"cannot_tell",
+           OrNull(section.leaks.verdict() == Leaks::kCannotTell, FormatNoAlarm(section.leaks))},
+          {"leak_count", section.leaks.lines.size()},
           {"leaks", DescribeLeaks(section, tables)},
           {"oom", DescribeOutOfMemory(section.out_of_memory, tables)},
           {"charts", section.share > 0 ? report::Charts(section, tables) : Json()}};

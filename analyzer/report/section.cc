@@ -11,9 +11,9 @@ constexpr size_t kMostWithCharts = 16;
 
 auto Urgency(const ReportSection& section) {
   const bool on_gpu = section.device.has_priority();
-  const bool grows = !section.leaks.empty() && section.leaks.front().bytes_per_step;
-  return std::tuple(section.out_of_memory.has_value(), grows && on_gpu, on_gpu, grows,
-                    section.peak());
+  const bool grows = section.leaks.alarm() != nullptr;
+  return std::tuple(section.out_of_memory && !section.out_of_memory->has_recovered, grows && on_gpu,
+                    on_gpu, grows, section.peak());
 }
 
 void ShareOut(std::vector<ReportSection>& sections) {
@@ -31,16 +31,18 @@ std::vector<ReportSection> FindSections(const Analysis& analysis) {
   const Layer layer = analysis.selection.layer;
   std::vector<ReportSection> sections;
   for (const Leaks& leaks : FindLeaks(analysis)) {
+    if (!leaks.is_shown()) continue;
     const ProcessAnalysis& process = *leaks.process;
     std::vector<OutOfMemory> verdicts = FindOutOfMemory(analysis, process);
     for (const auto& [device, account] : process.accounts) {
       if (!(*account)[layer].used() && !(*account)[Layer::kDriver].used()) continue;
       ReportSection section{{&process, device, account, layer}, &analysis};
-      section.loop = leaks.loop;
-      section.host_bytes_per_step = leaks.host_bytes_per_step;
-      for (const Leak& leak : leaks.lines) {
-        if (leak.device == device) section.leaks.push_back(leak);
-      }
+      section.leaks = leaks;
+      const auto is_elsewhere = [&section](const Leak& leak) {
+        return leak.device != section.device;
+      };
+      std::erase_if(section.leaks.lines, is_elsewhere);
+      std::erase_if(section.leaks.undecided, is_elsewhere);
       for (OutOfMemory& verdict : verdicts) {
         if (verdict.snapshot.device == device) section.out_of_memory = std::move(verdict);
       }

@@ -17,10 +17,8 @@ struct ReportSection : ProcessDevice {
   }
 
   const Analysis* analysis;
-  double share = 0;  // 0 for a section that gets its figures, and no charts.
-  std::vector<Leak> leaks{};
-  std::optional<Loop> loop{};
-  std::optional<uint64_t> host_bytes_per_step{};
+  double share = 0;      // 0 for a section that gets its figures, and no charts.
+  Leaks leaks{process};  // With the lines of this device alone.
   std::optional<OutOfMemory> out_of_memory{};
 };
 

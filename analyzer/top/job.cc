@@ -12,15 +12,26 @@ namespace {
 
 constexpr std::chrono::seconds kSilence(1);
 constexpr std::chrono::seconds kWaitForCollector(3);
+constexpr int kRestAfterJudging = 20;  // Times as long as that took.
 
 }  // namespace
 
-Process::Process(Path trace, const Selection& selection, Symbolizer& symbolizer)
-    : trace_(std::move(trace)),
-      layer_(selection.layer),
+Process::Process(const Path& trace, const Selection& selection, Symbolizer& symbolizer)
+    : selection_(selection),
       symbolizer_(symbolizer),
-      replay_(selection.user_code) {
-  replay_.set_observer(this);
+      analysis_(ProcessAnalysis::Unread(trace, selection)) {
+  analysis_.outcome.state = Outcome::kRunning;
+  analysis_.replay->set_observer(this);
+}
+
+void Process::UpdateLeaks() {
+  const Clock::time_point start = Clock::now();
+  const std::pair now(analysis_.first_pass->changes(), outcome().state);
+  if (now == judged_at_ || (start < next_judgement_ && !is_over())) return;
+  judged_at_ = now;
+  analysis_.SelectAccounts(selection_);
+  leaks_ = FindLeaks(analysis_, selection_.user_code);
+  next_judgement_ = start + kRestAfterJudging * (Clock::now() - start);
 }
 
 // One bad file must not hide the other processes.
@@ -28,11 +39,11 @@ template <typename Function>
 bool Process::Read(Function read) {
   if (!failure_.empty()) return false;
   try {
-    if (!reader_) reader_.emplace(trace_, symbolizer_, static_cast<RecordSink&>(*this));
+    if (!reader_) reader_.emplace(analysis_.trace, symbolizer_, static_cast<RecordSink&>(*this));
     return read(*reader_);
   } catch (const Error& error) {
     failure_ = error.what();
-    outcome_.state = Outcome::kDamaged;
+    analysis_.outcome.state = Outcome::kDamaged;
     return false;
   }
 }
@@ -46,11 +57,12 @@ bool Process::Step() {
 void Process::CheckIfAlive() {
   if (has_end_ ? is_over() : next_check_ > Clock::now()) return;
   Read([this](ProcessReader& reader) {
-    outcome_ = reader.ReadAll();
+    analysis_.outcome = reader.ReadAll();
     return true;
   });
   next_check_ = Clock::now() + kSilence;
-  if (outcome_.state == Outcome::kRunning || outcome_.state == Outcome::kElsewhere) {
+  if (analysis_.outcome.state == Outcome::kRunning ||
+      analysis_.outcome.state == Outcome::kElsewhere) {
     over_since_.reset();
   } else if (!over_since_) {
     over_since_ = Clock::now();
@@ -62,10 +74,10 @@ bool Process::is_abandoned() const {
 }
 
 void Process::OnFact(const Fact& fact) {
-  replay_.OnFact(fact);
+  analysis_.replay->OnFact(fact);
   has_end_ = has_end_ || std::holds_alternative<End>(fact);
   if (const auto* progress = std::get_if<Progress>(&fact)) {
-    outcome_.lost_events = std::max(outcome_.lost_events, progress->lost_events);
+    analysis_.outcome.lost_events = std::max(analysis_.outcome.lost_events, progress->lost_events);
   }
   // Samples keep the clock going while the process allocates nothing.
   if (const auto* sample = std::get_if<HostSample>(&fact)) {
@@ -75,10 +87,11 @@ void Process::OnFact(const Fact& fact) {
 }
 
 void Process::OnChange(const Change& change) {
+  analysis_.first_pass->OnChange(change);
   DeviceHistory& history = histories_[change.block.device];
-  if (change.kind == Change::kFailed || !change.block.In(layer_)) return;
+  if (change.kind == Change::kFailed || !change.block.In(selection_.layer)) return;
   time_us_ = std::max(time_us_, change.event.time_us);
-  const Tally& tally = change.account[layer_];
+  const Tally& tally = change.account[selection_.layer];
   history.points.Add(time_us_, {changes_++, time_us_, tally.totals().live_bytes});
   history.trend.Add(time_us_, change.block.site, tally.Line(change.block.site).live_bytes);
 }
@@ -109,6 +122,9 @@ void Job::CatchUp(Clock::time_point deadline) {
       if (info.pid != 0 && !selection_.Includes(info)) process.reset();
     }
     if (read && Clock::now() >= deadline) return;
+  }
+  for (auto& [trace, process] : processes_) {
+    if (process != nullptr) process->UpdateLeaks();
   }
   UpdateState(expects_more);
 }

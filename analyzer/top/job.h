@@ -9,6 +9,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/downsampler.h"
+#include "analysis/leaks.h"
 #include "analysis/trend.h"
 
 namespace vramtrace::top {
@@ -22,7 +23,7 @@ class Process : private RecordSink, private LedgerObserver {
     Trend trend;
   };
 
-  Process(Path trace, const Selection& selection, Symbolizer& symbolizer);
+  Process(const Path& trace, const Selection& selection, Symbolizer& symbolizer);
 
   // Reads the trace's next chunk. Returns whether there was one.
   bool Step();
@@ -31,9 +32,14 @@ class Process : private RecordSink, private LedgerObserver {
   // process lives.
   void CheckIfAlive();
 
-  const Replay& replay() const { return replay_; }
+  // Judges growth again, unless nothing has changed or that would take much of the time.
+  void UpdateLeaks();
+
+  const ProcessAnalysis& analysis() const { return analysis_; }
+  const Leaks& leaks() const { return leaks_; }
+  const Replay& replay() const { return *analysis_.replay; }
   const DeviceHistory& history(Device device) const { return histories_.at(device); }
-  const Outcome& outcome() const { return outcome_; }
+  const Outcome& outcome() const { return analysis_.outcome; }
   const std::string& failure() const { return failure_; }  // Why it cannot be read any further.
   uint64_t time_us() const { return time_us_; }
 
@@ -46,20 +52,23 @@ class Process : private RecordSink, private LedgerObserver {
   template <typename Function>
   bool Read(Function read);
 
-  void OnEvent(const Event& event) override { replay_.OnEvent(event); }
+  void OnEvent(const Event& event) override { analysis_.replay->OnEvent(event); }
   void OnEvents(std::span<const PackedEvent> events, const Calls& calls) override {
-    replay_.OnEvents(events, calls);
+    analysis_.replay->OnEvents(events, calls);
   }
   void OnFact(const Fact& fact) override;
   void OnChange(const Change& change) override;
+  void OnMark(const Mark& mark) override { analysis_.first_pass->OnMark(mark); }
+  void OnPass(const Event& event) override { analysis_.first_pass->OnPass(event); }
 
-  Path trace_;
-  Layer layer_;
+  const Selection& selection_;
   Symbolizer& symbolizer_;
-  Replay replay_;
+  ProcessAnalysis analysis_;
+  Leaks leaks_{&analysis_};
+  std::pair<uint64_t, Outcome::State> judged_at_ = {};
+  Clock::time_point next_judgement_;
   std::optional<ProcessReader> reader_;
   std::map<Device, DeviceHistory> histories_;
-  Outcome outcome_{.state = Outcome::kRunning};
   std::string failure_;
   uint64_t changes_ = 0;
   uint64_t time_us_ = 0;

@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 
+#include "format/leaks.h"
 #include "format/names.h"
 #include "format/table.h"
 #include "format/text.h"
@@ -31,12 +32,24 @@ std::string Cut(const std::string& line, size_t columns) {
   return line.substr(0, end);
 }
 
+const Leak* AlarmOf(const Job::Row& row) {
+  for (const Leak& leak : row.process->leaks().lines) {
+    if (leak.is_alarm() && leak.device == row.device) return &leak;
+  }
+  return nullptr;
+}
+
 std::string StateOf(const Job::Row& row) {
   constexpr std::array kStates = {"exited",          "called exec", "killed", "running",
                                   "on another host", "cut short",   "damaged"};
   const Outcome& outcome = row.process->outcome();
   std::string state = kStates.at(outcome.state);
-  if (row.account->out_of_memory > 0) state += ", OUT OF MEMORY";
+  if (row.account->out_of_memory > 0)
+    state += row.process->analysis().HasRecovered(*row.account)
+                 ? ", recovered from an out-of-memory"
+                 : ", OUT OF MEMORY";
+  if (const Leak* leak = AlarmOf(row))
+    state += leak->kind == LeakKind::kGarbage ? ", GARBAGE" : ", GROWING";
   if (const uint64_t lost = outcome.lost_events) {
     state += fmt::format(", {} lost", FormatCount(lost, "event"));
   }
@@ -107,7 +120,7 @@ void DrawSparkline(Lines& lines, const Job::Row& row, const Screen& screen) {
   lines.push_back(fmt::format("{}{:>{}}", start, ' ' + FormatDuration(end_us), room));
 }
 
-std::string FormatRate(int64_t bytes) {
+std::string FormatSpeed(int64_t bytes) {
   if (bytes == 0) return {};
   return fmt::format("{}{}/s", bytes > 0 ? '+' : '-', FormatBytes(std::abs(bytes)));
 }
@@ -135,7 +148,7 @@ std::string FormatHolders(const Job::Row& row, Layer layer, const Screen& screen
                  "highest", "blocks", "line"}};
   for (const LineTotals& line : lines) {
     const Site& site = replay.sites()[line.site];
-    table.push_back({FormatBytes(line.live_bytes), FormatRate(rate(line)),
+    table.push_back({FormatBytes(line.live_bytes), FormatSpeed(rate(line)),
                      FormatBytes(line.high_bytes), FormatCount(line.live_blocks),
                      ShortPlace(site, replay.process(), screen.columns / 4),
                      Printable(site.source)});
@@ -161,7 +174,15 @@ Lines DrawJob(const Job& job, const Screen& screen) {
     Append(lines, FormatTotals(rows, chosen, std::max<size_t>(screen.rows / 4, 1), job.layer()));
     lines.emplace_back();
     DrawSparkline(lines, rows[chosen], screen);
-    lines.emplace_back();
+    if (const Leak* leak = AlarmOf(rows[chosen])) {
+      lines.push_back(
+          fmt::format("{} at {}: {}", FormatRate(*leak),
+                      ShortPlace(rows[chosen].process->replay().sites()[leak->site],
+                                 rows[chosen].process->replay().process(), screen.columns / 4),
+                      FormatLeakTitle(*leak)));
+    } else {
+      lines.emplace_back();
+    }
     Append(lines, FormatHolders(rows[chosen], job.layer(), screen));
   }
   lines.resize(std::min(lines.size(), screen.rows));

@@ -173,6 +173,9 @@ std::string DiffJson(const Diff& diff) {
   const auto device = [](const std::optional<ProcessDevice>& run) {
     return run ? json::NameOf(run->device) : Json();
   };
+  const auto reserved = [](const std::optional<ProcessDevice>& run) {
+    return run ? (*run->account)[Layer::kDriver].totals().peak_bytes : 0;
+  };
   return json::Dump({{"complete", before.complete && after.complete},
                      {"lost_events", before.lost_events + after.lost_events},
                      {"run_before", std::filesystem::absolute(before.name).native()},
@@ -181,6 +184,8 @@ std::string DiffJson(const Diff& diff) {
                      {"device_after", device(diff.after)},
                      {"peak_before", diff.peak_before()},
                      {"peak_after", diff.peak_after()},
+                     {"reserved_before", reserved(diff.before)},
+                     {"reserved_after", reserved(diff.after)},
                      {"lines", std::move(rows)},
                      {"notes", DiffNotes(diff)}});
 }
@@ -204,8 +209,7 @@ int DiffCommand(CommandLine& line, const DiffPage& page) {
   AddAll(line, all);
   AddOutputOption(line, path);
   if (!options.Parse()) return 0;
-  const std::optional<Budget> budget =
-      fail_over ? std::optional(ParseBudget(*fail_over, BudgetForm::kSizeOrShare)) : std::nullopt;
+  const std::optional<Budget> budget = options.BudgetOf(fail_over, BudgetForm::kSizeOrShare);
   Output output(path, options.json ? kDiffJson
                       : html       ? page.kind
                       : markdown   ? kDiffMarkdown

@@ -9,9 +9,6 @@
 
 namespace vramtrace {
 
-// For the summary: at most `limit` of the lines that grow, or nothing.
-std::string FormatGrowth(const Leaks& leaks, size_t limit, Style style);
-
 std::string FormatLeaks(const Analysis& analysis, bool all, Style style);
 std::string LeaksJson(const Analysis& analysis);
 

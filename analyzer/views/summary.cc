@@ -12,12 +12,13 @@
 #include "command/output.h"
 #include "command/view_options.h"
 #include "format/budget.h"
+#include "format/leaks.h"
 #include "format/names.h"
 #include "format/notes.h"
 #include "format/out_of_memory.h"
 #include "format/text.h"
-#include "views/leaks.h"
 #include "views/summary_device.h"
+#include "views/summary_gpus.h"
 #include "views/summary_ranks.h"
 
 namespace vramtrace {
@@ -26,18 +27,78 @@ namespace {
 constexpr size_t kSuspectsShown = 3;
 constexpr size_t kCommandWidth = 80;
 
-// Adds the views that would tell more to `next`.
-std::string FormatVerdicts(const Analysis& analysis, const ProcessAnalysis& process, Style style,
-                           std::set<std::string>& next) {
-  std::string text;
-  for (const OutOfMemory& verdict : FindOutOfMemory(analysis, process)) {
-    text += '\n' + FormatOutOfMemory(verdict, kSuspectsShown, style);
-    next.insert({"live --at oom", "stats"});
+constexpr size_t kAlarmsShown = 4;
+
+// What the summary knows of each process before it writes anything.
+struct Verdicts {
+  const Leaks* LeaksOf(const ProcessAnalysis& process) const {
+    const auto found = std::find_if(leaks.begin(), leaks.end(), [&process](const Leaks& one) {
+      return one.process == &process;
+    });
+    return found != leaks.end() ? &*found : nullptr;
   }
-  const Leaks leaks = FindLeaks(analysis, process);
-  const std::string growth = FormatGrowth(leaks, kSuspectsShown, style);
-  if (!growth.empty() || !leaks.lines.empty()) next.insert("leaks");
-  return growth.empty() ? text : text + '\n' + growth;
+
+  std::vector<Leaks> leaks;         // The worst first.
+  std::set<std::string> next = {};  // The views that would tell more.
+};
+
+// One line for each failure and leak of any process. Those that have the same at the same line
+// share it.
+std::string FormatAllAlarms(const Analysis& analysis, Verdicts& verdicts, Style style) {
+  struct Alarm {
+    std::string title;
+    std::string place;
+    std::string detail;
+    std::vector<const ProcessAnalysis*> processes = {};
+  };
+  std::vector<Alarm> alarms;
+  const auto add = [&](const ProcessAnalysis& process, Alarm alarm) {
+    auto same = std::find_if(alarms.begin(), alarms.end(), [&alarm](const Alarm& other) {
+      return other.title == alarm.title && other.place == alarm.place;
+    });
+    if (same == alarms.end()) same = alarms.insert(same, std::move(alarm));
+    if (same->processes.empty() || same->processes.back() != &process)
+      same->processes.push_back(&process);
+  };
+  for (const ProcessAnalysis& process : analysis.processes) {
+    for (const auto& [device, account] : process.accounts) {
+      if (!process.HasFailedOn(*account)) continue;
+      const Block request = account->last_out_of_memory.value_or(Failure{}).request;
+      add(process, {"OUT OF MEMORY", " at " + FormatPlace(request.site, *process.replay),
+                    fmt::format("wanted {} on {}", FormatBytes(request.bytes), device.Name())});
+      verdicts.next.insert("live --at oom");
+    }
+  }
+  for (const Leaks& leaks : verdicts.leaks) {
+    if (const Leak* leak = leaks.alarm()) {
+      add(*leaks.process, {leak->kind == LeakKind::kGarbage ? "GARBAGE" : "GROWING",
+                           " at " + FormatPlace(leak->site, *leaks.process->replay),
+                           fmt::format("{} on {}", FormatRate(*leak), leak->device.Name())});
+    } else if (const std::optional<uint64_t> rate = leaks.host_bytes_per_step()) {
+      add(*leaks.process,
+          {"GROWING on the host", "", fmt::format("about +{} a step", FormatBytes(*rate))});
+    }
+    if (leaks.verdict() == Leaks::kGrowing) verdicts.next.insert("leaks");
+  }
+
+  std::string text;
+  for (const Alarm& alarm : std::span(alarms).first(std::min(alarms.size(), kAlarmsShown))) {
+    const std::string who = alarm.processes.size() == 1
+                                ? ShortProcessLabel(alarm.processes.front()->info())
+                                : ProcessesLabel(alarm.processes);
+    text +=
+        style.Alarm(fmt::format("{} in {}: {}{}", alarm.title, who, alarm.detail, alarm.place)) +
+        '\n';
+  }
+  if (alarms.size() > kAlarmsShown)
+    text += fmt::format("  and {} more\n", alarms.size() - kAlarmsShown);
+  return text;
+}
+
+bool HasFailedHelper(const Analysis& analysis) {
+  return std::any_of(
+      analysis.processes.begin(), analysis.processes.end(),
+      [](const ProcessAnalysis& process) { return process.is_helper && process.has_failed(); });
 }
 
 std::string FormatNext(std::set<std::string> views) {
@@ -63,18 +124,37 @@ std::string ShortCommand(const std::string& whole) {
   return command;
 }
 
-std::string FormatProcess(const Analysis& analysis, const ProcessAnalysis& process, Style style,
-                          std::set<std::string>& next) {
+std::string FormatProcess(const Analysis& analysis, const ProcessAnalysis& process,
+                          const std::string& misplaced, Verdicts& verdicts, Style style) {
   const Layer layer = analysis.selection.layer;
-  std::string text = style.Heading(fmt::format(
-      "vramtrace: {} ({})", ShortCommand(process.info().command), ProcessLabel(process)));
-  text += '\n' + FormatVerdicts(analysis, process, style, next);
+  std::string text =
+      style.Heading(fmt::format("vramtrace: {} ({})", ShortCommand(process.info().command),
+                                ProcessLabel(process))) +
+      '\n';
+  std::string recoveries;
+  for (const OutOfMemory& verdict : FindOutOfMemory(analysis, process)) {
+    if (verdict.has_recovered) {
+      recoveries += '\n' + FormatRecovery(verdict, style);
+    } else {
+      text += '\n' + FormatOutOfMemory(verdict, kSuspectsShown, style);
+      verdicts.next.insert("stats");
+    }
+    verdicts.next.insert("live --at oom");
+  }
+  if (const Leaks* leaks = verdicts.LeaksOf(process)) {
+    const std::string alarms = FormatAlarms(*leaks, kSuspectsShown, style);
+    if (!alarms.empty()) text += '\n' + alarms;
+    if (!alarms.empty() || !leaks->lines.empty() || !leaks->undecided.empty())
+      verdicts.next.insert("leaks");
+  }
+  if (!misplaced.empty()) text += '\n' + misplaced;
   for (const auto& [device, account] : process.accounts) {
     if (!(*account)[layer].used() && device.kind == DeviceKind::kCpu) continue;
     // Beside a GPU, the CPU's lines are seldom the question.
     const bool with_lines = device.kind != DeviceKind::kCpu || process.accounts.size() == 1;
     text += '\n' + FormatDevice({&process, device, account, layer}, with_lines, style);
   }
+  text += recoveries;
   if (const std::optional<HostSample>& host = process.replay->fullest_host())
     text += fmt::format("\nhost  {} resident in the highest sample\n",
                         FormatBytes(host->resident_bytes));
@@ -86,20 +166,35 @@ std::string FormatProcess(const Analysis& analysis, const ProcessAnalysis& proce
 std::string FormatSummary(const Analysis& analysis, Style style) {
   if (analysis.processes.empty())
     return style.Heading("vramtrace: " + Notes(analysis).front()) + '\n';
+  Verdicts verdicts{FindLeaks(analysis)};
+  const std::vector<GpuUsers> gpus = FindGpus(analysis);
   std::string text;
-  std::set<std::string> next;
   if (const std::optional<RankComparison> comparison = CompareRanks(analysis)) {
-    const ProcessAnalysis& foremost = *comparison->foremost.process;
-    text = FormatRanks(*comparison, style) + FormatProcess(analysis, foremost, style, next);
+    const bool leaks =
+        !verdicts.leaks.empty() && verdicts.leaks.front().verdict() == Leaks::kGrowing;
+    const ProcessAnalysis& foremost =
+        *comparison->Foremost(leaks ? verdicts.leaks.front().process : nullptr).process;
+    text = FormatRanks(*comparison,
+                       FormatAllAlarms(analysis, verdicts, style) + FormatMisplaced(gpus, style),
+                       style) +
+           FormatGpuTable(gpus) + FormatProcess(analysis, foremost, "", verdicts, style);
     text += fmt::format("{} shows another\n", foremost.info().rank >= 0 ? "--rank" : "--pid");
   } else {
+    const auto is_shown = [](const Leaks& leaks) { return leaks.is_shown(); };
+    const bool is_alone =
+        std::count_if(verdicts.leaks.begin(), verdicts.leaks.end(), is_shown) == 1 &&
+        !HasFailedHelper(analysis);
+    if (!is_alone) text = FormatAllAlarms(analysis, verdicts, style) + FormatMisplaced(gpus, style);
+    if (!text.empty()) text += '\n';
     for (const ProcessAnalysis& process : analysis.processes) {
       if (!process.is_helper && process.info().pid != 0)
-        text += FormatProcess(analysis, process, style, next);
+        text += FormatProcess(analysis, process, is_alone ? FormatMisplaced(gpus, style) : "",
+                              verdicts, style);
     }
+    text += FormatGpuTable(gpus);
   }
   return fmt::format("{}{}{}{}\nrun: {}\n", text, FormatHelpers(analysis),
-                     FormatNotes(analysis, style), style.Hint(FormatNext(next)),
+                     FormatNotes(analysis, style), style.Hint(FormatNext(verdicts.next)),
                      Printable(analysis.folder.native()));
 }
 
@@ -109,8 +204,7 @@ int SummaryCommand(CommandLine& line) {
   line.AddText("--fail-over", "SIZE", fail_over,
                "Exit 1 if the peak is over this, or the run failed or is incomplete");
   if (!options.Parse()) return 0;
-  const std::optional<Budget> budget =
-      fail_over ? std::optional(ParseBudget(*fail_over, BudgetForm::kSize)) : std::nullopt;
+  const std::optional<Budget> budget = options.BudgetOf(fail_over, BudgetForm::kSize);
   const Analysis analysis = options.Load();
   Output output;
   return output.Finish(

@@ -11,6 +11,7 @@
 
 #include "format/line_table.h"
 #include "format/names.h"
+#include "format/reserved.h"
 #include "format/table.h"
 #include "format/text.h"
 
@@ -20,6 +21,7 @@ namespace {
 constexpr size_t kLinesShown = 5;
 constexpr size_t kRegionsShown = 12;
 constexpr size_t kHoldingsShown = 6;
+constexpr uint64_t kMuchRounding = 1 << 20;
 
 std::string FormatFailure(const ProcessAnalysis& process, const Failure& failure) {
   const Block& request = failure.request;
@@ -120,17 +122,29 @@ std::string HoldingLabel(const Holding& holding, Device device, const Sites& sit
   }
 }
 
-// The process's memory on one GPU at its peak, part by part.
-std::string FormatSplit(Device device, const Account& account, const Sites& sites) {
-  std::vector<std::pair<uint64_t, std::string>> parts;
-  for (const Holding& holding : account.HoldingsAtPeak()) {
+// The process's memory on one GPU at its peak, part by part. That is the peak of reserved memory,
+// if it has one of its own.
+std::string FormatSplit(const ProcessDevice& of, const std::optional<Reserved>& reserved) {
+  const Device device = of.device;
+  const Account& account = *of.account;
+  const bool by_reason = reserved && (reserved->has_own_peak() || reserved->is_much_unused());
+  const char* when = by_reason && reserved->in_use_bytes < account.peak_in_use()
+                         ? "at the peak of reserved memory"
+                         : "at the peak";
+  Parts parts;
+  for (const Holding& holding : by_reason ? reserved->holdings : account.HoldingsAtPeak()) {
     if (parts.size() <= kHoldingsShown) {
-      parts.emplace_back(holding.bytes, HoldingLabel(holding, device, sites));
+      parts.emplace_back(holding.bytes, HoldingLabel(holding, device, of.replay().sites()));
     } else {
       parts.back() = {parts.back().first + holding.bytes, "other libraries and pools"};
     }
   }
-  if (account.CacheAtPeak() > 0) parts.emplace_back(account.CacheAtPeak(), "cache");
+  if (by_reason) {
+    const Parts cache = CacheParts(reserved->cache, of.replay());
+    parts.insert(parts.end(), cache.begin(), cache.end());
+  } else if (account.CacheAtPeak() > 0) {
+    parts.emplace_back(account.CacheAtPeak(), "cache");
+  }
   const std::optional<Footprint::Remainder>& remainder = account.footprint.remainder();
   if (remainder) parts.emplace_back(remainder->bytes, RemainderLabel(device, account));
   if (parts.empty()) return {};
@@ -142,10 +156,10 @@ std::string FormatSplit(Device device, const Account& account, const Sites& site
     rows.push_back({"", FormatBytes(bytes), std::move(label)});
   }
   if (remainder) {
-    return fmt::format("  at the peak, {} would show {}{}:\n{}", ToolOf(device),
+    return fmt::format("  {}, {} would show {}{}:\n{}", when, ToolOf(device),
                        remainder->exact ? "" : "about ", FormatBytes(total), FormatTable(rows, 2));
   }
-  return fmt::format("  at the peak, the traced calls hold {}:\n{}    {} would show more, but {}\n",
+  return fmt::format("  {}, the traced calls hold {}:\n{}    {} would show more, but {}\n", when,
                      FormatBytes(total), FormatTable(rows, 2), ToolOf(device),
                      WhyNoRemainder(device, account.footprint));
 }
@@ -180,9 +194,18 @@ std::string FormatDevice(const ProcessDevice& device, bool with_lines, Style sty
   if (with_lines)
     text += FormatLineTable(device.tally(), replay, kLinesShown) +
             FormatRegions(*device.process, device.device, device.layer);
-  if (device.device.is_gpu() && device.device.is_known() && device.layer == Layer::kInUse)
-    text += FormatSplit(device.device, account, replay.sites());
-  return text;
+  if (device.layer != Layer::kInUse || !device.device.is_known()) return text;
+
+  const std::optional<Reserved> split = SplitReserved(*device.process, device.device);
+  if (device.device.is_gpu()) text += FormatSplit(device, split);
+  if (!split) return text;
+  if (split->rounding_bytes > split->bytes / 8 && split->rounding_bytes >= kMuchRounding) {
+    text += fmt::format("  {} was asked for, and {} is rounding\n",
+                        FormatBytes(split->in_use_bytes - split->rounding_bytes),
+                        FormatBytes(split->rounding_bytes));
+  }
+  const std::string advice = account.last_out_of_memory ? "" : FormatReservedAdvice(*split);
+  return advice.empty() ? text : fmt::format("{}  to reserve less: {}\n", text, advice);
 }
 
 }  // namespace vramtrace

@@ -3,10 +3,13 @@
 #include <optional>
 #include <string>
 
+#include "analysis/gpus.h"
 #include "analysis/ranks.h"
 #include "format/json.h"
+#include "format/leaks.h"
 #include "format/names.h"
 #include "format/out_of_memory.h"
+#include "format/reserved.h"
 #include "views/summary.h"
 
 namespace vramtrace {
@@ -72,6 +75,45 @@ Json Splits(const ProcessAnalysis& process) {
     if (device.is_gpu() && device.is_known()) splits.push_back(Split(process, device, *account));
   }
   return splits;
+}
+
+Json ReservedRows(const ProcessAnalysis& process) {
+  Json rows = Json::array();
+  for (const auto& [device, account] : process.accounts) {
+    if (const std::optional<Reserved> reserved = SplitReserved(process, device))
+      rows.push_back(ReservedJson(*reserved));
+  }
+  return rows;
+}
+
+Json Contexts(const ProcessAnalysis& process, const Selection& selection) {
+  Json rows = Json::array();
+  for (const auto& [device, context] : process.replay->contexts()) {
+    if (selection.Includes(device))
+      rows.push_back(With({{"device", NameOf(device)}, {"thread", context.thread}},
+                          Place(process.replay->sites()[context.site])));
+  }
+  return rows;
+}
+
+Json Gpus(const Analysis& analysis) {
+  Json rows = Json::array();
+  for (const GpuUsers& gpu : FindGpus(analysis)) {
+    for (const GpuUse& use : gpu.uses) {
+      const uint64_t context_bytes = use.most_bytes() - use.reserved_bytes;
+      rows.push_back(With({{"host", OrNull(gpu.host)},
+                           {"device", NameOf(use.device)},
+                           {"id", OrNull(gpu.id != use.device.Name(), gpu.id)},
+                           {"pid", Pid(*use.process)},
+                           {"rank", json::Rank(use.process->info())},
+                           {"peak_bytes", use.peak_bytes},
+                           {"reserved_bytes", use.reserved_bytes},
+                           {"context_bytes", OrNull(context_bytes > 0, context_bytes)},
+                           {"foreign", use.is_foreign}},
+                          Place(use.process->replay->sites()[use.site])));
+    }
+  }
+  return rows;
 }
 
 Json Devices(const ProcessAnalysis& process) {
@@ -155,12 +197,16 @@ std::string SummaryJson(const Analysis& analysis) {
          {"memory", MemoryRows(process, {Layer::kDriver, Layer::kFramework, Layer::kInUse})},
          {"imported", MemoryRows(process, {Layer::kImported})},
          {"split", Splits(process)},
+         {"reserved", ReservedRows(process)},
+         {"contexts", Contexts(process, analysis.selection)},
          {"regions", Regions(process, analysis.selection.layer)},
          {"devices", Devices(process)},
          {"host_memory", HostMemory(process.replay->fullest_host())}});
   }
   return json::Dump(analysis, {{"processes", std::move(processes)},
                                {"imbalance", Imbalance(analysis)},
+                               {"gpus", Gpus(analysis)},
+                               {"leaks", LeakRows(FindLeaks(analysis))},
                                {"out_of_memory", std::move(ran_out)}});
 }
 

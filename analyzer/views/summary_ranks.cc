@@ -105,7 +105,7 @@ std::string FormatExcess(const RankComparison& comparison) {
 
 }  // namespace
 
-std::string FormatRanks(const RankComparison& comparison, Style style) {
+std::string FormatRanks(const RankComparison& comparison, const std::string& alarms, Style style) {
   std::set<std::string> hosts;
   std::set<int32_t> ranks;
   for (const ProcessDevice& member : comparison.members) {
@@ -117,8 +117,8 @@ std::string FormatRanks(const RankComparison& comparison, Style style) {
   const std::string title =
       fmt::format("vramtrace: {} {} on {}", FormatCount(count), one_each ? "ranks" : "processes",
                   FormatCount(hosts.size(), "host"));
-  return fmt::format("{}\n\n{}\n{}\n", style.Heading(title), FormatSideBySide(comparison.members),
-                     FormatExcess(comparison));
+  return fmt::format("{}\n\n{}{}\n{}\n", style.Heading(title), alarms.empty() ? "" : alarms + '\n',
+                     FormatSideBySide(comparison.members), FormatExcess(comparison));
 }
 
 }  // namespace vramtrace

@@ -8,6 +8,7 @@
 
 namespace vramtrace {
 
-std::string FormatRanks(const RankComparison& comparison, Style style);
+// `alarms` go first.
+std::string FormatRanks(const RankComparison& comparison, const std::string& alarms, Style style);
 
 }  // namespace vramtrace

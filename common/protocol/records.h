@@ -54,6 +54,11 @@ enum class Action : uint8_t {
   kMark = 18,
   kBeginRegion = 19,
   kEndRegion = 20,
+
+  kCreateContext = 21,
+  // The stack is about to run a model, a backward pass or an optimizer's step. For a model,
+  // `address` tells it from the others.
+  kBeginPass = 22,
 };
 
 constexpr bool IsMark(Action action) {
@@ -103,9 +108,11 @@ enum class Memory : uint8_t {
 };
 
 // Bits of Event::flags.
-inline constexpr uint8_t kImported = 1;  // Another process or API owns the memory.
-inline constexpr uint8_t kSegment = 2;   // An allocator carves blocks from it.
-inline constexpr uint8_t kUncached = 4;  // PyTorch is set to run without its cache.
+inline constexpr uint8_t kImported = 1;   // Another process or API owns the memory.
+inline constexpr uint8_t kSegment = 2;    // An allocator carves blocks from it.
+inline constexpr uint8_t kUncached = 4;   // PyTorch is set to run without its cache.
+inline constexpr uint8_t kCollected = 8;  // Python's cycle collector was running.
+inline constexpr uint8_t kCaptured = 16;  // The thread's stream was being captured into a graph.
 
 inline constexpr int16_t kUnknownDevice = -1;
 

@@ -10,6 +10,7 @@
 #include "stacks/native_stack.h"
 #include "stacks/operator_stack.h"
 #include "stacks/python_code.h"
+#include "stacks/python_collector.h"
 #include "stacks/python_runtime.h"
 #include "stacks/python_stack.h"
 
@@ -79,8 +80,10 @@ uint16_t InternConstantName(std::string_view name) {
                          event.action == Action::kAllocateFailed ||
                          event.action == Action::kPlanAllocate;
   // Marks start the recording too, since the first usually comes before the first allocation.
-  const bool starts =
-      allocates || event.action == Action::kMark || event.action == Action::kBeginRegion;
+  // So does a context, which takes memory by itself.
+  const bool starts = allocates || event.action == Action::kMark ||
+                      event.action == Action::kBeginRegion ||
+                      event.action == Action::kCreateContext;
   const Recording recording(starts ? Recording::kStartIfNeeded : Recording::kIfStarted);
   if (!recording) return Recording::CountLostEvent();
 
@@ -97,6 +100,8 @@ uint16_t InternConstantName(std::string_view name) {
         protocol::IsMark(event.action) && event.stream == protocol::kPythonMarks;
     MarkTeardown(recording, phase, allocates || is_pythons_mark);
     if (wanted && phase == PythonPhase::kRunning) event.python_stack = CapturePythonStack(*python);
+    if (event.action == Action::kFree && phase == PythonPhase::kRunning && IsCollecting(*python))
+      event.flags |= protocol::kCollected;
     if (t_saw_ipython_cleanup) [[unlikely]] {
       t_saw_ipython_cleanup = false;
       Mark(recording, Action::kTeardownBegan);

@@ -1,5 +1,5 @@
 // The life of a recording process: start, fork and exit. Nothing is created, and nothing started,
-// until the first allocation.
+// until the first allocation, mark or context.
 #pragma once
 
 #include <atomic>

@@ -4,6 +4,7 @@ add_shim_layer(
     native_stack.cc
     operator_stack.cc
     python_code.cc
+    python_collector.cc
     python_lines.cc
     python_runtime.cc
     python_stack.cc

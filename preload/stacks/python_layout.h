@@ -19,6 +19,7 @@ struct PythonLayout {
   int frame_code;
   int frame_instruction;  // An int index until 3.10, and then a pointer.
   int frame_owner;
+  int frame_locals;
   int instruction_bytes;  // The bytes for each step of that index.
 
   int code_bytecode;
@@ -34,12 +35,12 @@ struct PythonLayout {
 
 // clang-format off
 inline constexpr std::array<PythonLayout, 6> kPythonLayouts = {{
-    { 9, 24, kAbsent, 24, 32, 104, kAbsent, 1,       kAbsent, kAbsent, 104, 112, 40, 120, 48, 72},
-    {10, 24, kAbsent, 24, 32,  96, kAbsent, 2,       kAbsent, kAbsent, 104, 112, 40, 120, 48, 72},
-    {11, 56, 8,       48, 32,  56, 69,      kAbsent, 184,     168,     112, 120, 72, 136, 48, 72},
-    {12, 56, 0,        8,  0,  56, 70,      kAbsent, 192,     176,     112, 120, 68, 136, 40, 56},
-    {13, 72, kAbsent,  8,  0,  56, 70,      kAbsent, 200,     184,     112, 120, 68, 136, 40, 56},
-    {14, 72, kAbsent,  8,  0,  56, 74,      kAbsent, 208,     192,     112, 120, 68, 136, 40, 56},
+    { 9, 24, kAbsent, 24, 32, 104, kAbsent, 360, 1,       kAbsent, kAbsent, 104, 112, 40, 120, 48, 72},
+    {10, 24, kAbsent, 24, 32,  96, kAbsent, 352, 2,       kAbsent, kAbsent, 104, 112, 40, 120, 48, 72},
+    {11, 56, 8,       48, 32,  56, 69,       72, kAbsent, 184,     168,     112, 120, 72, 136, 48, 72},
+    {12, 56, 0,        8,  0,  56, 70,       72, kAbsent, 192,     176,     112, 120, 68, 136, 40, 56},
+    {13, 72, kAbsent,  8,  0,  56, 70,       72, kAbsent, 200,     184,     112, 120, 68, 136, 40, 56},
+    {14, 72, kAbsent,  8,  0,  56, 74,       80, kAbsent, 208,     192,     112, 120, 68, 136, 40, 56},
 }};
 // clang-format on
 
@@ -55,6 +56,12 @@ inline constexpr char kFirstNonPythonOwner = 3;
 template <typename T>
 T Field(const void* object, int offset) {
   return *reinterpret_cast<const T*>(static_cast<const char*>(object) + offset);
+}
+
+inline const void* InnermostFrame(const PythonLayout& layout, const void* thread) {
+  const auto* frame = Field<const void*>(thread, layout.thread_frame);
+  if (layout.cframe_frame == kAbsent || frame == nullptr) return frame;
+  return Field<const void*>(frame, layout.cframe_frame);
 }
 
 }  // namespace vramtrace::shim

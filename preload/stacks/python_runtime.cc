@@ -45,6 +45,7 @@ bool Search(Candidate& candidate) {
         Find(runtime.is_finalizing, "_Py_IsFinalizing"))) {
     return false;
   }
+  Find(runtime.state, "_PyRuntime");
   // These exist only in free-threaded and reference-tracing builds, whose objects differ.
   candidate.has_usual_objects = AnyDefinition("_Py_DecRefShared") == nullptr &&
                                 AnyDefinition("PyModule_Create2TraceRefs") == nullptr;

@@ -17,6 +17,7 @@ struct PythonRuntime {
   const PythonLayout* layout;  // Null for a Python whose frames we cannot read.
   const char* version;
   void* code_type;
+  void* state;  // _PyRuntime, or null.
   void* (*this_thread_state)();
   void* (*main_interpreter)();
   int (*is_finalizing)();

@@ -73,7 +73,8 @@ class Walker {
     const size_t last_depth = stacks.last_depth;
     size_t depth = 0;
     size_t changed = 0;
-    for (const void* frame = Innermost(thread); frame != nullptr; frame = Previous(frame)) {
+    for (const void* frame = InnermostFrame(kLayout, thread); frame != nullptr;
+         frame = Previous(frame)) {
       if (!IsPythons(frame)) continue;
       if (depth == kMaxFrames) [[unlikely]]
         return CaptureEnds(python, frame, stacks);
@@ -147,12 +148,6 @@ class Walker {
       if (stack == 0 || !Extend(python, stacks.walked[index], stack)) return 0;
     }
     return PushLeftOutCount(stack, left_out);
-  }
-
-  static const void* Innermost(const void* thread) {
-    const auto* frame = Field<const void*>(thread, kLayout.thread_frame);
-    if (kLayout.cframe_frame == kAbsent || frame == nullptr) return frame;
-    return Field<const void*>(frame, kLayout.cframe_frame);
   }
 
   static RawFrame Read(const void* frame) {

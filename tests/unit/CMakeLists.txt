@@ -12,7 +12,7 @@ target_link_libraries(hip_abi_test PRIVATE shim_headers hip_headers GTest::gtest
 set(storage annotator_test.cc collect_test.cc fuzz_test.cc masking_test.cc packed_events_test.cc
   signal_deduplicator_test.cc trace_test.cc)
 set(replay ledger_test.cc limits_test.cc log_test.cc out_of_memory_test.cc replay_test.cc
-  sites_test.cc text_test.cc first_pass_test.cc groups_test.cc)
+  sites_test.cc text_test.cc first_pass_test.cc groups_test.cc leaks_test.cc)
 set(shim elf_module_test.cc event_clock_test.cc interning_test.cc ring_test.cc settings_test.cc)
 foreach(group storage replay shim)
   set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})

@@ -24,9 +24,9 @@ export function subjectsInOrder() {
 }
 
 function troubleOf({ oom, leaks }) {
-  if (oom) return h("span.tag.bad", "out of memory");
-  if (leaks.length === 0) return null;
-  return h("span.tag.warning", leaks[0].per_step === null ? "never freed" : "growing");
+  if (oom && !oom.recovered) return h("span.tag.bad", "out of memory");
+  if (leaks.some((leak) => leak.is_alarm)) return h("span.tag.warning", "growing");
+  return leaks.some((leak) => leak.per_step === null) ? h("span.tag.warning", "never freed") : null;
 }
 
 // A tile's y-axis maximum. GPUs share one, and all other devices share another.

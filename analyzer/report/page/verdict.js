@@ -50,8 +50,8 @@ function outOfMemoryCard({ oom, device }) {
   const times = oom.count > 1 ? `, the last of ${formatCount(oom.count)}` : "";
   return card(
     "oom",
-    "bad",
-    `Out of memory on ${device}`,
+    oom.recovered ? "plain" : "bad",
+    `${oom.recovered ? "Recovered from running out" : "Out"} of memory on ${device}`,
     [size(oom.bytes), h("small", ` refused, ${formatTime(oom.time)} in${times}`)],
     h("p.one-line", `${oom.contents} at `, sourceLine(oom.site)),
     h("p", h("b", "Cause: "), oom.cause, "."),
@@ -65,11 +65,16 @@ function outOfMemoryCard({ oom, device }) {
       oom.capacity,
     ),
     blame(oom.holders.map(({ bytes, site }) => [size(bytes), site])),
+    oom.findings.map((finding) => h("p.hint", finding)),
   );
 }
 
-function leakCard({ leaks, leak_count, steps, host_per_step }) {
-  const growing = leaks.filter((leak) => leak.per_step !== null);
+function leakCard({ leaks, leak_count, steps, host_per_step, cannot_tell }) {
+  const growing = leaks.filter((leak) => leak.is_alarm);
+  const unfreed = leaks.filter((leak) => leak.per_step === null);
+  const minor = leaks.filter((leak) => !leak.is_alarm && leak.per_step !== null);
+  const rates = (rows) =>
+    blame(rows.map((leak) => [[size(leak.per_step, "+"), ` per ${leak.turn}`], leak.site]));
   const host =
     host_per_step !== null &&
     h("p", "The host's resident memory grows by about ", size(host_per_step), " a step.");
@@ -86,43 +91,42 @@ function leakCard({ leaks, leak_count, steps, host_per_step }) {
     return card(
       "leak",
       "warning",
-      "Growing",
-      [size(worst.per_step, "+"), h("small", ` in each of ${formatCount(steps, "step")}`)],
+      worst.is_garbage ? "Garbage" : "Growing",
+      [size(worst.per_step, "+"), h("small", ` in each of ${formatCount(worst.steps, worst.turn)}`)],
       h(
         "p",
         "It came to ",
         size(worst.bytes),
         ` in ${formatCount(worst.blocks, "block")}`,
         worst.largest && ` like ${worst.largest}`,
-        ". Look for what keeps them.",
+        worst.frame && `, ${worst.frame}`,
+        worst.until_full > 0 && `. The device is full after ${formatCount(worst.until_full)} more`,
+        `. ${worst.advice}`,
       ),
-      blame(growing.map((leak) => [[size(leak.per_step, "+"), " a step"], leak.site])),
+      rates(growing),
       more(Math.min(growing.length, MOST_LINES)),
       host,
     );
   }
-  if (leaks.length > 0) {
-    const [worst] = leaks;
+  if (unfreed.length > 0) {
+    const [worst] = unfreed;
     return card(
       "leak",
       "warning",
       "Never freed",
       [size(worst.bytes), h("small", ` in ${formatCount(worst.blocks, "block")} of one line`)],
-      blame(leaks.map((leak) => [size(leak.bytes), leak.site])),
-      more(Math.min(leaks.length, MOST_LINES)),
+      blame(unfreed.map((leak) => [size(leak.bytes), leak.site])),
+      more(Math.min(unfreed.length, MOST_LINES)),
       host,
     );
   }
-  if (steps === null) {
-    return card(
-      "leak",
-      "unknown",
-      "Leaks",
-      "Cannot tell",
-      h("p", "No loop was long enough to show growth."),
-    );
+  if (cannot_tell) {
+    return card("leak", "unknown", "Leaks", "Cannot tell", h("p", `The verdict: ${cannot_tell}.`));
   }
-  const text = h("p", `No line holds more and more over ${formatCount(steps, "step")}.`);
+  const text = [
+    h("p", `${minor.length > 0 ? "Only minor growth" : "No line holds more and more"} over ${formatCount(steps, "step")}.`),
+    minor.length > 0 && rates(minor),
+  ];
   return card(
     "leak",
     host ? "warning" : "good",
@@ -167,5 +171,6 @@ function imbalanceCard() {
 export function verdictSection(subject) {
   const leak = leakCard(subject);
   const cards = subject.leaks.length > 0 ? [leak, peakCard(subject)] : [peakCard(subject), leak];
-  return section("verdict", "Verdict", outOfMemoryCard(subject), cards, imbalanceCard());
+  const oom = outOfMemoryCard(subject);
+  return section("verdict", "Verdict", subject.oom?.recovered ? [cards, oom] : [oom, cards], imbalanceCard());
 }

@@ -1,11 +1,12 @@
-// The hooks for contexts. Destroying or resetting a context frees its memory without any call to
-// free.
+// The hooks for contexts. A context takes memory of its own, and destroying or resetting it frees
+// its blocks without any call to free.
 #include "hooks/gpu/contexts.h"
 
 #include <atomic>
 
 #include "base/intern_table.h"
 #include "base/slow_lock.h"
+#include "hooks/gpu/device_identity.h"
 #include "hooks/gpu/driver_call.h"
 #include "hooks/gpu/hooks.h"
 
@@ -61,15 +62,28 @@ uint32_t OwningHipDevice(Call call, const Event& allocation) {
   return shared ? 0 : PrimaryContext(allocation.device_index);
 }
 
-// Records the end of the primary context if it is no longer active. Only the driver knows whether a
-// release was the last.
-void PublishIfInactive(Call call, const DriverCall& traced, int device) {
+// Only the driver knows whether a retain is the first, or a release was the last.
+bool IsInactive(Call call, int device) {
   unsigned flags = 0;
   int active = 1;
-  if (Query<GetPrimaryContextState>(call, "cuDevicePrimaryCtxGetState", device, &flags, &active) &&
-      active == 0) {
+  return Query<GetPrimaryContextState>(call, "cuDevicePrimaryCtxGetState", device, &flags,
+                                       &active) &&
+         active == 0;
+}
+
+void PublishIfInactive(Call call, const DriverCall& traced, int device) {
+  if (IsInactive(call, device))
     traced.Publish(Destruction(PrimaryContext(device)), Stacks::kBoth, {.name = call.row.name});
-  }
+}
+
+// It is recorded even if it is nested: a runtime makes its context inside whichever call is first.
+void RecordCreation(Call call, int16_t device) {
+  Event event{.device_index = device,
+              .device_kind = DeviceKind::kCuda,
+              .action = Action::kCreateContext,
+              .api = call.row.api};
+  RecordEvent(event, Stacks::kBoth, call.caller);
+  IdentifyDevice(call, device);
 }
 
 }  // namespace
@@ -88,6 +102,7 @@ int CreateContext(Call call, Handle* context, Word b, Word c, Word d, Word e) {
   const int status = call.Forward(context, b, c, d, e);
   if (status == kSuccess && context != nullptr) {
     Remember(*context, protocol::kFirstCreatedContext + g_created_count++);
+    RecordCreation(call, CurrentDevice(call));
   }
   return status;
 }
@@ -112,6 +127,13 @@ int DetachContext(Call call, Handle context) {
     traced.Publish(Destruction(id));
   }
   return traced.status();
+}
+
+int RetainPrimaryContext(Call call, Word context, int device) {
+  const bool is_first = IsInactive(call, device);
+  const int status = call.Forward(context, device);
+  if (is_first && status == kSuccess) RecordCreation(call, static_cast<int16_t>(device));
+  return status;
 }
 
 int ResetPrimaryContext(Call call, int device) {

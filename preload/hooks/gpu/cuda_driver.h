@@ -51,6 +51,8 @@
   X(cuStreamBeginCapture_ptsz, BeginCapture, 2, 10000)                   \
   X(cuStreamBeginCapture_v2, BeginCapture, 2, 10010)                     \
   X(cuStreamBeginCapture_v2_ptsz, BeginCapture, 2, 10010)                \
+  X(cuStreamEndCapture, EndCapture, 2, 10000)                            \
+  X(cuStreamEndCapture_ptsz, EndCapture, 2, 10000)                       \
   X(cuGraphAddMemAllocNode, AddAllocationNode, 5, 11040)                 \
   X(cuGraphAddMemFreeNode, AddFreeNode, 5, 11040)                        \
   X(cuGraphAddNode, AddNode, 5, 12020)                                   \
@@ -74,6 +76,7 @@
   X(cuCtxDestroy, DestroyContext, 1, 2000)                               \
   X(cuCtxDestroy_v2, DestroyContext, 1, 4000)                            \
   X(cuCtxDetach, DetachContext, 1, 2000)                                 \
+  X(cuDevicePrimaryCtxRetain, RetainPrimaryContext, 2, 7000)             \
   X(cuDevicePrimaryCtxReset, ResetPrimaryContext, 1, 7000)               \
   X(cuDevicePrimaryCtxReset_v2, ResetPrimaryContext, 1, 11000)           \
   X(cuDevicePrimaryCtxRelease, ReleasePrimaryContext, 1, 7000)           \

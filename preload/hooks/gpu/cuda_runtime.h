@@ -41,6 +41,8 @@
   X(cudaGraphCreate, CreateGraph, 2)                                       \
   X(cudaStreamBeginCapture, BeginCapture, 2)                               \
   X(cudaStreamBeginCapture_ptsz, BeginCapture, 2)                          \
+  X(cudaStreamEndCapture, EndCapture, 2)                                   \
+  X(cudaStreamEndCapture_ptsz, EndCapture, 2)                              \
   X(cudaGraphAddMemAllocNode, AddAllocationNode, 5)                        \
   X(cudaGraphAddMemFreeNode, AddFreeNode, 5)                               \
   X(cudaGraphAddNode, AddRuntimeNode, 6)                                   \

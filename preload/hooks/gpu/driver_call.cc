@@ -104,6 +104,11 @@ void DriverCall::Record(uint64_t address, const Request& request) const {
     event.flags |= protocol::kSegment;
   }
   if (TorchCacheIsOff()) event.flags |= protocol::kUncached;
+  if (!place.host && (event.memory == Memory::kLinear || event.memory == Memory::kPhysical)) {
+    event.stream = FrameworkStream(event.device_index);
+    if (event.stream != 0 && g_open_captures.load(std::memory_order_relaxed) > 0)
+      event.flags |= protocol::kCaptured;
+  }
   if (!failed) event.context = OwningContext(call_, event);
   if (!failed && request.graph != 0) {
     g_has_plans = true;

@@ -3,6 +3,7 @@
 // runtime and then the driver is recorded once.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 
@@ -119,5 +120,8 @@ class DriverCall {
 
 // Whether any graph has had an allocation node. Until one has, calls on graphs are not recorded.
 bool HasPlans();
+
+// How many streams are being captured.
+inline constinit std::atomic<int> g_open_captures = 0;
 
 }  // namespace vramtrace::shim::gpu

@@ -46,9 +46,17 @@ int CreateGraph(Call call, Handle* graph, Word flags) {
 
 int BeginCapture(Call call, Handle stream, Word mode) {
   DriverCall traced(call);
-  if (traced.Run(stream, mode) && HasPlans()) {
-    Publish(traced, Action::kClearPlan, CaptureOf(call, stream).graph);
-  }
+  if (!traced.Run(stream, mode)) return traced.status();
+  ++g_open_captures;
+  if (HasPlans()) Publish(traced, Action::kClearPlan, CaptureOf(call, stream).graph);
+  return traced.status();
+}
+
+// A capture that has gone wrong ends too, with an error.
+int EndCapture(Call call, Handle stream, Word graph) {
+  DriverCall traced(call);
+  traced.Run(stream, graph);
+  if (traced.is_recorded() && g_open_captures > 0) --g_open_captures;
   return traced.status();
 }
 

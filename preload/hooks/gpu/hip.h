@@ -53,6 +53,8 @@
   X(hipGraphCreate, CreateGraph, 2)                                       \
   X(hipStreamBeginCapture, BeginCapture, 2)                               \
   X(hipStreamBeginCapture_spt, BeginCapture, 2)                           \
+  X(hipStreamEndCapture, EndCapture, 2)                                   \
+  X(hipStreamEndCapture_spt, EndCapture, 2)                               \
   X(hipGraphAddMemAllocNode, AddAllocationNode, 5)                        \
   X(hipGraphAddMemFreeNode, AddFreeNode, 5)                               \
   X(hipDrvGraphAddMemFreeNode, AddFreeNode, 5)                            \

@@ -63,6 +63,7 @@ int MapExternalBuffer(Call call, Address* address, Word memory, const ExternalBu
 // graphs.cc
 int CreateGraph(Call call, Handle* graph, Word flags);
 int BeginCapture(Call call, Handle stream, Word mode);
+int EndCapture(Call call, Handle stream, Word graph);
 int AddAllocationNode(Call call, Word node, Handle graph, Word after, Word count,
                       AllocationNode* parameters);
 int AddFreeNode(Call call, Word node, Handle graph, Word after, Word count, Address address);
@@ -79,6 +80,7 @@ int DestroyGraph(Call call, Handle graph);
 int CreateContext(Call call, Handle* context, Word b, Word c, Word d, Word e);
 int DestroyContext(Call call, Handle context);
 int DetachContext(Call call, Handle context);
+int RetainPrimaryContext(Call call, Word context, int device);
 int ResetPrimaryContext(Call call, int device);
 int ReleasePrimaryContext(Call call, int device);
 int DestroyGreenContext(Call call, Word context);

@@ -1,10 +1,11 @@
-# PyTorch's allocators, shapes, autograd and operators.
+# PyTorch's allocators, shapes, passes, autograd and operators.
 add_shim_layer(
   LINKS shim_events
   LINUX_SOURCES
     autograd.cc
     blocks.cc
     operators.cc
+    passes.cc
     pinned.cc
     shapes.cc
   EXPORTS

@@ -15,9 +15,20 @@ struct IntArrayRef {
   size_t size;
 };
 
+// The start of libstdc++'s std::string.
+struct String {
+  const char* data;
+  size_t size;
+};
+
 struct Device {
   int8_t type;
   int8_t index;
+};
+
+struct Stream {
+  Device device;
+  uint64_t id;
 };
 
 inline constexpr int8_t kCpu = 0;

@@ -23,8 +23,8 @@ Key KeyOf(GraphTaskRef task) {
   return {reinterpret_cast<uintptr_t>(*task), g_process_epoch.load(std::memory_order_relaxed)};
 }
 
-// The scope of one backward() call. It notes the caller's stack for the threads that will work on
-// the graph.
+// The scope of one backward() call. It records the pass, and notes the caller's stack for the
+// threads that will work on the graph.
 class BackwardCall {
  public:
   explicit BackwardCall(GraphTaskRef task) {
@@ -32,8 +32,10 @@ class BackwardCall {
     const PythonRuntime* python = recording ? FindPython() : nullptr;
     const bool running = python != nullptr && python->phase() == PythonPhase::kRunning;
     if (t_thread_number == 0) t_thread_number = ++g_thread_count;
-    const uint64_t call =
-        uint64_t{t_thread_number} << 32 | (running ? CapturePythonStack(*python) : 0);
+    protocol::Event pass{.python_stack = running ? CapturePythonStack(*python) : 0,
+                         .action = protocol::Action::kBeginPass};
+    if (running) recording.Publish(pass);
+    const uint64_t call = uint64_t{t_thread_number} << 32 | pass.python_stack;
     if (g_backward_calls.Find(KeyOf(task)) == call) return;
     const SlowLock lock;
     g_backward_calls.Set(KeyOf(task), call);

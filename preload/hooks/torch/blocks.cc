@@ -51,6 +51,8 @@ bool IsRocmBuild() {
     notice.Give("tensors on PyTorch's device type %d are not traced", device.type);
     return;
   }
+  if (action == Action::kAllocateFailed && device.type != kCpu)
+    event.stream = FrameworkStream(device.index);
   ShapeHint* hint = action == Action::kFree ? nullptr : ShapeHint::OfThisThread();
   const ShapeView* shape = hint == nullptr ? nullptr : hint->Take(event.device_kind, bytes);
   // Only the native stack can tell a kernel's workspace from a tensor of unknown shape.
@@ -81,6 +83,12 @@ VRAMTRACE_TORCH_HOOK(void, ReportOutOfMemory,
     Record(Action::kAllocateFailed, Api::kTorch, device, nullptr, static_cast<uint64_t>(bytes));
   }
   VRAMTRACE_REAL(ReportOutOfMemory)(bytes, allocated, reserved, device);
+}
+
+VRAMTRACE_TORCH_HOOK(void, SetStream, (Stream stream),
+                     "_ZN3c104cuda20setCurrentCUDAStreamENS0_10CUDAStreamE") {
+  VRAMTRACE_REAL(SetStream)(stream);
+  FrameworkStream(stream.device.index) = stream.id;
 }
 
 VRAMTRACE_TORCH_HOOK(void*, AllocateCpu, (size_t bytes), "_ZN3c109alloc_cpuEm") {
