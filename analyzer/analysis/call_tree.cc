@@ -4,6 +4,7 @@
 
 #include "protocol/left_out_frames.h"
 #include "protocol/operator_frames.h"
+#include "symbols/user_code.h"
 
 namespace vramtrace {
 
@@ -27,18 +28,25 @@ CallTree::Function CallTree::FunctionOf(const Frame& frame) {
                                            code->file == protocol::kForwardMarkerFile ||
                                            code->file == protocol::kLeftOutCountFile};
   }
+  const std::string* module = catalog_.FindModule(frame.owner);
+  bool is_interpreter = module != nullptr && IsPythonInterpreter(*module, "");
   std::string lines;
   if (const AddressSymbols* address = catalog_.FindSymbols(frame)) {
     for (const Symbol& symbol : address->symbols) {
       if (symbol.line != 0) lines += fmt::format("{}:{} ", symbol.file, symbol.line);
+      is_interpreter = is_interpreter || IsPythonInterpreter("", symbol.function);
     }
   }
   return known->second = {
-             Intern(lines.empty() ? fmt::format("{}+{}", frame.owner, frame.position) : lines)};
+             .id =
+                 Intern(lines.empty() ? fmt::format("{}+{}", frame.owner, frame.position) : lines),
+             .is_interpreter = is_interpreter};
 }
 
 CallPath CallTree::Extend(CallPath caller, const Frame& frame) {
   const Function function = FunctionOf(frame);
+  // Python's own frames change as it specialises the code, and the Python stack says what they do.
+  if (function.is_interpreter) return {};
   CallPath path = caller;
   path.is_closed = caller.is_closed || function.closes_path;
   if (path.is_closed) return path;

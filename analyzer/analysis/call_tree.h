@@ -42,6 +42,7 @@ class CallTree {
     Phase phase = Phase::kNone;
     bool is_constructor = false;
     bool closes_path = false;
+    bool is_interpreter = false;
   };
 
   CallPath Extend(CallPath caller, const Frame& frame);

@@ -82,14 +82,17 @@ std::vector<Turn> BurstsOf(TurnList turns) {
       bursts.back() = {turns[i].number, {bursts.back().gains.first, turns[i].gains.last}};
     }
   }
-  return 3 * within <= LengthOf(turns) ? bursts : std::vector<Turn>();
+  // One early gain, and growth that starts late, are not two turns of anything.
+  const bool are_alike = bursts.size() >= kFewestTurns ||
+                         bursts.back().gains.length() / 4 <= bursts.front().gains.length();
+  return are_alike && 3 * within <= LengthOf(turns) ? bursts : std::vector<Turn>();
 }
 
 // An outer loop shows itself by something that comes with each burst, and not in between. Without
 // that, a gain in every nth request is still a gain of the loop over requests.
 bool HaveOuterLoop(const std::vector<Turn>& bursts, const Loop& own, const LoopChooser& loops) {
   constexpr size_t kMostChecked = 16;
-  return std::any_of(loops.distinct().begin(), loops.distinct().end(), [&](const Loop* loop) {
+  const auto comes_with_each = [&](const Loop* loop) {
     if (!loop->SharesThreadWith(own)) return false;
     for (size_t i = 1; i < std::min(bursts.size(), kMostChecked); ++i) {
       const Span pause{bursts[i - 1].gains.last, bursts[i].gains.first};
@@ -102,7 +105,9 @@ bool HaveOuterLoop(const std::vector<Turn>& bursts, const Loop& own, const LoopC
         return false;
     }
     return true;
-  });
+  };
+  return comes_with_each(&own) ||
+         std::any_of(loops.distinct().begin(), loops.distinct().end(), comes_with_each);
 }
 
 // Leaves out a warm-up: the turns before the likeliest change in how often there is a gain. What

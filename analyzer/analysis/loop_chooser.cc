@@ -1,6 +1,7 @@
 #include "analysis/loop_chooser.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 namespace vramtrace {
@@ -21,6 +22,17 @@ Span ExtentOf(const Loop& loop) {
 
 bool Covers(Span outer, Span inner) { return 10 * outer.OverlapWith(inner) >= 7 * inner.length(); }
 
+// How many of the inner loop's turns lie in a typical turn of the outer.
+uint64_t MedianTurnsWithin(const Loop& outer, const Loop& inner) {
+  std::array<uint64_t, 15> counts{};
+  for (size_t i = 0; i < counts.size(); ++i) {
+    const uint64_t turn = 1 + (outer.turns.count() - 1) * i / counts.size();
+    counts.at(i) = inner.turns.CountIn({outer.turns.StartOf(turn), outer.turns.StartOf(turn + 1)});
+  }
+  std::sort(counts.begin(), counts.end());
+  return counts.at(counts.size() / 2);
+}
+
 // A loop around another and a branch inside it both come less often. But a branch that is taken at
 // random makes turns of uneven length.
 bool Encloses(const Loop& outer, const Loop& inner) {
@@ -33,6 +45,8 @@ bool Encloses(const Loop& outer, const Loop& inner) {
   if (outer.turns.count() >= inner.turns.count() ||
       ratio > std::max(kMostPartsOfStep, static_cast<double>(outer.turns.count()) / 4))
     return false;
+  // A loop that runs now and then, as validation does, has its turns close together.
+  if (3 * static_cast<double>(MedianTurnsWithin(outer, inner)) < ratio) return false;
   const bool comes_first = outer.turns.span().first < inner.turns.span().first;
   if (ratio < 1.8) return 2 * outer.irregularity() < inner.irregularity();
   return outer.irregularity() <= inner.irregularity() + 0.01 ||
@@ -70,6 +84,7 @@ const Loop* FirstExplicit(const Loops& loops) {
 
 LoopChooser::LoopChooser(const LoopTracker& tracker) : end_(tracker.now()) {
   for (const Loop& loop : tracker.loops()) {
+    allocations_ += loop.allocations;
     if (IsPass(loop.phase) && loop.turns.count() > 0) passes_.push_back(&loop);
     if (loop.turns.count() > 1 && loop.turns.span().length() > 0) distinct_.push_back(&loop);
   }

@@ -35,12 +35,14 @@ class LoopChooser {
   // One for each that the lines of a loop have in common.
   const std::vector<const Loop*>& distinct() const { return distinct_; }
   uint64_t end() const { return end_; }
+  uint64_t allocations() const { return allocations_; }  // Of blocks in use.
 
  private:
   void FindLayers(const LoopTracker& tracker);
   const Loop* FindMain() const;
 
   uint64_t end_;
+  uint64_t allocations_ = 0;
   std::vector<const Loop*> distinct_;  // Those with the most turns first.
   std::vector<const Loop*> passes_;
   absl::flat_hash_set<const Loop*> per_layer_;

@@ -1,5 +1,6 @@
 #include "analysis/loop_tracker.h"
 
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -88,11 +89,15 @@ void LoopTracker::Allocate(Loop& loop, const Change& change) {
     settled_ = now();
     ++updates_;
   }
-  // A line's turn begins when one of its instructions comes again. One operator may allocate
+  // A line's turn begins when one of its instructions comes again, or there are more of them than
+  // in the last turn: Python moves a call as it specialises the code. One operator may allocate
   // several blocks in a row.
   const uint64_t instruction = uint64_t{1} << change.block.python_stack % 64;
-  if (loop.instructions == 0 || ((loop.instructions & instruction) != 0 && !is_same_call)) {
+  const int so_far = std::popcount(loop.instructions);
+  if (so_far == 0 || (!is_same_call && ((loop.instructions & instruction) != 0 ||
+                                        so_far == loop.most_instructions))) {
     BeginTurn(loop, now());
+    loop.most_instructions = std::max(loop.most_instructions, so_far);
     loop.instructions = 0;
   }
   loop.instructions |= instruction;
@@ -124,10 +129,20 @@ void LoopTracker::BeginPass(const Event& event) {
 
   const bool goes_on = std::exchange(loop.updates, updates_) == updates_ &&
                        loop.turns.count() > 0 && loop.last_thread == event.thread;
-  if (goes_on && loop.models.size() < kMostLayers && loop.models.insert(event.address).second)
-    return;
-  loop.models = {event.address};
-  BeginTurn(loop, now() + 1);
+  const uint64_t last_model = std::exchange(loop.last_model, event.address);
+  const uint64_t repeated_at = std::exchange(loop.repeated_at, 0);
+  if (!goes_on || event.address == last_model || loop.models.size() == kMostLayers) {
+    loop.models = {event.address};
+    return BeginTurn(loop, now() + 1);
+  }
+  // One model may come again between layers, as a shared activation does. Two in a row are a turn.
+  if (loop.models.insert(event.address).second) return;
+  if (repeated_at == 0) {
+    loop.repeated_at = now() + 1;
+  } else {
+    loop.models = {last_model, event.address};
+    BeginTurn(loop, repeated_at);
+  }
 }
 
 void LoopTracker::AddMark(const Mark& mark) {

@@ -44,6 +44,9 @@ struct Loop {
   uint64_t compared = 0;
   uint64_t instructions = 0;  // A bit for each of the line's that has run in this turn.
   uint64_t updates = 0;       // LoopTracker's count of them, at the last call.
+  int most_instructions = 0;
+  uint64_t last_model = 0;
+  uint64_t repeated_at = 0;  // When that was called, if this turn had called it before.
   absl::flat_hash_set<uint64_t> models = {};  // Those that this turn has called.
 };
 

@@ -32,11 +32,18 @@ std::optional<uint64_t> RecentAllocations::RestOfStep(const Block& request,
   // The latest first, after the request itself.
   std::vector<Entry> past = {{}};
   std::vector<uint32_t> stacks = {failed->number};
+  std::vector<size_t> indexes = {0};  // Of those stacks in `past`.
   for (size_t age = 1; age <= entries_.size(); ++age) {
     const Entry& entry = entries_[(count_ - age) % kMostKept];
-    if (histories.all()[entry.stack].example.device != request.device) continue;
+    const StackHistory& stack = histories.all()[entry.stack];
+    if (stack.example.device != request.device) continue;
     past.push_back(entry);
+    // What only a first step allocates, such as a workspace, would keep it from matching.
+    const bool came_once =
+        stack.allocated.first == stack.turn_began && stack.turn < stack.loop->turns.count();
+    if (came_once && &stack != failed) continue;
     stacks.push_back(entry.stack);
+    indexes.push_back(past.size() - 1);
   }
   const auto serial_of = [&](size_t i) {
     return loops.now() - static_cast<uint32_t>(loops.now() - past[i].serial);
@@ -44,12 +51,13 @@ std::optional<uint64_t> RecentAllocations::RestOfStep(const Block& request,
 
   // The same point of a step has the longest history in common. An earlier layer does not count.
   const std::vector<size_t> lengths = MatchLengths(stacks);
-  size_t same = 0;
-  for (size_t i = 1; i < past.size(); ++i) {
-    const bool is_this_step =
-        serial_of(i) >= loops.open_step().first && serial_of(i) <= loops.open_step().last;
-    if (!is_this_step && lengths[i] > lengths[same]) same = i;
+  size_t best = 0;
+  for (size_t i = 1; i < stacks.size(); ++i) {
+    const uint64_t serial = serial_of(indexes[i]);
+    const bool is_this_step = serial >= loops.open_step().first && serial <= loops.open_step().last;
+    if (!is_this_step && lengths[i] > lengths[best]) best = i;
   }
+  const size_t same = indexes[best];
   if (same == 0) return std::nullopt;
 
   // What was made once and for all since then, as an optimizer's state is, is in use already.

@@ -53,12 +53,16 @@ bool WasDrained(const StackHistory& stack, const Survivors& survivors, size_t yo
   return static_cast<double>(young) < stranded + in_flight / 2;
 }
 
-// Whether the block is the next of survivors that come at equal intervals.
+// Whether the block follows the last survivor as survivors have often followed each other.
 bool KeepsTheBeat(const BlockLife& block, const std::vector<BlockLife>& survivors) {
-  if (survivors.size() < 3) return false;
-  const auto last = survivors.rbegin();
-  const uint64_t interval = last[0].serial - last[1].serial;
-  return interval == last[1].serial - last[2].serial && interval == block.serial - last[0].serial;
+  constexpr size_t kMostCompared = 32;
+  const size_t compared = std::min(survivors.size() - 1, kMostCompared);
+  size_t alike = 0;
+  for (size_t i = survivors.size() - compared; i < survivors.size(); ++i)
+    alike += survivors[i].serial - survivors[i - 1].serial == block.serial - survivors.back().serial
+                 ? 1
+                 : 0;
+  return alike >= 2 && 4 * alike >= compared;
 }
 
 }  // namespace

@@ -219,8 +219,13 @@ std::optional<Suspect> SuspectFinder::ByGarbage(const StackHistory& stack) {
   if (stack.largest_pile.blocks < kFewestTurns) return std::nullopt;
   if (stack.largest_pile.bytes >= pile.bytes) pile = stack.largest_pile;
 
-  // A line that shows no turns has one for each block, as in AsBareLoop.
-  const bool is_bare = stack.loop->phase == Phase::kNone && stack.loop->turns.count() == 1;
+  // If the program allocates nothing else, only the collections break its run of blocks. Each block
+  // then stands for a turn, as in AsBareLoop.
+  const Turns& own = stack.loop->turns;
+  const bool is_bare = stack.loop->phase == Phase::kNone && own.CountIn(pile.born) < kFewestTurns &&
+                       pile.blocks >= 8 * kFewestTurns &&
+                       10 * stack.loop->allocations >= 9 * loops_.allocations();
+  if (is_bare) suspects_.main_loop = nullptr;
   const Loop* loop = is_bare ? stack.loop : loops_.Around(stack.allocated, *stack.loop);
   if (loop == nullptr) return std::nullopt;
   const uint64_t turns = is_bare ? pile.blocks : loop->turns.CountIn(pile.born) + 1;

@@ -43,11 +43,10 @@ TellingFrames::Frames TellingFrames::FramesOf(const Block& block) const {
   if (line == stack.end()) return frames;
   std::copy_if(line + 1, stack.end(), std::back_inserter(frames.callers),
                [](const WholeFrame& frame) { return frame.is_users; });
-  // What every module's call goes through says nothing of which module it is.
   std::copy_if(std::reverse_iterator(line), stack.rend(), std::back_inserter(frames.inner),
                [](const WholeFrame& frame) {
                  return frame.module.empty() && frame.has_line() &&
-                        !frame.symbol.file.ends_with("/torch/nn/modules/module.py");
+                        frame.symbol.file.find("/torch/") == std::string::npos;
                });
   return frames;
 }

@@ -27,7 +27,7 @@ class TellingFrames {
   // A stack's frames, each list beginning next to its line.
   struct Frames {
     std::vector<StackEntry> callers;  // The user's alone.
-    std::vector<StackEntry> inner;
+    std::vector<StackEntry> inner;    // Without PyTorch's, which every model has.
   };
 
   Frames FramesOf(const Block& block) const;

@@ -79,8 +79,10 @@ std::string FormatLeakTable(const std::vector<Leak>& leaks, const Replay& replay
   });
   const char* rate = !have_one_loop ? "rate" : worst.is_per_epoch ? "per turn" : "per step";
   Rows rows = {{rate, "over", worst.kind == LeakKind::kGarbage ? "up to" : "held",
-                worst.kind == LeakKind::kReserved ? "segments" : "blocks", "device", "largest",
-                "line"}};
+                worst.kind == LeakKind::kReserved  ? "segments"
+                : worst.kind == LeakKind::kGarbage ? "blocks"
+                                                   : "live blocks",
+                "device", "largest", "line"}};
   for (const Leak& leak : shown) {
     const Site& site = replay.sites()[leak.site];
     rows.push_back({leak.grows() ? '+' + FormatBytes(leak.bytes_per_step) : "",

@@ -13,7 +13,7 @@
 namespace vramtrace {
 namespace {
 
-constexpr size_t kAttemptsShown = 4;
+constexpr size_t kAttemptsShown = 6;
 
 std::string FormatDeviceUse(const OutOfMemory& at) {
   std::string text = FormatBytes(at.in_use_bytes) + " in use";
@@ -155,6 +155,7 @@ std::string FormatRecovery(const OutOfMemory& verdict, Style style) {
          FormatBytes(request.bytes), FormatShape(replay.catalog().FindShape(request.shape)),
          FormatRequestPlace(request, replay), Printable(replay.sites()[request.site].source)});
   }
+  if (verdict.count > attempts.size()) rows.insert(rows.end() - 1, {"...", "", "", "", "", ""});
   DropEmptyColumns(rows);
   const std::string title =
       fmt::format("recovered: {} failed for lack of memory on {}, and the program went on",

@@ -64,6 +64,9 @@ class Catalog {
   const Code* FindCode(uint64_t id) const {
     return id - 1 < codes_.size() ? &codes_[id - 1] : nullptr;
   }
+  const std::string* FindModule(uint64_t id) const {
+    return id - 1 < modules_.size() ? &modules_[id - 1] : nullptr;
+  }
   const AddressSymbols* FindSymbols(const Frame& frame) const;
 
   // The same for one GPU in every process, whatever its index there. Empty if it is not known.

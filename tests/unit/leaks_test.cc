@@ -21,7 +21,6 @@ class LeaksTest : public testing::Test {
 
   // The stack of each id is one frame, at the line of that number.
   LeaksTest() {
-    process.replay->OnFact(ProcessInfo{.pid = 1});
     process.replay->OnFact(Code{"/home/train.py", "main"});
     for (uint32_t line = 1; line <= kLines; ++line)
       process.replay->OnFact(Frame{0, FrameKind::kPython, 1, line});
@@ -48,7 +47,7 @@ class LeaksTest : public testing::Test {
 
   Leaks Find() {
     process.SelectAccounts({});
-    return FindLeaks(process, {});
+    return FindLeaks(process, UserCode());
   }
 
   // Its steps, bytes per step and blocks, if there is exactly one row.
@@ -116,7 +115,7 @@ TEST_F(LeaksTest, GrowthInEachEpochIsPerEpochFromFourOn) {
       Work(4);
       Allocate(kLeaking, 2 * kMebibyte);
     }
-    if (epoch == 3) EXPECT_EQ(Find().verdict(), Leaks::kCannotTell);
+    EXPECT_EQ(Find().verdict() == Leaks::kCannotTell, epoch < 4) << epoch;
   }
   EXPECT_EQ(OnlyLeak(), std::tuple(4, 6 * kMebibyte, 12));
 }
@@ -221,7 +220,8 @@ TEST_F(LeaksTest, GrowthIsMinorBelowFourMebibytesAndATenthOfThePeak) {
   for (int step = 1; step <= 64; ++step) {
     Work();
     Allocate(kLeaking, kMebibyte / 16);
-    if (step >= 63) EXPECT_EQ(Find().lines.at(0).is_minor, step == 63);
+    if (step < 63) continue;
+    EXPECT_EQ(Find().lines.at(0).is_minor, step == 63);
   }
 }
 

@@ -30,9 +30,14 @@ def test_a_solver_that_forgets_a_buffer_is_blamed_for_it(box, steps):
         ("growing", line_of(source, "The guilty line."), steps, 4096 * steps, 4096),
         ("unfreed", line_of(source, "The grid."), 1, 64 * MIB, None),
     ]
-    for text in (summary, box.view("leaks")):
+    is_minor = 4096 * steps < 4 * MIB
+    assert box.json("leaks")["leaks"][0]["minor"] == is_minor
+    heading = f"{'only minor growth' if is_minor else 'GROWING'} over {steps:,} steps"
+    for text in [box.view("leaks")] if is_minor else [box.view("leaks"), summary]:
         assert first_place(text) == place(source.name, "The guilty line.")
-        assert f"GROWING over {steps:,} steps" in text
+        assert heading in text
+    assert ("GROWING" in summary) != is_minor
+
     box.trace(SOLVER, steps, "mended")
     assert brief(box) == []
     assert box.view("leaks") == f"nothing grows over {steps:,} steps\n"

@@ -179,7 +179,7 @@ def on_terminal(box, *command, **env):
 
 
 def test_colour_is_for_terminals_that_want_it(box):
-    assert "\x1b[1;31mGROWING" in on_terminal(box, VRAMTRACE, SOLVER, 10)
+    assert "\x1b[1;31mGROWING" in on_terminal(box, VRAMTRACE, SOLVER, 2000)
     assert "\x1b[1;31mGROWING" in on_terminal(box, VRAMTRACE, "leaks")
     assert "\x1b" not in on_terminal(box, VRAMTRACE, "leaks", NO_COLOR="1")
     assert "\x1b" not in on_terminal(box, VRAMTRACE, "leaks", "--json")
