@@ -60,6 +60,10 @@ bool GrowsWithOwnLoop(const Gains& gains, const Loop& loop, const LoopChooser& l
   if (IsExplicit(loop) || !loops.CanBeSteps(own) || own.turns.count() < kFewestTurns) return false;
   const std::vector<Turn> in_own = TurnsWithGains(gains, own);
   const std::vector<Turn> in_loop = TurnsWithGains(gains, loop);
+  // The loop around it has gone on for longer without a gain, as it does once a cache is full.
+  if (loop.turns.count() - loop.turns.CountIn(gains.unknown) >
+      in_loop.back().number + LengthOf(in_loop) + 1)
+    return false;
   if (2 * in_own.size() <= LengthOf(in_own) && !gains.are_sampled)
     return !IsDense(in_loop) && in_own.size() >= 2 * kFewestTurns;
   return 2 * LengthOf(in_own) >= 3 * LengthOf(in_loop) && !AreBunched(in_own);

@@ -51,6 +51,7 @@ class SuspectFinder {
   Growth AsBareLoop(const StackHistory& stack, const Lives& blocks);
   bool OnlyFills(const Growth& growth, const StackHistory& stack,
                  std::span<const BlockLife> blocks);
+  bool MayBeLayers(const Loop& loop) const;
   bool WereGarbage(const Suspect& suspect) const;
   bool CopiesOlderBlocks(std::span<const BlockLife> blocks) const;
   bool FollowsItsInput(const StackHistory& stack, const Loop& loop) const;
@@ -133,6 +134,21 @@ bool SuspectFinder::OnlyFills(const Growth& growth, const StackHistory& stack,
   return true;
 }
 
+// A first forward pass that is written without modules, and that runs out before its backward pass,
+// looks just like steps. But it has no more turns than some list of tensors that was there before.
+bool SuspectFinder::MayBeLayers(const Loop& loop) const {
+  const Span span = loop.turns.span();
+  if (loop.phase != Phase::kNone || loop.is_marks || loops_.HasPass(Phase::kForward, span, loop) ||
+      loops_.HasPass(Phase::kBackward, span, loop))
+    return false;
+  return std::any_of(
+      histories_.all().begin(), histories_.all().end(), [&](const StackHistory& weights) {
+        return weights.example.role == Role::kTensor && weights.allocated.last < span.first &&
+               held_[weights.number].size() >= loop.turns.count() &&
+               replay_.ledger().accounts().at(weights.example.device).out_of_memory > 0;
+      });
+}
+
 // A line that allocates over and over with nothing in between shows no turns, so each of its blocks
 // stands for one.
 Growth SuspectFinder::AsBareLoop(const StackHistory& stack, const Lives& blocks) {
@@ -168,6 +184,8 @@ std::optional<Suspect> SuspectFinder::BySurvivors(const StackHistory& stack,
   std::span<const BlockLife> blocks = survivors.blocks;
   while (blocks.front().serial < growth.first_serial) blocks = blocks.subspan(1);
   if (OnlyFills(growth, stack, blocks)) return std::nullopt;
+
+  if (MayBeLayers(*growth.loop)) growth.verdict = Growth::kUndecided;
 
   // The first turn may also have made something that is meant to stay.
   const auto sum = [](std::span<const BlockLife> some) {

@@ -45,7 +45,7 @@ Json DescribeLeaks(const ReportSection& section, Tables& tables) {
          {"until_full", OrNull(leak.steps_until_full)},
          {"frame", leak.frame ? Elide(FormatTellingFrame(*leak.frame, replay.process())) : ""},
          {"advice",
-          leaks.empty() && leak.grows() ? FormatLeakAdvice(leak, *section.process) : ""}});
+          leaks.empty() && leak.is_alarm() ? FormatLeakAdvice(leak, *section.process) : ""}});
   }
   return leaks;
 }

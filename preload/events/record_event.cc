@@ -85,7 +85,11 @@ uint16_t InternConstantName(std::string_view name) {
                       event.action == Action::kBeginRegion ||
                       event.action == Action::kCreateContext;
   const Recording recording(starts ? Recording::kStartIfNeeded : Recording::kIfStarted);
-  if (!recording) return Recording::CountLostEvent();
+  if (!recording) {
+    // The events from this one on change no total.
+    if (event.action < Action::kCreateContext) Recording::CountLostEvent();
+    return;
+  }
 
   // The native stack goes first: unwinding is what notices a Python that was loaded late.
   const bool wanted = stacks != Stacks::kNone;

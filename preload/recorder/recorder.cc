@@ -200,7 +200,9 @@ void Recording::Publish(protocol::Event& event) const {
       !g_used_gpu.load(std::memory_order_relaxed)) {
     g_used_gpu = true;
   }
-  if (!WriteEvent(*page, event, g_start_us)) ++page->lost_events;
+  // Later actions only label what others count, so no figure is short without them.
+  if (!WriteEvent(*page, event, g_start_us) && event.action < protocol::Action::kCreateContext)
+    ++page->lost_events;
 }
 
 void Recording::CountLostEvent() {

@@ -70,9 +70,9 @@ function outOfMemoryCard({ oom, device }) {
 }
 
 function leakCard({ leaks, leak_count, steps, host_per_step, cannot_tell }) {
-  const growing = leaks.filter((leak) => leak.is_alarm);
+  const alarms = leaks.filter((leak) => leak.is_alarm);
   const unfreed = leaks.filter((leak) => leak.per_step === null);
-  const minor = leaks.filter((leak) => !leak.is_alarm && leak.per_step !== null);
+  const growing = alarms.length + unfreed.length > 0 ? alarms : leaks;
   const rates = (rows) =>
     blame(rows.map((leak) => [[size(leak.per_step, "+"), ` per ${leak.turn}`], leak.site]));
   const host =
@@ -90,8 +90,8 @@ function leakCard({ leaks, leak_count, steps, host_per_step, cannot_tell }) {
     const [worst] = growing;
     return card(
       "leak",
-      "warning",
-      worst.is_garbage ? "Garbage" : "Growing",
+      worst.is_alarm || host ? "warning" : "plain",
+      !worst.is_alarm ? "Minor growth" : worst.is_garbage ? "Garbage" : "Growing",
       [size(worst.per_step, "+"), h("small", ` in each of ${formatCount(worst.steps, worst.turn)}`)],
       h(
         "p",
@@ -123,10 +123,7 @@ function leakCard({ leaks, leak_count, steps, host_per_step, cannot_tell }) {
   if (cannot_tell) {
     return card("leak", "unknown", "Leaks", "Cannot tell", h("p", `The verdict: ${cannot_tell}.`));
   }
-  const text = [
-    h("p", `${minor.length > 0 ? "Only minor growth" : "No line holds more and more"} over ${formatCount(steps, "step")}.`),
-    minor.length > 0 && rates(minor),
-  ];
+  const text = h("p", `No line holds more and more over ${formatCount(steps, "step")}.`);
   return card(
     "leak",
     host ? "warning" : "good",

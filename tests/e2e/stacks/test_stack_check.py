@@ -78,7 +78,7 @@ def test_a_native_stack_that_is_wrong_is_counted(box):
 
 def test_a_python_stack_that_is_wrong_is_counted(box):
     found = score(box.trace(python("3.12"), "-c", MOVES_A_FUNCTION))
-    assert (found.python_wrong, found.python) == (2, 3)
+    assert (found.python_wrong, found.python) == (2, 4), "three allocations, and the context"
 
 
 def test_a_python_that_hides_its_walker_is_not_passed_in_silence(box):

@@ -43,6 +43,16 @@ def test_every_leak_is_found_at_its_rate_with_no_false_alarm(sample):
     assert totals == expected, failures
 
 
+@pytest.mark.pytorch
+def test_a_cache_that_fills_in_the_first_folds_is_no_leak(tmp_path):
+    python = Path(prerequisite("NEWEST_TORCH"), "bin/python")
+    options = "--build", VRAMTRACE.parents[1], "--python", python
+    with Sandbox(tmp_path).start(sys.executable, RUNNER, "1173", *options) as runner:
+        totals, failures = runner.communicate()
+    expected = {"programs": 1, "false_alarms": 0, "leaks": 1, "found": 1, "wrong_rates": 0}
+    assert json.loads(totals) == expected, failures
+
+
 def row(line, rate=100, **keys):
     return {"kind": "growing", "line": line, "bytes_per_step": rate} | keys
 

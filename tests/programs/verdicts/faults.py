@@ -129,7 +129,7 @@ def large_batch(_):
     model = nn.Sequential(*(layer for pair in pairs for layer in pair)).cuda()
     optimizer = torch.optim.AdamW(model.parameters())
     for _ in range(3):
-        model(torch.empty(2000, 512, device="cuda")).sum().backward()
+        model(torch.empty(1900, 512, device="cuda")).sum().backward()
         optimizer.step()
         optimizer.zero_grad()
     return {"peak": torch.cuda.max_memory_allocated()}
