@@ -8,9 +8,8 @@
 
 namespace vramtrace {
 
-uint32_t CallTree::Intern(std::string name) {
-  return names_.try_emplace(std::move(name), static_cast<uint32_t>(names_.size() + 1))
-      .first->second;
+uint32_t CallTree::Intern(const std::string& name) {
+  return names_.try_emplace(name, static_cast<uint32_t>(names_.size() + 1)).first->second;
 }
 
 // A native frame's lines are part of its function's name, since inlining gives it several.

@@ -47,7 +47,7 @@ class CallTree {
 
   CallPath Extend(CallPath caller, const Frame& frame);
   Function FunctionOf(const Frame& frame);
-  uint32_t Intern(std::string name);
+  uint32_t Intern(const std::string& name);
 
   const Catalog& catalog_;
   std::vector<CallPath> paths_{1};  // By frame. A caller's id is below its callee's.

@@ -32,7 +32,7 @@ std::string FormatDeviceUse(const OutOfMemory& at) {
 }
 
 std::string FormatRequestPlace(const Block& request, const Replay& replay) {
-  const std::string place = FormatPlace(request.site, replay);
+  std::string place = FormatPlace(request.site, replay);
   if (request.api != Api::kPool) return place;
   return fmt::format("{}; {} was out of memory", place,
                      Printable(replay.sites().names()[request.name]));

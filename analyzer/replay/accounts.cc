@@ -183,8 +183,8 @@ void Accounts::ForgiveIfRetried(Account& account, const Block& block, uint32_t t
     account.last_out_of_memory = retry_->out_of_memory_before;
     account.has_succeeded_since = retry_->had_succeeded;
     account.has_retried_since = retry_->had_retried;
-    if (--account.out_of_memory > 0 &&
-        account.earlier_out_of_memory.size() == account.out_of_memory)
+    --account.out_of_memory;
+    if (account.out_of_memory > 0 && account.earlier_out_of_memory.size() == account.out_of_memory)
       account.earlier_out_of_memory.pop_back();
   }
   retry_.reset();

@@ -95,17 +95,18 @@ std::string RemainderLabel(Device device, const Account& account) {
                      account.has_stream_ordered ? ", what stream-ordered pools keep" : "");
 }
 
-std::string WhyNoRemainder(Device device, const Footprint& footprint) {
+std::string WhyNoRemainder(Device device, const Footprint& footprint, uint64_t traced_bytes) {
   const std::optional<DeviceSample>& sample = footprint.fullest();
   if (!sample || sample->reach >= SampleReach::kProcess) return "no sample was taken in time";
   if (sample->reach == SampleReach::kNothing) {
     return fmt::format("{} is not there, or does not know the device",
                        device.kind == DeviceKind::kHip ? "ROCm SMI" : "NVML");
   }
-  return fmt::format(
-      "the driver gives no figure for this process, as in a container or under WSL; all processes "
-      "together used up to {} of {}",
-      FormatBytes(sample->used_bytes), FormatBytes(sample->capacity_bytes));
+  std::string why = "the driver gives no figure for this process, as in a container or under WSL";
+  // A lower sample came before the peak, and says nothing of it.
+  if (sample->used_bytes < traced_bytes) return why;
+  return fmt::format("{}; all processes together used up to {} of {}", why,
+                     FormatBytes(sample->used_bytes), FormatBytes(sample->capacity_bytes));
 }
 
 std::string HoldingLabel(const Holding& holding, Device device, const Sites& sites) {
@@ -161,7 +162,7 @@ std::string FormatSplit(const ProcessDevice& of, const std::optional<Reserved>& 
   }
   return fmt::format("  {}, the traced calls hold {}:\n{}    {} would show more, but {}\n", when,
                      FormatBytes(total), FormatTable(rows, 2), ToolOf(device),
-                     WhyNoRemainder(device, account.footprint));
+                     WhyNoRemainder(device, account.footprint, total));
 }
 
 }  // namespace

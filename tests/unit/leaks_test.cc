@@ -27,8 +27,8 @@ class LeaksTest : public testing::Test {
   }
 
   uint64_t Allocate(uint32_t line, uint64_t bytes = kMebibyte) {
-    Send(GpuEvent(Action::kAllocate, ++address, bytes, Api::kTorch), line);
-    return address;
+    Send(GpuEvent(Action::kAllocate, ++address_, bytes, Api::kTorch), line);
+    return address_;
   }
 
   void Free(uint64_t block, uint8_t flags = 0) {
@@ -68,12 +68,12 @@ class LeaksTest : public testing::Test {
   void Send(Event event, uint32_t line) {
     event.python_stack = line;
     event.thread = thread;
-    event.time_us = ++time_us;
+    event.time_us = ++time_us_;
     process.replay->OnEvent(event);
   }
 
-  uint64_t address = 0;
-  uint64_t time_us = 0;
+  uint64_t address_ = 0;
+  uint64_t time_us_ = 0;
 };
 
 class LeaksOfAnyLength : public LeaksTest, public testing::WithParamInterface<uint64_t> {};

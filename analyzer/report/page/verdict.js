@@ -92,7 +92,10 @@ function leakCard({ leaks, leak_count, steps, host_per_step, cannot_tell }) {
       "leak",
       worst.is_alarm || host ? "warning" : "plain",
       !worst.is_alarm ? "Minor growth" : worst.is_garbage ? "Garbage" : "Growing",
-      [size(worst.per_step, "+"), h("small", ` in each of ${formatCount(worst.steps, worst.turn)}`)],
+      [
+        size(worst.per_step, "+"),
+        h("small", ` in each of ${formatCount(worst.steps, worst.turn)}`),
+      ],
       h(
         "p",
         "It came to ",
@@ -169,5 +172,10 @@ export function verdictSection(subject) {
   const leak = leakCard(subject);
   const cards = subject.leaks.length > 0 ? [leak, peakCard(subject)] : [peakCard(subject), leak];
   const oom = outOfMemoryCard(subject);
-  return section("verdict", "Verdict", subject.oom?.recovered ? [cards, oom] : [oom, cards], imbalanceCard());
+  return section(
+    "verdict",
+    "Verdict",
+    subject.oom?.recovered ? [cards, oom] : [oom, cards],
+    imbalanceCard(),
+  );
 }

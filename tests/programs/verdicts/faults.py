@@ -1,4 +1,4 @@
-"""faults.py CASE[-mended]...: runs each in a process of its own, and prints their pids and statuses.
+"""faults.py CASE[-mended]...: runs each in a process of its own, and prints its pid and status.
 
 A mended case follows the advice that vramtrace gives for it.
 """
