@@ -32,6 +32,7 @@ struct Selection {
   Layer layer = Layer::kInUse;
   UserCode user_code{};
   std::optional<MarkName> until = {};  // A mark that stands for the run's end.
+  bool needs_labels = false;  // A second pass then gives each block its last labels from its start.
 };
 
 struct ProcessAnalysis {

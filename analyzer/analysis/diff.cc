@@ -8,6 +8,8 @@
 #include <tuple>
 #include <utility>
 
+#include "analysis/contents.h"
+
 namespace vramtrace {
 namespace {
 
@@ -111,6 +113,26 @@ void PutLikeliestFirst(std::vector<DiffRow>& rows, bool rose) {
                    [&weight](const DiffRow& a, const DiffRow& b) { return weight(a) > weight(b); });
 }
 
+void CompareCategories(Diff& diff) {
+  if (!diff.before || !diff.after || diff.after->layer != Layer::kInUse) return;
+  const Contents before = ContentsAtPeak(*diff.before->process, diff.before->device);
+  const Contents after = ContentsAtPeak(*diff.after->process, diff.after->device);
+  // A trace from before there were categories has no passes, and would seem to have lost them all.
+  if (!before.is_known() || !after.is_known() || !diff.before->replay().ledger().has_passes() ||
+      !diff.after->replay().ledger().has_passes())
+    return;
+  for (size_t i = 0; i < kCategories; ++i) {
+    const std::pair bytes(before.ByCategory().at(i), after.ByCategory().at(i));
+    if (bytes.first != bytes.second) diff.categories.emplace_back(static_cast<Category>(i), bytes);
+  }
+  const auto change = [](const auto& row) {
+    return std::max(row.second.first, row.second.second) -
+           std::min(row.second.first, row.second.second);
+  };
+  std::stable_sort(diff.categories.begin(), diff.categories.end(),
+                   [&change](const auto& a, const auto& b) { return change(a) > change(b); });
+}
+
 }  // namespace
 
 bool AreOneRun(const Analysis& before, const Analysis& after) {
@@ -143,6 +165,7 @@ Diff Compare(const Analysis& before, const Analysis& after, GroupBy by) {
     }
     diff.rows.push_back(row);
   }
+  CompareCategories(diff);
   PutLikeliestFirst(diff.rows, diff.peak_after() >= diff.peak_before());
   for (const PeakChange& change : ComparePeaks(before, after)) {
     if (!diff.other_growth && change.growth() > 0 && diff.after &&

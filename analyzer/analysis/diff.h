@@ -42,6 +42,8 @@ struct Diff {
   std::optional<ProcessDevice> before;
   std::optional<ProcessDevice> after;
   std::vector<DiffRow> rows = {};  // Those that changed, the likeliest cause first.
+  // What each category held at the two peaks, the largest change first. Empty if few are known.
+  std::vector<std::pair<Category, std::pair<uint64_t, uint64_t>>> categories = {};
   size_t unchanged = 0;
   size_t moved = 0;  // Of all that both runs have.
   bool is_one_run = false;

@@ -24,11 +24,37 @@ bool IsOfLastFailure(const OomSnapshot& snapshot, const Account& account) {
       block.device.is_gpu())
     recent_.Add(*stack, change);
 
-  for (auto& [device, peak] : reserved_peaks_) {
-    if (device == block.device) return peak.Add(change, loops_.now());
+  NotePeaks(change);
+}
+
+PeakNotes& FirstPassObserver::PeaksOf(Device device) {
+  for (PeakNotes& peaks : peaks_) {
+    if (peaks.device == device) return peaks;
   }
-  if (block.role == Role::kSegment)
-    reserved_peaks_.emplace_back(block.device, ReservedPeak()).second.Add(change, loops_.now());
+  return peaks_.emplace_back(PeakNotes{device});
+}
+
+void FirstPassObserver::NotePeaks(const Change& change) {
+  const Block& block = change.block;
+  PeakNotes& peaks = PeaksOf(block.device);
+  const Totals& in_use = change.account[Layer::kInUse].totals();
+  const uint64_t now = loops_.now();
+  if (block.role == Role::kSegment && !peaks.reserved) peaks.reserved.emplace();
+  if (peaks.reserved)
+    peaks.reserved->Add(
+        change, {change.account[Layer::kDriver].totals().live_bytes, in_use.live_bytes}, now);
+  if (change.line == nullptr) return;
+
+  peaks.in_use.Add(change, {in_use.live_bytes, 0}, now);
+  if (!ledger_.has_passes()) {
+    peaks.most_before_passes = in_use.peak_bytes;
+    if (change.kind == Change::kRemoved) peaks.window.Skip(now);
+  } else if (change.is_allocation()) {
+    peaks.window.Allocate(ledger_, block.device, in_use.allocations - in_use.frees,
+                          peaks.in_use.serial());
+  } else if (change.is_call()) {
+    peaks.window.Free(block, now, peaks.in_use.serial());
+  }
 }
 
 void FirstPassObserver::OnMark(const Mark& mark) {
@@ -55,15 +81,17 @@ void FirstPassObserver::OnMark(const Mark& mark) {
     if (block.device == device) snapshot.blocks.push_back(block);
   });
   snapshot.rest_of_step = recent_.RestOfStep(failure.block, snapshot.blocks, histories_, loops_);
-  slots_scanned_ += recent_.size();
+  const StepWindow& window = PeaksOf(device).window;
+  if (ledger_.has_passes()) snapshot.lives = window.Latest(ledger_, device);
+  slots_scanned_ += recent_.size() + window.size();
   snapshots_[device] = std::move(snapshot);
 }
 
-const ReservedPeak* FirstPassObserver::FindReservedPeak(Device device) const {
-  for (const auto& [known, peak] : reserved_peaks_) {
-    if (known == device) return &peak;
-  }
-  return nullptr;
+const PeakNotes* FirstPassObserver::FindPeaks(Device device) const {
+  const auto found = std::find_if(peaks_.begin(), peaks_.end(), [device](const PeakNotes& peaks) {
+    return peaks.device == device;
+  });
+  return found != peaks_.end() ? &*found : nullptr;
 }
 
 const OomSnapshot* FirstPassObserver::LastOutOfMemory(Device device, const Account& at_end) const {

@@ -8,9 +8,10 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/peak_blocks.h"
 #include "analysis/recent_allocations.h"
-#include "analysis/reserved_peak.h"
 #include "analysis/stack_history.h"
+#include "analysis/step_window.h"
 #include "replay/ledger.h"
 
 namespace vramtrace {
@@ -27,6 +28,17 @@ struct OomSnapshot {
   Span attempt = {};
   Span attempt_before = {};
   std::optional<uint64_t> rest_of_step = {};  // See RecentAllocations.
+  Lives lives = {};
+};
+
+struct PeakNotes {
+  Device device;
+  PeakBlocks in_use = {};
+  // Of all the moments at which the most is reserved, the one with the most in use. It begins with
+  // an allocator's first segment.
+  std::optional<PeakBlocks> reserved = {};
+  StepWindow window = {};           // It begins with the first pass.
+  uint64_t most_before_passes = 0;  // In use.
 };
 
 class FirstPassObserver : public LedgerObserver {
@@ -45,10 +57,12 @@ class FirstPassObserver : public LedgerObserver {
 
   // Null if the device ran out too often for a snapshot to be taken each time.
   const OomSnapshot* LastOutOfMemory(Device device, const Account& at_end) const;
-  // Null if no allocator has had a cache there.
-  const ReservedPeak* FindReservedPeak(Device device) const;
+  // Null if the device has never had a block.
+  const PeakNotes* FindPeaks(Device device) const;
 
  private:
+  PeakNotes& PeaksOf(Device device);
+  void NotePeaks(const Change& change);
   void TakeSnapshot(const Change& failure);
 
   const Ledger& ledger_;
@@ -58,7 +72,7 @@ class FirstPassObserver : public LedgerObserver {
   LoopTracker loops_{tree_};
   StackHistories histories_{tree_, loops_};
   RecentAllocations recent_;
-  std::vector<std::pair<Device, ReservedPeak>> reserved_peaks_;
+  std::vector<PeakNotes> peaks_;
   std::map<Device, OomSnapshot> snapshots_;
   std::map<Device, Span> last_attempts_;
   uint64_t slots_scanned_ = 0;

@@ -81,6 +81,28 @@ std::string MatchStack(const Block& block, const Replay& replay, int matching) {
   return text;
 }
 
+std::string CategoryIdentity(const Block& block, const Replay& /*replay*/) {
+  return std::to_string(static_cast<int>(block.labels.category));
+}
+
+std::string ModuleIdentity(const Block& block, const Replay& replay) {
+  const uint32_t module = replay.catalog().ModuleOf(block.labels.member);
+  return module == 0 ? "none" : '.' + replay.catalog().PathOf(module);
+}
+
+// Wrapping a model, as LoRA, DDP and torch.compile do, puts names into its paths.
+std::string MatchModule(const Block& block, const Replay& replay, int matching) {
+  const std::string path = ModuleIdentity(block, replay) + '.';
+  if (matching == 0) return path;
+  std::string bare = path;
+  for (const std::string_view wrapper : {".base_model.model.", ".base_layer.", "._orig_mod.",
+                                         ".module.", "._fsdp_wrapped_module."}) {
+    for (size_t at = 0; (at = bare.find(wrapper)) != std::string::npos;)
+      bare.replace(at, wrapper.size(), ".");
+  }
+  return bare;
+}
+
 // In the order of GroupBy.
 constexpr auto kGroupKeys = std::to_array<GroupKey>({
     {.by = GroupBy::kLine,
@@ -88,6 +110,22 @@ constexpr auto kGroupKeys = std::to_array<GroupKey>({
      .ids = [](const Block& block) { return GroupIds(block.site, 0); },
      .identity = [](const Block& block, const Replay&) { return std::to_string(block.site); },
      .match = MatchLine},
+    {.by = GroupBy::kCategory,
+     .name = "category",
+     .ids =
+         [](const Block& block) {
+           return GroupIds(static_cast<uint64_t>(block.labels.category), 0);
+         },
+     .identity = CategoryIdentity,
+     .match = [](const Block& block, const Replay& replay,
+                 int) { return CategoryIdentity(block, replay); },
+     .needs_labels = true},
+    {.by = GroupBy::kModule,
+     .name = "module",
+     .ids = [](const Block& block) { return GroupIds(block.labels.member, 0); },
+     .identity = ModuleIdentity,
+     .match = MatchModule,
+     .needs_labels = true},
     {.by = GroupBy::kShape,
      .name = "shape",
      .ids =

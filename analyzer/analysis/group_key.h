@@ -14,7 +14,7 @@
 
 namespace vramtrace {
 
-enum class GroupBy { kLine, kShape, kStack };
+enum class GroupBy { kLine, kCategory, kModule, kShape, kStack };
 
 using GroupIds = std::pair<uint64_t, uint64_t>;
 
@@ -32,6 +32,8 @@ struct GroupKey {
   // Equal for the same group in another run. Each matching, from 0 on, allows for more change in
   // the program than the one before. An empty result matches nothing.
   std::string (*match)(const Block& block, const Replay& replay, int matching);
+
+  bool needs_labels = false;  // See Selection.
 };
 
 std::span<const GroupKey> GroupKeys();

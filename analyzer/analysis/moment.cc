@@ -56,7 +56,7 @@ MomentCutoff::MomentCutoff(const Moment& moment, const ProcessAnalysis& process,
       device_(device),
       layer_(layer),
       at_end_(process.replay->ledger().accounts().at(device)),
-      reserved_peak_(process.first_pass->FindReservedPeak(device)),
+      peaks_(process.first_pass->FindPeaks(device)),
       deadline_us_(TimeOf(moment, process.info()).value_or(UINT64_MAX)) {}
 
 bool MomentCutoff::Admits(const Change& change) {
@@ -69,10 +69,10 @@ bool MomentCutoff::Admits(const Change& change) {
   time_us_ = change.event.time_us;
   if (kind_ == Moment::kPeak) {
     reached_ = change.account[layer_].totals().live_bytes == at_end_[layer_].totals().peak_bytes;
-  } else if (kind_ == Moment::kReservedPeak && reserved_peak_ != nullptr) {
+  } else if (kind_ == Moment::kReservedPeak && peaks_ != nullptr && peaks_->reserved) {
     reached_ =
-        change.account[Layer::kDriver].totals().live_bytes == reserved_peak_->reserved_bytes() &&
-        change.account[Layer::kInUse].totals().live_bytes == reserved_peak_->in_use_bytes();
+        peaks_->reserved->level() == std::pair(change.account[Layer::kDriver].totals().live_bytes,
+                                               change.account[Layer::kInUse].totals().live_bytes);
   } else if (kind_ == Moment::kOutOfMemory && change.kind == Change::kFailed) {
     const std::optional<Failure>& last = at_end_.last_out_of_memory;
     reached_ = last && change.account.out_of_memory == at_end_.out_of_memory &&

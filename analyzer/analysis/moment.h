@@ -48,7 +48,7 @@ class MomentCutoff {
   Device device_;
   Layer layer_;
   const Account& at_end_;
-  const ReservedPeak* reserved_peak_;
+  const PeakNotes* peaks_;
   uint64_t deadline_us_;
   uint64_t time_us_ = 0;
   std::optional<DeviceSample> sample_;

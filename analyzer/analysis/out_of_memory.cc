@@ -77,11 +77,7 @@ void AddAttempts(OutOfMemory& at) {
 }
 
 void AddBulkUpdate(OutOfMemory& at) {
-  const std::string_view prefix = Frameworks()[at.request.framework].bulk_update_prefix;
-  const std::vector<StackEntry> frames =
-      at.replay().catalog().PythonStack(at.request.python_stack).frames;
-  if (prefix.empty() || frames.empty() || !frames.front().symbol.function.starts_with(prefix))
-    return;
+  if (!at.request.labels.is_bulk_update) return;
   at.bulk_update_bytes = at.request.bytes;
   for (const Block& block : at.snapshot.blocks) {
     if (IsInUse(block.role) && block.python_stack == at.request.python_stack)
@@ -119,6 +115,10 @@ OutOfMemory ExplainOutOfMemory(Snapshot snapshot) {
   AddBulkUpdate(at);
   AddDriversFigures(at);
   at.cause = CauseOf(at);
+  at.contents = FindContents(blocks, at.request.labels, *at.snapshot.process);
+  if (!at.has_recovered &&
+      (at.cause == OutOfMemory::kLiveBlocks || at.cause == OutOfMemory::kLimit))
+    at.savings = FindSavings(*at.snapshot.process, at.snapshot.device);
   at.blames_request = at.cause == OutOfMemory::kHugeRequest || at.request.bytes > at.in_use_bytes;
   return at;
 }

@@ -5,7 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/contents.h"
 #include "analysis/reserved.h"
+#include "analysis/savings.h"
 #include "analysis/snapshot.h"
 
 namespace vramtrace {
@@ -27,6 +29,8 @@ struct OutOfMemory {
   uint64_t cached_bytes = 0;  // Free in the allocator's segments.
   std::optional<uint64_t> largest_gap = {};
   Cache cache = {};
+  Contents contents = {};
+  std::vector<Saving> savings = {};  // If live blocks were the cause, and the program failed.
 
   // What the whole step would have had in use, going by an earlier one.
   std::optional<uint64_t> step_bytes = {};

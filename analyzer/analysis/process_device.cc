@@ -30,6 +30,14 @@ std::optional<ProcessDevice> Heaviest(const Analysis& analysis) {
   return best;
 }
 
+std::optional<ProcessDevice> MostPressed(const ProcessAnalysis& process) {
+  for (const auto& [device, account] : process.accounts) {
+    if (process.HasFailedOn(*account))
+      return ProcessDevice{&process, device, account, Layer::kInUse};
+  }
+  return Heaviest(process, Layer::kInUse);
+}
+
 std::optional<ProcessDevice> FirstOutOfMemory(const Analysis& analysis) {
   for (const ProcessAnalysis& process : analysis.processes) {
     for (const auto& [device, account] : process.accounts) {

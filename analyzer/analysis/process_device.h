@@ -23,6 +23,9 @@ struct ProcessDevice {
 std::optional<ProcessDevice> Heaviest(const ProcessAnalysis& process, Layer layer);
 std::optional<ProcessDevice> Heaviest(const Analysis& analysis);
 
+// The device that the process failed on, or else its heaviest.
+std::optional<ProcessDevice> MostPressed(const ProcessAnalysis& process);
+
 std::optional<ProcessDevice> FirstOutOfMemory(const Analysis& analysis);
 
 // The device on which a region did most: the GPU whose use rose most, or else the CPU.

@@ -104,12 +104,13 @@ bool Reserved::is_much_rounded() const {
 std::optional<Reserved> SplitReserved(const ProcessAnalysis& process, Device device) {
   const Ledger& ledger = process.replay->ledger();
   const Account& account = ledger.accounts().at(device);
-  const ReservedPeak* peak = process.first_pass->FindReservedPeak(device);
-  if (peak == nullptr || peak->reserved_bytes() < account[Layer::kDriver].totals().peak_bytes)
-    return std::nullopt;
+  const PeakNotes* peaks = process.first_pass->FindPeaks(device);
+  if (peaks == nullptr || !peaks->reserved) return std::nullopt;
+  const auto [bytes, in_use_bytes] = peaks->reserved->level();
+  if (bytes < account[Layer::kDriver].totals().peak_bytes) return std::nullopt;
 
-  const std::vector<Block> blocks = peak->Blocks(ledger, device);
-  Reserved reserved{&process, device, &account, peak->reserved_bytes(), peak->in_use_bytes()};
+  const std::vector<Block> blocks = peaks->reserved->Blocks(ledger, device);
+  Reserved reserved{&process, device, &account, bytes, in_use_bytes};
   reserved.cache = SplitCache(blocks);
   Holders holders;
   const auto rounding = [](const Block& block) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "analysis/label_scout.h"
 #include "base/error.h"
 
 namespace vramtrace {
@@ -62,7 +63,16 @@ void ReadAgain(const ProcessAnalysis& process, Symbolizer& symbolizer, Replay& r
 void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
                  const std::function<void(const Change&)>& on_change,
                  const std::function<void(const Mark&)>& on_mark) {
-  SecondPassObserver observer(process, on_change, on_mark);
+  std::optional<LabelScout> scout;
+  if (analysis.selection.needs_labels && process.replay->ledger().has_passes())
+    scout.emplace(process, analysis.selection.user_code);
+  const std::function<void(const Change&)> with_labels = [&](const Change& change) {
+    Block block = change.block;
+    if (scout) block.labels = scout->LabelsOf(change);
+    on_change({change.kind, change.reason, block, change.account, change.site, change.event,
+               change.line});
+  };
+  SecondPassObserver observer(process, scout ? with_labels : on_change, on_mark);
   Symbolizer symbolizer;
   Replay replay(analysis.selection.user_code);
   replay.set_observer(&observer);

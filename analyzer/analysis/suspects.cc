@@ -9,7 +9,7 @@
 namespace vramtrace {
 namespace {
 
-using Lives = std::vector<BlockLife>;
+using BlockLives = std::vector<BlockLife>;
 
 // Amounts that vary at random set a few records in a row by chance.
 constexpr uint64_t kFewestUnequalRises = 8;
@@ -48,7 +48,7 @@ class SuspectFinder {
                                  Span unknown) const;
   std::optional<Suspect> ByCache(const Account& account, const CacheHistory& cache) const;
 
-  Growth AsBareLoop(const StackHistory& stack, const Lives& blocks);
+  Growth AsBareLoop(const StackHistory& stack, const BlockLives& blocks);
   bool OnlyFills(const Growth& growth, const StackHistory& stack,
                  std::span<const BlockLife> blocks);
   bool MayBeLayers(const Loop& loop) const;
@@ -59,7 +59,7 @@ class SuspectFinder {
   const Replay& replay_;
   const StackHistories& histories_;
   LoopChooser loops_;
-  std::vector<Lives> held_;  // By each stack at its last allocation, oldest first.
+  std::vector<BlockLives> held_;  // By each stack at its last allocation, oldest first.
   Suspects suspects_;
 };
 
@@ -73,7 +73,7 @@ SuspectFinder::SuspectFinder(const Replay& replay, const LoopTracker& tracker,
     if (stack != nullptr)
       held_[stack->number].push_back({block.serial, block.bytes, BlockLife::kLive, block.shape});
   });
-  for (Lives& blocks : held_) {
+  for (BlockLives& blocks : held_) {
     std::sort(blocks.begin(), blocks.end(),
               [](const BlockLife& a, const BlockLife& b) { return a.serial < b.serial; });
   }
@@ -89,7 +89,7 @@ bool SuspectFinder::CopiesOlderBlocks(std::span<const BlockLife> blocks) const {
     ++wanted[shape->sizes];
   }
   const uint64_t first = blocks.front().serial;
-  for (const Lives& others : held_) {
+  for (const BlockLives& others : held_) {
     for (auto other = others.begin(); other != others.end() && other->serial < first; ++other) {
       const Shape* shape = catalog.FindShape(other->shape);
       const auto entry =
@@ -151,7 +151,7 @@ bool SuspectFinder::MayBeLayers(const Loop& loop) const {
 
 // A line that allocates over and over with nothing in between shows no turns, so each of its blocks
 // stands for one.
-Growth SuspectFinder::AsBareLoop(const StackHistory& stack, const Lives& blocks) {
+Growth SuspectFinder::AsBareLoop(const StackHistory& stack, const BlockLives& blocks) {
   const bool is_bare = stack.loop->phase == Phase::kNone && stack.loop->turns.count() == 1;
   if (!is_bare || suspects_.bare_loop || blocks.size() <= kFewestTurns) return {};
   auto loop = std::make_unique<Loop>(Loop{.thread = stack.loop->thread});
@@ -212,7 +212,7 @@ std::optional<Suspect> SuspectFinder::BySurvivors(const StackHistory& stack,
 // Blocks that stayed until one last collection were garbage, unless that also took what was there
 // before them. Then it was their owner that was in a cycle, as a trainer or a module's globals are.
 bool SuspectFinder::WereGarbage(const Suspect& suspect) const {
-  const Lives& held = held_[suspect.stack->number];
+  const BlockLives& held = held_[suspect.stack->number];
   const BlockLife& block = held[held.size() / 2];
   if (!block.was_collected) return false;
   const Turns& turns = suspect.growth.loop->turns;
@@ -328,7 +328,7 @@ std::optional<Suspect> SuspectFinder::BySize(const StackHistory& stack) {
       ByRises(LeakKind::kGrowing, stack.held, *stack.loop,
               {stack.turn_began - std::min(stack.turn_began, turn), stack.turn_began});
   if (!suspect) return std::nullopt;
-  const Lives& held = held_[stack.number];
+  const BlockLives& held = held_[stack.number];
   const std::span blocks =
       std::span(held).last(std::min<size_t>(held.size(), stack.blocks_at_turn));
   const Loop& loop = *suspect->growth.loop;

@@ -9,11 +9,6 @@ namespace {
 // A line that starts a whole trainer has thousands, and reading each takes time.
 constexpr size_t kMostHealthyStacks = 256;
 
-bool IsSamePlace(const StackEntry& a, const StackEntry& b) {
-  if (a.has_line()) return a.symbol.line == b.symbol.line && a.symbol.file == b.symbol.file;
-  return a.offset == b.offset && a.module == b.module && a.symbol.function == b.symbol.function;
-}
-
 // The index of the first of `ours` that `theirs` lacks, or their number.
 size_t FirstDifference(const std::vector<StackEntry>& ours, const std::vector<StackEntry>& theirs) {
   return static_cast<size_t>(

@@ -16,6 +16,7 @@
 #include "run/find_runs.h"
 #include "top/top.h"
 #include "views/diff.h"
+#include "views/fit.h"
 #include "views/leaks.h"
 #include "views/lines.h"
 #include "views/live.h"
@@ -115,6 +116,11 @@ const std::vector<Command>& Commands() {
         {"--by shape", "which shapes changed"},
         {"--fail-over 5%", "fail if the peak grew"},
         {"--markdown -o comment.md", "for a pull request"}}},
+      {"fit",
+       FitCommand,
+       "N=RUN N=RUN...",
+       "the largest batch size that fits, from small runs",
+       {{"2=small 8=larger --capacity 24GiB", "from runs with batches of 2 and 8"}}},
       {"report",
        ReportCommand,
        "[-o FILE] [RUN]",

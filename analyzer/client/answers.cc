@@ -132,7 +132,7 @@ Json Summary(FollowedProcess& followed, const Json& question) {
   const Replay& replay = followed.replay();
   std::string text = "nothing has been allocated yet\n";
   Selection selection;
-  selection.user_code = UserCode::FromEnvironment({});
+  selection.user_code = UserCode::FromEnvironment();
   if (!question.at("device").is_null())
     selection.device = FindDevice(replay, question.at("device"));
   if (!replay.ledger().accounts().empty()) {

@@ -15,7 +15,7 @@ constexpr std::chrono::microseconds kPause(100);
 ProcessAnalysis NewAnalysis(const Path& trace) {
   ProcessAnalysis process;
   process.trace = trace;
-  process.replay = std::make_unique<Replay>(UserCode::FromEnvironment({}));
+  process.replay = std::make_unique<Replay>(UserCode::FromEnvironment());
   return process;
 }
 

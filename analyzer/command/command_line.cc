@@ -46,6 +46,10 @@ void CommandLine::AddArgument(const char* name, std::string& value, const char* 
   parser_->add_option(name, value, help)->type_name("");
 }
 
+void CommandLine::AddArguments(const char* name, Words& values, const char* help) {
+  parser_->add_option("runs", values, help)->type_name(name);
+}
+
 void CommandLine::AddText(const char* name, const char* type, std::optional<std::string>& value,
                           const std::string& help) {
   parser_

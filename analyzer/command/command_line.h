@@ -23,6 +23,7 @@ class CommandLine {
 
   void Describe(const std::string& purpose);
   void AddArgument(const char* name, std::string& value, const char* help);
+  void AddArguments(const char* name, Words& values, const char* help);
   // An empty value is still a value, so that a budget from an unset variable is refused.
   void AddText(const char* name, const char* type, std::optional<std::string>& value,
                const std::string& help);

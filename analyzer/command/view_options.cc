@@ -30,8 +30,11 @@ std::optional<Device> ParseDevice(const std::string& name) {
 
 }  // namespace
 
-void AddMine(CommandLine& line, Words& patterns) {
-  line.AddList("--mine", "PATTERN", patterns, "Count code whose path has this in it as your own");
+void AddMine(CommandLine& line, UserCode::Patterns& patterns) {
+  line.AddList("--mine", "PATTERN", patterns.mine,
+               "Count code whose path has this in it as your own");
+  line.AddList("--not-mine", "PATTERN", patterns.not_mine,
+               "Count such code as a library's, as for a helper");
 }
 
 void AddAll(CommandLine& line, bool& all) {
@@ -72,6 +75,7 @@ bool ViewOptions::Parse() {
   }
   if (takes_.at == ViewTakes::kMarkOnly) RequireMarkOnly(line_.command());
   if (by_) by = ParseGroupBy(*by_);
+  selection.needs_labels = by && KeyOf(*by).needs_labels;
   return true;
 }
 

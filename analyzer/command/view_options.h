@@ -12,7 +12,7 @@
 
 namespace vramtrace {
 
-void AddMine(CommandLine& line, Words& patterns);
+void AddMine(CommandLine& line, UserCode::Patterns& patterns);
 void AddAll(CommandLine& line, bool& all);
 
 // Which of the shared options a view takes, beyond those that all do.
@@ -59,7 +59,7 @@ class ViewOptions {
   std::optional<std::string> layer_;
   std::optional<std::string> at_;
   std::optional<std::string> by_;
-  Words mine_;
+  UserCode::Patterns mine_;
   bool keeps_command_ = false;
 };
 

@@ -27,7 +27,7 @@ std::string FormatPeaks(const std::string& device, uint64_t before, uint64_t aft
 }
 
 std::string FormatLargest(const DiffRow::Side& side, GroupBy by) {
-  return by == GroupBy::kShape ? "" : FormatShape(side.largest);
+  return by == GroupBy::kShape || by == GroupBy::kCategory ? "" : FormatShape(side.largest);
 }
 
 std::vector<std::string> ComparisonNotes(const Diff& diff) {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "format/contents.h"
 #include "format/names.h"
 #include "format/table.h"
 #include "format/text.h"
@@ -86,6 +87,10 @@ std::string FormatGroup(const Block& block, const Replay& replay, GroupBy by) {
   switch (by) {
     case GroupBy::kLine:
       break;
+    case GroupBy::kCategory:
+      return std::string(CategoryName(block.labels.category));
+    case GroupBy::kModule:
+      return FormatModule(block, replay.catalog());
     case GroupBy::kShape:
       return FormatContents(block, replay) +
              (block.shape == 0 ? ", " + FormatBytes(block.bytes) : "");
@@ -95,11 +100,28 @@ std::string FormatGroup(const Block& block, const Replay& replay, GroupBy by) {
   return FormatPlace(block.site, replay);
 }
 
+json::Json GroupKeysJson(const Block& block, const Replay& replay, GroupBy by) {
+  if (by == GroupBy::kCategory) return {{"category", CategoryKey(block.labels.category)}};
+  if (by == GroupBy::kModule) return {{"module_path", json::ModulePath(block, replay.catalog())}};
+  return json::Json::object();
+}
+
 std::vector<WholeFrame> GroupFrames(const Block& block, const Replay& replay,
                                     const UserCode& user_code, GroupBy by) {
   if (by == GroupBy::kStack) return WholeStack(block, replay.catalog(), user_code);
   if (by == GroupBy::kLine) return {{replay.sites()[block.site], true}};
   WholeFrame frame{{}, true};
+  // Equal layers fold, since a flame graph merges what reads alike.
+  const Catalog& catalog = replay.catalog();
+  std::vector<WholeFrame> modules;
+  for (const Member* member = catalog.FindMember(catalog.ModuleOf(block.labels.member));
+       by == GroupBy::kModule && member != nullptr; member = catalog.FindMember(member->parent)) {
+    frame.symbol.function = Printable(member->parent == 0   ? member->type
+                                      : IsNumbered(*member) ? "* (" + member->type + ')'
+                                                            : member->name);
+    modules.push_back(frame);
+  }
+  if (!modules.empty()) return modules;
   frame.symbol.function = FormatGroup(block, replay, by);
   return {frame};
 }

@@ -6,6 +6,7 @@
 
 #include "analysis/snapshot.h"
 #include "analysis/whole_stack.h"
+#include "format/json.h"
 
 namespace vramtrace {
 
@@ -15,6 +16,9 @@ std::string GroupKeyChoices();  // "line, shape or stack"
 
 // One line that tells the block's group from the others.
 std::string FormatGroup(const Block& block, const Replay& replay, GroupBy by);
+
+// The keys that a block of that group has in `live --json`, if those tell the group.
+json::Json GroupKeysJson(const Block& block, const Replay& replay, GroupBy by);
 
 // The group as frames for a flame graph, innermost first: a whole stack, or else one frame.
 std::vector<WholeFrame> GroupFrames(const Block& block, const Replay& replay,

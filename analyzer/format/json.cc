@@ -39,6 +39,11 @@ Json Stack(const std::vector<StackEntry>& frames) {
   return stack;
 }
 
+Json ModulePath(const Block& block, const Catalog& catalog) {
+  const uint32_t module = catalog.ModuleOf(block.labels.member);
+  return OrNull(module != 0, catalog.PathOf(module));
+}
+
 Json Tensor(const Shape* shape) {
   if (shape == nullptr) return {{"shape", nullptr}, {"dtype", nullptr}};
   return {{"shape", shape->sizes}, {"dtype", OrNull(std::string(DtypeName(shape->dtype)))}};

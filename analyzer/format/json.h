@@ -29,6 +29,7 @@ Json NameOf(Device device);
 Json Whose(const ProcessAnalysis& process, Device device);  // pid and device.
 Json Place(const Site& site);  // file, line, function, source and cell.
 Json Stack(const std::vector<StackEntry>& frames);
+Json ModulePath(const Block& block, const Catalog& catalog);
 Json Tensor(const Shape* shape);       // shape and dtype.
 Json Facts(const DeviceFacts& facts);  // All but which device it is.
 

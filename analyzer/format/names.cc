@@ -36,6 +36,25 @@ std::string_view LayerName(Layer layer) {
   return kNames[static_cast<size_t>(layer)];
 }
 
+std::string_view CategoryKey(Category category) {
+  constexpr std::array<std::string_view, kCategories> kKeys = {
+      "weights",       "gradients",   "optimizer_state", "activations", "kv_cache",
+      "communication", "temporaries", "workspace",       "other"};
+  return kKeys.at(static_cast<size_t>(category));
+}
+
+std::string_view CategoryName(Category category) {
+  if (category == Category::kKvCache) return "KV cache";
+  return category == Category::kOptimizerState ? "optimizer state" : CategoryKey(category);
+}
+
+std::string FormatModule(const Block& block, const Catalog& catalog) {
+  const uint32_t id = catalog.ModuleOf(block.labels.member);
+  const Member* module = catalog.FindMember(id);
+  if (module == nullptr) return "(no module)";
+  return Printable(module->parent == 0 ? '(' + module->type + ')' : catalog.PathOf(id));
+}
+
 std::string_view SourceName(Role role, FrameworkId framework, NameId name, const Sites& sites) {
   if (role == Role::kTensor) return Frameworks()[framework].name;
   return role == Role::kWorkspace ? "workspace" : std::string_view(sites.names()[name]);

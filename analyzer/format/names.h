@@ -23,6 +23,10 @@ inline std::string FormatPlace(SiteId site, const Replay& replay) {
 std::string FrameName(const StackEntry& frame);
 
 std::string_view LayerName(Layer layer);
+std::string_view CategoryKey(Category category);   // "optimizer_state"
+std::string_view CategoryName(Category category);  // "optimizer state"
+// Its module's path, the class of a model itself, or "(no module)".
+std::string FormatModule(const Block& block, const Catalog& catalog);
 
 // What handed a block out: a framework, "workspace", a function or a pool.
 std::string_view SourceName(Role role, FrameworkId framework, NameId name, const Sites& sites);

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "format/contents.h"
 #include "format/groups.h"
 #include "format/names.h"
 #include "format/reserved.h"
@@ -13,6 +14,7 @@
 namespace vramtrace {
 namespace {
 
+constexpr size_t kCategoriesShown = 5;
 constexpr size_t kAttemptsShown = 6;
 
 std::string FormatDeviceUse(const OutOfMemory& at) {
@@ -166,18 +168,25 @@ std::string FormatRecovery(const OutOfMemory& verdict, Style style) {
 
 std::string FormatOutOfMemory(const OutOfMemory& verdict, size_t line_limit, Style style) {
   const Snapshot& snapshot = verdict.snapshot;
-  const std::string title = fmt::format(
-      "OUT OF MEMORY on {}, {} in{}{}", snapshot.device.Name(), FormatDuration(snapshot.time_us),
-      verdict.count > 1 ? "; the last of " + FormatCount(verdict.count) : "",
-      verdict.has_recovered ? "; the program recovered" : "");
+  const std::string_view when = FormatWhen(verdict.contents.when);
+  const std::string title =
+      fmt::format("OUT OF MEMORY on {}, {} in{}{}{}{}", snapshot.device.Name(),
+                  FormatDuration(snapshot.time_us), when.empty() ? "" : ", ", when,
+                  verdict.count > 1 ? "; the last of " + FormatCount(verdict.count) : "",
+                  verdict.has_recovered ? "; the program recovered" : "");
   const std::string request = FormatRequest(verdict);
-  const std::string holders = FormatGroups(snapshot, verdict.holders, GroupBy::kLine, line_limit);
+  std::string holders = verdict.contents.is_known()
+                            ? FormatCategories(verdict.contents, verdict.replay(), kCategoriesShown)
+                            : "";
+  if (holders.empty() || line_limit > 0)
+    holders +=
+        FormatGroups(snapshot, verdict.holders, GroupBy::kLine, std::max<size_t>(line_limit, 2));
   std::string text = fmt::format("{}\n  cause: {}\n  {}\n{}",
                                  verdict.has_recovered ? style.Note(title) : style.Alarm(title),
                                  FormatCause(verdict), FormatDeviceUse(verdict),
                                  verdict.blames_request ? request + holders : holders + request);
   for (const std::string& finding : FormatFindings(verdict)) text += "  " + finding + '\n';
-  return text;
+  return text + FormatSavings(verdict.savings, *snapshot.process, snapshot.device);
 }
 
 json::Json OutOfMemoryJson(const OutOfMemory& verdict) {
@@ -201,6 +210,11 @@ json::Json OutOfMemoryJson(const OutOfMemory& verdict) {
     entry.update(json::Tensor(replay.catalog().FindShape(request.shape)));
     entry.update(json::Place(replay.sites()[request.site]));
   }
+  constexpr std::array kPhases = {"",           "loading",  "forward",  "evaluation",
+                                  "generating", "backward", "optimizer"};
+  Json categories = Json::array();
+  for (const Contents::Part& part : verdict.contents.parts)
+    categories.push_back({{"category", CategoryKey(part.category)}, {"bytes", part.bytes}});
   Json row = json::Whose(*snapshot.process, snapshot.device);
   row.update({{"cause", kCauses.at(verdict.cause)},
               {"recovered", verdict.has_recovered},
@@ -222,6 +236,8 @@ json::Json OutOfMemoryJson(const OutOfMemory& verdict) {
        {"earlier_attempt_bytes", verdict.earlier_attempt_bytes},
        {"step_bytes", OrNull(verdict.step_bytes)},
        {"cache", CacheJson(verdict.cache, replay)},
+       {"phase", OrNull(std::string(kPhases.at(verdict.contents.when)))},
+       {"categories", std::move(categories)},
        {"attempts", std::move(attempts)},
        {"holders", std::move(holders)}});
   return row;

@@ -16,7 +16,8 @@ std::vector<std::string> FormatFindings(const OutOfMemory& verdict);
 // For one that the program recovered from: its attempts, and no alarm.
 std::string FormatRecovery(const OutOfMemory& verdict, Style style);
 
-// With at most `line_limit` of the lines that held the memory.
+// With at most `line_limit` of the lines that held the memory. With 0, it has none if it has
+// the categories.
 std::string FormatOutOfMemory(const OutOfMemory& verdict, size_t line_limit, Style style);
 
 json::Json OutOfMemoryJson(const OutOfMemory& verdict);

@@ -26,6 +26,8 @@ std::string FormatCount(uint64_t count) {
 }
 
 std::string FormatCount(uint64_t count, std::string_view noun) {
+  if (count != 1 && noun.ends_with("category"))
+    return fmt::format("{} {}ies", FormatCount(count), noun.substr(0, noun.size() - 1));
   return fmt::format("{} {}{}", FormatCount(count), noun, count == 1 ? "" : "s");
 }
 

@@ -57,8 +57,8 @@ int TraceCommand(CommandLine& line) {
       line.AddFlag(name, switches[i], fmt::format("{} [{}=1]", help, variable));
     }
   }
-  Words mine;
-  AddMine(line, mine);
+  UserCode::Patterns patterns;
+  AddMine(line, patterns);
 
   const Words program = line.TakeProgram();
   if (!line.words().empty() && line.words().back() == "-m") {
@@ -73,7 +73,8 @@ int TraceCommand(CommandLine& line) {
   };
   for (size_t i = 0; i < kRunOptions.size(); ++i)
     set(kRunOptions[i].variable, switches[i] ? "1" : values[i].value_or(""));
-  set(protocol::kMineVariable, absl::StrJoin(mine, ":"));
+  set(protocol::kMineVariable, absl::StrJoin(patterns.mine, ":"));
+  set(protocol::kNotMineVariable, absl::StrJoin(patterns.not_mine, ":"));
   return RunCommand(program);
 }
 

@@ -36,6 +36,15 @@ FrameworkId FrameworkOf(Role role, const Origin& origin) {
   return role == Role::kPooled ? kNoFramework : origin.framework;
 }
 
+Labels LabelsOf(const Event& event, Role role, const Origin& origin) {
+  Labels labels = origin.labels;
+  labels.member = event.module();
+  if (role == Role::kWorkspace) labels.category = Category::kWorkspace;
+  if (role != Role::kTensor && role != Role::kWorkspace)
+    labels.category = origin.communicates ? Category::kCommunication : Category::kOther;
+  return labels;
+}
+
 }  // namespace
 
 Block Block::Of(const Event& event, const Origin& origin, const Shape* shape) {
@@ -55,7 +64,7 @@ Block Block::Of(const Event& event, const Origin& origin, const Shape* shape) {
           .site = origin.site,
           .native_stack = event.native_stack,
           .python_stack = event.python_stack,
-          .context = event.context,
+          .context = event.api == Api::kTorch ? 0 : event.context,
           .name = is_from_static_runtime ? origin.runtime_entry : origin.name,
           .library = origin.library,
           .device = Device::Of(event),
@@ -64,7 +73,8 @@ Block Block::Of(const Event& event, const Origin& origin, const Shape* shape) {
           .role = role,
           .framework = FrameworkOf(role, origin),
           .is_captured = (event.flags & protocol::kCaptured) != 0,
-          .shape = shape != nullptr ? event.shape : 0};
+          .shape = shape != nullptr ? event.shape : 0,
+          .labels = LabelsOf(event, role, origin)};
 }
 
 }  // namespace vramtrace

@@ -71,6 +71,7 @@ struct Block {
   FrameworkId framework = kNoFramework;
   bool is_captured = false;  // It was allocated while a graph was being captured.
   uint32_t shape = 0;
+  Labels labels = {};
   uint32_t counters = 0;  // Set by Accounts, which finds the block's sums by it.
 };
 

@@ -47,6 +47,12 @@ void Catalog::Add(const Fact& fact) {
     labels_[label_count_++ % protocol::kLabelsKept] = label->text;
   } else if (const auto* cell = std::get_if<Cell>(&fact)) {
     AddCell(*cell);
+  } else if (const auto* member = std::get_if<Member>(&fact)) {
+    // A parent precedes its children and is not too deep, so that every walk is short.
+    const bool has_parent = FindMember(member->parent) != nullptr &&
+                            member_depths_[member->parent - 1] < kDeepestMember;
+    member_depths_.push_back(has_parent ? member_depths_[member->parent - 1] + 1 : 0);
+    members_.push_back({has_parent ? member->parent : 0, member->name, member->type});
   } else if (const auto* gpu = std::get_if<DeviceIdentity>(&fact)) {
     gpu_ids_[{gpu->kind, gpu->index}] = gpu->id;
   } else if (const auto* device = std::get_if<DeviceFacts>(&fact)) {
@@ -76,6 +82,20 @@ std::string_view Catalog::FindLabel(uint64_t id) const {
 const AddressSymbols* Catalog::FindSymbols(const Frame& frame) const {
   const auto found = symbols_.find({frame.owner, frame.position});
   return found != symbols_.end() ? &found->second : nullptr;
+}
+
+uint32_t Catalog::ModuleOf(uint32_t member) const {
+  const Member* found = FindMember(member);
+  if (found == nullptr) return 0;
+  return found->is_tensor() ? found->parent : member;
+}
+
+std::string Catalog::PathOf(uint32_t member) const {
+  std::string path;
+  for (const Member* next = FindMember(member); next != nullptr && next->parent != 0;
+       next = FindMember(next->parent))
+    path = path.empty() ? next->name : next->name + '.' + path;
+  return path;
 }
 
 std::string_view Catalog::GpuId(Device device) const {

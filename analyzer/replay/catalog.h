@@ -43,6 +43,8 @@ class Catalog {
   // entries, the outermost, are left out.
   static constexpr size_t kMaxStackEntries = 4096;
 
+  static constexpr uint8_t kDeepestMember = 64;
+
   void Add(const Fact& fact);
 
   const ProcessInfo& process() const { return process_; }
@@ -67,7 +69,15 @@ class Catalog {
   const std::string* FindModule(uint64_t id) const {
     return id - 1 < modules_.size() ? &modules_[id - 1] : nullptr;
   }
+  const Member* FindMember(uint32_t id) const {
+    return id - 1 < members_.size() ? &members_[id - 1] : nullptr;
+  }
   const AddressSymbols* FindSymbols(const Frame& frame) const;
+
+  // The member itself, or the module that has it if it is a tensor. 0 if there is none.
+  uint32_t ModuleOf(uint32_t member) const;
+  // As in named_modules() and named_parameters(): "layers.0.weight". A model's own is empty.
+  std::string PathOf(uint32_t member) const;
 
   // The same for one GPU in every process, whatever its index there. Empty if it is not known.
   std::string_view GpuId(Device device) const;
@@ -98,6 +108,8 @@ class Catalog {
   std::vector<Code> codes_;
   std::vector<Frame> frames_;
   std::vector<Shape> shapes_;
+  std::vector<Member> members_;
+  std::vector<uint8_t> member_depths_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, AddressSymbols> symbols_;
   absl::flat_hash_map<std::pair<std::string, uint32_t>, SourceLine> source_lines_;
 };

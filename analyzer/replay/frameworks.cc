@@ -27,6 +27,17 @@ bool TorchTakesWorkspaces(std::string_view module, std::string_view function) {
          !function.starts_with("at::native::resize_bytes");
 }
 
+template <typename Value>
+std::optional<Value> Apply(std::vector<FunctionRule<Value>> Framework::* rules,
+                           std::string_view file, std::string_view function) {
+  for (const Framework& framework : Frameworks()) {
+    for (const FunctionRule<Value>& rule : framework.*rules) {
+      if (rule.Matches(file, function)) return rule.value;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 const std::vector<Framework>& Frameworks() {
@@ -48,6 +59,29 @@ const std::vector<Framework>& Frameworks() {
                   {"/transformers/", {"__init__", "from_pretrained"}, Phase::kSetUp},
                   {"/transformers/core_model_loading.py", {}, Phase::kSetUp},
                   {"/safetensors/", {}, Phase::kSetUp}},
+       .categories = {{"/transformers/cache_utils.py", {}, Category::kKvCache},
+                      {"/torch/optim/", {"_init_group"}, Category::kOptimizerState},
+                      {"/torch/nn/parallel/distributed.py",
+                       {"_ddp_init_helper", "_pre_forward"},
+                       Category::kCommunication},
+                      {"/torch/distributed/utils.py",
+                       {"_sync_params_and_buffers"},
+                       Category::kCommunication},
+                      {"/torch/distributed/utils.py", {"_alloc_storage"}, Category::kWeights},
+                      {"/_fsdp_collectives.py", {}, Category::kCommunication},
+                      {"/_fsdp_param.py",
+                       {"alloc_storage", "init_all_gather_outputs", "_init_sharded_param"},
+                       Category::kWeights},
+                      {"/fsdp/_runtime_utils.py", {"_reduce_grad"}, Category::kCommunication},
+                      {"/fsdp/_flat_param.py",
+                       {"shard", "init_flat_param_attributes", "flatten_tensors"},
+                       Category::kWeights},
+                      {"/torch/serialization.py", {}, Category::kOther},
+                      {"/torch/", {"__deepcopy__"}, Category::kOther},
+                      {"/torch/nn/modules/", {"__init__", "_apply"}, Category::kWeights},
+                      {"/transformers/core_model_loading.py", {}, Category::kWeights},
+                      {"/transformers/modeling_utils.py", {"from_pretrained"}, Category::kWeights}},
+       .checkpoint_file = "/torch/utils/checkpoint.py",
        .tensor_class = "<class 'torch.Tensor'>",
        .dtype_prefix = "torch.",
        .fragmentation_setting = "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True",
@@ -93,15 +127,12 @@ bool TakesArenas(std::string_view function) {
       });
 }
 
+std::optional<Category> CategoryOf(std::string_view python_file, std::string_view function) {
+  return Apply(&Framework::categories, python_file, function);
+}
+
 Phase PhaseOf(std::string_view python_file, std::string_view function) {
-  for (const Framework& framework : Frameworks()) {
-    for (const PhaseRule& rule : framework.phases) {
-      const bool is_named = rule.functions.empty() ||
-                            std::count(rule.functions.begin(), rule.functions.end(), function) > 0;
-      if (is_named && python_file.find(rule.file) != std::string_view::npos) return rule.phase;
-    }
-  }
-  return Phase::kNone;
+  return Apply(&Framework::phases, python_file, function).value_or(Phase::kNone);
 }
 
 }  // namespace vramtrace

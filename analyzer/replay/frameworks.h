@@ -2,9 +2,13 @@
 // is one row in frameworks.cc.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
+
+#include "replay/labels.h"
 
 namespace vramtrace {
 
@@ -14,16 +18,17 @@ inline constexpr FrameworkId kNoFramework = 0;
 // The framework whose hooks report tensors.
 inline constexpr FrameworkId kPyTorch = 1;
 
-// What a Python function does as a whole. The loops inside it go over layers, parameters or tokens,
-// and are not the program's steps.
-enum class Phase : uint8_t { kNone, kSetUp, kForward, kGenerate, kBackward, kOptimizer };
+// Says something of the Python functions that it matches.
+template <typename Value>
+struct FunctionRule {
+  bool Matches(std::string_view path, std::string_view function) const {
+    return (functions.empty() || std::count(functions.begin(), functions.end(), function) > 0) &&
+           path.find(file) != std::string_view::npos;
+  }
 
-inline bool IsPass(Phase phase) { return phase > Phase::kSetUp; }
-
-struct PhaseRule {
   std::string_view file;                    // A part of its path. Empty for any file.
   std::vector<std::string_view> functions;  // Empty for any function.
-  Phase phase;
+  Value value;
 };
 
 // Whatever a framework lacks is empty.
@@ -46,7 +51,11 @@ struct Framework {
   std::string_view arena_allocator = {};
   std::string_view arena_setting = {};
 
-  std::vector<PhaseRule> phases = {};
+  std::vector<FunctionRule<Phase>> phases = {};
+  // What the blocks are that such a function allocates, unless an event tells more.
+  std::vector<FunctionRule<Category>> categories = {};
+  std::string_view checkpoint_file =
+      {};  // What is saved under it is dropped, and made again later.
 
   std::string_view tensor_class = {};  // As the log shows it.
   std::string_view dtype_prefix = {};
@@ -71,6 +80,7 @@ const Framework* FrameworkOfAllocator(std::string_view module);
 
 bool TakesArenas(std::string_view function);
 
+std::optional<Category> CategoryOf(std::string_view python_file, std::string_view function);
 Phase PhaseOf(std::string_view python_file, std::string_view function);
 
 }  // namespace vramtrace

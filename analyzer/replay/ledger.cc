@@ -19,8 +19,13 @@ void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape)
     case Action::kFree:
       if (event.memory == Memory::kPhysical && IsDriver(event.api)) return Release(call);
       return Free(origin, call);
-    case Action::kAllocateFailed:
-      return accounts_.Fail(Block::Of(event, origin, shape), call);
+    case Action::kAllocateFailed: {
+      Block request = Block::Of(event, origin, shape);
+      request.labels.is_evaluating = is_evaluating_;
+      // What a backward pass that fails leaves behind is not its result.
+      if (IsInUse(request.role)) made_in_backward_.reset();
+      return accounts_.Fail(request, call);
+    }
     case Action::kFreeFailed:
       return CancelFree(call);
     case Action::kDescribe:
@@ -95,6 +100,7 @@ Ledger::Undo& Ledger::NewUndo(const Event& event, Undo::Kind kind) {
 [[gnu::flatten]] void Ledger::Allocate(const Origin& origin, const Shape* shape,
                                        const CallSite& call) {
   Block block = Block::Of(call.event, origin, shape);
+  if (block.role == Role::kTensor) LabelNew(block);
   if (origin.takes_arenas && block.device.is_gpu()) accounts_.NoteArena(block);
   if (block.memory == Memory::kPhysical) return CreatePhysical(block, call);
   if (block.api == Api::kPool) AdoptSegmentAround(block.address, call);

@@ -38,6 +38,12 @@ class Ledger {
   void Apply(const Event& event, const Origin& origin, const Shape* shape);
   void Apply(const DeviceSample& sample) { accounts_.Sample(sample); }
 
+  // Takes the events that begin or end a pass, or that tell what a block is. The ledger's observer
+  // is not told: a block has its last labels when it is removed.
+  void Label(const Event& event, const Origin& origin, const Catalog& catalog);
+  // Null unless that very block is live, and has an address.
+  const Block* Find(const Block& block) const;
+  bool has_passes() const { return has_passes_; }
   void ForgetRecentPeaks() { accounts_.ForgetRecentPeaks(); }
   void set_observer(LedgerObserver* observer) { accounts_.set_observer(observer); }
 
@@ -89,6 +95,11 @@ class Ledger {
   void AdoptSegmentAround(uint64_t address, const CallSite& call);
   void Reclassify(Block& block, Role role, const CallSite& call);
 
+  // In ledger_labels.cc.
+  void LabelNew(Block& block);
+  Block* TensorAt(uint64_t address);
+  void EndBackward();
+
   // In ledger_mappings.cc.
   void CreatePhysical(Block block, const CallSite& call);
   void Map(const CallSite& call);
@@ -126,6 +137,11 @@ class Ledger {
   uint64_t steps_held_ = 0;
   absl::flat_hash_map<uint32_t, Undo> undos_;  // By thread.
   Anomalies anomalies_;
+
+  bool has_passes_ = false;
+  bool is_evaluating_ = false;
+  std::optional<std::vector<uint64_t>> made_in_backward_;  // Addresses, while one is under way.
+  uint64_t backward_began_ = 0;  // The serial before the latest backward pass.
 };
 
 }  // namespace vramtrace

@@ -50,6 +50,10 @@ bool IsRuntimeEntry(std::string_view function) {
          function.find("::") == std::string_view::npos;
 }
 
+bool IsCommunicationLibrary(std::string_view module) {
+  return StartsWithAny(BaseName(module), {"libnccl", "librccl", "libnvshmem"});
+}
+
 bool IsExit(std::string_view function) { return function == "exit" || function == "__GI_exit"; }
 
 bool ForwardsRanges(std::string_view file) {

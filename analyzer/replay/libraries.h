@@ -13,6 +13,8 @@ bool ForwardsAllocations(std::string_view module);
 // A function of the CUDA runtime's that allocates or frees, which a static one shows on the stack.
 bool IsRuntimeEntry(std::string_view function);
 
+bool IsCommunicationLibrary(std::string_view module);
+
 // libc's exit, under either of its names.
 bool IsExit(std::string_view function);
 

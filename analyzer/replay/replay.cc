@@ -52,8 +52,10 @@ inline void Replay::OnEvent(const Event& event, std::optional<Origin>& origin) {
     ApplyMark(event);
   } else if (marks_after_stop_) {
     return;
-  } else if (event.action == Action::kBeginPass) {
-    if (observer_ != nullptr) observer_->OnPass(event);
+  } else if (event.action >= Action::kBeginPass && event.action <= Action::kIsState) {
+    if (!origin) origin = event.python_stack != 0 ? sites_.OriginOf(event) : Origin();
+    ledger_.Label(event, *origin, catalog_);
+    if (event.action == Action::kBeginPass && observer_ != nullptr) observer_->OnPass(event);
   } else if (event.action == Action::kCreateContext) {
     AddContext(event);
   } else {

@@ -3,9 +3,54 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/file.h"
 #include "replay/libraries.h"
 
 namespace vramtrace {
+
+namespace {
+
+// Frames are innermost first. A model that runs in an optimizer's closure is in a forward pass, but
+// one that runs for a checkpoint is in the backward pass.
+void ReadLabels(const std::vector<StackEntry>& python, Origin& origin) {
+  const Framework& torch = Frameworks()[kPyTorch];
+  std::optional<Category> category;
+  Phase phase = Phase::kNone;
+  int backward_passes = 0;
+  for (const StackEntry& entry : python) {
+    const Symbol& symbol = entry.symbol;
+    if (!category && !IsPass(phase)) category = CategoryOf(symbol.file, symbol.function);
+    const Phase own = PhaseOf(symbol.file, symbol.function);
+    backward_passes += own == Phase::kBackward ? 1 : 0;
+    const bool contains_forward =
+        phase == Phase::kForward && (own == Phase::kBackward || own == Phase::kGenerate);
+    if ((!IsPass(phase) && own != Phase::kNone) || contains_forward) phase = own;
+    if (symbol.file.ends_with(torch.checkpoint_file) &&
+        !python.front().symbol.file.ends_with(torch.checkpoint_file))
+      origin.is_checkpointed = true;
+  }
+  origin.labels.phase = phase;
+  origin.labels.category =
+      category.value_or(IsPass(phase) ? Category::kTemporaries : Category::kOther);
+  origin.labels.is_bulk_update =
+      !python.empty() && python.front().symbol.function.starts_with(torch.bulk_update_prefix);
+  origin.is_inner_backward = backward_passes > 1;
+}
+
+}  // namespace
+
+// An installed program has no code of the user's, but for the few lines of its script.
+void Sites::NoteEntryPackage(const std::vector<StackEntry>& python) {
+  if (python.empty() || !entry_package_.empty()) return;
+  const auto starts_program = [](const StackEntry& entry) {
+    const Path file = entry.symbol.file;
+    return file.native().ends_with("runpy.py") || file == "<frozen runpy>" ||
+           (file.parent_path().filename() == "bin" && file.extension() != ".py");
+  };
+  const auto first = std::find_if_not(python.rbegin(), python.rend(), starts_program);
+  if (first != python.rbegin() && first != python.rend())
+    entry_package_ = PackageOf(first->symbol.file);
+}
 
 const Origin& Sites::Learn(const Event& event) {
   saw_python_ = saw_python_ || event.python_stack != 0;
@@ -22,6 +67,8 @@ Origin Sites::Resolve(const Event& event) {
 
   Origin origin = call->second.origin;
   origin.is_librarys_range = event.api == Api::kNone && IsLibrarysRange(python);
+  ReadLabels(python, origin);
+  NoteEntryPackage(python);
   origin.site = Choose(call->second, python);
   return origin;
 }
@@ -73,6 +120,7 @@ Sites::NativeCall Sites::Inspect(const Event& event, bool has_python) {
   if (caller != native.end()) {
     origin.library = names_.Intern(LibraryName(caller->module));
     origin.framework = FrameworkOfLibrary(caller->module);
+    origin.communicates = IsCommunicationLibrary(caller->module);
   }
   if (event.api == Api::kPool) SkipPool(native, has_python);
 
@@ -111,6 +159,13 @@ const StackEntry* Sites::UsersPythonLine(const std::vector<StackEntry>& python) 
     return entry.has_line() &&
            user_code_.HasPythonFile(entry.symbol.file, python.back().symbol.file);
   });
+  if (!entry_package_.empty() && (found == python.end() || found + 1 == python.end())) {
+    const auto own = std::find_if(python.begin(), found, [this](const StackEntry& entry) {
+      return entry.has_line() && PackageOf(entry.symbol.file) == entry_package_ &&
+             !user_code_.Disowns(entry.symbol.file);
+    });
+    if (own != found) return &*own;
+  }
   return found != python.end() ? &*found : nullptr;
 }
 

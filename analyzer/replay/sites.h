@@ -44,7 +44,11 @@ struct Origin {
   bool takes_workspaces = false;
   bool takes_arenas = false;
   bool lets_go_at_exit = false;
+  bool communicates = false;
   bool is_librarys_range = false;  // For a mark: a Python library made it, and not the user's code.
+  Labels labels = {};
+  bool is_checkpointed = false;    // A checkpoint will drop what this call saves.
+  bool is_inner_backward = false;  // A backward pass inside another, as a reentrant checkpoint's.
 };
 
 class Sites {
@@ -91,6 +95,7 @@ class Sites {
 
   const Origin& Learn(const Event& event);
   Origin Resolve(const Event& event);
+  void NoteEntryPackage(const std::vector<StackEntry>& python);
   bool IsLibrarysRange(const std::vector<StackEntry>& python) const;
   NativeCall Inspect(const Event& event, bool has_python);
   void SkipPool(std::vector<StackEntry>& native, bool has_python) const;
@@ -107,6 +112,7 @@ class Sites {
   Names names_;
   std::set<MissingSymbols> missing_symbols_;
   bool saw_python_ = false;
+  std::string entry_package_;  // That a console script or `python -m` started.
   absl::flat_hash_map<std::pair<std::string, uint64_t>, SiteId> ids_;
   absl::flat_hash_map<OriginKey, Origin> origins_;  // Resolving a call is slow, so it is done once.
   absl::flat_hash_map<OriginKey, NativeCall> native_calls_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/ranks.h"
+#include "format/contents.h"
 #include "format/diff.h"
 #include "format/leaks.h"
 #include "format/notes.h"
@@ -75,6 +76,25 @@ Json DescribeOutOfMemory(const std::optional<OutOfMemory>& verdict, Tables& tabl
           {"holders", std::move(holders)}};
 }
 
+// Of the failure if there was one, and else of the peak.
+Json DescribeContents(const ReportSection& section) {
+  const bool has_failed = section.out_of_memory && !section.out_of_memory->has_recovered;
+  const Contents contents = has_failed ? section.out_of_memory->contents
+                                       : ContentsAtPeak(*section.process, section.device);
+  if (section.layer != Layer::kInUse || !contents.is_known()) return {};
+  Json categories = Json::array();
+  for (const Contents::Part& part : contents.parts)
+    categories.push_back({part.bytes, CategoryName(part.category)});
+  Json savings = Json::array();
+  for (const Saving& saving :
+       has_failed ? section.out_of_memory->savings : FindSavings(*section.process, section.device))
+    savings.push_back(
+        {saving.bytes, Elide(FormatSaving(saving, *section.process, section.device))});
+  return {{"when", FormatWhen(contents.when)},
+          {"categories", std::move(categories)},
+          {"savings", std::move(savings)}};
+}
+
 Json Describe(const ReportSection& section, Tables& tables) {
   const ProcessInfo& info = section.process->info();
   const Account& account = *section.account;
@@ -101,6 +121,7 @@ Json Describe(const ReportSection& section, Tables& tables) {
           {"host_per_step", OrNull(section.leaks.host_bytes_per_step())},
           {"cannot_tell",
            OrNull(section.leaks.verdict() == Leaks::kCannotTell, FormatNoAlarm(section.leaks))},
+          {"contents", DescribeContents(section)},
           {"leak_count", section.leaks.lines.size()},
           {"leaks", DescribeLeaks(section, tables)},
           {"oom", DescribeOutOfMemory(section.out_of_memory, tables)},

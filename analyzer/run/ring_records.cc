@@ -83,6 +83,10 @@ void DeliverRingRecord(const protocol::RawRecord& record, RecordSink& sink) {
       return sink.OnFact(Cell{in.TakeText(head.file_size), in.TakeText(head.name_size),
                               head.first_line, in.TakeText()});
     }
+    case RecordKind::kMember: {
+      const auto head = in.Take<protocol::MemberHead>();
+      return sink.OnFact(Member{head.parent, in.TakeText(head.name_size), in.TakeText()});
+    }
     case RecordKind::kDevice: {
       const auto head = in.Take<protocol::DeviceHead>();
       return sink.OnFact(

@@ -40,24 +40,37 @@ bool IsLibraryHeader(std::string_view file) {
          StartsWithAny(BaseName(file), {"cuda_runtime.h", "hip_runtime_api.h", "vramtrace.h"});
 }
 
-}  // namespace
-
-UserCode UserCode::FromEnvironment(std::vector<std::string> more) {
-  if (const char* patterns = protocol::Setting(protocol::kMineVariable)) {
-    for (const auto pattern : absl::StrSplit(patterns, ':', absl::SkipEmpty())) {
-      more.emplace_back(pattern);
-    }
-  }
-  return UserCode(std::move(more));
-}
-
-bool UserCode::Claims(const std::string& path) const {
-  return std::any_of(patterns_.begin(), patterns_.end(), [&path](const std::string& pattern) {
+bool Matches(const std::vector<std::string>& patterns, const std::string& path) {
+  return std::any_of(patterns.begin(), patterns.end(), [&path](const std::string& pattern) {
     return protocol::PatternClaims(pattern, path.c_str());
   });
 }
 
+}  // namespace
+
+UserCode UserCode::FromEnvironment(Patterns more) {
+  for (const auto& [variable, patterns] : {std::pair(protocol::kMineVariable, &more.mine),
+                                           std::pair(protocol::kNotMineVariable, &more.not_mine)}) {
+    const char* text = protocol::Setting(variable);
+    for (const auto pattern : absl::StrSplit(text != nullptr ? text : "", ':', absl::SkipEmpty()))
+      patterns->emplace_back(pattern);
+  }
+  return UserCode(std::move(more));
+}
+
+bool UserCode::Claims(const std::string& path) const { return Matches(patterns_.mine, path); }
+bool UserCode::Disowns(const std::string& path) const { return Matches(patterns_.not_mine, path); }
+
+std::string_view PackageOf(std::string_view file) {
+  constexpr std::string_view kFolder = "-packages/";
+  const size_t start = file.rfind(kFolder);
+  if (start == std::string_view::npos) return {};
+  const size_t end = file.find('/', start + kFolder.size());
+  return file.substr(start, end == std::string_view::npos ? end : end - start + 1);
+}
+
 bool UserCode::HasPythonFile(const std::string& file, const std::string& outermost_file) const {
+  if (Disowns(file)) return false;
   if (Claims(file)) return true;
   if (file.starts_with('<')) {
     return StartsWithAny(file, {"<stdin>", "<python-input-", "<ipython-input-"}) ||
@@ -69,6 +82,7 @@ bool UserCode::HasPythonFile(const std::string& file, const std::string& outermo
 
 bool UserCode::HasNativeFrame(const std::string& module, const std::string& file,
                               std::string_view function) const {
+  if (Disowns(file) || Disowns(module)) return false;
   if (Claims(file) || Claims(module)) return true;
   return !module.empty() && !IsInstalled(module) && !IsVendorLibrary(module) &&
          !IsPythonInterpreter(module, function) && !IsInstalled(file) && !IsLibraryHeader(file) &&

@@ -10,12 +10,22 @@ namespace vramtrace {
 
 class UserCode {
  public:
-  // Code whose path has one of these patterns in it is the user's, wherever it is installed. A
-  // pattern may have the wildcards * and ?.
-  explicit UserCode(std::vector<std::string> patterns = {}) : patterns_(std::move(patterns)) {}
+  // Code whose path has one of `mine` in it is the user's, wherever it is installed, unless it has
+  // one of `not_mine`. A pattern may have the wildcards * and ?.
+  struct Patterns {
+    std::vector<std::string> mine = {};
+    std::vector<std::string> not_mine = {};
+  };
 
-  // The patterns in VRAMTRACE_MINE, which separates them with colons, and `more`.
-  static UserCode FromEnvironment(std::vector<std::string> more = {});
+  UserCode() = default;
+  explicit UserCode(Patterns patterns) : patterns_(std::move(patterns)) {}
+
+  // The patterns in VRAMTRACE_MINE and VRAMTRACE_NOT_MINE, which separate them with colons, and
+  // `more`.
+  static UserCode FromEnvironment(Patterns more);
+  static UserCode FromEnvironment() { return FromEnvironment(Patterns()); }
+
+  bool Disowns(const std::string& path) const;
 
   // Whether a Python file is the user's. `outermost_file` is that of the stack's outermost frame.
   // It decides about "<string>", which is the user's code under `python -c`, and otherwise
@@ -29,8 +39,11 @@ class UserCode {
  private:
   bool Claims(const std::string& path) const;
 
-  std::vector<std::string> patterns_;
+  Patterns patterns_;
 };
+
+// "-packages/name/" for a file of an installed package, and else empty.
+std::string_view PackageOf(std::string_view file);
 
 bool IsPythonInterpreter(std::string_view module, std::string_view function);
 

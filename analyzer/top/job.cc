@@ -24,13 +24,19 @@ Process::Process(const Path& trace, const Selection& selection, Symbolizer& symb
   analysis_.replay->set_observer(this);
 }
 
-void Process::UpdateLeaks() {
+void Process::UpdateVerdicts() {
   const Clock::time_point start = Clock::now();
   const std::pair now(analysis_.first_pass->changes(), outcome().state);
   if (now == judged_at_ || (start < next_judgement_ && !is_over())) return;
   judged_at_ = now;
   analysis_.SelectAccounts(selection_);
   leaks_ = FindLeaks(analysis_, selection_.user_code);
+  std::map<Device, std::vector<Block>> live;
+  if (replay().ledger().has_passes())
+    replay().ledger().ForEachBlock(
+        [&live](const Block& block) { live[block.device].push_back(block); });
+  contents_.clear();
+  for (const auto& [device, blocks] : live) contents_[device] = FindContents(blocks, {}, analysis_);
   next_judgement_ = start + kRestAfterJudging * (Clock::now() - start);
 }
 
@@ -124,7 +130,7 @@ void Job::CatchUp(Clock::time_point deadline) {
     if (read && Clock::now() >= deadline) return;
   }
   for (auto& [trace, process] : processes_) {
-    if (process != nullptr) process->UpdateLeaks();
+    if (process != nullptr) process->UpdateVerdicts();
   }
   UpdateState(expects_more);
 }

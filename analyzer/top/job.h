@@ -8,6 +8,7 @@
 #include <string>
 
 #include "analysis/analysis.h"
+#include "analysis/contents.h"
 #include "analysis/downsampler.h"
 #include "analysis/leaks.h"
 #include "analysis/trend.h"
@@ -32,10 +33,12 @@ class Process : private RecordSink, private LedgerObserver {
   // process lives.
   void CheckIfAlive();
 
-  // Judges growth again, unless nothing has changed or that would take much of the time.
-  void UpdateLeaks();
+  // Judges growth and sums the categories again, unless nothing has changed or that would take much
+  // of the time.
+  void UpdateVerdicts();
 
   const ProcessAnalysis& analysis() const { return analysis_; }
+  const std::map<Device, Contents>& contents() const { return contents_; }
   const Leaks& leaks() const { return leaks_; }
   const Replay& replay() const { return *analysis_.replay; }
   const DeviceHistory& history(Device device) const { return histories_.at(device); }
@@ -64,6 +67,7 @@ class Process : private RecordSink, private LedgerObserver {
   const Selection& selection_;
   Symbolizer& symbolizer_;
   ProcessAnalysis analysis_;
+  std::map<Device, Contents> contents_;
   Leaks leaks_{&analysis_};
   std::pair<uint64_t, Outcome::State> judged_at_ = {};
   Clock::time_point next_judgement_;

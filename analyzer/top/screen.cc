@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 
+#include "format/contents.h"
 #include "format/leaks.h"
 #include "format/names.h"
 #include "format/table.h"
@@ -174,6 +175,9 @@ Lines DrawJob(const Job& job, const Screen& screen) {
     Append(lines, FormatTotals(rows, chosen, std::max<size_t>(screen.rows / 4, 1), job.layer()));
     lines.emplace_back();
     DrawSparkline(lines, rows[chosen], screen);
+    const std::map<Device, Contents>& contents = rows[chosen].process->contents();
+    if (const auto now = contents.find(rows[chosen].device); now != contents.end())
+      lines.push_back("  " + FormatCategoriesInLine(now->second));
     if (const Leak* leak = AlarmOf(rows[chosen])) {
       lines.push_back(
           fmt::format("{} at {}: {}", FormatRate(*leak),

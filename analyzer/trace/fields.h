@@ -55,6 +55,8 @@ auto Fields(Record& r) {
   } else if constexpr (std::same_as<T, DeviceFacts>) {
     return std::tie(r.kind, r.index, r.name, r.capability, r.multiprocessors, r.total_bytes,
                     r.driver_version);
+  } else if constexpr (std::same_as<T, Member>) {
+    return std::tie(r.parent, r.name, r.type);
   } else {
     return std::tie(r.ending, r.exit_status_plus_one, r.alive_us);
   }

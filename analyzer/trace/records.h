@@ -211,10 +211,21 @@ struct DeviceFacts {
   bool operator==(const DeviceFacts&) const = default;
 };
 
+// A module or a tensor of a model, which form a tree. A model itself has no parent and no name.
+struct Member {
+  bool is_tensor() const { return type.empty(); }
+
+  uint32_t parent = 0;
+  std::string name;
+  std::string type;  // A module's class.
+
+  bool operator==(const Member&) const = default;
+};
+
 // A record's tag in the file is its index here plus 2, so new kinds go at the end.
 using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, AddressSymbols,
                           SourceLine, Progress, End, Name, DeviceIdentity, DeviceSample, HostSample,
-                          Label, Cell, DeviceFacts>;
+                          Label, Cell, DeviceFacts, Member>;
 
 // An event as a trace stores it. Its other fields (action, device, stacks and so on) are together
 // called its call. A loop repeats a few calls, so they are stored once, in a table.

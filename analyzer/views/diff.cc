@@ -70,6 +70,14 @@ Row CellsOf(const DiffRow& row, GroupBy by) {
           source};
 }
 
+Rows CategoryCells(const Diff& diff) {
+  Rows rows;
+  for (const auto& [category, bytes] : diff.categories)
+    rows.push_back({FormatDifference(bytes.first, bytes.second), FormatBytes(bytes.first),
+                    FormatBytes(bytes.second), std::string(CategoryName(category))});
+  return rows;
+}
+
 std::string FormatTitle(const Diff& diff) {
   std::string device = diff.after ? diff.after->device.Name() : "nothing";
   if (diff.before && diff.before->device.Name() != device)
@@ -99,6 +107,7 @@ Json RowJson(const DiffRow& row, GroupBy by) {
   }
   const Side& latest = row.latest;
   if (by != GroupBy::kLine) object["group"] = FormatGroup(latest.example, *latest.replay, by);
+  object.update(GroupKeysJson(latest.example, *latest.replay, by));
   if (by == GroupBy::kStack)
     object["stack"] = json::Stack(StackOf(latest.example, latest.replay->catalog()));
   return object;
@@ -120,6 +129,11 @@ std::pair<Run, Run> FindRunsToCompare(const std::string& first, const std::strin
 std::string FormatDiff(const Diff& diff, bool all, Style style) {
   const std::string noun(KeyOf(diff.by).name);
   std::string text = style.Heading(FormatTitle(diff)) + '\n';
+  if (!diff.categories.empty()) {
+    Rows rows = CategoryCells(diff);
+    rows.insert(rows.begin(), {"change", "before", "after", "category"});
+    text += "\nat the two peaks:\n" + FormatTable(rows, 3);
+  }
   if (const std::span shown = RowsToShow(diff, all); !shown.empty()) {
     Rows rows = {{"change", "before", "after", "largest", noun}};
     for (const DiffRow& row : shown) rows.push_back(CellsOf(row, diff.by));
@@ -139,6 +153,12 @@ std::string FormatDiff(const Diff& diff, bool all, Style style) {
 std::string DiffMarkdown(const Diff& diff, bool all, const std::optional<std::string>& failure) {
   std::string text = fmt::format("### vramtrace: {}\n\n", FormatTitle(diff));
   if (failure) text += fmt::format("**FAIL:** {}\n\n", markdown::Code(Printable(*failure)));
+  if (!diff.categories.empty()) {
+    text += "At the two peaks:\n\n| Change | Before | After | Category |\n|--:|--:|--:|---|\n";
+    for (const Row& cells : CategoryCells(diff))
+      text += fmt::format("| **{}** | {} | {} | {} |\n", cells[0], cells[1], cells[2], cells[3]);
+    text += '\n';
+  }
   const std::span shown = RowsToShow(diff, all);
   if (!shown.empty()) {
     const std::string_view noun = KeyOf(diff.by).name;
@@ -173,6 +193,11 @@ std::string DiffJson(const Diff& diff) {
   const auto device = [](const std::optional<ProcessDevice>& run) {
     return run ? json::NameOf(run->device) : Json();
   };
+  Json categories = Json::array();
+  for (const auto& [category, bytes] : diff.categories)
+    categories.push_back({{"category", CategoryKey(category)},
+                          {"bytes_before", bytes.first},
+                          {"bytes_after", bytes.second}});
   const auto reserved = [](const std::optional<ProcessDevice>& run) {
     return run ? (*run->account)[Layer::kDriver].totals().peak_bytes : 0;
   };
@@ -186,6 +211,7 @@ std::string DiffJson(const Diff& diff) {
                      {"peak_after", diff.peak_after()},
                      {"reserved_before", reserved(diff.before)},
                      {"reserved_after", reserved(diff.after)},
+                     {"categories", std::move(categories)},
                      {"lines", std::move(rows)},
                      {"notes", DiffNotes(diff)}});
 }

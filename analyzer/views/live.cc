@@ -12,6 +12,7 @@
 #include "analysis/strides.h"
 #include "command/output.h"
 #include "command/view_options.h"
+#include "format/contents.h"
 #include "format/groups.h"
 #include "format/json.h"
 #include "format/moment.h"
@@ -49,7 +50,8 @@ std::string FormatOperator(const Block& block, const Replay& replay) {
 
 std::string FormatBlocks(const Snapshot& snapshot, Layer layer, size_t limit) {
   const Replay& replay = snapshot.replay();
-  Rows rows = {{"bytes", "age", "element", "what", "layout", "address", "operator", "line"}};
+  Rows rows = {{"bytes", "age", "element", "what", "category", "module", "layout", "address",
+                "operator", "line"}};
   size_t left_out = 0;
   for (const Block& block : snapshot.blocks) {
     if (!block.In(layer)) continue;
@@ -59,11 +61,13 @@ std::string FormatBlocks(const Snapshot& snapshot, Layer layer, size_t limit) {
     }
     const Shape* shape = replay.catalog().FindShape(block.shape);
     const Site& site = replay.sites()[block.site];
-    rows.push_back({FormatBytes(block.bytes), FormatDuration(snapshot.AgeAt(block.allocated_us)),
-                    shape != nullptr ? FormatBytes(shape->item_bytes) : "",
-                    FormatContents(block, replay), FormatLayout(shape),
-                    fmt::format("{:#x}", block.address), FormatOperator(block, replay),
-                    FormatPlace(site, replay.process()), Printable(site.source)});
+    rows.push_back(
+        {FormatBytes(block.bytes), FormatDuration(snapshot.AgeAt(block.allocated_us)),
+         shape != nullptr ? FormatBytes(shape->item_bytes) : "", FormatContents(block, replay),
+         replay.ledger().has_passes() ? std::string(CategoryName(block.labels.category)) : "",
+         block.labels.member != 0 ? FormatModule(block, replay.catalog()) : "", FormatLayout(shape),
+         fmt::format("{:#x}", block.address), FormatOperator(block, replay),
+         FormatPlace(site, replay.process()), Printable(site.source)});
   }
   DropEmptyColumns(rows);
   return FormatTable(rows, 2) + FormatLeftOut(left_out, "block");
@@ -99,6 +103,12 @@ Json BlockJson(const Snapshot& snapshot, const Block& block) {
               {"age_us", snapshot.AgeAt(block.allocated_us)},
               {"from", OrNull(std::string(SourceName(block, replay.sites())))}});
   row.update(json::Place(replay.sites()[block.site]));
+  const Member* member = replay.catalog().FindMember(block.labels.member);
+  const bool is_named =
+      member != nullptr && member->is_tensor() && block.labels.category == Category::kWeights;
+  row.update({{"category", CategoryKey(block.labels.category)},
+              {"module_path", json::ModulePath(block, replay.catalog())},
+              {"name", OrNull(is_named, replay.catalog().PathOf(block.labels.member))}});
   row.update({{"operator", OrNull(stack.operator_name)},
               {"node", OrNull(stack.node)},
               {"forward_file", forward["file"]},
@@ -117,6 +127,7 @@ Json GroupJson(const Snapshot& snapshot, const BlockGroup& group, GroupBy by) {
   } else if (by != GroupBy::kLine && by != GroupBy::kShape) {
     row["group"] = FormatGroup(group.largest, replay, by);
   }
+  row.update(GroupKeysJson(group.largest, replay, by));
   return row;
 }
 
@@ -148,6 +159,10 @@ std::string FormatLive(const Analysis& analysis, const LiveOptions& options, Sty
                                       FormatMoment(options.moment))) +
             '\n';
     if (total.blocks == 0) continue;
+    if (options.by == GroupBy::kModule) {
+      text += FormatModuleTree(snapshot.blocks, layer, snapshot.replay().catalog(), limit);
+      continue;
+    }
     text += options.by
                 ? FormatGroups(snapshot, snapshot.Sum(layer, *options.by), *options.by, limit)
                 : FormatBlocks(snapshot, layer, limit);
@@ -181,6 +196,7 @@ int LiveCommand(CommandLine& line) {
   bool all = false;
   AddAll(line, all);
   if (!options.Parse()) return 0;
+  options.selection.needs_labels = true;
   const LiveOptions live{options.moment.value_or(Moment()), options.by, all};
   const Analysis analysis = options.Load();
   RequireMoment(analysis, live.moment);

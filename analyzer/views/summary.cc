@@ -16,6 +16,7 @@
 #include "format/names.h"
 #include "format/notes.h"
 #include "format/out_of_memory.h"
+#include "format/screen.h"
 #include "format/text.h"
 #include "views/summary_device.h"
 #include "views/summary_gpus.h"
@@ -38,7 +39,10 @@ struct Verdicts {
     return found != leaks.end() ? &*found : nullptr;
   }
 
-  std::vector<Leaks> leaks;         // The worst first.
+  std::vector<Leaks> leaks;  // The worst first.
+  std::map<const ProcessAnalysis*, std::vector<OutOfMemory>> failures =
+      {};  // Of those shown so far.
+  Brevity brevity = Brevity::kFull;
   std::set<std::string> next = {};  // The views that would tell more.
 };
 
@@ -132,42 +136,51 @@ std::string FormatProcess(const Analysis& analysis, const ProcessAnalysis& proce
                                 ProcessLabel(process))) +
       '\n';
   std::string recoveries;
-  for (const OutOfMemory& verdict : FindOutOfMemory(analysis, process)) {
+  const Brevity brevity = verdicts.brevity;
+  const size_t suspects = brevity == Brevity::kVerdicts ? 2 : kSuspectsShown;
+  const auto [failures, is_new] = verdicts.failures.try_emplace(&process);
+  if (is_new) failures->second = FindOutOfMemory(analysis, process);
+  bool has_alarms = false;
+  for (const OutOfMemory& verdict : failures->second) {
     if (verdict.has_recovered) {
       recoveries += '\n' + FormatRecovery(verdict, style);
     } else {
-      text += '\n' + FormatOutOfMemory(verdict, kSuspectsShown, style);
+      text +=
+          '\n' + FormatOutOfMemory(verdict, brevity == Brevity::kVerdicts ? 0 : suspects, style);
       verdicts.next.insert("stats");
     }
     verdicts.next.insert("live --at oom");
   }
   if (const Leaks* leaks = verdicts.LeaksOf(process)) {
-    const std::string alarms = FormatAlarms(*leaks, kSuspectsShown, style);
+    const std::string alarms = FormatAlarms(*leaks, suspects, style);
+    has_alarms = !alarms.empty();
     if (!alarms.empty()) text += '\n' + alarms;
     if (!alarms.empty() || !leaks->lines.empty() || !leaks->undecided.empty())
       verdicts.next.insert("leaks");
   }
   if (!misplaced.empty()) text += '\n' + misplaced;
+  const std::optional<ProcessDevice> pressed = MostPressed(process);
   for (const auto& [device, account] : process.accounts) {
     if (!(*account)[layer].used() && device.kind == DeviceKind::kCpu) continue;
-    // Beside a GPU, the CPU's lines are seldom the question.
-    const bool with_lines = device.kind != DeviceKind::kCpu || process.accounts.size() == 1;
-    text += '\n' + FormatDevice({&process, device, account, layer}, with_lines, style);
+    const bool is_most_pressed = pressed && pressed->device == device;
+    const bool is_beside_gpu =
+        !device.holds_gpu_memory() && process.accounts.size() > 1 && !is_most_pressed;
+    if (!is_beside_gpu || brevity == Brevity::kFull) text += '\n';
+    text += FormatDevice(
+        {&process, device, account, layer},
+        {brevity, is_beside_gpu, has_alarms, is_most_pressed, &analysis.selection.user_code},
+        style);
+  }
+  if (const std::optional<HostSample>& host = process.replay->fullest_host()) {
+    text += fmt::format("{}host  {} resident in the highest sample\n",
+                        brevity == Brevity::kFull ? "\n" : "", FormatBytes(host->resident_bytes));
   }
   text += recoveries;
-  if (const std::optional<HostSample>& host = process.replay->fullest_host())
-    text += fmt::format("\nhost  {} resident in the highest sample\n",
-                        FormatBytes(host->resident_bytes));
   return text + '\n';
 }
 
-}  // namespace
-
-std::string FormatSummary(const Analysis& analysis, Style style) {
-  if (analysis.processes.empty())
-    return style.Heading("vramtrace: " + Notes(analysis).front()) + '\n';
-  Verdicts verdicts{FindLeaks(analysis)};
-  const std::vector<GpuUsers> gpus = FindGpus(analysis);
+std::string FormatScreen(const Analysis& analysis, const std::vector<GpuUsers>& gpus,
+                         Verdicts& verdicts, Style style) {
   std::string text;
   if (const std::optional<RankComparison> comparison = CompareRanks(analysis)) {
     const bool leaks =
@@ -193,9 +206,28 @@ std::string FormatSummary(const Analysis& analysis, Style style) {
     }
     text += FormatGpuTable(gpus);
   }
-  return fmt::format("{}{}{}{}\nrun: {}\n", text, FormatHelpers(analysis),
-                     FormatNotes(analysis, style), style.Hint(FormatNext(verdicts.next)),
-                     Printable(analysis.folder.native()));
+  return text + FormatHelpers(analysis);
+}
+
+}  // namespace
+
+// It leaves out more and more, until it fits a screen.
+std::string FormatSummary(const Analysis& analysis, Style style) {
+  if (analysis.processes.empty())
+    return style.Heading("vramtrace: " + Notes(analysis).front()) + '\n';
+  Verdicts verdicts{FindLeaks(analysis)};
+  const std::vector<GpuUsers> gpus = FindGpus(analysis);
+  const std::string notes = FormatNotes(analysis, style);
+  std::string text;
+  for (const Brevity brevity :
+       {Brevity::kFull, Brevity::kShortSides, Brevity::kShortTables, Brevity::kVerdicts}) {
+    verdicts.brevity = brevity;
+    text = FitToWidth(FormatScreen(analysis, gpus, verdicts, style) + notes);
+    text += fmt::format("{}\nrun: {}\n", style.Hint(FormatNext(verdicts.next)),
+                        Printable(analysis.folder.native()));
+    if (static_cast<size_t>(std::count(text.begin(), text.end(), '\n')) <= kScreenLines) break;
+  }
+  return text;
 }
 
 int SummaryCommand(CommandLine& line) {

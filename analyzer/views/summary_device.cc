@@ -1,6 +1,7 @@
 #include "views/summary_device.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "format/contents.h"
 #include "format/line_table.h"
 #include "format/names.h"
 #include "format/reserved.h"
@@ -39,8 +41,8 @@ std::string FormatChange(int64_t bytes) {
 
 // Keeps the user's regions before a library's, and then those that rose most. They stay in the
 // order in which they began.
-void KeepHighest(std::vector<RegionTotals>& regions, size_t layer) {
-  if (regions.size() <= kRegionsShown) return;
+void KeepHighest(std::vector<RegionTotals>& regions, size_t layer, size_t limit) {
+  if (regions.size() <= limit) return;
   std::vector<size_t> order(regions.size());
   for (size_t i = 0; i < order.size(); ++i) order[i] = i;
   const auto rise = [&](size_t i) {
@@ -49,7 +51,7 @@ void KeepHighest(std::vector<RegionTotals>& regions, size_t layer) {
   };
   std::stable_sort(order.begin(), order.end(),
                    [&](size_t a, size_t b) { return rise(a) > rise(b); });
-  order.resize(kRegionsShown);
+  order.resize(limit);
   std::sort(order.begin(), order.end());
   std::vector<RegionTotals> kept;
   kept.reserve(order.size());
@@ -57,13 +59,14 @@ void KeepHighest(std::vector<RegionTotals>& regions, size_t layer) {
   regions = std::move(kept);
 }
 
-std::string FormatRegions(const ProcessAnalysis& process, Device device, Layer layer) {
+std::string FormatRegions(const ProcessAnalysis& process, Device device, Layer layer,
+                          size_t limit) {
   const auto index = static_cast<size_t>(layer);
   std::vector<RegionTotals> regions = process.replay->Regions();
   std::erase_if(regions, [device](const RegionTotals& region) { return region.device != device; });
   if (regions.empty()) return {};
   const size_t count = regions.size();
-  KeepHighest(regions, index);
+  KeepHighest(regions, index, limit);
   Rows rows = {{"start", "end", "peak", "change", "region", "repeats"}};
   for (const RegionTotals& region : regions) {
     const RegionUsage& usage = region.usage[index];
@@ -125,7 +128,8 @@ std::string HoldingLabel(const Holding& holding, Device device, const Sites& sit
 
 // The process's memory on one GPU at its peak, part by part. That is the peak of reserved memory,
 // if it has one of its own.
-std::string FormatSplit(const ProcessDevice& of, const std::optional<Reserved>& reserved) {
+std::string FormatSplit(const ProcessDevice& of, const std::optional<Reserved>& reserved,
+                        Brevity brevity) {
   const Device device = of.device;
   const Account& account = *of.account;
   const bool by_reason = reserved && (reserved->has_own_peak() || reserved->is_much_unused());
@@ -156,6 +160,12 @@ std::string FormatSplit(const ProcessDevice& of, const std::optional<Reserved>& 
     total += bytes;
     rows.push_back({"", FormatBytes(bytes), std::move(label)});
   }
+  if (brevity >= (by_reason ? Brevity::kVerdicts : Brevity::kShortSides)) {
+    if (!remainder) return {};
+    return fmt::format("  {}, {} would show {}{}, with {} of context and kernels\n", when,
+                       ToolOf(device), remainder->exact ? "" : "about ", FormatBytes(total),
+                       FormatBytes(remainder->bytes));
+  }
   if (remainder) {
     return fmt::format("  {}, {} would show {}{}:\n{}", when, ToolOf(device),
                        remainder->exact ? "" : "about ", FormatBytes(total), FormatTable(rows, 2));
@@ -165,25 +175,59 @@ std::string FormatSplit(const ProcessDevice& of, const std::optional<Reserved>& 
                      WhyNoRemainder(device, account.footprint, total));
 }
 
+// If one line holds most of the peak, the frames that tell its blocks apart.
+std::string FormatHeaviestLine(const ProcessDevice& device, const UserCode& user_code) {
+  constexpr size_t kPartsShown = 4;
+  const std::vector<LineTotals> lines = device.tally().Lines();
+  if (lines.empty() || lines.front().at_peak_bytes <= device.peak() / 2) return {};
+  const SiteId site = lines.front().site;
+  const std::vector<LinePart> parts =
+      SplitLine(BlocksAtPeak(*device.process, device.device), site, device.replay(), user_code);
+  if (parts.empty()) return {};
+  return fmt::format("  {} at the peak:\n{}", FormatPlace(site, device.replay()),
+                     FormatLineParts(parts, device.replay(), kPartsShown));
+}
+
 }  // namespace
 
-std::string FormatDevice(const ProcessDevice& device, bool with_lines, Style style) {
+std::string FormatDevice(const ProcessDevice& device, const DeviceOptions& options, Style style) {
   constexpr std::array kAdjectives = {"reserved", "in use", "in use", "imported"};
   const Account& account = *device.account;
   const Replay& replay = device.replay();
   const Totals& totals = device.tally().totals();
+  const Brevity brevity = options.brevity;
+  const bool has_failed = device.process->HasFailedOn(account);
+  const bool is_brief = (options.is_beside_gpu && brevity >= Brevity::kShortSides) ||
+                        (brevity >= (has_failed ? Brevity::kShortTables : Brevity::kVerdicts) &&
+                         (has_failed || !options.is_most_pressed));
+  const bool opens_up =
+      device.layer == Layer::kInUse && !options.is_beside_gpu && !has_failed && !is_brief;
+  const Contents contents = opens_up ? ContentsAtPeak(*device.process, device.device) : Contents();
+
   std::string title =
       fmt::format("{}  peak {} {}", device.device.Name(), FormatBytes(totals.peak_bytes),
                   kAdjectives.at(static_cast<size_t>(device.layer)));
   if (totals.peak_bytes > 0) title += ", at " + FormatPlace(totals.peak_site, replay);
+  if (contents.when != Contents::kUnknown) title += fmt::format(", {}", FormatWhen(contents.when));
   const uint64_t reserved = account[Layer::kDriver].totals().peak_bytes;
   if (reserved > totals.peak_bytes) title += fmt::format("; {} reserved", FormatBytes(reserved));
-
-  std::string text =
-      fmt::format("{}\n  {}, {}", style.Heading(title),
-                  FormatCount(totals.allocations, "allocation"), FormatCount(totals.frees, "free"));
-  if (totals.failed > 0) text += fmt::format(", {} failed", FormatCount(totals.failed));
-  text += fmt::format("; {} at the end\n", FormatBytes(totals.live_bytes));
+  std::string text = style.Heading(title) + '\n';
+  const bool is_short = brevity >= Brevity::kShortTables;
+  if (contents.is_known())
+    text += FormatCategories(contents, replay,
+                             brevity == Brevity::kVerdicts ? 4
+                             : is_short                    ? 5
+                                                           : kCategories);
+  if (opens_up && options.is_most_pressed &&
+      !(options.has_verdict && brevity == Brevity::kVerdicts))
+    text +=
+        FormatSavings(FindSavings(*device.process, device.device), *device.process, device.device);
+  if (!is_brief && !is_short) {
+    text += fmt::format("  {}, {}", FormatCount(totals.allocations, "allocation"),
+                        FormatCount(totals.frees, "free"));
+    if (totals.failed > 0) text += fmt::format(", {} failed", FormatCount(totals.failed));
+    text += fmt::format("; {} at the end\n", FormatBytes(totals.live_bytes));
+  }
   // An out-of-memory has its own verdict, further up.
   if (account.last_failure && !account.last_failure->is_for_memory())
     text += FormatFailure(*device.process, *account.last_failure);
@@ -192,13 +236,19 @@ std::string FormatDevice(const ProcessDevice& device, bool with_lines, Style sty
     text += fmt::format("  not counted: up to {} imported, at {}; --layer imported shows it\n",
                         FormatBytes(imported.peak_bytes), FormatPlace(imported.peak_site, replay));
   }
-  if (with_lines)
-    text += FormatLineTable(device.tally(), replay, kLinesShown) +
-            FormatRegions(*device.process, device.device, device.layer);
+  // Beside a GPU, the CPU's lines are seldom the question.
+  const bool has_lines =
+      !is_brief && !(options.is_beside_gpu && device.device.kind == DeviceKind::kCpu);
+  if (has_lines && !(brevity == Brevity::kVerdicts && contents.is_known()))
+    text += FormatLineTable(device.tally(), replay, is_short ? 2 : kLinesShown);
+  if (opens_up && !contents.is_known()) text += FormatHeaviestLine(device, *options.user_code);
+  if (has_lines)
+    text += FormatRegions(*device.process, device.device, device.layer,
+                          brevity == Brevity::kVerdicts ? 3 : kRegionsShown);
   if (device.layer != Layer::kInUse || !device.device.is_known()) return text;
 
   const std::optional<Reserved> split = SplitReserved(*device.process, device.device);
-  if (device.device.is_gpu()) text += FormatSplit(device, split);
+  if (device.device.is_gpu()) text += FormatSplit(device, split, brevity);
   if (!split) return text;
   if (split->rounding_bytes > split->bytes / 8 && split->rounding_bytes >= kMuchRounding) {
     text += fmt::format("  {} was asked for, and {} is rounding\n",

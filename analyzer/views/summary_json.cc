@@ -5,6 +5,7 @@
 
 #include "analysis/gpus.h"
 #include "analysis/ranks.h"
+#include "format/contents.h"
 #include "format/json.h"
 #include "format/leaks.h"
 #include "format/names.h"
@@ -197,6 +198,8 @@ std::string SummaryJson(const Analysis& analysis) {
          {"memory", MemoryRows(process, {Layer::kDriver, Layer::kFramework, Layer::kInUse})},
          {"imported", MemoryRows(process, {Layer::kImported})},
          {"split", Splits(process)},
+         {"categories", CategoryRows(process)},
+         {"advice", SavingRows(process)},
          {"reserved", ReservedRows(process)},
          {"contexts", Contexts(process, analysis.selection)},
          {"regions", Regions(process, analysis.selection.layer)},

@@ -14,6 +14,7 @@ inline constexpr const char* kOutVariable = "VRAMTRACE_OUT";
 inline constexpr const char* kNativeVariable = "VRAMTRACE_NATIVE";
 inline constexpr const char* kOpsVariable = "VRAMTRACE_OPS";
 inline constexpr const char* kMineVariable = "VRAMTRACE_MINE";
+inline constexpr const char* kNotMineVariable = "VRAMTRACE_NOT_MINE";
 inline constexpr const char* kRingDirVariable = "VRAMTRACE_RING_DIR";
 inline constexpr const char* kRingSizeVariable = "VRAMTRACE_RING_SIZE";
 inline constexpr const char* kMaxBacklogVariable = "VRAMTRACE_MAX_BACKLOG";

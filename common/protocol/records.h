@@ -1,8 +1,8 @@
 // The layouts of the records that the shim puts in a ring. Enumerator values also go into traces,
 // so they are never renumbered.
 //
-// Modules, code objects, frames, shapes, names and labels are each numbered from 1 in the order in
-// which they are published, and always precede their first use. Id 0 means "none".
+// Modules, code objects, frames, shapes, names, labels and members are each numbered from 1 in the
+// order in which they are published, and always precede their first use. Id 0 means "none".
 #pragma once
 
 #include <cstddef>
@@ -21,6 +21,7 @@ enum class RecordKind : uint8_t {
   kDevice = 8,
   kLabel = 9,  // The text of a mark or a region.
   kCell = 10,
+  kMember = 11,
 };
 
 enum class Action : uint8_t {
@@ -59,6 +60,13 @@ enum class Action : uint8_t {
   // The stack is about to run a model, a backward pass or an optimizer's step. For a model,
   // `address` tells it from the others.
   kBeginPass = 22,
+  kEndBackward = 23,
+
+  // These tell what the block at `address` is.
+  kIsWeight = 24,    // `context` is its member, or 0 if it belongs to no module.
+  kIsSaved = 25,     // For a backward pass. It has a stack only if the program's hooks packed it.
+  kIsGradient = 26,  // Of the block at `object`.
+  kIsState = 27,     // An optimizer's, for the block at `object`.
 };
 
 constexpr bool IsMark(Action action) {
@@ -108,11 +116,12 @@ enum class Memory : uint8_t {
 };
 
 // Bits of Event::flags.
-inline constexpr uint8_t kImported = 1;   // Another process or API owns the memory.
-inline constexpr uint8_t kSegment = 2;    // An allocator carves blocks from it.
-inline constexpr uint8_t kUncached = 4;   // PyTorch is set to run without its cache.
-inline constexpr uint8_t kCollected = 8;  // Python's cycle collector was running.
-inline constexpr uint8_t kCaptured = 16;  // The thread's stream was being captured into a graph.
+inline constexpr uint8_t kImported = 1;     // Another process or API owns the memory.
+inline constexpr uint8_t kSegment = 2;      // An allocator carves blocks from it.
+inline constexpr uint8_t kUncached = 4;     // PyTorch is set to run without its cache.
+inline constexpr uint8_t kCollected = 8;    // Python's cycle collector was running.
+inline constexpr uint8_t kCaptured = 16;    // The thread's stream was being captured into a graph.
+inline constexpr uint8_t kEvaluating = 32;  // The model is not in training mode.
 
 inline constexpr int16_t kUnknownDevice = -1;
 
@@ -123,6 +132,14 @@ inline constexpr uint32_t kFirstCreatedContext = 1 << 16;
 struct Event {
   bool operator==(const Event&) const = default;
   bool is_short() const { return (stream | object | offset) == 0; }
+
+  // The member that was running at an allocation. It is kept in a field that the event has no other
+  // use for, and that does not make a tensor's event long.
+  uint32_t module() const {
+    return api == Api::kTorch           ? context
+           : memory == Memory::kOverlay ? 0
+                                        : static_cast<uint32_t>(offset);
+  }
 
   uint64_t time_us = 0;  // Since the process began to record.
   uint64_t address = 0;
@@ -175,6 +192,13 @@ struct CellHead {
   uint32_t file_size;
   uint32_t name_size;
   uint32_t first_line;
+};
+
+// A kMember record: a module or a tensor of a model. It is followed by its name in its parent, and
+// then its class's, which a tensor lacks. A model itself has no parent and no name.
+struct MemberHead {
+  uint32_t parent;
+  uint32_t name_size;
 };
 
 enum class FrameKind : uint32_t { kNative = 1, kPython = 2 };

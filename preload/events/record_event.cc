@@ -13,6 +13,7 @@
 #include "stacks/python_collector.h"
 #include "stacks/python_runtime.h"
 #include "stacks/python_stack.h"
+#include "stacks/running_module.h"
 
 namespace vramtrace::shim {
 namespace {
@@ -110,6 +111,11 @@ uint16_t InternConstantName(std::string_view name) {
       t_saw_ipython_cleanup = false;
       Mark(recording, Action::kTeardownBegan);
     }
+  }
+  if (allocates && event.api == protocol::Api::kTorch) {
+    event.context = RunningModule();
+  } else if (allocates && details.shape != nullptr && event.memory != protocol::Memory::kOverlay) {
+    event.offset = RunningModule();
   }
   if (config().operators && allocates) event.python_stack = WithOperatorFrames(event.python_stack);
   if (wanted && !native && event.python_stack == 0) event.native_stack = CaptureNativeStack(caller);

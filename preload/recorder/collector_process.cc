@@ -18,6 +18,7 @@ using protocol::PathBuffer;
 constexpr std::array kPassedOn = {"TZ",
                                   "PATH",
                                   protocol::kMineVariable,
+                                  protocol::kNotMineVariable,
                                   protocol::kRingDirVariable,
                                   protocol::kNoLogVariable,
                                   protocol::kDebugDirVariable};

@@ -9,6 +9,14 @@
 
 namespace vramtrace::shim {
 
+// The text of a str, or nothing if it is not plain ASCII.
+inline std::string_view AsciiOf(const PythonLayout& layout, const void* string) {
+  constexpr uint8_t kCompactAscii = 0x60;
+  if ((Field<uint8_t>(string, kStringState) & kCompactAscii) != kCompactAscii) return {};
+  return {static_cast<const char*>(string) + layout.ascii_data,
+          Field<size_t>(string, kStringLength)};
+}
+
 class PythonFrame {
  public:
   // Converts to false if the thread runs no Python, or one whose frames we cannot read.
@@ -28,14 +36,16 @@ class PythonFrame {
   const void* code() const { return Untagged(layout().frame_code); }
   const void* first_local() const { return Untagged(layout().frame_locals); }
 
+  // Null if it takes none. It may be a cell, if an inner function uses it.
+  const void* first_argument() const {
+    return is_of_code() && Field<int>(code(), layout().code_arguments) > 0 ? first_local()
+                                                                           : nullptr;
+  }
+
   // The name must be ASCII.
   bool Runs(std::string_view function) const {
-    constexpr uint8_t kCompactAscii = 0x60;
-    if (code() == nullptr || Field<void*>(code(), kObjectType) != python_->code_type) return false;
-    const auto* name = Field<const char*>(code(), layout().code_name);
-    return (Field<uint8_t>(name, kStringState) & kCompactAscii) == kCompactAscii &&
-           function ==
-               std::string_view(name + layout().ascii_data, Field<size_t>(name, kStringLength));
+    return is_of_code() &&
+           function == AsciiOf(layout(), Field<const void*>(code(), layout().code_name));
   }
 
  private:
@@ -46,6 +56,9 @@ class PythonFrame {
       frame_ = Field<const void*>(frame_, layout().frame_previous);
   }
 
+  bool is_of_code() const {
+    return code() != nullptr && Field<void*>(code(), kObjectType) == python_->code_type;
+  }
   const PythonLayout& layout() const { return *python_->layout; }
   const void* Untagged(int offset) const {
     return reinterpret_cast<const void*>(Field<uintptr_t>(frame_, offset) & ~uintptr_t{3});

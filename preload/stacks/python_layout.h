@@ -22,6 +22,7 @@ struct PythonLayout {
   int frame_locals;
   int instruction_bytes;  // The bytes for each step of that index.
 
+  int code_arguments;
   int code_bytecode;
   int code_first_traceable;
   int code_file;
@@ -35,18 +36,22 @@ struct PythonLayout {
 
 // clang-format off
 inline constexpr std::array<PythonLayout, 6> kPythonLayouts = {{
-    { 9, 24, kAbsent, 24, 32, 104, kAbsent, 360, 1,       kAbsent, kAbsent, 104, 112, 40, 120, 48, 72},
-    {10, 24, kAbsent, 24, 32,  96, kAbsent, 352, 2,       kAbsent, kAbsent, 104, 112, 40, 120, 48, 72},
-    {11, 56, 8,       48, 32,  56, 69,       72, kAbsent, 184,     168,     112, 120, 72, 136, 48, 72},
-    {12, 56, 0,        8,  0,  56, 70,       72, kAbsent, 192,     176,     112, 120, 68, 136, 40, 56},
-    {13, 72, kAbsent,  8,  0,  56, 70,       72, kAbsent, 200,     184,     112, 120, 68, 136, 40, 56},
-    {14, 72, kAbsent,  8,  0,  56, 74,       80, kAbsent, 208,     192,     112, 120, 68, 136, 40, 56},
+    { 9, 24, kAbsent, 24, 32, 104, kAbsent, 360, 1,       16, kAbsent, kAbsent, 104, 112, 40, 120, 48, 72},
+    {10, 24, kAbsent, 24, 32,  96, kAbsent, 352, 2,       16, kAbsent, kAbsent, 104, 112, 40, 120, 48, 72},
+    {11, 56, 8,       48, 32,  56, 69,       72, kAbsent, 56, 184,     168,     112, 120, 72, 136, 48, 72},
+    {12, 56, 0,        8,  0,  56, 70,       72, kAbsent, 52, 192,     176,     112, 120, 68, 136, 40, 56},
+    {13, 72, kAbsent,  8,  0,  56, 70,       72, kAbsent, 52, 200,     184,     112, 120, 68, 136, 40, 56},
+    {14, 72, kAbsent,  8,  0,  56, 74,       80, kAbsent, 52, 208,     192,     112, 120, 68, 136, 40, 56},
 }};
 // clang-format on
 
 // These are the same in every version above.
 inline constexpr int kObjectType = 8;
+inline constexpr int kTypeName = 24;
+inline constexpr int kTypeInstanceSize = 32;
 inline constexpr int kTypeDealloc = 48;
+inline constexpr int kTypeMro = 344;
+inline constexpr int kCellContents = 16;
 inline constexpr int kStringLength = 16;  // A bytes object has its length there too.
 inline constexpr int kBytesData = 32;
 inline constexpr int kStringState = 32;

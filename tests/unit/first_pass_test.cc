@@ -100,10 +100,9 @@ TEST_F(FirstPassTest, KeepsTheBlocksAtThePeakOfReservedMemory) {
     highest = level;
     then = live.Blocks();
   }
-  const ReservedPeak* peak = first_pass.FindReservedPeak(kGpu);
-  ASSERT_NE(peak, nullptr);
-  EXPECT_EQ(std::pair(peak->reserved_bytes(), peak->in_use_bytes()), highest);
-  EXPECT_EQ(Extents(Sorted(peak->Blocks(ledger, kGpu))), Extents(then));
+  const PeakBlocks peak = first_pass.FindPeaks(kGpu)->reserved.value_or(PeakBlocks());
+  EXPECT_EQ(peak.level(), highest);
+  EXPECT_EQ(Extents(Sorted(peak.Blocks(ledger, kGpu))), Extents(then));
   EXPECT_NE(Extents(live.Blocks()), Extents(then));
 }
 

@@ -32,6 +32,7 @@ std::vector<Fact> OneFactOfEachKind() {
           HostSample{9, 40, 50},
           Label{"epoch"},
           Cell{"/tmp/ipykernel_1/2.py", "In[3]", 4, "x = f()\n"},
+          Member{3, "attention", "Attention"},
           DeviceFacts{DeviceKind::kCuda, 2, "A GPU", "9.0", 132, 80, "580.1"},
           End{Ending::kExecuted, 4, 1500}};
 }

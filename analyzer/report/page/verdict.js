@@ -156,6 +156,19 @@ function peakCard(subject) {
   );
 }
 
+function contentsCard({ contents }) {
+  if (!contents) return null;
+  const [[bytes, largest]] = contents.categories;
+  return card(
+    "contents",
+    "plain",
+    `What it is${contents.when && `, ${contents.when}`}`,
+    [size(bytes), h("small", ` ${largest}`)],
+    h("p.parts", contents.categories.slice(1).map(([held, name]) => h("span", size(held), ` ${name}`))),
+    contents.savings.map(([saved, change]) => h("p", "Saves ", size(saved), `: ${change}.`)),
+  );
+}
+
 function imbalanceCard() {
   if (!DATA.imbalance) return null;
   const { heaviest, median, excess, lines } = DATA.imbalance;
@@ -176,6 +189,6 @@ export function verdictSection(subject) {
     "verdict",
     "Verdict",
     subject.oom?.recovered ? [cards, oom] : [oom, cards],
-    imbalanceCard(),
+    contentsCard(subject), imbalanceCard(),
   );
 }

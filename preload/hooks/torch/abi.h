@@ -53,6 +53,17 @@ struct Returned {
   ~Returned();
 };
 
+// The address of the block that a TensorImpl's elements lie in, or 0. It is read by offsets, since
+// asking PyTorch could copy the storage. Where an old release has a count, it gives 0.
+inline uint64_t BlockOf(const void* tensor) {
+  constexpr size_t kFirstField = 2;
+  const auto first_field = [](uintptr_t object) -> uintptr_t {
+    if (object < 1 << 16 || object % sizeof(void*) != 0) return 0;
+    return reinterpret_cast<const uintptr_t*>(object)[kFirstField];
+  };
+  return first_field(first_field(reinterpret_cast<uintptr_t>(tensor)));
+}
+
 // The real function behind `kHook`. PyTorch is never unloaded, so it is looked up once for all
 // callers.
 template <auto kHook>

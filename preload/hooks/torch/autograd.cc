@@ -34,6 +34,7 @@ class BackwardCall {
     if (t_thread_number == 0) t_thread_number = ++g_thread_count;
     protocol::Event pass{.python_stack = running ? CapturePythonStack(*python) : 0,
                          .action = protocol::Action::kBeginPass};
+    stack_ = pass.python_stack;
     if (running) recording.Publish(pass);
     const uint64_t call = uint64_t{t_thread_number} << 32 | pass.python_stack;
     if (g_backward_calls.Find(KeyOf(task)) == call) return;
@@ -43,12 +44,18 @@ class BackwardCall {
 
   // Restores the inherited stack. A device thread that waits in a nested backward() works on other
   // graphs meanwhile, which changes it.
-  ~BackwardCall() { InheritPythonStack(inherited_); }
+  ~BackwardCall() {
+    InheritPythonStack(inherited_);
+    protocol::Event end{.python_stack = stack_, .action = protocol::Action::kEndBackward};
+    if (const Recording recording(Recording::kIfStarted); recording && stack_ != 0)
+      recording.Publish(end);
+  }
   BackwardCall(const BackwardCall&) = delete;
   BackwardCall& operator=(const BackwardCall&) = delete;
 
  private:
   uint32_t inherited_ = InheritedPythonStack();
+  uint32_t stack_ = 0;
 };
 
 }  // namespace

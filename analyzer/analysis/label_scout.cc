@@ -1,0 +1,46 @@
+#include "analysis/label_scout.h"
+
+#include "base/error.h"
+
+namespace vramtrace {
+
+LabelScout::LabelScout(const ProcessAnalysis& process, const UserCode& user_code)
+    : process_(process), replay_(user_code), reader_(process.trace, symbolizer_, replay_) {
+  if (const auto& search = process.replay->search()) replay_.StopAt(search->wanted());
+  replay_.set_observer(this);
+}
+
+void LabelScout::OnChange(const Change& change) {
+  const Block& block = change.block;
+  if (change.kind == Change::kRemoved && block.role == Role::kTensor && block.serial > reached_)
+    labels_[block.serial] = block.labels;
+}
+
+void LabelScout::ReadUpTo(uint64_t serial) {
+  try {
+    while (!has_ended_ && replay_.ledger().last_serial() < serial) {
+      has_ended_ = !reader_.ReadChunk();
+      if (has_ended_) reader_.ReadAll();
+    }
+  } catch (const Error&) {
+    has_ended_ = true;  // The second pass meets the same error.
+  }
+}
+
+Labels LabelScout::LabelsOf(const Change& change) {
+  const Block& block = change.block;
+  if (block.role != Role::kTensor || change.kind == Change::kFailed) return block.labels;
+  if (change.is_allocation()) {
+    ReadUpTo(block.serial + kAllocationsAhead);
+    reached_ = block.serial;
+    const Block* live = process_.replay->ledger().Find(block);
+    if (live == nullptr) live = replay_.ledger().Find(block);
+    if (live != nullptr) labels_[block.serial] = live->labels;
+  }
+  const auto entry = labels_.try_emplace(block.serial, block.labels).first;
+  const Labels labels = entry->second;
+  if (change.kind == Change::kRemoved && change.is_call()) labels_.erase(entry);
+  return labels;
+}
+
+}  // namespace vramtrace

@@ -1,0 +1,38 @@
+// What a block is for, when it was made, and which part of a model it belongs to.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace vramtrace {
+
+enum class Category : uint8_t {
+  kWeights,  // Parameters and buffers.
+  kGradients,
+  kOptimizerState,
+  kActivations,  // Saved for a backward pass.
+  kKvCache,
+  kCommunication,
+  kTemporaries,
+  kWorkspace,
+  kOther,
+};
+
+inline constexpr size_t kCategories = static_cast<size_t>(Category::kOther) + 1;
+
+// What a Python function does as a whole. The loops inside it go over layers, parameters or tokens,
+// and are not the program's steps.
+enum class Phase : uint8_t { kNone, kSetUp, kForward, kGenerate, kBackward, kOptimizer };
+
+inline bool IsPass(Phase phase) { return phase > Phase::kSetUp; }
+
+// A block's stack gives it its first labels. Later events may tell more.
+struct Labels {
+  Category category = Category::kOther;
+  Phase phase = Phase::kNone;   // In which it was allocated.
+  bool is_evaluating = false;   // The model that was last called was not in training mode.
+  bool is_bulk_update = false;  // An optimizer made it for all parameters at once.
+  uint32_t member = 0;          // The module that made it, or the parameter that it is or serves.
+};
+
+}  // namespace vramtrace

@@ -1,0 +1,121 @@
+// The ledger's part for labels. A block's stack gives it a category, and events that come later may
+// correct that: autograd has saved it, or it is a parameter, its gradient or its optimizer's state.
+#include "replay/ledger.h"
+
+namespace vramtrace {
+namespace {
+
+constexpr size_t kMostMadeInBackward = 1 << 20;
+
+std::pair<int, uint32_t> DepthAndModel(uint32_t member, const Catalog& catalog) {
+  int depth = 0;
+  for (const Member* next = catalog.FindMember(member); next != nullptr && next->parent != 0;
+       next = catalog.FindMember(member), ++depth)
+    member = next->parent;
+  return {depth, member};
+}
+
+// A tied weight keeps its first name. One whose module is also called by itself keeps its longest.
+void NameWeight(Labels& labels, uint32_t member, const Catalog& catalog) {
+  const Member* known = catalog.FindMember(labels.member);
+  labels.category = Category::kWeights;
+  if (member == 0) return;
+  const auto [depth, model] = DepthAndModel(member, catalog);
+  const auto [known_depth, known_model] = DepthAndModel(labels.member, catalog);
+  if (known == nullptr || !known->is_tensor() || (model != known_model && depth >= known_depth))
+    labels.member = member;
+}
+
+}  // namespace
+
+// Without the events of passes, as in an older trace, nothing would tell activations from
+// temporaries.
+void Ledger::LabelNew(Block& block) {
+  Labels& labels = block.labels;
+  labels.is_evaluating = is_evaluating_;
+  if (!has_passes_ && labels.category == Category::kTemporaries) labels.category = Category::kOther;
+  if (labels.phase == Phase::kBackward && made_in_backward_ &&
+      made_in_backward_->size() < kMostMadeInBackward)
+    made_in_backward_->push_back(block.address);
+}
+
+Block* Ledger::TensorAt(uint64_t address) {
+  for (const Space space : {kDeviceTensors, kCpuTensors, kPointers}) {
+    const auto entry = spaces_[space].find(address);
+    if (entry != spaces_[space].end() && entry->second.role == Role::kTensor) return &entry->second;
+  }
+  return nullptr;
+}
+
+const Block* Ledger::Find(const Block& block) const {
+  for (const Blocks& space : spaces_) {
+    const auto entry = space.find(block.address);
+    if (entry != space.end() && entry->second.serial == block.serial) return &entry->second;
+  }
+  return nullptr;
+}
+
+// What outlives the pass is its result: a shard of a gradient, or what autograd.grad() returns.
+void Ledger::EndBackward() {
+  for (const uint64_t address :
+       std::exchange(made_in_backward_, std::nullopt).value_or(std::vector<uint64_t>())) {
+    Block* block = TensorAt(address);
+    if (block == nullptr || block->labels.phase != Phase::kBackward ||
+        block->serial <= backward_began_)
+      continue;
+    Category& category = block->labels.category;
+    if (category == Category::kTemporaries || category == Category::kCommunication)
+      category = Category::kGradients;
+  }
+}
+
+void Ledger::Label(const Event& event, const Origin& origin, const Catalog& catalog) {
+  if (event.action == Action::kBeginPass) {
+    has_passes_ = true;
+    if (origin.labels.phase != Phase::kBackward) {
+      is_evaluating_ = (event.flags & protocol::kEvaluating) != 0;
+    } else if (event.address == 0 && !origin.is_inner_backward) {
+      made_in_backward_.emplace();
+      backward_began_ = last_serial();
+    }
+    return;
+  }
+  if (event.action == Action::kEndBackward) {
+    if (!origin.is_inner_backward) EndBackward();
+    return;
+  }
+
+  Block* block = TensorAt(event.address);
+  if (block == nullptr) return;
+  Labels& labels = block->labels;
+  Category& category = labels.category;
+  if (event.action == Action::kIsWeight) return NameWeight(labels, event.context, catalog);
+  if (event.action == Action::kIsSaved) {
+    if (origin.is_checkpointed && origin.labels.phase != Phase::kBackward) return;
+    if (category != Category::kActivations && category != Category::kTemporaries &&
+        category != Category::kOther && category != Category::kKvCache)
+      return;
+    // What has been there since before the last step, as a data set on the device has, is no
+    // step's.
+    const bool is_lasting = !IsPass(labels.phase) && block->serial <= backward_began_ &&
+                            origin.labels.phase != Phase::kBackward && !made_in_backward_;
+    category = is_lasting ? Category::kOther : Category::kActivations;
+    return;
+  }
+
+  Block* weight = TensorAt(event.object);
+  if (event.action == Action::kIsGradient) {
+    // A reentrant checkpoint accumulates the gradient of its input too, which is only passed on.
+    const bool is_of_input = weight != nullptr && weight->labels.category != Category::kWeights &&
+                             IsPass(weight->labels.phase);
+    if (is_of_input || category == Category::kCommunication) return;
+    category = Category::kGradients;
+  } else if (category != Category::kWeights) {
+    category = Category::kOptimizerState;
+  } else {
+    return;
+  }
+  labels.member = weight != nullptr ? weight->labels.member : 0;
+}
+
+}  // namespace vramtrace

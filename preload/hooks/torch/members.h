@@ -1,0 +1,14 @@
+// Publishes what a model's modules are called, and which blocks are its weights and its optimizer's
+// state. Both functions need the GIL.
+#pragma once
+
+#include "hooks/torch/python_objects.h"
+
+namespace vramtrace::shim::torch {
+
+// Publishes nothing if the model is as it was the last time. Returns whether `part` is in it.
+bool PublishModel(const PythonObjects& python, Object model, Object part);
+
+void PublishOptimizer(const PythonObjects& python, Object optimizer);
+
+}  // namespace vramtrace::shim::torch
