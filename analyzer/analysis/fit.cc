@@ -20,6 +20,8 @@ constexpr size_t kMostEvents = 1 << 21;
 constexpr uint64_t kLargestN = uint64_t{1} << 32;
 // The device's addresses, and so its gaps, will not be quite those of the model.
 constexpr double kUsableShare = 0.98;
+// Kernels take scratch space for large inputs that no small run shows, so N keeps this part spare.
+constexpr uint64_t kSpareShare = 20;
 
 // What is the same allocation in every run: its stack, its dtype, and which of that stack's it is
 // since the last pass began.
@@ -213,6 +215,7 @@ std::optional<uint64_t> FindLargest(const Program& program, uint64_t room) {
     const uint64_t middle = fits + (fails - fits) / 2;
     (Foresee(program, middle, usable).fits ? fits : fails) = middle;
   }
+  fits -= fits / kSpareShare;
   while (fits > 0 && !(Foresee(program, fits, room).fits && Foresee(program, fits, usable).fits))
     fits -= 1 + fits / 200;
   return fits;

@@ -97,6 +97,17 @@ void AddDriversFigures(OutOfMemory& at) {
     at.unexplained_bytes = footprint.remainder().value_or(Footprint::Remainder{}).bytes;
 }
 
+// Which parameter an optimizer's state serves is told only when the failed step has ended.
+std::vector<Block> WithLaterMembers(const Snapshot& snapshot) {
+  std::vector<Block> blocks = snapshot.blocks;
+  for (Block& block : blocks) {
+    const Block* later = snapshot.replay().ledger().Find(block);
+    if (later != nullptr && later->labels.category == Category::kOptimizerState)
+      block.labels = later->labels;
+  }
+  return blocks;
+}
+
 }  // namespace
 
 OutOfMemory ExplainOutOfMemory(Snapshot snapshot) {
@@ -115,7 +126,8 @@ OutOfMemory ExplainOutOfMemory(Snapshot snapshot) {
   AddBulkUpdate(at);
   AddDriversFigures(at);
   at.cause = CauseOf(at);
-  at.contents = FindContents(blocks, at.request.labels, *at.snapshot.process);
+  at.contents =
+      FindContents(WithLaterMembers(at.snapshot), at.request.labels, *at.snapshot.process);
   if (!at.has_recovered &&
       (at.cause == OutOfMemory::kLiveBlocks || at.cause == OutOfMemory::kLimit))
     at.savings = FindSavings(*at.snapshot.process, at.snapshot.device);

@@ -44,7 +44,7 @@ std::string FormatParts(const Contents::Part& part, const Replay& replay) {
     if (node->path.empty()) {
       if (std::exchange(has_shown_block, true)) continue;
       const std::string block = FormatContents(part.largest, replay);
-      entry = bytes == part.bytes
+      entry = bytes >= part.bytes - part.bytes / 20
                   ? (bytes == part.largest.bytes ? block : "the largest is " + block)
                   : fmt::format("{}{} {}", block,
                                 bytes > part.largest.bytes + bytes / 20 ? " and others" : "",

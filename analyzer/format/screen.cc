@@ -33,7 +33,7 @@ std::string FitLine(std::string_view line) {
   // A path and its line number are never cut.
   const bool cuts_place = line.substr(space + 1, line.find(' ', end) - space - 1).find(".py:") !=
                           std::string_view::npos;
-  if (gap < cut && last_column != std::string_view::npos && !cuts_place)
+  if (indent > 0 && gap < cut && last_column != std::string_view::npos && !cuts_place)
     return std::string(line.substr(0, cut)) + "...";
   if (space == std::string_view::npos || space <= indent + 4) return std::string(line);
   const std::string_view head = line.substr(0, line.find_last_not_of(' ', space) + 1);

@@ -9,7 +9,8 @@ namespace vramtrace {
 inline constexpr size_t kScreenColumns = 120;
 inline constexpr size_t kScreenLines = 30;
 
-// A line that ends in a column of its own, as of source text, is cut there. Any other is wrapped.
+// An indented line that ends in a column of its own, as of source text, is cut there. Any other is
+// wrapped.
 std::string FitToWidth(const std::string& text);
 
 }  // namespace vramtrace

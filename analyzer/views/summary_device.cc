@@ -162,9 +162,12 @@ std::string FormatSplit(const ProcessDevice& of, const std::optional<Reserved>& 
   }
   if (brevity >= (by_reason ? Brevity::kVerdicts : Brevity::kShortSides)) {
     if (!remainder) return {};
-    return fmt::format("  {}, {} would show {}{}, with {} of context and kernels\n", when,
-                       ToolOf(device), remainder->exact ? "" : "about ", FormatBytes(total),
-                       FormatBytes(remainder->bytes));
+    const std::string context =
+        remainder->bytes > 0
+            ? fmt::format(", with {} of context and kernels", FormatBytes(remainder->bytes))
+            : "";
+    return fmt::format("  {}, {} would show {}{}{}\n", when, ToolOf(device),
+                       remainder->exact ? "" : "about ", FormatBytes(total), context);
   }
   if (remainder) {
     return fmt::format("  {}, {} would show {}{}:\n{}", when, ToolOf(device),

@@ -19,6 +19,10 @@ inline constinit std::atomic<const void*> g_module_call = nullptr;
 // so a dead module's entry does no harm.
 inline constinit InternTable g_module_members(18);
 
+// The module whose node of the autograd graph this thread is working on, or the weight whose
+// gradient it has just accumulated.
+inline constinit thread_local uint32_t t_backward_member = 0;
+
 inline Key KeyOfModule(const void* module) {
   return {reinterpret_cast<uintptr_t>(module),
           Field<uintptr_t>(module, kObjectType) + g_process_epoch.load(std::memory_order_relaxed)};
@@ -34,7 +38,7 @@ inline uint32_t RunningModule() {
             static_cast<uint32_t>(g_module_members.Find(KeyOfModule(frame.first_local()))))
       return member;
   }
-  return 0;
+  return t_backward_member;
 }
 
 }  // namespace vramtrace::shim

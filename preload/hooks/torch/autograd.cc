@@ -1,11 +1,15 @@
 // Gives the allocations of the backward pass a Python line. Autograd's device threads have no
 // Python frames of their own, so each inherits the stack of the backward() call whose graph it is
-// working on. That keeps concurrent calls apart.
+// working on. That keeps concurrent calls apart. They get the module that made their node, too.
+#include <array>
+#include <utility>
+
 #include "base/intern_table.h"
 #include "base/slow_lock.h"
 #include "hooks/torch/abi.h"
 #include "recorder/recorder.h"
 #include "stacks/python_stack.h"
+#include "stacks/running_module.h"
 
 namespace vramtrace::shim::torch {
 namespace {
@@ -21,6 +25,24 @@ constinit thread_local uint32_t t_thread_number = 0;
 
 Key KeyOf(GraphTaskRef task) {
   return {reinterpret_cast<uintptr_t>(*task), g_process_epoch.load(std::memory_order_relaxed)};
+}
+
+// The module of each node that has not been worked on, below the node's address. A node takes more
+// than 128 bytes, so one only pushes out another that lies a multiple of 32 MiB away.
+constexpr int kMemberBits = 20;
+constinit std::array<std::atomic<uint64_t>, 1 << 18> g_node_modules = {};
+
+std::atomic<uint64_t>& SlotOf(const void* node) {
+  return g_node_modules[(reinterpret_cast<uintptr_t>(node) >> 7) % g_node_modules.size()];
+}
+
+uint64_t TagOf(const void* node) { return reinterpret_cast<uintptr_t>(node) >> 4 << kMemberBits; }
+
+uint32_t TakeModuleOf(const void* node) {
+  const uint64_t member = SlotOf(node).load(std::memory_order_relaxed) ^ TagOf(node);
+  if (member >> kMemberBits != 0) return 0;
+  SlotOf(node).store(0, std::memory_order_relaxed);
+  return static_cast<uint32_t>(member);
 }
 
 // The scope of one backward() call. It records the pass, and notes the caller's stack for the
@@ -86,7 +108,17 @@ VRAMTRACE_TORCH_HOOK(void, EvaluateNode,
     notice.Give("some of autograd's allocations have no line: their backward() call was not seen");
   }
   if (call >> 32 != t_thread_number) InheritPythonStack(static_cast<uint32_t>(call));
+  const uint32_t outer = std::exchange(t_backward_member, TakeModuleOf(node));
   VRAMTRACE_REAL(EvaluateNode)(engine, task, node, inputs, queue);
+  t_backward_member = outer;
+}
+
+// An edge begins with its node.
+VRAMTRACE_TORCH_HOOK(void, SetGradientEdge, (const void* tensor, const void* const* edge),
+                     "_ZN5torch8autograd4impl17set_gradient_edgeERKN2at6TensorENS0_4EdgeE") {
+  if (g_module_call.load(std::memory_order_relaxed) != nullptr)
+    SlotOf(*edge).store(TagOf(*edge) ^ RunningModule(), std::memory_order_relaxed);
+  VRAMTRACE_REAL(SetGradientEdge)(tensor, edge);
 }
 
 }  // namespace vramtrace::shim::torch

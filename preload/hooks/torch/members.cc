@@ -20,6 +20,11 @@ constinit Definitions g_members(protocol::RecordKind::kMember, 18);
 // For each model and optimizer: its digest, and in the low byte how many calls need no walk.
 constinit InternTable g_walked(12);
 constinit uint64_t g_walks = 0;
+constinit InternTable g_weight_members(18);
+
+Key KeyOfWeight(const void* tensor) {
+  return {reinterpret_cast<uintptr_t>(tensor), g_process_epoch.load(std::memory_order_relaxed)};
+}
 
 // What a module's dict has.
 struct Contents {
@@ -102,12 +107,15 @@ void PublishModule(const PythonObjects& python, Object module, uint32_t parent,
   const Contents contents(python, module);
   for (const Object tensors : contents.tensors) {
     python.ForEachItem(tensors, [&](Object key, Object tensor) {
-      protocol::Event event{.address = python.BlockOfTensor(tensor), .action = Action::kIsWeight};
+      const void* weight = python.TensorOf(tensor);
+      protocol::Event event{.address = BlockOf(weight), .action = Action::kIsWeight};
       const std::string_view text = python.TextOf(key);
       const Recording recording(Recording::kIfStarted);
       if (!recording || event.address == 0) return;
       event.context = InternMember(id, text, {});
       recording.Publish(event);
+      const SlowLock lock;
+      if (event.context != 0) g_weight_members.Set(KeyOfWeight(weight), event.context);
     });
   }
   python.ForEachItem(contents.modules, [&](Object key, Object child) {
@@ -151,6 +159,10 @@ bool PublishModel(const PythonObjects& python, Object model, Object part) {
     Remember(model, {0, digest.key.low + digest.names}, rest);
   }
   return true;
+}
+
+uint32_t MemberOfWeight(const void* tensor) {
+  return static_cast<uint32_t>(g_weight_members.Find(KeyOfWeight(tensor)));
 }
 
 void PublishOptimizer(const PythonObjects& python, Object optimizer) {

@@ -1,5 +1,5 @@
 // Publishes what a model's modules are called, and which blocks are its weights and its optimizer's
-// state. Both functions need the GIL.
+// state. Publishing needs the GIL.
 #pragma once
 
 #include "hooks/torch/python_objects.h"
@@ -8,6 +8,9 @@ namespace vramtrace::shim::torch {
 
 // Publishes nothing if the model is as it was the last time. Returns whether `part` is in it.
 bool PublishModel(const PythonObjects& python, Object model, Object part);
+
+// Takes a TensorImpl. Returns 0 unless it is the weight of a model that was published.
+uint32_t MemberOfWeight(const void* tensor);
 
 void PublishOptimizer(const PythonObjects& python, Object optimizer);
 

@@ -33,6 +33,7 @@ void PublishModelOf(const PythonObjects& python, PythonFrame call) {
     // A layer that is run again for its backward pass has its names already.
     if (frame.Runs("_engine_run_backward")) return;
   }
+  t_backward_member = 0;  // A backward pass that threw has left it set.
   const Object module = call.first_local();
   if (outermost == nullptr || !PublishModel(python, outermost, module))
     PublishModel(python, module, module);

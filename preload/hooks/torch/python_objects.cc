@@ -4,7 +4,6 @@
 
 #include "base/side_stack.h"
 #include "base/slow_lock.h"
-#include "hooks/torch/abi.h"
 
 namespace vramtrace::shim::torch {
 
@@ -79,21 +78,21 @@ Object PythonObjects::ItemOf(Object dict, std::string_view name) const {
   return nullptr;
 }
 
-uint64_t PythonObjects::BlockOfTensor(Object object) const {
+const void* PythonObjects::TensorOf(Object object) const {
   const Object base = BaseOf(object, "torch._C.TensorBase");
-  if (base == nullptr) return 0;
+  if (base == nullptr) return nullptr;
   // A sharded tensor has no memory of its own, but a slot with this rank's part.
   if (TypeOf(object) == "DTensor") {
     const Object part = get_attribute_(object, "_local_tensor");
     if (part == nullptr) clear_error_();
-    const uint64_t block = part != nullptr && TypeOf(part) != "DTensor" ? BlockOfTensor(part) : 0;
+    const void* tensor = part != nullptr && TypeOf(part) != "DTensor" ? TensorOf(part) : nullptr;
     release_(part);
-    return block;
+    return tensor;
   }
   // Its TensorImpl comes before two lists of hooks. What precedes it depends on the release.
   const auto size = Field<ssize_t>(base, kTypeInstanceSize);
-  return size == 40 || size == 48 ? BlockOf(Field<const void*>(object, static_cast<int>(size) - 24))
-                                  : 0;
+  return size == 40 || size == 48 ? Field<const void*>(object, static_cast<int>(size) - 24)
+                                  : nullptr;
 }
 
 }  // namespace vramtrace::shim::torch

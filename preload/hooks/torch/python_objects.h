@@ -6,6 +6,7 @@
 
 #include <string_view>
 
+#include "hooks/torch/abi.h"
 #include "stacks/python_frame.h"
 
 namespace vramtrace::shim::torch {
@@ -32,8 +33,9 @@ class PythonObjects {
   Object AttributesOf(Object object) const;
   // Empty unless the object is a str.
   std::string_view TextOf(Object object) const;
-  // The address of a tensor's block, or 0 for any other object.
-  uint64_t BlockOfTensor(Object object) const;
+  // A tensor's TensorImpl, or null for any other object.
+  const void* TensorOf(Object object) const;
+  uint64_t BlockOfTensor(Object object) const { return BlockOf(TensorOf(object)); }
 
   // These take null or any object, and do nothing unless it is a dict, a list or a tuple.
   template <typename Visit>

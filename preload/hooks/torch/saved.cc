@@ -1,6 +1,8 @@
 // The hooks that tell which blocks autograd saves for a backward pass, and which become gradients.
 #include "events/record_event.h"
 #include "hooks/torch/abi.h"
+#include "hooks/torch/members.h"
+#include "stacks/running_module.h"
 
 namespace vramtrace::shim::torch {
 namespace {
@@ -43,6 +45,8 @@ struct Accumulation {
   Accumulation& operator=(const Accumulation&) = delete;
   ~Accumulation() {
     if (t_gradient.weight == nullptr) return;
+    // For the hooks that follow, such as those that shard the gradient.
+    t_backward_member = MemberOfWeight(t_gradient.weight);
     protocol::Event event{.address = BlockOf(*t_gradient.tensor),
                           .action = protocol::Action::kIsGradient,
                           .object = BlockOf(t_gradient.weight)};
