@@ -68,6 +68,7 @@ def tensors(setup: Setup) -> Iterator[Row]:
     commands = [work, [*traced(setup), *work], [*work, "python"]]
     commands += [[*traced(setup, "--native"), *work], [*work, "all"]]
     lines = {"one line": "one line", "many lines": "1,000 paths and 64 shapes"}
+    lines["in a model"] = "in a model's innermost module"
     table = contest(commands, [[line] * len(commands) for line in lines], sessions=2, rounds=40)
     require_whole_traces(setup, setup.scratch / "runs")
     for column, title, stacks in (

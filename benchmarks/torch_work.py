@@ -58,6 +58,24 @@ def many_lines() -> None:
         first(rest, size)
 
 
+class Leaf(torch.nn.Module):
+    def forward(self) -> None:
+        one_line()
+
+
+class Branch(torch.nn.Module):
+    def __init__(self, child: torch.nn.Module) -> None:
+        super().__init__()
+        self.child = child
+
+    def forward(self) -> None:
+        self.child()
+
+
+MODEL = Branch(Branch(Leaf()))
+FRAMES_OF_MODEL = 10
+
+
 @functools.cache
 def trainer() -> Callable[[], None]:
     """A transformer so narrow that it has almost no arithmetic to do."""
@@ -116,6 +134,7 @@ def resident_bytes() -> float:
 WORK: dict[str, Callable[[], float]] = {
     "one line": lambda: at_depth(DEPTH - 1, one_line),
     "many lines": lambda: at_depth(DEPTH - 4, many_lines),
+    "in a model": lambda: at_depth(DEPTH - FRAMES_OF_MODEL, MODEL),
     "step": lambda: time_each(STEPS, trainer()),
     "track": time_track,
     "catch up": time_catching_up,

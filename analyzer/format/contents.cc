@@ -191,7 +191,10 @@ std::string FormatSavings(const std::vector<Saving>& savings, const ProcessAnaly
   Rows rows;
   for (const Saving& saving : savings)
     rows.push_back({"", '-' + FormatBytes(saving.bytes), FormatSaving(saving, process, device)});
-  return rows.empty() ? "" : "  to need less, each by itself:\n" + FormatTable(rows, 2);
+  if (rows.empty()) return {};
+  const bool has_failed = process.HasFailedOn(process.replay->ledger().accounts().at(device));
+  return fmt::format("  to need less{}, each by itself:\n{}",
+                     has_failed ? " up to this request" : "", FormatTable(rows, 2));
 }
 
 json::Json CategoryRows(const ProcessAnalysis& process) {

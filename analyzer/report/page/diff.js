@@ -1,7 +1,7 @@
 // The page of `vramtrace diff --html`.
 
 import { DATA, GROUP, h, heading, section, size, sourceLine } from "page/elements.js";
-import { formatCount, shortCommand } from "page/format.js";
+import { formatCount, plural, shortCommand } from "page/format.js";
 import { noteList, titleBlock, topBar } from "page/frame.js";
 import { countLanes } from "page/plot.js";
 import { Series } from "page/series.js";
@@ -82,8 +82,8 @@ function changedLines() {
   const leftOut = DATA.changed - DATA.lines.length;
   return section(
     "lines",
-    `${GROUP}s`,
-    heading(`Changed ${DATA.by}s`, search),
+    plural(GROUP),
+    heading(`Changed ${plural(DATA.by)}`, search),
     element,
     h(
       "p.hint",

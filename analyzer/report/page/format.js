@@ -23,9 +23,13 @@ export function formatBytes(bytes) {
   return `${DECIMALS[digits].format(bytes / 1024 ** unit)} ${UNITS[unit]}`;
 }
 
+export function plural(noun) {
+  return `${noun.replace(/ory$/, "orie")}s`;
+}
+
 export function formatCount(count, noun) {
   const digits = count.toLocaleString("en-US");
-  return noun ? `${digits} ${noun}${count === 1 ? "" : "s"}` : digits;
+  return noun ? `${digits} ${count === 1 ? noun : plural(noun)}` : digits;
 }
 
 export function formatTime(microseconds) {

@@ -1,7 +1,7 @@
 // The source lines, or the groups of another key, with their bytes beside them.
 
 import { DATA, GROUP, h, heading, meter, section, size, sourceLine } from "page/elements.js";
-import { formatCount } from "page/format.js";
+import { formatCount, plural } from "page/format.js";
 import { paint, swatch } from "page/palette.js";
 import { sortableTable } from "page/table.js";
 
@@ -42,8 +42,8 @@ export function linesSection(subject, slots) {
   });
   return section(
     "lines",
-    `${GROUP}s`,
-    heading(DATA.by === "line" ? "Source lines" : `${GROUP}s`, search),
+    plural(GROUP),
+    heading(DATA.by === "line" ? "Source lines" : plural(GROUP), search),
     element,
     count > shown.length &&
       h(

@@ -1,7 +1,7 @@
 // What is alive at the timeline's chosen moment. Its list of lines is the chart's legend too.
 
 import { DATA, GROUP, h, size, sourceLine } from "page/elements.js";
-import { formatCount, formatTime, layerWord } from "page/format.js";
+import { formatCount, formatTime, layerWord, plural } from "page/format.js";
 import { paint, swatch } from "page/palette.js";
 import { table } from "page/table.js";
 
@@ -46,7 +46,8 @@ function legend({ series, chosen, slots }, highlight) {
     label: sourceLine(site),
   }));
   const others = total - d3.sum(rows, (row) => row.bytes);
-  if (others > 0) rows.push({ bytes: others, key: swatch(paint()), label: `other ${DATA.by}s` });
+  if (others > 0)
+    rows.push({ bytes: others, key: swatch(paint()), label: `other ${plural(DATA.by)}` });
   const cached = series.reserved[chosen] - total;
   if (cached > 0) {
     const label = "reserved, and not in use";

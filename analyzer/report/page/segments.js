@@ -14,7 +14,7 @@ import {
   withTip,
 } from "page/elements.js";
 import { MOMENT_NAMES } from "page/flame.js";
-import { formatBytes, formatCount } from "page/format.js";
+import { formatBytes, formatCount, plural } from "page/format.js";
 import { paint, swatch } from "page/palette.js";
 
 const FREE = "url(#fill-free)";
@@ -121,7 +121,7 @@ export function segmentsSection(subject, slots) {
         h(
           "p.hint",
           swatch(FREE),
-          `Free. Blocks have their ${DATA.by}s' fills, and the emptiest segments come first. A block must fit in one gap.`,
+          `Free. Blocks have their ${plural(DATA.by)}' fills, and the emptiest segments come first. A block must fit in one gap.`,
         ),
     );
   }

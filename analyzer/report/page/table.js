@@ -2,7 +2,7 @@
 // sort by.
 
 import { button, fill, h } from "page/elements.js";
-import { formatCount } from "page/format.js";
+import { formatCount, plural } from "page/format.js";
 
 const FIRST_ROWS = 15;
 
@@ -39,7 +39,7 @@ export function sortableTable(allColumns, rows, { textOf, sorted, noun }) {
   const search = h("input", {
     type: "search",
     placeholder: "Search",
-    "aria-label": `Search the ${noun}s`,
+    "aria-label": `Search the ${plural(noun)}`,
     oninput: draw,
   });
   let order = rows;

@@ -164,7 +164,10 @@ function contentsCard({ contents }) {
     "plain",
     `What it is${contents.when && `, ${contents.when}`}`,
     [size(bytes), h("small", ` ${largest}`)],
-    h("p.parts", contents.categories.slice(1).map(([held, name]) => h("span", size(held), ` ${name}`))),
+    h(
+      "p.parts",
+      contents.categories.slice(1).map(([held, name]) => h("span", size(held), ` ${name}`)),
+    ),
     contents.savings.map(([saved, change]) => h("p", "Saves ", size(saved), `: ${change}.`)),
   );
 }
@@ -189,6 +192,7 @@ export function verdictSection(subject) {
     "verdict",
     "Verdict",
     subject.oom?.recovered ? [cards, oom] : [oom, cards],
-    contentsCard(subject), imbalanceCard(),
+    contentsCard(subject),
+    imbalanceCard(),
   );
 }

@@ -89,6 +89,8 @@ def test_each_commands_help_has_examples_that_run(box):
     (box.folder / "train.py").write_text("import os; os.execl('solver', 'solver')")
     box.env["PATH"] = f"{VRAMTRACE.parent}:{os.path.dirname(sys.executable)}:{box.env['PATH']}"
     box.trace(solver)
+    for folder in "small", "larger":
+        box.run(VRAMTRACE, "-o", folder, solver)
     overview = box.view("--help")
     commands = re.findall(r"^  vramtrace \[?([a-z]+)", overview.split("Examples:")[0], re.MULTILINE)
     assert {"run", "summary", "diff", "info"} < set(commands)

@@ -130,7 +130,10 @@ def test_an_incomplete_or_empty_run_never_passes(box, command, status, why):
         (["live", "--at", "noon"], "--at is 'noon', but must be peak, end, oom"),
         (["live", "--at", "25:00:00"], "--at is '25:00:00'"),
         (["live", "--at", "1.2.3s"], "--at is '1.2.3s'"),
-        (["live", "--by", "colour"], "--by is 'colour', but must be line, shape or stack"),
+        (
+            ["live", "--by", "colour"],
+            "--by is 'colour', but must be line, category, module, shape or stack",
+        ),
         (["log", "--min-size", "tiny"], "--min-size is 'tiny'"),
         (["stats", "--at", "oom"], "never ran out of memory"),
     ],

@@ -15,14 +15,16 @@ SESSIONS = re.findall(r"```console\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
 
 def lasting(text):
     """Without what differs from run to run: ids, times, and the widths of their columns."""
-    text = re.sub(r"pid \d+|vramtrace-runs/\S+|[\d.]+ m?s\b", "_", text)
+    text = re.sub(r"\S*python |pid \d+|vramtrace-runs/\S+|[\d.]+ m?s\b", "_", text)
     return [line.split() for line in text.strip().splitlines()]
 
 
-@pytest.mark.parametrize("session", SESSIONS, ids=lambda session: session.split()[3])
+@pytest.mark.parametrize("session", SESSIONS, ids=lambda session: session.partition("\n")[0][2:])
 def test_the_tutorial_shows_what_its_commands_print(box, session):
     shutil.copytree(ROOT / "examples", box.folder / "examples")
     box.env["SIMGPU_CAPACITY"] = str(512 * MIB)
+    box.env |= {"SIMGPU_DEVICES": "1", "USE_HUB_KERNELS": "0"}
+    box.use_clients()
     words = {"vramtrace": [VRAMTRACE], "python": torch_python("NEWEST_TORCH")}
     compared = 0
     for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE):
