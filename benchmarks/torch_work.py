@@ -58,12 +58,12 @@ def many_lines() -> None:
         first(rest, size)
 
 
-class Leaf(torch.nn.Module):
+class Leaf(torch.nn.Module):  # type: ignore[misc]
     def forward(self) -> None:
         one_line()
 
 
-class Branch(torch.nn.Module):
+class Branch(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, child: torch.nn.Module) -> None:
         super().__init__()
         self.child = child

@@ -92,9 +92,8 @@ std::string ModuleIdentity(const Block& block, const Replay& replay) {
 
 // Wrapping a model, as LoRA, DDP and torch.compile do, puts names into its paths.
 std::string MatchModule(const Block& block, const Replay& replay, int matching) {
-  const std::string path = ModuleIdentity(block, replay) + '.';
-  if (matching == 0) return path;
-  std::string bare = path;
+  std::string bare = ModuleIdentity(block, replay) + '.';
+  if (matching == 0) return bare;
   for (const std::string_view wrapper : {".base_model.model.", ".base_layer.", "._orig_mod.",
                                          ".module.", "._fsdp_wrapped_module."}) {
     for (size_t at = 0; (at = bare.find(wrapper)) != std::string::npos;)

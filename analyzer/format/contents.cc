@@ -63,6 +63,7 @@ std::string FormatParts(const Contents::Part& part, const Replay& replay) {
 void AddTreeRows(const ModuleTree& tree, const Node& node, uint64_t least, size_t depth,
                  Rows& rows) {
   std::vector<const Node*> children;
+  children.reserve(node.children.size());
   for (const size_t child : node.children) children.push_back(&tree.nodes()[child]);
   std::stable_sort(children.begin(), children.end(),
                    [](const Node* a, const Node* b) { return a->bytes > b->bytes; });

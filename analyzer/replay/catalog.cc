@@ -94,7 +94,7 @@ std::string Catalog::PathOf(uint32_t member) const {
   std::string path;
   for (const Member* next = FindMember(member); next != nullptr && next->parent != 0;
        next = FindMember(next->parent))
-    path = path.empty() ? next->name : next->name + '.' + path;
+    path.insert(0, path.empty() ? next->name : next->name + '.');
   return path;
 }
 

@@ -71,8 +71,8 @@ struct ModelDigest {
 
 uint32_t InternMember(uint32_t parent, std::string_view name, std::string_view type) {
   constexpr size_t kMostBytes = 256;
-  name = {name.data(), std::min(name.size(), kMostBytes)};
-  type = {type.data(), std::min(type.size(), kMostBytes)};
+  name.remove_suffix(name.size() - std::min(name.size(), kMostBytes));
+  type.remove_suffix(type.size() - std::min(type.size(), kMostBytes));
   Key key = Key::OfText(name);
   key.Absorb(Key::OfText(type).low);
   key.Absorb(parent);
