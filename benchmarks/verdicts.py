@@ -1,4 +1,4 @@
-"""How often `leaks` is right about generated programs whose truth is known."""
+"""How often `leaks` is right about generated programs whose truth is known, and what keepers cost."""
 
 import json
 import subprocess
@@ -29,4 +29,22 @@ def leaks(setup: Setup) -> Iterator[Row]:
     yield Row("Found leaks whose rate is within 10%", f"{{:,}} of {found:,}", [right])
 
 
-BENCHMARKS: dict[str, Benchmark] = {"leaks": leaks}
+def keepers(setup: Setup) -> Iterator[Row]:
+    for objects in 300_000, 4_800_000:
+        runs = setup.scratch / str(objects)
+        command: Command = [setup.vramtrace, "-o", runs, setup.torch_python]
+        command += [HERE / "keepers_work.py", str(objects)]
+        memory = int(subprocess.run(command, capture_output=True, check=True).stdout)
+        dump: Command = [setup.build / "programs/dump_walks", *runs.glob("*/*.vrt")]
+        *short, long, _at_exit = map(json.loads, subprocess.check_output(dump).splitlines())
+        if not all(walk["blocks"].get("kept[*]") for walk in [*short, long]):
+            sys.exit("a walk missed the keeper")
+        # PyTorch brings about 200,000 objects of its own.
+        heap = f"{(objects + 200_000) / 1e6:g} million objects"
+        yield Row(f"A short walk, {heap}", "{:.0f} ms", [walk["pause_us"] / 1e3 for walk in short])
+        how = "of all" if long["is_whole"] else f"that stops at {long['objects'] / 1e6:.1f} million"
+        yield Row(f"A long walk {how}, {heap}", "{:.0f} ms", [long["pause_us"] / 1e3])
+        yield Row("The same: memory, while it lasts", "{:.0f} MiB", [memory / 2**20])
+
+
+BENCHMARKS: dict[str, Benchmark] = {"leaks": leaks, "keepers": keepers}

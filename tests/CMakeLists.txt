@@ -19,9 +19,11 @@ if(VRAMTRACE_TESTS)
   add_subdirectory(programs)
   add_subdirectory(unit)
 
-  add_executable(dump_ledger tools/dump_ledger.cc)
-  target_link_libraries(dump_ledger PRIVATE vramtrace_analyzer)
-  set_target_properties(dump_ledger PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+  foreach(tool dump_ledger dump_walks)
+    add_executable(${tool} tools/${tool}.cc)
+    target_link_libraries(${tool} PRIVATE vramtrace_analyzer)
+    set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+  endforeach()
 
   # Every test build has it, so that it is linted.
   set(reports ${PROJECT_BINARY_DIR}/sanitizer-reports)

@@ -57,6 +57,31 @@ void FirstPassObserver::NotePeaks(const Change& change) {
   }
 }
 
+void FirstPassObserver::OnWalk(const Event& event, const Block* kept) {
+  if (kept == nullptr) {
+    for (auto& [stack, found] : std::exchange(this_walk_, {})) {
+      StackKeepers& best = keepers_[stack];
+      if (found.in_use.bytes() >= best.in_use.bytes()) best.in_use = std::move(found.in_use);
+      if (found.garbage.bytes() >= best.garbage.bytes()) best.garbage = std::move(found.garbage);
+    }
+    return;
+  }
+  const Keeping keeping = kept->labels.keeping;
+  if (const StackHistory* stack = histories_.Find(*kept)) {
+    StackKeepers& found = this_walk_[stack->number];
+    (IsGarbage(keeping.path, catalog_) ? found.garbage : found.in_use)
+        .Add(*kept, keeping, event.object);
+  }
+  const auto failure = snapshots_.find(kept->device);
+  if (failure != snapshots_.end() && kept->serial <= failure->second.attempt.last)
+    failure->second.kept.try_emplace(kept->serial, keeping);
+}
+
+const StackKeepers* FirstPassObserver::FindKeepers(const StackHistory& stack) const {
+  const auto found = keepers_.find(stack.number);
+  return found != keepers_.end() ? &found->second : nullptr;
+}
+
 void FirstPassObserver::OnMark(const Mark& mark) {
   ++marks_;
   loops_.AddMark(mark);

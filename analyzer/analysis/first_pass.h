@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/keepers.h"
 #include "analysis/peak_blocks.h"
 #include "analysis/recent_allocations.h"
 #include "analysis/stack_history.h"
@@ -29,6 +30,15 @@ struct OomSnapshot {
   Span attempt_before = {};
   std::optional<uint64_t> rest_of_step = {};  // See RecentAllocations.
   Lives lives = {};
+  absl::flat_hash_map<uint64_t, Keeping> kept =
+      {};  // By serial: what the next walk to find it said.
+};
+
+// What kept a stack's blocks, by the walk that found the most. A function's locals are gone by the
+// exit, or have become garbage, so a later walk may know less.
+struct StackKeepers {
+  KeeperTally in_use;
+  KeeperTally garbage;
 };
 
 struct PeakNotes {
@@ -44,11 +54,13 @@ struct PeakNotes {
 class FirstPassObserver : public LedgerObserver {
  public:
   FirstPassObserver(const Catalog& catalog, const Ledger& ledger)
-      : ledger_(ledger), tree_(catalog) {}
+      : catalog_(catalog), ledger_(ledger), tree_(catalog) {}
 
   void OnChange(const Change& change) override;
   void OnMark(const Mark& mark) override;
   void OnPass(const Event& event) override { loops_.BeginPass(event); }
+
+  void OnWalk(const Event& event, const Block* kept) override;
 
   uint64_t changes() const { return changes_; }
   uint64_t marks() const { return marks_; }
@@ -57,6 +69,8 @@ class FirstPassObserver : public LedgerObserver {
 
   // Null if the device ran out too often for a snapshot to be taken each time.
   const OomSnapshot* LastOutOfMemory(Device device, const Account& at_end) const;
+  // Null if no walk has found a block of it.
+  const StackKeepers* FindKeepers(const StackHistory& stack) const;
   // Null if the device has never had a block.
   const PeakNotes* FindPeaks(Device device) const;
 
@@ -65,6 +79,7 @@ class FirstPassObserver : public LedgerObserver {
   void NotePeaks(const Change& change);
   void TakeSnapshot(const Change& failure);
 
+  const Catalog& catalog_;
   const Ledger& ledger_;
   uint64_t changes_ = 0;
   uint64_t marks_ = 0;
@@ -76,6 +91,8 @@ class FirstPassObserver : public LedgerObserver {
   std::map<Device, OomSnapshot> snapshots_;
   std::map<Device, Span> last_attempts_;
   uint64_t slots_scanned_ = 0;
+  absl::flat_hash_map<uint32_t, StackKeepers> keepers_;  // By the stack's number.
+  absl::flat_hash_map<uint32_t, StackKeepers> this_walk_;
 };
 
 }  // namespace vramtrace

@@ -102,6 +102,16 @@ std::string MatchModule(const Block& block, const Replay& replay, int matching) 
   return bare;
 }
 
+std::string KeeperIdentity(const Block& block, const Replay& replay) {
+  const uint32_t path = block.labels.keeping.path;
+  std::string text = path == Keeping::kOnlyNative ? "native" : "path";
+  for (const auto& [id, step] : replay.catalog().KeeperPath(path)) {
+    text += Joined({std::to_string(static_cast<int>(step->kind)), step->name,
+                    step->kind == StepKind::kAttribute ? "" : step->scope});
+  }
+  return text;
+}
+
 // In the order of GroupBy.
 constexpr auto kGroupKeys = std::to_array<GroupKey>({
     {.by = GroupBy::kLine,
@@ -141,6 +151,13 @@ constexpr auto kGroupKeys = std::to_array<GroupKey>({
      .ids = [](const Block& block) { return GroupIds(block.native_stack, block.python_stack); },
      .identity = StackIdentity,
      .match = MatchStack},
+    {.by = GroupBy::kKeeper,
+     .name = "keeper",
+     .ids = [](const Block& block) { return GroupIds(block.labels.keeping.path, 0); },
+     .identity = KeeperIdentity,
+     .match = [](const Block& block, const Replay& replay,
+                 int) { return KeeperIdentity(block, replay); },
+     .needs_labels = true},
 });
 
 }  // namespace

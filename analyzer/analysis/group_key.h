@@ -14,7 +14,7 @@
 
 namespace vramtrace {
 
-enum class GroupBy { kLine, kCategory, kModule, kShape, kStack };
+enum class GroupBy { kLine, kCategory, kModule, kShape, kStack, kKeeper };
 
 using GroupIds = std::pair<uint64_t, uint64_t>;
 

@@ -33,6 +33,43 @@ bool IsMinor(const Leak& leak, const ProcessAnalysis& process) {
   return leak.bytes < kMinorBytes && 10 * leak.bytes < peak;
 }
 
+// A variable that has only the latest turn's blocks is not what keeps the others.
+std::map<uint32_t, KeptBlocks> LastingPaths(const Suspect& suspect, const KeeperTally& found) {
+  const bool is_replaced =
+      suspect.blocks.size() <= 2 && suspect.blocks.front().blocks <= 2 && suspect.stack->freed > 0;
+  std::map<uint32_t, KeptBlocks> paths = found.by_path();
+  if (!is_replaced && suspect.kind != LeakKind::kGarbage)
+    std::erase_if(paths, [&suspect](const auto& path) {
+      return suspect.growth.loop->turns.CountIn(path.second.born) < 2;
+    });
+  return paths;
+}
+
+// If one path kept a stack's survivors at a walk, it is taken to keep those that came later too.
+void AddKept(const Suspect& suspect, const FirstPassObserver& first_pass, KeeperTally& tally) {
+  const StackKeepers* found =
+      suspect.stack != nullptr ? first_pass.FindKeepers(*suspect.stack) : nullptr;
+  if (found == nullptr) return;
+  std::map<uint32_t, KeptBlocks> paths = LastingPaths(suspect, found->in_use);
+  if (suspect.kind == LeakKind::kGarbage || paths.empty())
+    paths = LastingPaths(suspect, found->garbage);
+  Leak all;
+  for (const BlockSum& part : suspect.blocks) AddPart(all, part);
+  for (auto& [path, kept] : paths) {
+    const bool went_on =
+        suspect.growth.loop->turns.CountIn({kept.born.last, suspect.stack->allocated.last}) >= 2;
+    if (paths.size() == 1 && (went_on || suspect.kind == LeakKind::kGarbage) &&
+        kept.bytes < all.bytes) {
+      kept.reachable_bytes = kept.reachable_bytes == kept.bytes
+                                 ? all.bytes
+                                 : kept.reachable_bytes / kept.blocks * all.blocks;
+      kept.blocks = all.blocks;
+      kept.bytes = all.bytes;
+    }
+    tally.Add(path, kept);
+  }
+}
+
 // One row for each line, caller and loop.
 std::vector<Leak> JoinByLine(const ProcessAnalysis& process, const std::vector<Suspect>& suspects,
                              Growth::Verdict verdict, TellingFrames& frames) {
@@ -40,6 +77,7 @@ std::vector<Leak> JoinByLine(const ProcessAnalysis& process, const std::vector<S
     Leak leak;
     double bytes_per_step = 0;
     uint64_t heaviest = 0;  // Of its stacks.
+    KeeperTally kept;
   };
   std::map<std::tuple<Device, SiteId, LeakKind, uint64_t, bool, std::string, uint64_t>, Row> rows;
   for (const Suspect& suspect : suspects) {
@@ -57,6 +95,7 @@ std::vector<Leak> JoinByLine(const ProcessAnalysis& process, const std::vector<S
     const uint64_t before = leak.bytes;
     for (const BlockSum& part : suspect.blocks) AddPart(leak, part);
     row.bytes_per_step += suspect.bytes_per_step;
+    AddKept(suspect, *process.first_pass, row.kept);
     if (leak.bytes - before < row.heaviest) continue;
     row.heaviest = leak.bytes - before;
     leak.kind = suspect.kind;
@@ -75,6 +114,7 @@ std::vector<Leak> JoinByLine(const ProcessAnalysis& process, const std::vector<S
     leak.bytes_per_step =
         static_cast<uint64_t>(std::clamp(std::round(row.bytes_per_step), 1.0, 1e19));
     leak.is_minor = IsMinor(leak, process);
+    leak.keepers = FindKeepers(row.kept, *process.replay, leak.kind != LeakKind::kGarbage);
   }
   return leaks;
 }

@@ -26,6 +26,7 @@ struct Leak {
   uint64_t bytes = 0;
   Block largest = {};
   std::vector<BlockSum> parts = {};  // By stack and shape.
+  std::vector<Keeper> keepers = {};
 
   // These are for the loop that it grows with.
   uint64_t bytes_per_step = 0;

@@ -76,6 +76,26 @@ void AddAttempts(OutOfMemory& at) {
   if (attempt.first > 0) at.attempt_bytes = BytesFrom(at.snapshot.blocks, attempt);
 }
 
+void AddKeepers(OutOfMemory& at) {
+  const OomSnapshot* failure =
+      at.snapshot.process->first_pass->LastOutOfMemory(at.snapshot.device, *at.snapshot.account);
+  if (failure == nullptr) return;
+  KeeperTally tally;
+  for (const Block& block : failure->blocks) {
+    if (const auto found = failure->kept.find(block.serial); found != failure->kept.end())
+      tally.Add(block, found->second);
+  }
+  at.keepers = FindKeepers(tally, at.replay());
+  std::copy_if(at.keepers.begin(), at.keepers.end(), std::back_inserter(at.suspicious_keepers),
+               [&](const Keeper& keeper) {
+                 const bool is_this_pass =
+                     keeper.how == Keeper::kGraph && keeper.kept.bytes - keeper.kept.model_bytes <=
+                                                         at.attempt_bytes.value_or(UINT64_MAX);
+                 return !is_this_pass && keeper.how != Keeper::kNative &&
+                        keeper.kept.bytes - keeper.kept.model_bytes > at.in_use_bytes / 10;
+               });
+}
+
 void AddBulkUpdate(OutOfMemory& at) {
   if (!at.request.labels.is_bulk_update) return;
   at.bulk_update_bytes = at.request.bytes;
@@ -123,6 +143,7 @@ OutOfMemory ExplainOutOfMemory(Snapshot snapshot) {
   at.cache = SplitCache(blocks, at.request.stream);
   at.has_recovered = at.snapshot.process->HasRecovered(account);
   AddAttempts(at);
+  AddKeepers(at);
   AddBulkUpdate(at);
   AddDriversFigures(at);
   at.cause = CauseOf(at);

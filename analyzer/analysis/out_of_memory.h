@@ -30,6 +30,9 @@ struct OutOfMemory {
   std::optional<uint64_t> largest_gap = {};
   Cache cache = {};
   Contents contents = {};
+  std::vector<Keeper> keepers = {};
+  // Those that hold much, but for the model and the graph of the pass that failed.
+  std::vector<Keeper> suspicious_keepers = {};
   std::vector<Saving> savings = {};  // If live blocks were the cause, and the program failed.
 
   // What the whole step would have had in use, going by an earlier one.

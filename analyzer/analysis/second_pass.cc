@@ -64,7 +64,8 @@ void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
                  const std::function<void(const Change&)>& on_change,
                  const std::function<void(const Mark&)>& on_mark) {
   std::optional<LabelScout> scout;
-  if (analysis.selection.needs_labels && process.replay->ledger().has_passes())
+  const Ledger& ledger = process.replay->ledger();
+  if (analysis.selection.needs_labels && (ledger.has_passes() || ledger.walks() > 0))
     scout.emplace(process, analysis.selection.user_code);
   const std::function<void(const Change&)> with_labels = [&](const Change& change) {
     Block block = change.block;

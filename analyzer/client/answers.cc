@@ -11,6 +11,7 @@
 #include "client/followed_process.h"
 #include "command/load.h"
 #include "format/json.h"
+#include "format/keepers.h"
 #include "format/line_table.h"
 #include "format/names.h"
 #include "format/stats.h"
@@ -183,7 +184,13 @@ Json EndLimit(FollowedProcess& followed, const Json& question) {
                         device.Name(), FormatBytes(peak), FormatBytes(peak - limit),
                         FormatBytes(limit), FormatLineTable(tally, followed.replay(), kLinesShown));
   }
-  return {{"text", text}};
+  return {{"text", text}, {"knows_keepers", true}};
+}
+
+Json LimitsKeepers(FollowedProcess& followed, const Json& /*question*/) {
+  constexpr size_t kKeepersShown = 4;
+  return {{"text", FormatKeeperTable(FindKeepers(followed.kept(), followed.replay()),
+                                     followed.replay(), kKeepersShown)}};
 }
 
 Json Answer(FollowedProcess& followed, const Json& question) {
@@ -192,7 +199,7 @@ Json Answer(FollowedProcess& followed, const Json& question) {
       {"tensors", Tensors},      {"host", Host},
       {"region", RegionFigures}, {"blocks", Blocks},
       {"summary", Summary},      {"begin_limit", BeginLimit},
-      {"end_limit", EndLimit}};
+      {"end_limit", EndLimit},   {"keepers", LimitsKeepers}};
   const auto handler = handlers.find(question.at("ask"));
   if (handler == handlers.end()) {
     throw Error("the Python package is newer than the vramtrace that traces this process");

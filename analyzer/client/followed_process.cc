@@ -63,6 +63,15 @@ void FollowedProcess::OnChange(const Change& change) {
   for (auto& [id, watch] : watches_) watch.OnChange(change);
 }
 
+void FollowedProcess::OnWalk(const Event& /*event*/, const Block* kept) {
+  if (kept == nullptr) {
+    KeeperTally latest = std::exchange(kept_.latest, {});
+    if (latest.bytes() >= kept_.best.bytes()) kept_.best = std::move(latest);
+  } else if (kept->serial > kept_.since && kept->device.holds_gpu_memory()) {
+    kept_.latest.Add(*kept, kept->labels.keeping);
+  }
+}
+
 void FollowedProcess::OnMark(const Mark& mark) {
   if (mark.ended != nullptr && mark.ended->begin.stream == protocol::kPythonMarks) {
     ended_[mark.ended->begin.address] = *mark.ended;

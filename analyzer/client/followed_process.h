@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "analysis/analysis.h"
+#include "analysis/keepers.h"
 #include "client/inventory.h"
 #include "replay/live_set.h"
 #include "replay/new_blocks.h"
@@ -31,16 +32,22 @@ class FollowedProcess : private RecordSink, private LedgerObserver {
   std::optional<Region> TakeRegion(uint64_t id);
 
   // Sums the blocks that come into use from now on, until TakeWatch.
-  void BeginWatch(uint64_t id) { watches_[id]; }
+  void BeginWatch(uint64_t id) {
+    watches_[id];
+    kept_ = {replay().ledger().last_serial()};
+  }
   NewBlocks TakeWatch(uint64_t id) {
     return std::move(watches_.extract(watches_.try_emplace(id).first).mapped());
   }
+  // Of the GPUs' blocks since the latest watch began, by the walk that found the most.
+  const KeeperTally& kept() const { return kept_.best; }
 
  private:
   void OnEvent(const Event& event) override;
   void OnFact(const Fact& fact) override { process_.replay->OnFact(fact); }
   void OnChange(const Change& change) override;
   void OnMark(const Mark& mark) override;
+  void OnWalk(const Event& event, const Block* kept) override;
 
   ProcessAnalysis process_;
   Symbolizer symbolizer_;
@@ -50,6 +57,11 @@ class FollowedProcess : private RecordSink, private LedgerObserver {
   absl::flat_hash_map<uint64_t, Region> ended_;
   absl::flat_hash_map<uint64_t, NewBlocks> watches_;
   uint64_t last_mark_ = 0;
+  struct {
+    uint64_t since = 0;
+    KeeperTally best = {};
+    KeeperTally latest = {};
+  } kept_;
 };
 
 }  // namespace vramtrace

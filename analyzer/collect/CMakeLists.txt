@@ -1,1 +1,1 @@
-add_analyzer_layer(LINKS log)
+add_analyzer_layer(LINKS analysis log)

@@ -70,9 +70,9 @@ void Collect(const CollectorLock& lock, int launcher_socket) {
   AllowManyFiles();
   std::signal(SIGXFSZ, SIG_IGN);
   std::unique_ptr<TraceFollower> logs = std::make_unique<NoLogs>();
-  if (!protocol::IsSwitchedOn(protocol::kNoLogVariable)) {
-    logs = std::make_unique<LiveLogs>(UserCode::FromEnvironment());
-  }
+  const LiveLogs::Jobs jobs{!protocol::IsSwitchedOn(protocol::kNoLogVariable),
+                            !protocol::IsSwitchedOn(protocol::kNoKeepersVariable)};
+  if (jobs.logs || jobs.leaks) logs = std::make_unique<LiveLogs>(UserCode::FromEnvironment(), jobs);
   Collector collector(lock, *logs);
   for (pollfd launcher{.fd = launcher_socket, .events = POLLIN, .revents = 0};
        !collector.is_done();) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "collect/leak_watch.h"
 #include "log/log_files.h"
 #include "trace/reader.h"
 
@@ -94,56 +95,81 @@ class LogFile {
 
 class FollowedTrace : private LedgerObserver, private RecordSink {
  public:
-  FollowedTrace(const Path& trace, const UserCode& user_code)
-      : trace_(trace), reader_(trace), replay_(user_code) {
-    replay_.set_observer(this);
+  FollowedTrace(const Path& trace, const UserCode& user_code, LiveLogs::Jobs jobs)
+      : reader_(trace),
+        process_(ProcessAnalysis::Unread(trace, {.user_code = user_code})),
+        watch_(process_, user_code),
+        jobs_(jobs) {
+    process_.replay->set_observer(this);
   }
 
   // Handles one chunk. Returns whether there was one.
   bool Step(bool stopped_growing) {
+    if (stopped_growing && !jobs_.logs) return false;
     const bool read = reader_.ReadChunk(*this);
     uint64_t bytes = 0;
     for (auto& [device, file] : files_) {
       file.Write(stopped_growing && !read);
       bytes += file.bytes_written();
     }
-    is_capped_ = read && (definitions_ > kMostDefinitions || bytes > kMostLogBytes);
-    if (!is_capped_) return read;
-    for (auto& [device, file] : files_)
-      file.EndWith("... this file has reached its limit; vramtrace log prints all ...\n");
-    return false;
+    if (jobs_.leaks && has_begun_ && !stopped_growing) watch_.Judge(!read);
+    if (read && (definitions_ > kMostDefinitions || bytes > kMostLogBytes)) {
+      for (auto& [device, file] : files_)
+        file.EndWith("... this file has reached its limit; vramtrace log prints all ...\n");
+      files_.clear();
+      jobs_ = {false, jobs_.leaks && definitions_ <= kMostDefinitions};
+    }
+    return read && !is_done();
   }
 
-  bool is_capped() const { return is_capped_; }
+  bool is_done() const { return !jobs_.logs && !jobs_.leaks; }
 
  private:
-  void OnEvent(const Event& event) override { replay_.OnEvent(event); }
+  void OnEvent(const Event& event) override { process_.replay->OnEvent(event); }
   void OnEvents(std::span<const PackedEvent> events, const Calls& calls) override {
-    replay_.OnEvents(events, calls);
+    process_.replay->OnEvents(events, calls);
   }
 
   void OnFact(const Fact& fact) override {
     if (std::holds_alternative<Frame>(fact) || std::holds_alternative<Shape>(fact)) ++definitions_;
-    replay_.OnFact(fact);
+    process_.replay->OnFact(fact);
   }
 
   void OnChange(const Change& change) override {
+    // Only a Python has keepers, so another program is spared the analysis.
+    if (!std::exchange(has_begun_, true))
+      jobs_.leaks = jobs_.leaks && process_.replay->sites().saw_python();
+    if (jobs_.leaks) process_.first_pass->OnChange(change);
     const Device device = change.block.device;
-    files_.try_emplace(device, trace_, replay_, device).first->second.OnChange(change);
+    if (jobs_.logs)
+      files_.try_emplace(device, process_.trace, *process_.replay, device)
+          .first->second.OnChange(change);
   }
 
-  Path trace_;
+  void OnMark(const Mark& mark) override {
+    if (jobs_.leaks) process_.first_pass->OnMark(mark);
+  }
+  void OnPass(const Event& event) override {
+    if (jobs_.leaks) process_.first_pass->OnPass(event);
+  }
+  void OnWalk(const Event& event, const Block* kept) override {
+    if (jobs_.leaks) process_.first_pass->OnWalk(event, kept);
+    if (kept == nullptr) watch_.OnEndOfWalk(event);
+  }
+
   TraceReader reader_;
-  Replay replay_;
+  ProcessAnalysis process_;
+  LeakWatch watch_;
+  LiveLogs::Jobs jobs_;
   std::map<Device, LogFile> files_;
   uint64_t definitions_ = 0;
-  bool is_capped_ = false;
+  bool has_begun_ = false;
 };
 
 }  // namespace
 
-LiveLogs::LiveLogs(UserCode user_code)
-    : user_code_(std::move(user_code)), thread_([this] { Work(); }) {}
+LiveLogs::LiveLogs(UserCode user_code, Jobs jobs)
+    : user_code_(std::move(user_code)), jobs_(jobs), thread_([this] { Work(); }) {}
 
 LiveLogs::~LiveLogs() {
   {
@@ -181,10 +207,10 @@ void LiveLogs::Work() {
     std::vector<Path> done;
     for (const auto& [trace, finished] : traces) {
       try {
-        FollowedTrace& logs = followed.try_emplace(trace, trace, user_code_).first->second;
+        FollowedTrace& logs = followed.try_emplace(trace, trace, user_code_, jobs_).first->second;
         const bool read = logs.Step(finished || stopping);
         busy = busy || read;
-        if (!read && (finished || stopping || logs.is_capped())) done.push_back(trace);
+        if (!read && (finished || stopping || logs.is_done())) done.push_back(trace);
       } catch (const std::exception& error) {
         spdlog::warn("{}; `vramtrace log` rebuilds the log from the trace", error.what());
         done.push_back(trace);

@@ -1,5 +1,5 @@
-// Writes the log files beside growing traces, on a thread of its own. If it falls behind, neither
-// the collector nor the program waits.
+// Follows growing traces on a thread of its own, to write their logs and to watch for leaks. If it
+// falls behind, neither the collector nor the program waits.
 #pragma once
 
 #include <condition_variable>
@@ -14,7 +14,12 @@ namespace vramtrace {
 
 class LiveLogs : public TraceFollower {
  public:
-  explicit LiveLogs(UserCode user_code);
+  struct Jobs {
+    bool logs;
+    bool leaks;
+  };
+
+  LiveLogs(UserCode user_code, Jobs jobs);
   ~LiveLogs() override;  // Catches up with every trace first.
 
   void Follow(const Path& trace) override;
@@ -24,6 +29,7 @@ class LiveLogs : public TraceFollower {
   void Work();
 
   const UserCode user_code_;
+  const Jobs jobs_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<Path, bool> traces_;  // Those that are not done, and whether each has stopped growing.

@@ -42,7 +42,8 @@ bool ProcessDrain::Step(bool may_finish) {
     Finish();
     return true;
   }
-  if (rings_->WantsRelease() || writer_->pending_bytes() >= kChunkBytes ||
+  if (std::exchange(has_walked_, false) || rings_->WantsRelease() ||
+      writer_->pending_bytes() >= kChunkBytes ||
       std::chrono::steady_clock::now() - flushed_at_ >= kFlushInterval) {
     Flush();
   }
@@ -71,6 +72,7 @@ void ProcessDrain::Finish() {
 
 void ProcessDrain::OnEvent(const Event& event) {
   used_gpu_ = used_gpu_ || event.device_kind != DeviceKind::kCpu;
+  has_walked_ = has_walked_ || event.action == Action::kEndWalk;
   if (writer_) writer_->OnEvent(event);
 }
 

@@ -46,6 +46,7 @@ class ProcessDrain : private RecordSink {
   Progress written_;
   std::chrono::steady_clock::time_point flushed_at_;
   bool used_gpu_ = false;
+  bool has_walked_ = false;  // The process may be waiting for the follower to see that.
   bool is_behind_ = false;
   bool is_gone_ = false;
   bool finished_ = false;

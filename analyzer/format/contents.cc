@@ -38,7 +38,11 @@ std::string FormatParts(const Contents::Part& part, const Replay& replay) {
   std::string text;
   size_t shown = 0;
   bool has_shown_block = false;
-  for (const auto& [node, bytes] : part.modules.Parts()) {
+  const auto parts = part.modules.Parts();
+  uint64_t unnamed = 0;
+  for (const auto& [node, bytes] : parts) unnamed += node->path.empty() ? bytes : 0;
+  for (const auto& [node, own_bytes] : parts) {
+    const uint64_t bytes = node->path.empty() ? unnamed : own_bytes;
     if (shown == kPartsOfCategory || bytes < part.bytes / 20) break;
     std::string entry;
     if (node->path.empty()) {

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "format/contents.h"
+#include "format/keepers.h"
 #include "format/names.h"
 #include "format/table.h"
 #include "format/text.h"
@@ -96,6 +97,10 @@ std::string FormatGroup(const Block& block, const Replay& replay, GroupBy by) {
              (block.shape == 0 ? ", " + FormatBytes(block.bytes) : "");
     case GroupBy::kStack:
       return FormatCallers(block, replay);
+    case GroupBy::kKeeper:
+      return block.labels.keeping.path == 0
+                 ? "(not found)"
+                 : Printable(FormatKeeperPath(block.labels.keeping.path, replay.catalog()));
   }
   return FormatPlace(block.site, replay);
 }
@@ -103,6 +108,9 @@ std::string FormatGroup(const Block& block, const Replay& replay, GroupBy by) {
 json::Json GroupKeysJson(const Block& block, const Replay& replay, GroupBy by) {
   if (by == GroupBy::kCategory) return {{"category", CategoryKey(block.labels.category)}};
   if (by == GroupBy::kModule) return {{"module_path", json::ModulePath(block, replay.catalog())}};
+  if (by == GroupBy::kKeeper)
+    return {
+        {"kept_by", json::OrNull(FormatKeeperPath(block.labels.keeping.path, replay.catalog()))}};
   return json::Json::object();
 }
 

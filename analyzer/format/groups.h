@@ -12,7 +12,7 @@ namespace vramtrace {
 
 // Throws unless the text names a key.
 GroupBy ParseGroupBy(const std::string& text);
-std::string GroupKeyChoices();  // "line, category, module, shape or stack"
+std::string GroupKeyChoices();  // "line, category, module, shape, stack or keeper"
 
 // One line that tells the block's group from the others.
 std::string FormatGroup(const Block& block, const Replay& replay, GroupBy by);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "format/keepers.h"
 #include "format/names.h"
 #include "format/reserved.h"
 #include "format/table.h"
@@ -28,6 +29,24 @@ std::string FormatHostGrowth(const Leaks& leaks, Style style) {
          '\n';
 }
 
+std::string FormatAdviceWithoutKeeper(const Leak& leak, const ProcessAnalysis& process) {
+  if (leak.kind == LeakKind::kGarbage)
+    return "A reference cycle keeps these tensors: break it, or call gc.collect() in each step.";
+  if (leak.kind != LeakKind::kReserved) {
+    if (!process.replay->sites().saw_python()) return {};
+    return process.replay->ledger().walks() > 0 && leak.largest.role == Role::kTensor
+               ? "What keeps them was not found: it was gone when vramtrace looked, or the time "
+                 "for that ran out."
+               : "These lines make the blocks; look for what keeps them, such as a list.";
+  }
+  const std::optional<Reserved> reserved = SplitReserved(process, leak.device);
+  std::string advice = reserved ? FormatReservedAdvice(*reserved) : "";
+  const std::string_view setting = Frameworks()[leak.largest.framework].fragmentation_setting;
+  if (advice.empty() && !setting.empty() && !IsMappedSegment(leak.largest))
+    advice = fmt::format("its segments are too small for later requests: set {}", setting);
+  return fmt::format("The allocator's cache grows{}{}.", advice.empty() ? "" : "; ", advice);
+}
+
 }  // namespace
 
 std::string FormatRate(const Leak& leak) {
@@ -48,19 +67,29 @@ std::string FormatLeakTitle(const Leak& leak) {
   return title;
 }
 
-std::string FormatLeakAdvice(const Leak& leak, const ProcessAnalysis& process) {
-  if (leak.kind == LeakKind::kGarbage)
-    return "A reference cycle keeps these tensors: break it, or call gc.collect() in each step.";
-  if (leak.kind != LeakKind::kReserved)
-    return process.replay->sites().saw_python()
-               ? "These lines make the tensors; look for what keeps them, such as a list."
-               : "";
-  const std::optional<Reserved> reserved = SplitReserved(process, leak.device);
-  std::string advice = reserved ? FormatReservedAdvice(*reserved) : "";
-  const std::string_view setting = Frameworks()[leak.largest.framework].fragmentation_setting;
-  if (advice.empty() && !setting.empty() && !IsMappedSegment(leak.largest))
-    advice = fmt::format("its segments are too small for later requests: set {}", setting);
-  return fmt::format("The allocator's cache grows{}{}.", advice.empty() ? "" : "; ", advice);
+std::vector<std::string> FormatLeakAdvice(std::span<const Leak> leaks,
+                                          const ProcessAnalysis& process, size_t limit) {
+  // Several lines often make what one list keeps.
+  std::vector<Keeper> keepers;
+  for (const Leak& leak : leaks) {
+    for (const Keeper& keeper : leak.keepers) {
+      const auto same =
+          std::find_if(keepers.begin(), keepers.end(),
+                       [&keeper](const Keeper& other) { return other.path == keeper.path; });
+      if (same != keepers.end()) {
+        same->kept.Add(keeper.kept);
+      } else if (keeper.kept.bytes >= leak.keepers.front().kept.bytes / 10) {
+        keepers.push_back(keeper);
+      }
+    }
+  }
+  std::vector<std::string> lines =
+      FormatKeepers(std::span(keepers).first(std::min(keepers.size(), std::max<size_t>(limit, 1))),
+                    *process.replay, keepers.size() > 1);
+  const std::string general =
+      leaks.front().keepers.empty() ? FormatAdviceWithoutKeeper(leaks.front(), process) : "";
+  if (!general.empty()) lines.insert(lines.begin(), general);
+  return lines;
 }
 
 std::string FormatTellingFrame(const TellingFrame& frame, const ProcessInfo& process) {
@@ -112,8 +141,9 @@ std::string FormatAlarms(const Leaks& leaks, size_t limit, Style style) {
         rest.begin(), rest.end(), [kind](const Leak& leak) { return leak.kind == kind; });
     text += style.Alarm(FormatLeakTitle(rest.front())) + '\n' +
             FormatLeakTable({rest.begin(), others}, *leaks.process->replay, limit);
-    if (const std::string advice = FormatLeakAdvice(rest.front(), *leaks.process); !advice.empty())
-      text += "  " + advice + '\n';
+    for (const std::string& line :
+         FormatLeakAdvice({rest.begin(), others}, *leaks.process, limit / 2))
+      text += "  " + line + '\n';
     rest.erase(rest.begin(), others);
   }
   return text + FormatHostGrowth(leaks, style);
@@ -159,6 +189,7 @@ json::Json LeakRows(const std::vector<Leaks>& all) {
                 {"steps", OrNull(leak->grows(), leak->steps)},
                 {"steps_until_full", OrNull(leak->steps_until_full)}});
     row.update(json::Tensor(process->replay->catalog().FindShape(leak->largest.shape)));
+    row["keepers"] = KeeperRows(leak->keepers, *process->replay);
     row["frame"] = leak->frame ? json::Place(leak->frame->site) : Json();
   }
   return rows;

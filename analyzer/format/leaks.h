@@ -1,6 +1,7 @@
 // Growth in words, and as JSON. Every view says the same of it.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,10 @@ namespace vramtrace {
 std::string FormatLeakTitle(const Leak& leak);
 // "+2.0 MiB a step"
 std::string FormatRate(const Leak& leak);
-// What to do about it. It may be empty.
-std::string FormatLeakAdvice(const Leak& leak, const ProcessAnalysis& process);
+// For leaks of one kind, the worst first: what keeps them and what to change. It names `limit`
+// keepers.
+std::vector<std::string> FormatLeakAdvice(std::span<const Leak> leaks,
+                                          const ProcessAnalysis& process, size_t limit);
 // "called from train.py:20"
 std::string FormatTellingFrame(const TellingFrame& frame, const ProcessInfo& process);
 

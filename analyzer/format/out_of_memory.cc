@@ -6,6 +6,7 @@
 
 #include "format/contents.h"
 #include "format/groups.h"
+#include "format/keepers.h"
 #include "format/names.h"
 #include "format/reserved.h"
 #include "format/table.h"
@@ -126,7 +127,12 @@ std::vector<std::string> FormatFindings(const OutOfMemory& verdict) {
     findings.insert(findings.end(), {fmt::format("{} is {}", FormatBytes(bytes), part),
                                      FormatCacheAdvice(cache, reason)});
   }
-  if (verdict.earlier_attempt_bytes >= std::max(verdict.request.bytes, verdict.in_use_bytes / 10)) {
+  const std::span keepers = std::span(verdict.suspicious_keepers)
+                                .first(std::min<size_t>(verdict.suspicious_keepers.size(), 2));
+  for (std::string& line : FormatKeepers(keepers, replay, true))
+    findings.push_back(std::move(line));
+  if (keepers.empty() &&
+      verdict.earlier_attempt_bytes >= std::max(verdict.request.bytes, verdict.in_use_bytes / 10)) {
     findings.push_back(
         fmt::format("the attempt that failed before still holds {}{}",
                     FormatBytes(verdict.earlier_attempt_bytes),
@@ -238,6 +244,7 @@ json::Json OutOfMemoryJson(const OutOfMemory& verdict) {
        {"cache", CacheJson(verdict.cache, replay)},
        {"phase", OrNull(std::string(kPhases.at(verdict.contents.when)))},
        {"categories", std::move(categories)},
+       {"keepers", KeeperRows(verdict.keepers, replay)},
        {"attempts", std::move(attempts)},
        {"holders", std::move(holders)}});
   return row;

@@ -33,8 +33,11 @@ std::string FitLine(std::string_view line) {
   // A path and its line number are never cut.
   const bool cuts_place = line.substr(space + 1, line.find(' ', end) - space - 1).find(".py:") !=
                           std::string_view::npos;
-  if (indent > 0 && gap < cut && last_column != std::string_view::npos && !cuts_place)
-    return std::string(line.substr(0, cut)) + "...";
+  if (indent > 0 && gap < cut && last_column != std::string_view::npos && !cuts_place) {
+    const std::string_view kept = line.substr(0, cut);
+    return kept.ends_with("  ") ? std::string(kept.substr(0, kept.find_last_not_of(' ') + 1))
+                                : std::string(kept) + "...";
+  }
   if (space == std::string_view::npos || space <= indent + 4) return std::string(line);
   const std::string_view head = line.substr(0, line.find_last_not_of(' ', space) + 1);
   return std::string(head) + '\n' + FitLine("    " + std::string(line.substr(space + 1)));

@@ -36,6 +36,8 @@ constexpr auto kRunOptions = std::to_array<RunOption>({
     {"--native", nullptr, protocol::kNativeVariable, "Native stacks for tensors too"},
     {"--ops", nullptr, protocol::kOpsVariable,
      "PyTorch's operators, and the forward line of backward blocks"},
+    {"--no-keepers", nullptr, protocol::kNoKeepersVariable,
+     "Never pause to find what keeps a tensor"},
     {"--no-ranges", nullptr, protocol::kNoRangesVariable, "Ignore NVTX and ROCTX ranges"},
     {"--no-log", nullptr, protocol::kNoLogVariable,
      "Write traces alone; vramtrace log prints the logs"},

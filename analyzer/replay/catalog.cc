@@ -4,6 +4,8 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "protocol/left_out_frames.h"
 #include "protocol/operator_frames.h"
 #include "replay/frameworks.h"
@@ -53,6 +55,10 @@ void Catalog::Add(const Fact& fact) {
                             member_depths_[member->parent - 1] < kDeepestMember;
     member_depths_.push_back(has_parent ? member_depths_[member->parent - 1] + 1 : 0);
     members_.push_back({has_parent ? member->parent : 0, member->name, member->type});
+  } else if (const auto* step = std::get_if<KeeperStep>(&fact)) {
+    keeper_steps_.push_back(*step);
+  } else if (const auto* store = std::get_if<StoringLine>(&fact)) {
+    storing_lines_[store->step] = *store;
   } else if (const auto* gpu = std::get_if<DeviceIdentity>(&fact)) {
     gpu_ids_[{gpu->kind, gpu->index}] = gpu->id;
   } else if (const auto* device = std::get_if<DeviceFacts>(&fact)) {
@@ -82,6 +88,21 @@ std::string_view Catalog::FindLabel(uint64_t id) const {
 const AddressSymbols* Catalog::FindSymbols(const Frame& frame) const {
   const auto found = symbols_.find({frame.owner, frame.position});
   return found != symbols_.end() ? &found->second : nullptr;
+}
+
+std::vector<std::pair<uint32_t, const KeeperStep*>> Catalog::KeeperPath(uint32_t last_step) const {
+  constexpr size_t kMostSteps = 64;
+  std::vector<std::pair<uint32_t, const KeeperStep*>> path;
+  for (uint32_t id = last_step; id - 1 < keeper_steps_.size() && path.size() < kMostSteps;
+       id = path.back().second->parent)
+    path.emplace_back(id, &keeper_steps_[id - 1]);
+  std::reverse(path.begin(), path.end());
+  return path;
+}
+
+const StoringLine* Catalog::FindStoringLine(uint32_t step) const {
+  const auto found = storing_lines_.find(step);
+  return found != storing_lines_.end() ? &found->second : nullptr;
 }
 
 uint32_t Catalog::ModuleOf(uint32_t member) const {

@@ -72,6 +72,9 @@ class Catalog {
   const Member* FindMember(uint32_t id) const {
     return id - 1 < members_.size() ? &members_[id - 1] : nullptr;
   }
+  // From the name to the block. Empty for an id that names nothing.
+  std::vector<std::pair<uint32_t, const KeeperStep*>> KeeperPath(uint32_t last_step) const;
+  const StoringLine* FindStoringLine(uint32_t step) const;
   const AddressSymbols* FindSymbols(const Frame& frame) const;
 
   // The member itself, or the module that has it if it is a tensor. 0 if there is none.
@@ -110,6 +113,8 @@ class Catalog {
   std::vector<Shape> shapes_;
   std::vector<Member> members_;
   std::vector<uint8_t> member_depths_;
+  std::vector<KeeperStep> keeper_steps_;
+  absl::flat_hash_map<uint32_t, StoringLine> storing_lines_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, AddressSymbols> symbols_;
   absl::flat_hash_map<std::pair<std::string, uint32_t>, SourceLine> source_lines_;
 };

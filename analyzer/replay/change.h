@@ -43,6 +43,8 @@ class LedgerObserver {
   virtual void OnChange(const Change& change) = 0;
   virtual void OnMark(const Mark& /*mark*/) {}
   virtual void OnPass(const Event& /*event*/) {}
+  // Each block that a walk found, and then with null the walk's end.
+  virtual void OnWalk(const Event& /*event*/, const Block* /*kept*/) {}
 };
 
 }  // namespace vramtrace

@@ -41,6 +41,9 @@ class Ledger {
   // Takes the events that begin or end a pass, or that tell what a block is. The ledger's observer
   // is not told: a block has its last labels when it is removed.
   void Label(const Event& event, const Origin& origin, const Catalog& catalog);
+  // Takes the events of a walk.
+  void LabelKept(const Event& event, const Catalog& catalog, LedgerObserver* observer);
+  uint64_t walks() const { return walks_; }
   // Null unless that very block is live, and has an address.
   const Block* Find(const Block& block) const;
   bool has_passes() const { return has_passes_; }
@@ -138,6 +141,9 @@ class Ledger {
   absl::flat_hash_map<uint32_t, Undo> undos_;  // By thread.
   Anomalies anomalies_;
 
+  uint64_t walks_ = 0;
+  uint64_t whole_walks_ = 0;
+  uint64_t walk_began_ = 0;  // The last serial then.
   bool has_passes_ = false;
   bool is_evaluating_ = false;
   std::optional<std::vector<uint64_t>> made_in_backward_;  // Addresses, while one is under way.

@@ -1,5 +1,7 @@
 // The ledger's part for labels. A block's stack gives it a category, and events that come later may
 // correct that: autograd has saved it, or it is a parameter, its gradient or its optimizer's state.
+#include <span>
+
 #include "replay/ledger.h"
 
 namespace vramtrace {
@@ -66,6 +68,35 @@ void Ledger::EndBackward() {
     Category& category = block->labels.category;
     if (category == Category::kTemporaries || category == Category::kCommunication)
       category = Category::kGradients;
+  }
+}
+
+// A block that is newer than the walk has only taken the address of one that it found.
+void Ledger::LabelKept(const Event& event, const Catalog& catalog, LedgerObserver* observer) {
+  constexpr uint64_t kMostWholeWalks = 8;  // Each costs a scan of the ledger.
+  const auto label = [&](Block& block, Keeping keeping) {
+    if (block.role != Role::kTensor || block.serial > walk_began_) return;
+    block.labels.keeping = keeping;
+    if (observer != nullptr) observer->OnWalk(event, &block);
+  };
+  if (event.action == Action::kBeginWalk) {
+    walk_began_ = last_serial();
+  } else if (event.action == Action::kEndWalk) {
+    ++walks_;
+    const bool labels_rest =
+        (event.context & protocol::kWalkedAll) != 0 && ++whole_walks_ <= kMostWholeWalks;
+    for (Blocks& space : std::span(spaces_).first(labels_rest ? spaces_.size() : 0)) {
+      for (auto& [address, block] : space) {
+        if (block.labels.keeping.path == 0) label(block, {Keeping::kOnlyNative});
+      }
+    }
+    if (observer != nullptr) observer->OnWalk(event, nullptr);
+  } else if (Block* block = TensorAt(event.address)) {
+    const Shape* shape = catalog.FindShape(block->shape);
+    const uint64_t reachable =
+        shape != nullptr && event.bytes <= UINT32_MAX ? event.bytes * shape->item_bytes : 0;
+    const bool is_view = reachable <= std::min<uint64_t>(block->requested_bytes / 2, UINT32_MAX);
+    label(*block, {event.context, is_view ? static_cast<uint32_t>(reachable) : 0});
   }
 }
 

@@ -56,6 +56,8 @@ inline void Replay::OnEvent(const Event& event, std::optional<Origin>& origin) {
     if (!origin) origin = event.python_stack != 0 ? sites_.OriginOf(event) : Origin();
     ledger_.Label(event, *origin, catalog_);
     if (event.action == Action::kBeginPass && observer_ != nullptr) observer_->OnPass(event);
+  } else if (event.action >= Action::kBeginWalk && event.action <= Action::kEndWalk) {
+    ledger_.LabelKept(event, catalog_, observer_);
   } else if (event.action == Action::kCreateContext) {
     AddContext(event);
   } else {

@@ -45,8 +45,9 @@ Json DescribeLeaks(const ReportSection& section, Tables& tables) {
          {"is_garbage", leak.kind == LeakKind::kGarbage},
          {"until_full", OrNull(leak.steps_until_full)},
          {"frame", leak.frame ? Elide(FormatTellingFrame(*leak.frame, replay.process())) : ""},
-         {"advice",
-          leaks.empty() && leak.is_alarm() ? FormatLeakAdvice(leak, *section.process) : ""}});
+         {"advice", leaks.empty() && leak.is_alarm()
+                        ? FormatLeakAdvice({&leak, 1}, *section.process, 2)
+                        : std::vector<std::string>()}});
   }
   return leaks;
 }

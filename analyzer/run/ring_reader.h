@@ -38,7 +38,9 @@ class RingReader {
   // Whether every slot that the process has reserved so far has been read.
   bool CaughtUp() const;
 
-  // The rest is for the collector alone.
+  // The rest is for the collector alone, or for a reader in its role.
+
+  std::atomic<protocol::WalkRequest>& walk_request() { return page_->walk_request; }
 
   // Whether enough has been read that the process should get the space back soon.
   bool WantsRelease() const;

@@ -87,6 +87,11 @@ void DeliverRingRecord(const protocol::RawRecord& record, RecordSink& sink) {
       const auto head = in.Take<protocol::MemberHead>();
       return sink.OnFact(Member{head.parent, in.TakeText(head.name_size), in.TakeText()});
     }
+    case RecordKind::kKeeperStep: {
+      const auto head = in.Take<protocol::KeeperStepHead>();
+      return sink.OnFact(KeeperStep{head.parent, head.kind, in.TakeText(head.name_size),
+                                    in.TakeText(head.scope_size), in.TakeText(), head.line});
+    }
     case RecordKind::kDevice: {
       const auto head = in.Take<protocol::DeviceHead>();
       return sink.OnFact(

@@ -25,6 +25,13 @@ void Annotator::OnFact(const Fact& fact) {
     Annotate(*frame);
   }
   next_.OnFact(fact);
+
+  const auto* step = std::get_if<KeeperStep>(&fact);
+  if (const auto store =
+          step != nullptr ? storing_lines_.Add(*step, process_, annotating_) : std::nullopt) {
+    AddSourceLine(store->file, store->line, INT64_MAX);
+    next_.OnFact(*store);
+  }
 }
 
 void Annotator::Annotate(const Frame& frame) {

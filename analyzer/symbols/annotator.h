@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "symbols/source_text.h"
+#include "symbols/storing_lines.h"
 #include "symbols/symbolizer.h"
 #include "trace/records.h"
 
@@ -48,6 +49,7 @@ class Annotator : public RecordSink {
   // The source lines that have been passed on, by file and line.
   absl::flat_hash_map<std::pair<std::string, uint32_t>, Missing> lines_given_;
   SourceText sources_;
+  StoringLines storing_lines_{sources_};
 };
 
 }  // namespace vramtrace

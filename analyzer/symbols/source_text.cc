@@ -64,4 +64,10 @@ std::optional<SourceLine> SourceText::Find(const std::string& file, uint32_t lin
   return SourceLine{file, line, Shorten(MaskedSource(source->second[line - 1]))};
 }
 
+std::span<const std::string> SourceText::Lines(const std::string& file, int64_t loaded_us) {
+  const std::optional<SourceLine> first = Find(file, 1, loaded_us, INT64_MAX);
+  if (!first || first->missing != Missing::kNothing) return {};
+  return lines_.at(file);
+}
+
 }  // namespace vramtrace

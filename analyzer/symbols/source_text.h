@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,10 @@ class SourceText {
   // at `built_us`, the result has no text and says why. Empty if there is no such file or line.
   std::optional<SourceLine> Find(const std::string& file, uint32_t line, int64_t loaded_us,
                                  int64_t built_us);
+
+  // All of a file's lines, with no secret masked, so they must only be searched. Empty if it has
+  // changed.
+  std::span<const std::string> Lines(const std::string& file, int64_t loaded_us);
 
  private:
   absl::flat_hash_map<std::string, std::vector<std::string>> lines_;

@@ -24,6 +24,14 @@ Process::Process(const Path& trace, const Selection& selection, Symbolizer& symb
   analysis_.replay->set_observer(this);
 }
 
+std::vector<Keeper> Process::KeepersOn(Device device) const {
+  KeeperTally tally;
+  replay().ledger().ForEachBlock([&](const Block& block) {
+    if (block.device == device) tally.Add(block, block.labels.keeping);
+  });
+  return FindKeepers(tally, replay());
+}
+
 void Process::UpdateVerdicts() {
   const Clock::time_point start = Clock::now();
   const std::pair now(analysis_.first_pass->changes(), outcome().state);

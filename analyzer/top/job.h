@@ -39,6 +39,8 @@ class Process : private RecordSink, private LedgerObserver {
 
   const ProcessAnalysis& analysis() const { return analysis_; }
   const std::map<Device, Contents>& contents() const { return contents_; }
+  // Of the live blocks, as the walks so far have found them.
+  std::vector<Keeper> KeepersOn(Device device) const;
   const Leaks& leaks() const { return leaks_; }
   const Replay& replay() const { return *analysis_.replay; }
   const DeviceHistory& history(Device device) const { return histories_.at(device); }
@@ -63,6 +65,10 @@ class Process : private RecordSink, private LedgerObserver {
   void OnChange(const Change& change) override;
   void OnMark(const Mark& mark) override { analysis_.first_pass->OnMark(mark); }
   void OnPass(const Event& event) override { analysis_.first_pass->OnPass(event); }
+  void OnWalk(const Event& event, const Block* kept) override {
+    ++changes_;
+    analysis_.first_pass->OnWalk(event, kept);
+  }
 
   const Selection& selection_;
   Symbolizer& symbolizer_;

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "format/contents.h"
+#include "format/keepers.h"
 #include "format/leaks.h"
 #include "format/names.h"
 #include "format/table.h"
@@ -157,6 +158,13 @@ std::string FormatHolders(const Job::Row& row, Layer layer, const Screen& screen
   return FormatTable(table, 4);
 }
 
+std::string FormatKept(const Job::Row& row, const Screen& screen) {
+  const std::vector<Keeper> keepers = row.process->KeepersOn(row.device);
+  if (keepers.empty())
+    return "  no keeper is known; a process looks for them when it next makes a tensor\n";
+  return FormatKeeperTable(keepers, row.process->replay(), screen.rows);
+}
+
 }  // namespace
 
 Lines DrawJob(const Job& job, const Screen& screen) {
@@ -184,10 +192,15 @@ Lines DrawJob(const Job& job, const Screen& screen) {
                       ShortPlace(rows[chosen].process->replay().sites()[leak->site],
                                  rows[chosen].process->replay().process(), screen.columns / 4),
                       FormatLeakTitle(*leak)));
+      for (const std::string& line :
+           FormatKeepers(std::span(leak->keepers).first(leak->keepers.empty() ? 0 : 1),
+                         rows[chosen].process->replay(), false))
+        lines.push_back("  " + line);
     } else {
       lines.emplace_back();
     }
-    Append(lines, FormatHolders(rows[chosen], job.layer(), screen));
+    Append(lines, screen.by_keeper ? FormatKept(rows[chosen], screen)
+                                   : FormatHolders(rows[chosen], job.layer(), screen));
   }
   lines.resize(std::min(lines.size(), screen.rows));
   for (size_t i = 0; i < lines.size(); ++i) {

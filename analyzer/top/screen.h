@@ -15,6 +15,7 @@ struct Screen {
   bool has_unicode = false;
   size_t chosen = 0;  // The row whose lines are listed.
   bool by_growth = false;
+  bool by_keeper = false;
   Style style = {};
 };
 

@@ -7,6 +7,7 @@
 #include "command/view_options.h"
 #include "format/terminal.h"
 #include "host/settings.h"
+#include "run/walk_request.h"
 #include "top/console.h"
 #include "top/screen.h"
 
@@ -15,7 +16,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kRedrawInterval(500);
 constexpr std::chrono::milliseconds kLongestRead(200);
-constexpr std::string_view kKeys = "  q quit   s by size   g by growth   up/down choose a device";
+constexpr std::string_view kKeys =
+    "  q quit   s by size   g by growth   w what keeps it   up/down choose a device";
 
 bool LocaleHasUnicode() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
@@ -27,11 +29,16 @@ bool LocaleHasUnicode() {
 }
 
 // An arrow comes as an escape sequence that ends in A or B. Returns false to quit.
-bool Obey(const std::string& keys, size_t rows, Screen& screen) {
+bool Obey(const std::string& keys, const std::vector<Job::Row>& devices, Screen& screen) {
+  const size_t rows = devices.size();
   for (const char key : keys) {
     if (key == 'q') return false;
     if (key == 's' || key == 'g') screen.by_growth = key == 'g';
+    if (key == 's' || key == 'g' || key == 'w') screen.by_keeper = key == 'w';
     if (rows == 0) continue;
+    if (key == 'w')
+      AskForWalk(devices[screen.chosen % rows].process->analysis().trace,
+                 protocol::WalkRequest::kDemanded);
     if (key == 'B' || key == 'j' || key == '\t') screen.chosen = (screen.chosen + 1) % rows;
     if (key == 'A' || key == 'k') screen.chosen = (screen.chosen + rows - 1) % rows;
   }
@@ -51,7 +58,7 @@ void Interact(Job& job, Screen& screen) {
     Console::Show(lines);
     const std::optional<std::string> keys = console.WaitForKeys(
         job.state() == Job::kCatchingUp ? 0 * kRedrawInterval : kRedrawInterval);
-    if (!keys || !Obey(*keys, job.Rows().size(), screen)) return;
+    if (!keys || !Obey(*keys, job.Rows(), screen)) return;
   }
 }
 

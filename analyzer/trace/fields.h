@@ -57,6 +57,10 @@ auto Fields(Record& r) {
                     r.driver_version);
   } else if constexpr (std::same_as<T, Member>) {
     return std::tie(r.parent, r.name, r.type);
+  } else if constexpr (std::same_as<T, KeeperStep>) {
+    return std::tie(r.parent, r.kind, r.name, r.scope, r.file, r.line);
+  } else if constexpr (std::same_as<T, StoringLine>) {
+    return std::tie(r.step, r.file, r.line);
   } else {
     return std::tie(r.ending, r.exit_status_plus_one, r.alive_us);
   }

@@ -222,10 +222,34 @@ struct Member {
   bool operator==(const Member&) const = default;
 };
 
+using protocol::StepKind;
+
+// One step on the way from a name to a block. The steps form a tree, and a path is known by its
+// last.
+struct KeeperStep {
+  uint32_t parent = 0;
+  StepKind kind = StepKind::kGlobal;
+  std::string name;
+  std::string scope;  // A module, a function or a class.
+  std::string file;   // That has the scope.
+  uint32_t line = 0;  // Where a function begins.
+
+  bool operator==(const KeeperStep&) const = default;
+};
+
+// The one line that seems to store something at that step.
+struct StoringLine {
+  uint32_t step = 0;
+  std::string file;
+  uint32_t line = 0;
+
+  bool operator==(const StoringLine&) const = default;
+};
+
 // A record's tag in the file is its index here plus 2, so new kinds go at the end.
 using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, AddressSymbols,
                           SourceLine, Progress, End, Name, DeviceIdentity, DeviceSample, HostSample,
-                          Label, Cell, DeviceFacts, Member>;
+                          Label, Cell, DeviceFacts, Member, KeeperStep, StoringLine>;
 
 // An event as a trace stores it. Its other fields (action, device, stacks and so on) are together
 // called its call. A loop repeats a few calls, so they are stored once, in a table.

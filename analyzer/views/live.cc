@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -21,6 +22,7 @@
 #include "format/out_of_memory.h"
 #include "format/table.h"
 #include "format/text.h"
+#include "run/walk_request.h"
 
 namespace vramtrace {
 namespace {
@@ -109,6 +111,7 @@ Json BlockJson(const Snapshot& snapshot, const Block& block) {
   row.update({{"category", CategoryKey(block.labels.category)},
               {"module_path", json::ModulePath(block, replay.catalog())},
               {"name", OrNull(is_named, replay.catalog().PathOf(block.labels.member))}});
+  row.update(GroupKeysJson(block, replay, GroupBy::kKeeper));
   row.update({{"operator", OrNull(stack.operator_name)},
               {"node", OrNull(stack.node)},
               {"forward_file", forward["file"]},
@@ -198,6 +201,12 @@ int LiveCommand(CommandLine& line) {
   if (!options.Parse()) return 0;
   options.selection.needs_labels = true;
   const LiveOptions live{options.moment.value_or(Moment()), options.by, all};
+  if (options.by == GroupBy::kKeeper && live.moment.kind == Moment::kEnd) {
+    if (const size_t silent = DemandWalks(options.FindRun().traces); silent > 0)
+      spdlog::warn(
+          "{} did not look for keepers; a process does so only when it next makes a tensor",
+          silent == 1 ? "a process" : FormatCount(silent) + " processes");
+  }
   const Analysis analysis = options.Load();
   RequireMoment(analysis, live.moment);
   Output output;

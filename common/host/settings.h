@@ -22,6 +22,7 @@ inline constexpr const char* kDebugDirVariable = "VRAMTRACE_DEBUG_DIR";
 inline constexpr const char* kJobVariable = "VRAMTRACE_JOB";
 inline constexpr const char* kNoLogVariable = "VRAMTRACE_NO_LOG";
 inline constexpr const char* kCheckStacksVariable = "VRAMTRACE_CHECK_STACKS";
+inline constexpr const char* kNoKeepersVariable = "VRAMTRACE_NO_KEEPERS";
 inline constexpr const char* kNoRangesVariable = "VRAMTRACE_NO_RANGES";
 inline constexpr const char* kKeepCommandVariable = "VRAMTRACE_KEEP_COMMAND";
 

@@ -40,6 +40,16 @@ enum class CommandForm : uint8_t {
   kKept = 2,  // The user asked to keep the command unmasked.
 };
 
+// Whether the process should walk its heap to find what keeps its blocks. It sets kNone when it
+// has.
+enum class WalkRequest : uint8_t {
+  kNone = 0,
+  kShort = 1,
+  kLong = 2,
+  kDemanded = 3,  // By the user, so it is not rationed.
+  kDeclined = 4,  // Answers an exiting process's offer.
+};
+
 struct ProcessPage {
   std::atomic<uint64_t> magic;  // Stored last, with release.
   uint64_t ring_bytes;
@@ -49,6 +59,7 @@ struct ProcessPage {
   int32_t rank;
   int32_t forked_from;
   CommandForm command_form;
+  std::atomic<WalkRequest> walk_request;
 
   // Written by the process.
   std::atomic<uint16_t> exit_status_plus_one;  // 0 while it is unknown.
@@ -64,8 +75,8 @@ struct ProcessPage {
   std::array<char, 2048> command;  // Arguments joined by spaces; may be cut short.
 };
 
-// `command_form` and the exit status fill what was padding. An earlier shim of this layout version
-// leaves them zero, and the later fields must not move.
+// `command_form`, `walk_request` and the exit status fill what was padding. An earlier shim of this
+// layout version leaves them zero, and the later fields must not move.
 static_assert(offsetof(ProcessPage, lost_events) == 48);
 
 }  // namespace vramtrace::protocol

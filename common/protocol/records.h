@@ -1,8 +1,9 @@
 // The layouts of the records that the shim puts in a ring. Enumerator values also go into traces,
 // so they are never renumbered.
 //
-// Modules, code objects, frames, shapes, names, labels and members are each numbered from 1 in the
-// order in which they are published, and always precede their first use. Id 0 means "none".
+// Modules, code objects, frames, shapes, names, labels, members and keepers' steps are each
+// numbered from 1 in the order in which they are published, and always precede their first use. Id
+// 0 means "none".
 #pragma once
 
 #include <cstddef>
@@ -22,6 +23,7 @@ enum class RecordKind : uint8_t {
   kLabel = 9,  // The text of a mark or a region.
   kCell = 10,
   kMember = 11,
+  kKeeperStep = 12,
 };
 
 enum class Action : uint8_t {
@@ -67,7 +69,18 @@ enum class Action : uint8_t {
   kIsSaved = 25,     // For a backward pass. It has a stack only if the program's hooks packed it.
   kIsGradient = 26,  // Of the block at `object`.
   kIsState = 27,     // An optimizer's, for the block at `object`.
+
+  // A walk of Python's heap, which finds what keeps each block.
+  kBeginWalk = 28,
+  // `context` is the last step of the block's path. `bytes` is how many of its elements can be
+  // reached, or 0 for all. `object` tells one cycle of garbage from another.
+  kIsKept = 29,
+  kEndWalk =
+      30,  // `context` has the bits below, `bytes` the pause in µs, and `address` the objects.
 };
+
+inline constexpr uint32_t kWalkedAll = 1;     // So only native code holds the other blocks.
+inline constexpr uint32_t kAwaitsAnswer = 2;  // The process is exiting, and offers a long walk.
 
 constexpr bool IsMark(Action action) {
   return action >= Action::kMark && action <= Action::kEndRegion;
@@ -199,6 +212,37 @@ struct CellHead {
 struct MemberHead {
   uint32_t parent;
   uint32_t name_size;
+};
+
+// One step on the way from a name to a block.
+enum class StepKind : uint32_t {
+  // A path begins with one of these.
+  kGlobal = 1,   // The scope is the module, or empty for __main__.
+  kLocal = 2,    // The scope is the function. A value on its way to a variable has no name.
+  kHandled = 3,  // The exception that a thread is handling.
+  kCycle = 4,    // Of garbage. The name is a class's or a function's. The steps round it follow.
+  kNative = 5,   // An object that only native code refers to. The name is its type's.
+
+  kAttribute = 6,
+  kItem = 7,   // Any element, key or value of a container.
+  kLayer = 8,  // Any numbered child of a module.
+  kClosure = 9,
+  kSuspended = 10,  // A local of a generator or a coroutine, which is the scope.
+  kInside = 11,     // An object of the named type refers to it in some other way.
+  kCycleEnd = 12,
+
+  // Nothing follows these.
+  kTraceback = 13,
+  kGraph = 14,
+};
+
+// A kKeeperStep record. It is followed by its name, its scope, and the file that has the scope.
+struct KeeperStepHead {
+  uint32_t parent;
+  StepKind kind;
+  uint32_t line;  // Where a function begins, or 0.
+  uint16_t name_size;
+  uint16_t scope_size;
 };
 
 enum class FrameKind : uint32_t { kNative = 1, kPython = 2 };

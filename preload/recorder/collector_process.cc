@@ -19,6 +19,7 @@ constexpr std::array kPassedOn = {"TZ",
                                   "PATH",
                                   protocol::kMineVariable,
                                   protocol::kNotMineVariable,
+                                  protocol::kNoKeepersVariable,
                                   protocol::kRingDirVariable,
                                   protocol::kNoLogVariable,
                                   protocol::kDebugDirVariable};

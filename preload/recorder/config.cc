@@ -142,6 +142,7 @@ void LoadConfig() {
                  protocol::kMinRingBytes, protocol::kMaxRingBytes));
   g_config.max_backlog = SizeSetting(protocol::kMaxBacklogVariable, protocol::kDefaultMaxBacklog);
   g_config.operators = protocol::IsSwitchedOn(protocol::kOpsVariable);
+  g_config.keepers = !protocol::IsSwitchedOn(protocol::kNoKeepersVariable);
   g_config.ranges = !protocol::IsSwitchedOn(protocol::kNoRangesVariable);
   g_config.check_stacks = protocol::IsSwitchedOn(protocol::kCheckStacksVariable);
   g_config.keeps_command = protocol::IsSwitchedOn(protocol::kKeepCommandVariable);

@@ -20,6 +20,7 @@ struct Config {
   bool native_stacks;
   bool operators;
   bool check_stacks;
+  bool keepers;
   bool keeps_command;
   bool began_run;    // This process named the run, and did not inherit it.
   bool ranges;       // Whether NVTX and ROCTX ranges are recorded.

@@ -225,6 +225,11 @@ bool PublishRecord(protocol::RecordKind kind, const void* data, size_t size) {
   return page != nullptr && WriteRecord(*page, kind, data, size);
 }
 
+std::atomic<protocol::WalkRequest>* WalkRequestOfPage() {
+  ProcessPage* page = MappedPage();
+  return page != nullptr ? &page->walk_request : nullptr;
+}
+
 void Notice::Give(const char* format, ...) {
   static std::array<char, 512> text;
   if (given_in_ == g_process_epoch) return;

@@ -8,6 +8,7 @@
 
 #include "base/signal_hold.h"
 #include "base/system.h"
+#include "protocol/process_page.h"
 #include "protocol/records.h"
 
 namespace vramtrace::shim {
@@ -54,6 +55,9 @@ class Recording {
 // Publishes a record that is not an event. Returns false if the process is not recording, or there
 // is no room.
 bool PublishRecord(protocol::RecordKind kind, const void* data, size_t size);
+
+// Null if the process is not recording.
+std::atomic<protocol::WalkRequest>* WalkRequestOfPage();
 
 // A message to the user about something that could not be recorded. Each Notice goes into the trace
 // once for each process.

@@ -45,7 +45,27 @@ void WatchDeallocation(void* code_type) {
   slot->store(DeallocCode);
 }
 
-Bytes ReadString(const PythonLayout& layout, const void* string, TextBuffer& text) {
+// Resolves a relative file name to a path. `name` must be the start of `text`, which has room for a
+// NUL after it. Names like "<string>" are not files, and stay as they are.
+Bytes Located(Bytes name, TextBuffer& text) {
+  static protocol::PathBuffer path;
+  if (name.empty() || name[0] == std::byte{'/'} || name[0] == std::byte{'<'}) return name;
+  text[name.size()] = {};
+  OnSideStack([&] { LocateSource(reinterpret_cast<const char*>(text.data()), path); });
+  return std::as_bytes(std::span(path.data(), std::strlen(path.data())));
+}
+
+bool IsIpythonCleanup(Bytes file, Bytes function) {
+  const auto text = [](Bytes bytes) {
+    return protocol::Text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  };
+  return protocol::IsAny(text(function), {"_atexit_once", "atexit_operations"}) &&
+         protocol::EndsWith(text(file), "/IPython/core/interactiveshell.py");
+}
+
+}  // namespace
+
+Bytes ReadString(const PythonLayout& layout, const void* string, std::span<std::byte> text) {
   const auto state = Field<uint8_t>(string, kStringState);
   const int width = state >> 2 & 7;
   const bool compact = (state & 0x20) != 0;
@@ -70,26 +90,6 @@ Bytes ReadString(const PythonLayout& layout, const void* string, TextBuffer& tex
   }
   return {text.data(), size};
 }
-
-// Resolves a relative file name to a path. `name` must be the start of `text`, which has room for a
-// NUL after it. Names like "<string>" are not files, and stay as they are.
-Bytes Located(Bytes name, TextBuffer& text) {
-  static protocol::PathBuffer path;
-  if (name.empty() || name[0] == std::byte{'/'} || name[0] == std::byte{'<'}) return name;
-  text[name.size()] = {};
-  OnSideStack([&] { LocateSource(reinterpret_cast<const char*>(text.data()), path); });
-  return std::as_bytes(std::span(path.data(), std::strlen(path.data())));
-}
-
-bool IsIpythonCleanup(Bytes file, Bytes function) {
-  const auto text = [](Bytes bytes) {
-    return protocol::Text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  };
-  return protocol::IsAny(text(function), {"_atexit_once", "atexit_operations"}) &&
-         protocol::EndsWith(text(file), "/IPython/core/interactiveshell.py");
-}
-
-}  // namespace
 
 uint32_t InternCode(const PythonRuntime& python, const void* code) {
   static TextBuffer file_text;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "recorder/definitions.h"
 #include "stacks/python_runtime.h"
 
 namespace vramtrace::shim {
@@ -20,5 +21,8 @@ inline constinit thread_local bool t_saw_ipython_cleanup = false;
 
 // A number that changes whenever an interned address may have been reused for another code object.
 uint64_t CodeGeneration();
+
+// Writes a str as UTF-8, as much of it as fits.
+Bytes ReadString(const PythonLayout& layout, const void* string, std::span<std::byte> text);
 
 }  // namespace vramtrace::shim

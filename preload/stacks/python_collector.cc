@@ -36,16 +36,21 @@ int FindByDebugOffsets(const void* runtime, int minor_version) {
 
 }  // namespace
 
-bool IsCollecting(const PythonRuntime& python) {
+const int* CollectingFlag(const PythonRuntime& python) {
   const auto* interpreter = static_cast<const char*>(python.main_interpreter());
-  if (interpreter == nullptr || python.layout == nullptr) return false;
+  if (interpreter == nullptr || python.layout == nullptr) return nullptr;
   int offset = g_flag_offset.load(std::memory_order_relaxed);
   if (offset == 0) [[unlikely]] {
     const int minor_version = python.layout->minor_version;
     g_flag_offset = offset = minor_version < 13 ? FindByGenerations(interpreter)
                                                 : FindByDebugOffsets(python.state, minor_version);
   }
-  return offset != kAbsent && Field<int>(interpreter, offset) == 1;
+  return offset != kAbsent ? reinterpret_cast<const int*>(interpreter + offset) : nullptr;
+}
+
+bool IsCollecting(const PythonRuntime& python) {
+  const int* flag = CollectingFlag(python);
+  return flag != nullptr && *flag == 1;
 }
 
 }  // namespace vramtrace::shim

@@ -30,6 +30,7 @@ _begin = _function("begin", _id, _text)
 _cell = _function("cell", _text, _text, ctypes.c_uint32, _text)
 _start = _function("start", ctypes.POINTER(_text), result=ctypes.c_int)
 end_region = _function("end", _id)
+find_keepers = _function("find_keepers")
 milestone = _function("milestone", _id)  # Records a numbered mark that has no name.
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from . import _client, _torch
+from . import _client, _shim, _torch
 from ._errors import Error
 
 _MARKER = "limit_gpu_memory"
@@ -37,7 +37,10 @@ def _verdict(limit: dict[str, object]) -> str:
     answer = _client.ask("end_limit", **limit)
     if answer["lost_events"] and not answer["text"]:
         return "events were lost for lack of room, so the peak is not known"
-    return str(answer["text"])
+    if not answer["text"] or not answer.get("knows_keepers"):
+        return str(answer["text"])
+    _shim.find_keepers()
+    return f"{answer['text']}{_client.ask('keepers')['text']}"
 
 
 # pytest loads this plugin wherever vramtrace is installed, even if no test uses it. So it uses

@@ -123,6 +123,27 @@ need_torch() {
   once "$cache/torch$1" make_environment "$cache/torch$1" "$python" "torch==$1" numpy
 }
 
+# make_torch_for FOLDER PYTHON RELEASE: that wheel alone. NVIDIA's libraries are the same for every
+# Python, so it borrows them.
+make_torch_for() {
+  uv pip install --python "$2" --target "$1" --no-deps "torch==$3" typing_extensions
+  find "$cache/torch$3"/lib/*/site-packages -maxdepth 1 \( -name nvidia -o -name cusparselt \) \
+    -exec ln -s {} "$1" ';'
+}
+
+# PyTorch for the PYTHONPATH of each Python. The newest has no wheel for the oldest Pythons.
+need_torch_for_each_python() {
+  local version release
+  for version in "${python_versions[@]}"; do
+    release=$newest_torch
+    [[ $version != 3.9 && $version != 3.10 ]] || release=$older_torch
+    need_python "$version"
+    need_torch "$release"
+    once "$cache/torch-for$version" make_torch_for "$cache/torch-for$version" \
+      "$cache/python$version/bin/python" "$release"
+  done
+}
+
 # The cuBLAS of those two wheels. The simulated GPU takes the list of its functions from it.
 need_cublas() {
   once "$cache/cublas" make_environment "$cache/cublas" /usr/bin/python3 --no-deps \

@@ -33,6 +33,8 @@ std::vector<Fact> OneFactOfEachKind() {
           Label{"epoch"},
           Cell{"/tmp/ipykernel_1/2.py", "In[3]", 4, "x = f()\n"},
           Member{3, "attention", "Attention"},
+          KeeperStep{2, StepKind::kLocal, "history", "main", "/train.py", 7},
+          StoringLine{3, "/train.py", 12},
           DeviceFacts{DeviceKind::kCuda, 2, "A GPU", "9.0", 132, 80, "580.1"},
           End{Ending::kExecuted, 4, 1500}};
 }

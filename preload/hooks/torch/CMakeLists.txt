@@ -1,9 +1,10 @@
 # PyTorch's allocators, shapes, models, autograd and operators.
 add_shim_layer(
-  LINKS shim_events
+  LINKS shim_keepers
   LINUX_SOURCES
     autograd.cc
     blocks.cc
+    keepers.cc
     members.cc
     operators.cc
     passes.cc
@@ -12,4 +13,4 @@ add_shim_layer(
     saved.cc
     shapes.cc
   EXPORTS
-    _ZN2at* _ZN3c10* _ZN5torch*)
+    _Z16THPVariable_Wrap* _ZN2at* _ZN3c10* _ZN5torch*)

@@ -8,6 +8,7 @@
 #include "events/record_event.h"
 #include "events/shape_hint.h"
 #include "hooks/torch/abi.h"
+#include "keepers/schedule.h"
 #include "loader/elf_module.h"
 #include "recorder/recorder.h"
 
@@ -53,6 +54,11 @@ bool IsRocmBuild() {
   }
   if (action == Action::kAllocateFailed && device.type != kCpu)
     event.stream = FrameworkStream(device.index);
+  if (action == Action::kAllocateFailed) {
+    keepers::g_ran_out = keepers::t_has_failed = true;
+  } else {
+    keepers::g_live_blocks.fetch_add(action == Action::kFree ? -1 : 1, std::memory_order_relaxed);
+  }
   ShapeHint* hint = action == Action::kFree ? nullptr : ShapeHint::OfThisThread();
   const ShapeView* shape = hint == nullptr ? nullptr : hint->Take(event.device_kind, bytes);
   // Only the native stack can tell a kernel's workspace from a tensor of unknown shape.
@@ -68,6 +74,7 @@ VRAMTRACE_TORCH_HOOK(void, ReportUsage,
                       Device device),
                      "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE") {
   const Api api = device.type == kCpu ? Api::kTorchMapping : Api::kTorch;
+  if (device.type != kCpu) keepers::g_gpu_bytes.store(allocated, std::memory_order_relaxed);
   if (bytes < 0) {
     Record(Action::kFree, api, device, address, 0);
   } else if (bytes > 0 && address != std::exchange(t_last_cpu_block, nullptr)) {

@@ -7,6 +7,7 @@
 #include "events/record_event.h"
 #include "hooks/torch/abi.h"
 #include "hooks/torch/members.h"
+#include "keepers/schedule.h"
 #include "stacks/python_frame.h"
 #include "stacks/python_stack.h"
 #include "stacks/running_module.h"
@@ -57,6 +58,7 @@ constinit thread_local int t_open_steps = 0;
   const Object optimizer = python->FirstOfTuple(frame.first_local());
   if (optimizer != nullptr && python->BaseOf(optimizer, "Optimizer") != nullptr)
     PublishOptimizer(*python, optimizer);
+  keepers::WalkIfStepsGain();
   python->ReleaseGil(state);
 }
 

@@ -46,3 +46,18 @@ def test_a_training_loop_has_pytorchs_own_peak(gvisor):
     for device, (_, allocated, _, reserved) in json.loads(printed)[-1]["counters"].items():
         assert (ours[device, "in_use"], ours[device, "driver"]) == (allocated, reserved)
     assert view["complete"]
+
+
+@pytest.mark.pytorch
+def test_keepers_are_found(gvisor):
+    command = [*torch_python("NEWEST_TORCH"), SOURCES / "keepers/leaking.py", "graph"]
+    _, view = gvisor("launcher", command, "leaks")
+    assert view["leaks"][0]["keepers"][0]["path"] == "state.metric.total -> autograd graph"
+
+
+@pytest.mark.pytorch
+def test_walks_beside_training_threads_change_nothing(box, gvisor):
+    command = [*torch_python("NEWEST_TORCH"), SOURCES / "keepers/racing.py", "40", "cuda"]
+    printed, view = gvisor("launcher", command, "summary")
+    assert printed == box.run(*command).stdout
+    assert (view["complete"], view["notes"]) == (True, [])

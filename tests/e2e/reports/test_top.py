@@ -12,7 +12,7 @@ import struct
 import termios
 
 import pytest
-from harness import PROGRAMS, VRAMTRACE, eventually
+from harness import PROGRAMS, SOURCES, VRAMTRACE, eventually, torch_python
 from shown import PYTHON, SHOWN, consumer, place
 
 PROMPTED = SHOWN / "prompted.py"
@@ -179,3 +179,15 @@ def test_off_a_terminal_it_prints_one_plain_screen(box):
     )
     box.files("other.vrt")[0].unlink()
     assert "nothing in" in box.run(VRAMTRACE, "top", "--rank", 7, status=2).stderr
+
+
+@pytest.mark.pytorch
+def test_w_asks_a_running_job_what_keeps_its_memory(box, watch):
+    command = *torch_python("NEWEST_TORCH"), SOURCES / "keepers/leaking.py", "healthy"
+    with box.start(VRAMTRACE, *command) as program:
+        assert program.stdout.readline() == "serving\n"
+        terminal = watch()
+        terminal.shows(r"> .* cuda:0 +pid \d+ +running")
+        terminal.press("w")
+        terminal.shows(r"6\.0 MiB +2 +model\[\*\]\.weight \(local of healthy\)")
+        program.communicate()

@@ -132,7 +132,7 @@ def test_an_incomplete_or_empty_run_never_passes(box, command, status, why):
         (["live", "--at", "1.2.3s"], "--at is '1.2.3s'"),
         (
             ["live", "--by", "colour"],
-            "--by is 'colour', but must be line, category, module, shape or stack",
+            "--by is 'colour', but must be line, category, module, shape, stack or keeper",
         ),
         (["log", "--min-size", "tiny"], "--min-size is 'tiny'"),
         (["stats", "--at", "oom"], "never ran out of memory"),

@@ -76,5 +76,8 @@ def test_the_text_exports_have_the_groups_of_live(runs, key):
 @pytest.mark.parametrize("view", [["live"], ["diff"], ["report"], ["export", "--to", "csv"]])
 def test_an_unknown_key_is_refused_with_the_choices(runs, view):
     result = runs.run(VRAMTRACE, *view, "--by", "colour", status=2)
-    assert "--by is 'colour', but must be line, category, module, shape or stack" in result.stderr
+    assert (
+        "--by is 'colour', but must be line, category, module, shape, stack or keeper"
+        in result.stderr
+    )
     assert not list(runs.folder.glob("*.html"))
