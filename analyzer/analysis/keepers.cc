@@ -37,7 +37,10 @@ const StoringLine* FindStore(KeeperPath path, Keeper::How how, const Catalog& ca
   const auto container = std::find_if(path.rbegin(), path.rend(), [&is](const auto& step) {
     return is(StepKind::kItem)(step) || is(StepKind::kInside)(step);
   });
-  if (container != path.rend()) return catalog.FindStoringLine(container->first);
+  if (container != path.rend()) {
+    const StoringLine* store = catalog.FindStoringLine(container->first);
+    if (store != nullptr || how != Keeper::kGraph) return store;
+  }
   return path.empty() ? nullptr : catalog.FindStoringLine(path.back().first);
 }
 

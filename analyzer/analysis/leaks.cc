@@ -45,7 +45,7 @@ std::map<uint32_t, KeptBlocks> LastingPaths(const Suspect& suspect, const Keeper
   return paths;
 }
 
-// If one path kept a stack's survivors at a walk, it is taken to keep those that came later too.
+// The survivors that came after a walk are taken to be kept as those before it were.
 void AddKept(const Suspect& suspect, const FirstPassObserver& first_pass, KeeperTally& tally) {
   const StackKeepers* found =
       suspect.stack != nullptr ? first_pass.FindKeepers(*suspect.stack) : nullptr;
@@ -55,16 +55,20 @@ void AddKept(const Suspect& suspect, const FirstPassObserver& first_pass, Keeper
     paths = LastingPaths(suspect, found->garbage);
   Leak all;
   for (const BlockSum& part : suspect.blocks) AddPart(all, part);
+  KeptBlocks seen;
+  for (const auto& [path, kept] : paths) seen.Add(kept);
+  const bool went_on =
+      suspect.kind == LeakKind::kGarbage ||
+      suspect.growth.loop->turns.CountIn({seen.born.last, suspect.stack->allocated.last}) >= 2;
+  const auto scaled = [](uint64_t part, uint64_t of, uint64_t to) {
+    return static_cast<uint64_t>(static_cast<double>(part) / static_cast<double>(of) *
+                                 static_cast<double>(to));
+  };
   for (auto& [path, kept] : paths) {
-    const bool went_on =
-        suspect.growth.loop->turns.CountIn({kept.born.last, suspect.stack->allocated.last}) >= 2;
-    if (paths.size() == 1 && (went_on || suspect.kind == LeakKind::kGarbage) &&
-        kept.bytes < all.bytes) {
-      kept.reachable_bytes = kept.reachable_bytes == kept.bytes
-                                 ? all.bytes
-                                 : kept.reachable_bytes / kept.blocks * all.blocks;
-      kept.blocks = all.blocks;
-      kept.bytes = all.bytes;
+    if (went_on && seen.bytes > 0 && seen.bytes < all.bytes) {
+      kept.blocks = scaled(kept.blocks, seen.blocks, all.blocks);
+      kept.reachable_bytes = scaled(kept.reachable_bytes, seen.bytes, all.bytes);
+      kept.bytes = scaled(kept.bytes, seen.bytes, all.bytes);
     }
     tally.Add(path, kept);
   }

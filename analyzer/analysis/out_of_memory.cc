@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/leaks.h"
 #include "analysis/loop_chooser.h"
 #include "replay/segment_map.h"
 
@@ -77,14 +78,8 @@ void AddAttempts(OutOfMemory& at) {
 }
 
 void AddKeepers(OutOfMemory& at) {
-  const OomSnapshot* failure =
-      at.snapshot.process->first_pass->LastOutOfMemory(at.snapshot.device, *at.snapshot.account);
-  if (failure == nullptr) return;
   KeeperTally tally;
-  for (const Block& block : failure->blocks) {
-    if (const auto found = failure->kept.find(block.serial); found != failure->kept.end())
-      tally.Add(block, found->second);
-  }
+  for (const Block& block : at.snapshot.blocks) tally.Add(block, block.labels.keeping);
   at.keepers = FindKeepers(tally, at.replay());
   std::copy_if(at.keepers.begin(), at.keepers.end(), std::back_inserter(at.suspicious_keepers),
                [&](const Keeper& keeper) {
@@ -117,15 +112,13 @@ void AddDriversFigures(OutOfMemory& at) {
     at.unexplained_bytes = footprint.remainder().value_or(Footprint::Remainder{}).bytes;
 }
 
-// Which parameter an optimizer's state serves is told only when the failed step has ended.
-std::vector<Block> WithLaterMembers(const Snapshot& snapshot) {
-  std::vector<Block> blocks = snapshot.blocks;
-  for (Block& block : blocks) {
-    const Block* later = snapshot.replay().ledger().Find(block);
-    if (later != nullptr && later->labels.category == Category::kOptimizerState)
-      block.labels = later->labels;
-  }
-  return blocks;
+// A gap that is too small is not the cause if the next steps would need ever more.
+bool IsFilledByLeak(const OutOfMemory& at) {
+  const std::vector<Leak> leaks = FindLeaks(*at.snapshot.process, UserCode()).lines;
+  return std::any_of(leaks.begin(), leaks.end(), [&at](const Leak& leak) {
+    return leak.kind == LeakKind::kGrowing && leak.device == at.snapshot.device &&
+           leak.bytes >= at.in_use_bytes / 4;
+  });
 }
 
 }  // namespace
@@ -147,8 +140,9 @@ OutOfMemory ExplainOutOfMemory(Snapshot snapshot) {
   AddBulkUpdate(at);
   AddDriversFigures(at);
   at.cause = CauseOf(at);
-  at.contents =
-      FindContents(WithLaterMembers(at.snapshot), at.request.labels, *at.snapshot.process);
+  at.is_growing = at.cause == OutOfMemory::kFragmentation && IsFilledByLeak(at);
+  if (at.is_growing) at.cause = OutOfMemory::kLiveBlocks;
+  at.contents = FindContents(blocks, at.request.labels, *at.snapshot.process);
   if (!at.has_recovered &&
       (at.cause == OutOfMemory::kLiveBlocks || at.cause == OutOfMemory::kLimit))
     at.savings = FindSavings(*at.snapshot.process, at.snapshot.device);

@@ -8,6 +8,15 @@
 namespace vramtrace {
 namespace {
 
+// An optimizer's state is published when the failed step has ended, and the walk comes later too.
+void AddLaterLabels(Block& block, const OomSnapshot& failure, const Ledger& ledger) {
+  const Block* later = ledger.Find(block);
+  if (later != nullptr && later->labels.category == Category::kOptimizerState)
+    block.labels = later->labels;
+  const auto found = failure.kept.find(block.serial);
+  block.labels.keeping = found != failure.kept.end() ? found->second : Keeping();
+}
+
 // The snapshots that the first pass took. Empty if it lacks one.
 std::vector<Snapshot> KeptAtOutOfMemory(const ProcessAnalysis& process) {
   std::vector<Snapshot> snapshots;
@@ -17,6 +26,8 @@ std::vector<Snapshot> KeptAtOutOfMemory(const ProcessAnalysis& process) {
     if (kept == nullptr) return {};
     snapshots.push_back(
         {&process, device, account, kept->request_us, kept->sample, Sorted(kept->blocks)});
+    for (Block& block : snapshots.back().blocks)
+      AddLaterLabels(block, *kept, process.replay->ledger());
   }
   return snapshots;
 }

@@ -142,7 +142,7 @@ std::string FormatAlarms(const Leaks& leaks, size_t limit, Style style) {
     text += style.Alarm(FormatLeakTitle(rest.front())) + '\n' +
             FormatLeakTable({rest.begin(), others}, *leaks.process->replay, limit);
     for (const std::string& line :
-         FormatLeakAdvice({rest.begin(), others}, *leaks.process, limit / 2))
+         FormatLeakAdvice({rest.begin(), others}, *leaks.process, limit - limit / 2))
       text += "  " + line + '\n';
     rest.erase(rest.begin(), others);
   }

@@ -105,7 +105,10 @@ std::vector<std::string> FormatFindings(const OutOfMemory& verdict) {
       verdict.cause == OutOfMemory::kFragmentation || verdict.cause == OutOfMemory::kOtherPool;
   const bool could_be_cache =
       verdict.cause == OutOfMemory::kLiveBlocks && verdict.cached_bytes >= verdict.request.bytes;
-  if (verdict.step_bytes && (is_in_cache || verdict.cause == OutOfMemory::kLiveBlocks)) {
+  if (verdict.is_growing) {
+    findings.emplace_back(
+        "the cache's gaps would have served this request, but memory grows with each step");
+  } else if (verdict.step_bytes && (is_in_cache || verdict.cause == OutOfMemory::kLiveBlocks)) {
     findings.push_back(fmt::format("going by an earlier step, this one needs about {} in use",
                                    FormatBytes(*verdict.step_bytes)));
   } else if (is_in_cache || could_be_cache) {

@@ -172,8 +172,14 @@ uint32_t Paths::FromObject(uint32_t path, const Visited& parent, Visited& child)
   }
   if (const Object frame = python_.FrameIn(object)) {
     if (child.key == frame) return path;
-    if (const Name name = NameOfLocal(frame, child.key))
-      return Add(path, StepKind::kSuspended, name, PlaceOfCode(python_.CodeOf(frame)));
+    if (const Name name = NameOfLocal(frame, child.key)) {
+      // How an event loop holds the user's coroutine is of no interest.
+      const Place place = PlaceOfCode(python_.CodeOf(frame));
+      const bool is_root =
+          steps_[path].claim == PathStep::kLibrary && python_.IsUsersFile(place.file);
+      return is_root ? Add(0, StepKind::kLocal, name, place)
+                     : Add(path, StepKind::kSuspended, name, place);
+    }
   }
   Name attribute;
   python_.ForEachAttribute(object, [&](Name name, Object value) {

@@ -18,8 +18,11 @@ struct PathStep {
   // How a path holds its block, from the weakest claim to the strongest.
   enum Claim : uint8_t { kBareTensor, kGarbage, kNative, kGraph, kTraceback, kLibrary, kUsers };
 
-  // A leak is in a container, and the variable that also has its newest block is not to blame.
-  int rank() const { return claim << 2 | (is_weight ? 2 : 0) | (has_items ? 1 : 0); }
+  // A leak is in a container or an attribute, and the variable that also has its newest block is
+  // not to blame.
+  int rank() const {
+    return claim << 3 | (is_weight ? 4 : 0) | (has_items ? 2 : 0) | (depth > 1 ? 1 : 0);
+  }
 
   Object key;
   protocol::KeeperStepHead head;

@@ -1,5 +1,6 @@
 #include "keepers/python_heap.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -51,7 +52,23 @@ bool PythonHeap::Open(const PythonRuntime& python) {
   layout_ = &kHeapLayouts[static_cast<size_t>(python.layout - kPythonLayouts.data())];
   collecting_flag_ = CollectingFlag(python);
   modules_ = get_modules();
+  FindModule([this](const ElfModule& module) {
+    if (module.Contains(reinterpret_cast<const void*>(dict_next_)) ||
+        std::strstr(module.name(), "/lib-dynload/") != nullptr)
+      own_modules_[own_module_count_++] = module;
+    return own_module_count_ == own_modules_.size();
+  });
   return collecting_flag_ != nullptr;
+}
+
+bool PythonHeap::IsTraversedByPython(Object type) const {
+  const std::span modules = std::span(own_modules_).first(own_module_count_);
+  for (; type != nullptr; type = BaseOfType(type)) {
+    const auto* traverse = reinterpret_cast<const void*>(TraverseOfType(type));
+    const auto has_it = [traverse](const ElfModule& module) { return module.Contains(traverse); };
+    if (traverse != nullptr && std::none_of(modules.begin(), modules.end(), has_it)) return false;
+  }
+  return true;
 }
 
 Object PythonHeap::FindBase(Object type, std::string_view name) const {

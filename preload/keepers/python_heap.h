@@ -4,10 +4,12 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <span>
 #include <string_view>
 
 #include "keepers/tables.h"
+#include "loader/elf_module.h"
 #include "loader/real_function.h"
 #include "stacks/python_frame.h"
 
@@ -58,6 +60,10 @@ class PythonHeap {
   static uint64_t FlagsOfType(Object type) { return Field<uint64_t>(type, 168); }
   static Traverse TraverseOfType(Object type) { return Field<Traverse>(type, 184); }
   static Object BaseOfType(Object type) { return Field<Object>(type, 256); }
+  // Whether only CPython's own code would list the references of that type's objects. An
+  // extension's may write as it does so, as PyO3's sets a flag, and the child can end before it has
+  // undone that.
+  bool IsTraversedByPython(Object type) const;
   // The type itself or its base of that name, or null.
   Object FindBase(Object type, std::string_view name) const;
 
@@ -132,6 +138,8 @@ class PythonHeap {
   const Object* InlineValuesOf(Object object) const;
   int version() const { return frames().minor_version; }
 
+  std::array<ElfModule, 96> own_modules_ = {};  // The interpreter, and its standard extensions.
+  size_t own_module_count_ = 0;
   const PythonRuntime* python_ = nullptr;
   const HeapLayout* layout_ = nullptr;
   const int* collecting_flag_ = nullptr;

@@ -91,15 +91,13 @@ Search::TypeFacts Search::FactsOf(Object object) {
     facts = {type, TypeFacts::kStorage, static_cast<uint8_t>(storage)};
   } else if (PythonHeap::Has(object, PythonHeap::kIsType)) {
     facts.kind = TypeFacts::kClass;
-  } else if (torch_.Traverses(type)) {
-    facts.kind = TypeFacts::kTorchs;
   } else if (PythonHeap::Is(object, "traceback")) {
     facts.kind = TypeFacts::kTraceback;
   } else if (PythonHeap::Is(object, "numpy.ndarray")) {
     facts.kind = TypeFacts::kArray;
   } else if (PythonHeap::Has(object, PythonHeap::kIsTracked) &&
              PythonHeap::TraverseOfType(type) != nullptr) {
-    facts.kind = TypeFacts::kPlain;
+    facts.kind = python_.IsTraversedByPython(type) ? TypeFacts::kPlain : TypeFacts::kExtension;
   }
   return known = facts;
 }
@@ -249,8 +247,12 @@ void Search::Expand(uint32_t number) {
   const Role role = objects_[number].role;
   if (role == Role::kNode) return ExpandNode(number);
   if (role == Role::kFrame) {
-    const size_t count = python_.CountLocals(python_.CodeOf(object));
-    for (size_t i = 0; i < count; ++i) Reach(python_.SlotOf(object, i), number);
+    const Object code = python_.CodeOf(object);
+    const size_t arguments = Field<uint32_t>(code, python_.frames().code_arguments);
+    const size_t count = stage_ == kArguments ? arguments : python_.CountLocals(code);
+    if (stage_ == kUsers) Enqueue(number, kArguments);
+    for (size_t i = stage_ == kUsers ? arguments : 0; i < count; ++i)
+      Reach(python_.SlotOf(object, i), number);
   } else if (role == Role::kThread) {
     const HeapLayout& layout = python_.layout();
     for (auto entry = Field<Object>(object, layout.thread_exceptions); entry != nullptr;
@@ -259,7 +261,7 @@ void Search::Expand(uint32_t number) {
   } else if (const TypeFacts facts = FactsOf(object); facts.kind == TypeFacts::kClass) {
     Reach(python_.DictOf(object), number);
   } else if (facts.kind >= TypeFacts::kTensor) {
-    ExpandTorchs(number, facts);
+    ExpandExtension(number, facts);
   } else if (facts.kind != TypeFacts::kLeaf && facts.kind != TypeFacts::kArray) {
     Traverse(number);
   }
@@ -284,7 +286,7 @@ void Search::Traverse(uint32_t number) {
     Enqueue(number, kLargeContainers);
 }
 
-void Search::ExpandTorchs(uint32_t number, TypeFacts facts) {
+void Search::ExpandExtension(uint32_t number, TypeFacts facts) {
   const Object object = objects_[number].key;
   const Object dict = python_.DictOf(object);
   Reach(dict, number);
@@ -299,7 +301,7 @@ void Search::ExpandTorchs(uint32_t number, TypeFacts facts) {
     const auto tensor = Field<Object>(object, facts.offset);
     AddGraph(torch_.NodeOf(tensor), number);
     AddGraph(torch_.NodeOf(torch_.GradientOf(tensor)), number);
-  } else if (facts.kind == TypeFacts::kTorchs && torch_.knows_graphs()) {
+  } else if (facts.kind == TypeFacts::kExtension && torch_.knows_graphs()) {
     // A grad_fn of C++'s has a static type that is named for its node.
     const std::string_view type = PythonHeap::NameOfType(facts.type);
     if (!PythonHeap::Has(object, PythonHeap::kIsHeapType) &&

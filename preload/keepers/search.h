@@ -73,7 +73,8 @@ class Search {
 
  private:
   enum Stage : uint8_t {
-    kUsers,  // The user's modules and frames.
+    kUsers,      // The user's modules and frames.
+    kArguments,  // Of the user's functions. Their callers mostly have a better name for them.
     kLibraryFrames,
     kTracebacks,
     kGraphs,
@@ -86,7 +87,16 @@ class Search {
   };
 
   struct TypeFacts {
-    enum Kind : uint8_t { kLeaf, kPlain, kClass, kTraceback, kArray, kTensor, kStorage, kTorchs };
+    enum Kind : uint8_t {
+      kLeaf,
+      kPlain,
+      kClass,
+      kTraceback,
+      kArray,
+      kTensor,
+      kStorage,
+      kExtension
+    };
 
     Object type = nullptr;
     Kind kind = kLeaf;
@@ -125,7 +135,7 @@ class Search {
   void ReachNode(Object node, uint32_t parent);
   void Expand(uint32_t number);
   void ExpandNode(uint32_t number);
-  void ExpandTorchs(uint32_t number, TypeFacts facts);
+  void ExpandExtension(uint32_t number, TypeFacts facts);
   void Traverse(uint32_t number);
   void AddWay(Way way, Object storage, uint64_t elements);
   void AddWayTo(Object object, TypeFacts facts, Way way, bool is_first);

@@ -25,9 +25,7 @@ std::string_view ClassOf(Object node) {
 bool TorchHeap::Open(const PythonHeap& python) {
   const Object* tensor = nullptr;
   const Object* storage = nullptr;
-  Object in_bindings = nullptr;
-  if (!LookUp(tensor, "_ZTVN3c1010TensorImplE") || !LookUp(storage, "_ZTVN3c1011StorageImplE") ||
-      !LookUp(in_bindings, "THPFunctionType"))
+  if (!LookUp(tensor, "_ZTVN3c1010TensorImplE") || !LookUp(storage, "_ZTVN3c1011StorageImplE"))
     return false;
   python_ = &python;
   // An object points past the first two entries.
@@ -39,15 +37,7 @@ bool TorchHeap::Open(const PythonHeap& python) {
   for (const GraphLayout& layout : kGraphLayouts) {
     if (release.starts_with(layout.release)) graphs_ = &layout;
   }
-  return VisitModuleAt(in_bindings, [this](const ElfModule& found) { bindings_ = found; });
-}
-
-bool TorchHeap::Traverses(Object type) const {
-  for (; type != nullptr; type = PythonHeap::BaseOfType(type)) {
-    if (bindings_.Contains(reinterpret_cast<const void*>(PythonHeap::TraverseOfType(type))))
-      return true;
-  }
-  return false;
+  return true;
 }
 
 // Two lists of hooks follow it. What precedes it depends on the release.

@@ -6,7 +6,6 @@
 #include <span>
 
 #include "keepers/python_heap.h"
-#include "loader/elf_module.h"
 
 namespace vramtrace::shim::keepers {
 
@@ -27,9 +26,7 @@ class TorchHeap {
   // Looks up what it needs, so it must not run in the child. False if something is missing.
   bool Open(const PythonHeap& python);
 
-  // Whether PyTorch's own code would traverse this type's objects, which the walk must not call.
-  bool Traverses(Object type) const;
-  // Where in such a Python object its TensorImpl or StorageImpl is, or 0 if it has none.
+  // Where in a Python object of that type its TensorImpl or StorageImpl is, or 0 if it has none.
   int OffsetOfTensor(Object type) const;
   int OffsetOfStorage(Object type) const;
 
@@ -91,7 +88,6 @@ class TorchHeap {
 
   const PythonHeap* python_ = nullptr;
   const GraphLayout* graphs_ = nullptr;
-  ElfModule bindings_;
   Object tensor_functions_ = nullptr;
   Object storage_functions_ = nullptr;
 };

@@ -81,6 +81,15 @@ def test_a_retry_in_except_blames_the_traceback(box, wheel):
     box.trace(*leaking("retry", "mended", wheel=wheel))
 
 
+def test_an_out_of_memory_by_growth_names_the_keeper_and_not_fragmentation(box):
+    box.trace(*leaking("joining"), status=1, env={"SIMGPU_CAPACITY": str(1024 * MIB)})
+    [failure] = box.json("summary")["out_of_memory"]
+    assert failure["cause"] == "live_blocks"
+    assert failure["keepers"][0]["path"] == "predictions.joined (local of joining)"
+    groups = box.json("live", "--at", "oom", "--by", "keeper")["groups"]
+    assert groups[0]["kept_by"] == failure["keepers"][0]["path"]
+
+
 def test_at_a_prompt_the_last_error_is_the_keeper(box):
     (box.folder / "cells").write_text(
         "import torch\n"

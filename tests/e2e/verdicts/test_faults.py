@@ -176,7 +176,7 @@ def test_a_retry_that_the_failed_attempt_crowds_out_says_so(cases):
     verdict = cases["retry"].failure()
     assert (verdict["recovered"], verdict["count"]) == (False, 2)
     assert verdict["earlier_attempt_bytes"] > 128 * MIB > verdict["attempt_bytes"]
-    assert "retry after that block" in cases["retry"].view("summary")
+    assert "retry after the `except` block" in cases["retry"].view("summary")
     assert cases["retry-mended"].failure()["recovered"]
 
 

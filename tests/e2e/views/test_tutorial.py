@@ -39,3 +39,15 @@ def test_the_tutorial_shows_what_its_commands_print(box, session):
             ), printed
             compared += 1
     assert compared > 0
+
+
+def test_the_leak_is_mended_at_the_line_that_the_first_screen_names(box):
+    script = box.folder / "leak.py"
+    shutil.copy(ROOT / "examples/leak.py", script)
+    screen = box.trace(*torch_python("NEWEST_TORCH"), "leak.py").stderr
+    [number] = re.findall(r"probably stored at leak.py:(\d+)", screen)
+    lines = script.read_text().splitlines()
+    lines[int(number) - 1] = "    outputs.append(logits.mean().item())"
+    script.write_text("\n".join(lines))
+    box.trace(*torch_python("NEWEST_TORCH"), "leak.py")
+    assert box.view("leaks") == "nothing grows over 30 steps\n"

@@ -131,6 +131,26 @@ def retry():
     attempt(40)
 
 
+class Predictions:
+    def __init__(self):
+        self.joined = mebibytes(32)
+
+    def add(self, more):
+        self.joined = join(self.joined, more)
+
+
+def join(first, second):
+    return torch.cat([first, second])
+
+
+def joining():
+    """It runs out with enough free bytes in the cache, but would soon have done so without them."""
+    predictions = Predictions()
+    while True:
+        latest = mebibytes(31)
+        predictions.add(latest)
+
+
 def healthy():
     state.model = model = network()
     state.optimizer = optimizer = torch.optim.AdamW(model.parameters())
