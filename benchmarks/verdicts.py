@@ -1,4 +1,4 @@
-"""How often `leaks` is right about generated programs whose truth is known, and what keepers cost."""
+"""How often `leaks` is right about generated programs, and what a walk for keepers costs."""
 
 import json
 import subprocess

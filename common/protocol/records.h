@@ -238,11 +238,11 @@ enum class StepKind : uint32_t {
 
 // A kKeeperStep record. It is followed by its name, its scope, and the file that has the scope.
 struct KeeperStepHead {
-  uint32_t parent;
-  StepKind kind;
-  uint32_t line;  // Where a function begins, or 0.
-  uint16_t name_size;
-  uint16_t scope_size;
+  uint32_t parent = 0;
+  StepKind kind = StepKind::kGlobal;
+  uint32_t line = 0;  // Where a function begins, or 0.
+  uint16_t name_size = 0;
+  uint16_t scope_size = 0;
 };
 
 enum class FrameKind : uint32_t { kNative = 1, kPython = 2 };

@@ -50,7 +50,8 @@ struct Walker {
     PathStep& step = paths.steps()[path];
     if (step.id != 0) return step.id;
     protocol::KeeperStepHead head = step.head;
-    if (head.parent != 0 && (head.parent = Define(head.parent)) == 0) return 0;
+    if (head.parent != 0) head.parent = Define(head.parent);
+    if (head.parent == 0 && step.head.parent != 0) return 0;
     const std::string_view text(step.text.data(), step.text_size);
     Key key = Key::OfText(text);
     key.Absorb(uint64_t{head.parent} << 32 | static_cast<uint64_t>(head.kind) << 16 |

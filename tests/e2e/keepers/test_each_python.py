@@ -1,4 +1,4 @@
-"""Each CPython's objects are read rightly and without harm, with a PyTorch that has a wheel for it."""
+"""Each CPython's objects are read rightly and without harm, with a PyTorch wheel for it."""
 
 import json
 import signal
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import prerequisite
-from walks import KEEPERS, assert_race_is_harmless
+from walks import KEEPERS, assert_race_is_harmless, walks_of
 
 pytestmark = pytest.mark.pytorch
 
@@ -29,6 +29,7 @@ PATHS = {
     "default": "with_default.__defaults__[*][*]",
     "cache": "cached -> lru_cache[*]",
     "generator": "batches -> generate() -> batch",
+    "a library's task": "batch (local of generate)",
     "storage": "storage",
     "view": "firsts[*]",
     "graph": "total -> autograd graph",
@@ -59,6 +60,7 @@ def test_every_way_of_keeping_is_named_and_the_program_notices_nothing(box, pyth
     assert "native code" in found.pop("native")
     assert found == PATHS
     assert result["noticed"] == []
+    assert [walk["is_whole"] for walk in walks_of(box)] == [True]
 
     [failure] = box.json("summary")["out_of_memory"]
     hows = {row["path"]: row["how"] for row in failure["keepers"]}

@@ -4,17 +4,20 @@ It prints each tensor's address, and whatever it noticed of the walk. It needs n
 """
 
 import collections
+import ctypes
 import functools
 import gc
 import json
 import os
 import signal
+import struct
 import sys
 import threading
 
 import torch
 
 DEVICE = sys.argv[1]
+EXTENSION_NAME = ctypes.create_string_buffer(b"other.Extension")
 addresses, noticed = {}, []
 
 
@@ -81,8 +84,19 @@ def make_hook():
     return lambda *_: outputs
 
 
-def generate():
-    batch = new("generator")
+def make_extension_object():
+    """Of a type that is not CPython's, whose function to list its references must not be called."""
+    traverse_slot, is_tracked = 71, 1 << 14
+    abort = ctypes.cast(ctypes.CDLL(None).abort, ctypes.c_void_p).value
+    slots = ctypes.create_string_buffer(struct.pack("iPiP", traverse_slot, abort, 0, 0))
+    name = ctypes.addressof(EXTENSION_NAME)
+    make = ctypes.pythonapi.PyType_FromSpec
+    make.restype = ctypes.py_object
+    return make(struct.pack("PiiIP", name, 16, 0, is_tracked, ctypes.addressof(slots)))()
+
+
+def generate(name):
+    batch = new(name)
     yield
     return batch
 
@@ -126,8 +140,10 @@ model[0].weight.grad = torch.zeros(64, 64, device=DEVICE)
 addresses |= {"weight": model[0].weight.data_ptr(), "gradient": model[0].weight.grad.data_ptr()}
 model[0].register_forward_hook(make_hook())
 cached("cache")
-batches = generate()
+batches, threading.task = generate("generator"), generate("a library's task")
 next(batches)
+next(threading.task)
+extension = make_extension_object()
 storage, firsts = new("storage").untyped_storage(), [new("view")[:8]]
 total, grad_fn = saving("graph") + 1, saving("grad_fn").grad_fn
 custom = Custom.apply(torch.zeros(1, device=DEVICE, requires_grad=True))
