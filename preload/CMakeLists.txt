@@ -37,6 +37,7 @@ add_subdirectory(hooks/gpu)
 add_subdirectory(hooks/metal)
 add_subdirectory(hooks/ranges)
 add_subdirectory(hooks/torch)
+add_subdirectory(hooks/late)
 add_subdirectory(hooks/libc)
 
 if(NOT APPLE)

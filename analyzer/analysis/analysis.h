@@ -56,7 +56,8 @@ struct ProcessAnalysis {
   Outcome outcome;
   std::vector<std::pair<Device, const Account*>> accounts;  // Of the selected devices.
   bool is_helper = false;                                   // See HelperFinder.
-  std::string failure;  // The reader's error, if it could not reach the end of the trace.
+  bool is_asking = false;  // The answer is for the process itself, which knows that it runs.
+  std::string failure;     // The reader's error, if it could not reach the end of the trace.
 };
 
 // What a run has to select from.

@@ -64,6 +64,7 @@ std::vector<BlockGroup> SumAtMoment(const std::vector<Block>& blocks, const Repl
     BlockGroup& sum = sums[index->second];
     sum.bytes += block.bytes;
     ++sum.blocks;
+    sum.has_adopted = sum.has_adopted || block.is_adopted;
     sum.first_allocated_us = std::min(sum.first_allocated_us, block.allocated_us);
     if (lines.emplace(index->second, block.site).second) ++sum.lines;
   }

@@ -57,7 +57,8 @@ struct BlockGroup {
   uint64_t bytes = 0;
   uint64_t blocks = 0;
   uint64_t first_allocated_us = UINT64_MAX;
-  uint64_t lines = 0;  // That its blocks came from.
+  bool has_adopted = false;  // Then its first block is older than that.
+  uint64_t lines = 0;        // That its blocks came from.
 };
 
 // `blocks` are sorted largest first, and so is the result.

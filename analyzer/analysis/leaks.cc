@@ -160,7 +160,8 @@ void AddUnfreed(const ProcessAnalysis& process, std::vector<Leak>& leaks) {
   if (process.replay->sites().saw_python() || process.outcome.state != Outcome::kExited) return;
   std::map<std::pair<Device, SiteId>, BlockSums> lines;
   process.replay->ledger().ForEachBlock([&](const Block& block) {
-    if (!IsInUse(block.role) || AccountOf(process, block.device) == nullptr) return;
+    if (!IsInUse(block.role) || block.is_adopted || AccountOf(process, block.device) == nullptr)
+      return;
     const GroupIds ids(block.native_stack, block.shape != 0 ? ~uint64_t{block.shape} : block.bytes);
     BlockSum& sum =
         lines[{block.device, block.site}].try_emplace(ids, BlockSum{block}).first->second;

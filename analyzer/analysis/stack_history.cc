@@ -73,6 +73,7 @@ Rises CacheHistory::Excess(const Account& account) const {
 }
 
 const StackHistory* StackHistories::Find(const Block& block) const {
+  if (block.is_adopted) return nullptr;
   const auto known = by_stacks_.find(KeyOf(block));
   return known != by_stacks_.end() ? known->second : nullptr;
 }
@@ -106,6 +107,7 @@ StackHistory& StackHistories::HistoryOf(const Block& block) {
 
 const StackHistory* StackHistories::Add(const Change& change) {
   const Block& block = change.block;
+  if (block.is_adopted) return nullptr;
   if (change.line == nullptr) {
     if (change.is_allocation() && block.role == Role::kSegment) AddSegment(change);
     return nullptr;

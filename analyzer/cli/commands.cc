@@ -10,6 +10,7 @@
 #include "export/export.h"
 #include "info/info_command.h"
 #include "info/trials.h"
+#include "launch/attach.h"
 #include "launch/installation.h"
 #include "launch/run_options.h"
 #include "report/report.h"
@@ -78,6 +79,11 @@ const std::vector<Command>& Commands() {
        "trace a program, and print the summary",
        {{"python train.py", "the options end where the command begins"},
         {"-o runs --ops python train.py", "with PyTorch's operators, into runs"}}},
+      {"attach",
+       AttachCommand,
+       "PID",
+       "start tracing a running Python 3.14 or later",
+       {{"4242", "then vramtrace top, or vramtrace summary"}}},
       {"summary",
        SummaryCommand,
        "[RUN]",

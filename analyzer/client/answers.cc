@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "client/cell.h"
 #include "client/followed_process.h"
-#include "command/load.h"
 #include "format/json.h"
 #include "format/keepers.h"
 #include "format/line_table.h"
@@ -17,6 +17,7 @@
 #include "format/stats.h"
 #include "format/text.h"
 #include "system/host_memory.h"
+#include "views/summary.h"
 
 namespace vramtrace {
 namespace {
@@ -132,17 +133,10 @@ Json Blocks(FollowedProcess& followed, const Json& question) {
 Json Summary(FollowedProcess& followed, const Json& question) {
   const Replay& replay = followed.replay();
   std::string text = "nothing has been allocated yet\n";
-  Selection selection;
-  selection.user_code = UserCode::FromEnvironment();
-  if (!question.at("device").is_null())
-    selection.device = FindDevice(replay, question.at("device"));
+  std::optional<Device> device;
+  if (!question.at("device").is_null()) device = FindDevice(replay, question.at("device"));
   if (!replay.ledger().accounts().empty()) {
-    const Path& trace = followed.process().trace;
-    Analysis analysis = Load({trace.parent_path(), {trace}}, selection);
-    // That it is still running is no news to the process itself.
-    for (ProcessAnalysis& process : analysis.processes) {
-      if (process.outcome.state == Outcome::kRunning) process.outcome.state = Outcome::kExited;
-    }
+    const Analysis analysis = followed.Analyze(followed.own_trace(), device);
     if (const std::optional<ProcessDevice> heaviest = Heaviest(analysis)) {
       text =
           FormatStats(FindStats(analysis, *heaviest, Moment{.typed = "moment"}), analysis, Style());
@@ -153,6 +147,19 @@ Json Summary(FollowedProcess& followed, const Json& question) {
                         FormatBytes(host->virtual_bytes));
   }
   return {{"text", text}};
+}
+
+Json FirstScreen(FollowedProcess& followed, const Json& /*question*/) {
+  return {{"text", FormatSummary(followed.Analyze(FindRun(followed.own_trace().folder)), Style())}};
+}
+
+Json BeginCell(FollowedProcess& followed, const Json& question) {
+  followed.BeginWatch(question.at("watch"));
+  return Json::object();
+}
+
+Json EndCell(FollowedProcess& followed, const Json& question) {
+  return DescribeCell(followed, followed.TakeWatch(question.at("watch")));
 }
 
 uint64_t ParseLimit(const Json& question) {
@@ -173,9 +180,9 @@ Json BeginLimit(FollowedProcess& followed, const Json& question) {
 Json EndLimit(FollowedProcess& followed, const Json& question) {
   const uint64_t limit = ParseLimit(question);
   const Json& only = question.at("device");
-  const NewBlocks watched = followed.TakeWatch(question.at("watch"));
+  const Watch watch = followed.TakeWatch(question.at("watch"));
   std::string text;
-  for (const auto& [device, tally] : watched.tallies()) {
+  for (const auto& [device, tally] : watch.new_blocks().tallies()) {
     const bool counts =
         only.is_null() ? device.holds_gpu_memory() : device == FindDevice(followed.replay(), only);
     const uint64_t peak = tally.totals().peak_bytes;
@@ -195,11 +202,19 @@ Json LimitsKeepers(FollowedProcess& followed, const Json& /*question*/) {
 
 Json Answer(FollowedProcess& followed, const Json& question) {
   static const std::map<std::string, Json (*)(FollowedProcess&, const Json&)> handlers = {
-      {"usage", Usage},          {"track", Track},
-      {"tensors", Tensors},      {"host", Host},
-      {"region", RegionFigures}, {"blocks", Blocks},
-      {"summary", Summary},      {"begin_limit", BeginLimit},
-      {"end_limit", EndLimit},   {"keepers", LimitsKeepers}};
+      {"usage", Usage},
+      {"track", Track},
+      {"tensors", Tensors},
+      {"host", Host},
+      {"region", RegionFigures},
+      {"blocks", Blocks},
+      {"summary", Summary},
+      {"begin_limit", BeginLimit},
+      {"end_limit", EndLimit},
+      {"keepers", LimitsKeepers},
+      {"first_screen", FirstScreen},
+      {"begin_cell", BeginCell},
+      {"end_cell", EndCell}};
   const auto handler = handlers.find(question.at("ask"));
   if (handler == handlers.end()) {
     throw Error("the Python package is newer than the vramtrace that traces this process");

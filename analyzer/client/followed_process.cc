@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "command/load.h"
 
 namespace vramtrace {
 namespace {
@@ -45,9 +46,22 @@ void FollowedProcess::CatchUp(uint64_t mark) {
   }
 }
 
+Analysis FollowedProcess::Analyze(const Run& run, std::optional<Device> device) const {
+  Analysis analysis = Load(run, {.device = device, .user_code = UserCode::FromEnvironment()});
+  for (ProcessAnalysis& process : analysis.processes)
+    process.is_asking = process.trace == process_.trace;
+  return analysis;
+}
+
 std::optional<Region> FollowedProcess::TakeRegion(uint64_t id) {
   auto entry = ended_.extract(id);
   return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+}
+
+Watch FollowedProcess::TakeWatch(uint64_t id) {
+  auto entry = watches_.extract(id);
+  if (!entry) throw Error("the measuring began in another process, or its start was lost");
+  return std::move(entry.mapped());
 }
 
 void FollowedProcess::OnEvent(const Event& event) {
@@ -65,10 +79,15 @@ void FollowedProcess::OnChange(const Change& change) {
 
 void FollowedProcess::OnWalk(const Event& /*event*/, const Block* kept) {
   if (kept == nullptr) {
-    KeeperTally latest = std::exchange(kept_.latest, {});
-    if (latest.bytes() >= kept_.best.bytes()) kept_.best = std::move(latest);
-  } else if (kept->serial > kept_.since && kept->device.holds_gpu_memory()) {
-    kept_.latest.Add(*kept, kept->labels.keeping);
+    kept_.last = std::exchange(kept_.under_way, {});
+    KeeperTally on_gpus;
+    for (const auto& [device, tally] : kept_.last) {
+      if (!device.holds_gpu_memory()) continue;
+      for (const auto& [path, blocks] : tally.by_path()) on_gpus.Add(path, blocks);
+    }
+    if (on_gpus.bytes() >= kept_.best.bytes()) kept_.best = std::move(on_gpus);
+  } else if (kept->serial > kept_.since) {
+    kept_.under_way[kept->device].Add(*kept, kept->labels.keeping);
   }
 }
 

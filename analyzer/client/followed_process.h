@@ -3,13 +3,14 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <map>
 #include <optional>
 
 #include "analysis/analysis.h"
 #include "analysis/keepers.h"
 #include "client/inventory.h"
+#include "client/watch.h"
 #include "replay/live_set.h"
-#include "replay/new_blocks.h"
 
 namespace vramtrace {
 
@@ -28,19 +29,23 @@ class FollowedProcess : private RecordSink, private LedgerObserver {
   const LiveSet& live() const { return live_; }
   Inventory& inventory() { return inventory_; }
 
+  // These replay traces from their start, for what only the whole analysis knows.
+  Run own_trace() const { return {process_.trace.parent_path(), {process_.trace}}; }
+  Analysis Analyze(const Run& run, std::optional<Device> device = {}) const;
+
   // A region of the Python package's that has ended. It is given out once.
   std::optional<Region> TakeRegion(uint64_t id);
 
-  // Sums the blocks that come into use from now on, until TakeWatch.
   void BeginWatch(uint64_t id) {
-    watches_[id];
+    watches_.try_emplace(id, replay().ledger().accounts());
     kept_ = {replay().ledger().last_serial()};
   }
-  NewBlocks TakeWatch(uint64_t id) {
-    return std::move(watches_.extract(watches_.try_emplace(id).first).mapped());
-  }
+  // Throws unless it has begun.
+  Watch TakeWatch(uint64_t id);
   // Of the GPUs' blocks since the latest watch began, by the walk that found the most.
   const KeeperTally& kept() const { return kept_.best; }
+  // Of each device's blocks since then, by the last walk.
+  const std::map<Device, KeeperTally>& last_kept() const { return kept_.last; }
 
  private:
   void OnEvent(const Event& event) override;
@@ -55,12 +60,13 @@ class FollowedProcess : private RecordSink, private LedgerObserver {
   LiveSet live_;
   Inventory inventory_;
   absl::flat_hash_map<uint64_t, Region> ended_;
-  absl::flat_hash_map<uint64_t, NewBlocks> watches_;
+  absl::flat_hash_map<uint64_t, Watch> watches_;
   uint64_t last_mark_ = 0;
   struct {
     uint64_t since = 0;
     KeeperTally best = {};
-    KeeperTally latest = {};
+    std::map<Device, KeeperTally> last = {};
+    std::map<Device, KeeperTally> under_way = {};
   } kept_;
 };
 

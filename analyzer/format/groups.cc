@@ -62,7 +62,7 @@ Row GroupRow(const Snapshot& snapshot, const BlockGroup& group, GroupBy by) {
   const Site& site = replay.sites()[group.largest.site];
   return {FormatBytes(group.bytes),
           FormatCount(group.blocks),
-          FormatDuration(snapshot.AgeAt(group.first_allocated_us)),
+          (group.has_adopted ? ">" : "") + FormatDuration(snapshot.AgeAt(group.first_allocated_us)),
           by == GroupBy::kLine || by == GroupBy::kShape ? FormatContents(group.largest, replay)
                                                         : FormatGroup(group.largest, replay, by),
           group.lines == 1 ? FormatPlace(site, replay.process()) : FormatCount(group.lines, "line"),

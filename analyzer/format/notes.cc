@@ -47,7 +47,10 @@ constexpr std::array<Trouble, 11> kTroubles = {{
      " were killed before they could exit; the figures run up to those moments", "",
      Is<Outcome::kKilled>},
     {" is still running; these are the figures so far",
-     " are still running; these are the figures so far", "", Is<Outcome::kRunning>},
+     " are still running; these are the figures so far", "",
+     [](const ProcessAnalysis& process) {
+       return process.is_asking ? 0 : Is<Outcome::kRunning>(process);
+     }},
     {" is still running or was killed, and its last events wait on its own host; vramtrace "
      "collect, "
      "run there, fetches them",
@@ -63,11 +66,12 @@ constexpr std::array<Trouble, 11> kTroubles = {{
      [](const ProcessAnalysis& process) { return process.outcome.lost_events; }},
     {": {} failed", ": {} failed", "free",
      [](const ProcessAnalysis& process) { return AnomaliesOf(process).failed_frees; }},
-    // A forked child frees what its parent allocated.
+    // A forked child frees what its parent allocated, and a late start does not find every block.
     {" freed {} that it was not seen to allocate", " freed {} that they were not seen to allocate",
      "block",
      [](const ProcessAnalysis& process) {
-       const bool inherits = process.is_helper || process.info().forked_from != 0;
+       const bool inherits = process.is_helper || process.info().forked_from != 0 ||
+                             process.replay->ledger().began_late();
        return inherits ? 0 : AnomaliesOf(process).unknown_frees;
      }},
     {": {} went without a free being seen", ": {} went without a free being seen", "block",
@@ -129,6 +133,13 @@ void AddCoverageNotes(const ProcessAnalysis& process, std::vector<std::string>& 
     notes.push_back(
         fmt::format("this is number {1} of the {2} times that '{0}' came; --at '{0}#N' picks one",
                     search->wanted().name, search->wanted().occurrence, search->times_seen()));
+  }
+  if (process.replay->ledger().is_adopting()) {
+    notes.emplace_back("the start did not finish, so blocks from before it are missing");
+  } else if (process.replay->ledger().began_late()) {
+    notes.emplace_back(
+        "tracing began late: earlier peaks are unknown, and libraries other than PyTorch may hold "
+        "more than is shown");
   }
   const std::vector<std::string>& notices = process.replay->catalog().notices();
   notes.insert(notes.end(), notices.begin(), notices.end());

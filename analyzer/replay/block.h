@@ -70,6 +70,7 @@ struct Block {
   Role role = Role::kDirect;
   FrameworkId framework = kNoFramework;
   bool is_captured = false;  // It was allocated while a graph was being captured.
+  bool is_adopted = false;   // It was there before tracing began.
   uint32_t shape = 0;
   Labels labels = {};
   uint32_t counters = 0;  // Set by Accounts, which finds the block's sums by it.

@@ -151,6 +151,8 @@ void Ledger::Uncover(Blocks& space, uint64_t overlay, const CallSite& call) {
   Blocks& space = SpaceOf(event.api, event.memory, event.device_kind, origin.name);
   const auto entry = space.find(event.address);
   const bool is_known = entry != space.end();
+  if (is_adopting()) [[unlikely]]
+    NoteGone(&space, event.address, 0);
   if (IsDriver(event.api)) {
     Undo& undo = NewUndo(event, is_known ? Undo::kBlocks : Undo::kUnknownFree);
     if (is_known) undo.blocks.push_back(entry->second);

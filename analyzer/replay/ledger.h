@@ -41,6 +41,10 @@ class Ledger {
   // Takes the events that begin or end a pass, or that tell what a block is. The ledger's observer
   // is not told: a block has its last labels when it is removed.
   void Label(const Event& event, const Origin& origin, const Catalog& catalog);
+  // Takes the blocks that were there before a late start, and the events around them.
+  void Adopt(const Event& event, const Origin& origin, const Shape* shape);
+  bool began_late() const { return began_late_; }
+  bool is_adopting() const { return gone_while_adopting_.has_value(); }
   // Takes the events of a walk.
   void LabelKept(const Event& event, const Catalog& catalog, LedgerObserver* observer);
   uint64_t walks() const { return walks_; }
@@ -109,6 +113,10 @@ class Ledger {
   void Unmap(const CallSite& call);
   void WakeTensors(uint64_t start, uint64_t bytes, const CallSite& call);
 
+  // In ledger_adoption.cc.
+  void NoteGone(const Blocks* space, uint64_t address, uint64_t bytes);
+  void AdoptMapping(Block block, const CallSite& call);
+
   // In ledger_graphs.cc.
   void Plan(uint64_t graph, const PlanStep& step);
   void ClearPlan(uint64_t graph);
@@ -140,6 +148,10 @@ class Ledger {
   uint64_t steps_held_ = 0;
   absl::flat_hash_map<uint32_t, Undo> undos_;  // By thread.
   Anomalies anomalies_;
+
+  bool began_late_ = false;
+  // The space, address and size of each free. An unmap has no space.
+  std::optional<std::set<std::tuple<const Blocks*, uint64_t, uint64_t>>> gone_while_adopting_;
 
   uint64_t walks_ = 0;
   uint64_t whole_walks_ = 0;

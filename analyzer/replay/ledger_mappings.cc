@@ -29,6 +29,7 @@ void Ledger::Map(const CallSite& call) {
 
 // The tensors go first, so that what is in use never exceeds what is reserved.
 void Ledger::Unmap(const CallSite& call) {
+  if (is_adopting()) NoteGone(nullptr, call.event.address, call.event.bytes);
   for (Block* tensor : TensorsIn(call.event.address, call.event.bytes)) {
     if (tensor->role != Role::kTensor && tensor->role != Role::kWorkspace) continue;
     if (virtual_memory_.MappedBytes(tensor->address, tensor->bytes) == 0) continue;

@@ -58,6 +58,11 @@ inline void Replay::OnEvent(const Event& event, std::optional<Origin>& origin) {
     if (event.action == Action::kBeginPass && observer_ != nullptr) observer_->OnPass(event);
   } else if (event.action >= Action::kBeginWalk && event.action <= Action::kEndWalk) {
     ledger_.LabelKept(event, catalog_, observer_);
+  } else if ((event.flags & protocol::kAdopted) != 0) {
+    if (!origin) origin = sites_.BeforeStart();
+    ledger_.Adopt(event, *origin, catalog_.FindShape(event.shape));
+  } else if (event.action == Action::kBeginAdoption || event.action == Action::kEndAdoption) {
+    ledger_.Adopt(event, {}, nullptr);
   } else if (event.action == Action::kCreateContext) {
     AddContext(event);
   } else {

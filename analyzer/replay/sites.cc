@@ -169,6 +169,19 @@ const StackEntry* Sites::UsersPythonLine(const std::vector<StackEntry>& python) 
   return found != python.end() ? &*found : nullptr;
 }
 
+Origin Sites::BeforeStart() {
+  constexpr const char* kName = "(before the start)";
+  const auto [id, is_new] =
+      ids_.try_emplace({kName, UINT64_MAX}, static_cast<SiteId>(sites_.size()));
+  if (is_new) sites_.emplace_back().symbol.function = kName;
+  const NameId torch = names_.Intern(std::string(Frameworks()[kPyTorch].name));
+  return {.site = id->second,
+          .name = torch,
+          .library = torch,
+          .framework = kPyTorch,
+          .in_framework_allocator = true};
+}
+
 void Sites::NameCell(const Cell& cell) {
   for (Site& site : sites_) {
     if (site.symbol.file != cell.file) continue;

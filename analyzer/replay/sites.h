@@ -62,6 +62,9 @@ class Sites {
     return known != origins_.end() ? known->second : Learn(event);
   }
 
+  // Of the blocks that a late start found.
+  Origin BeforeStart();
+
   // A cell can be named after it has run, and again each time it does.
   void NameCell(const Cell& cell);
 

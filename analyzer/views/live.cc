@@ -64,7 +64,8 @@ std::string FormatBlocks(const Snapshot& snapshot, Layer layer, size_t limit) {
     const Shape* shape = replay.catalog().FindShape(block.shape);
     const Site& site = replay.sites()[block.site];
     rows.push_back(
-        {FormatBytes(block.bytes), FormatDuration(snapshot.AgeAt(block.allocated_us)),
+        {FormatBytes(block.bytes),
+         (block.is_adopted ? ">" : "") + FormatDuration(snapshot.AgeAt(block.allocated_us)),
          shape != nullptr ? FormatBytes(shape->item_bytes) : "", FormatContents(block, replay),
          replay.ledger().has_passes() ? std::string(CategoryName(block.labels.category)) : "",
          block.labels.member != 0 ? FormatModule(block, replay.catalog()) : "", FormatLayout(shape),
@@ -99,11 +100,12 @@ Json BlockJson(const Snapshot& snapshot, const Block& block) {
   Json row = json::Whose(*snapshot.process, snapshot.device);
   row.update({{"address", fmt::format("{:#x}", block.address)}, {"bytes", block.bytes}});
   row.update(json::Tensor(shape));
-  row.update({{"element_bytes", shape != nullptr ? Json(shape->item_bytes) : Json()},
-              {"strides", shape != nullptr ? Json(StridesOf(*shape)) : Json()},
-              {"contiguous", shape != nullptr ? Json(IsContiguous(*shape)) : Json()},
-              {"age_us", snapshot.AgeAt(block.allocated_us)},
-              {"from", OrNull(std::string(SourceName(block, replay.sites())))}});
+  row.update(
+      {{"element_bytes", shape != nullptr ? Json(shape->item_bytes) : Json()},
+       {"strides", shape != nullptr ? Json(StridesOf(*shape)) : Json()},
+       {"contiguous", shape != nullptr ? Json(IsContiguous(*shape)) : Json()},
+       {"age_us", block.is_adopted ? json::Json() : json::Json(snapshot.AgeAt(block.allocated_us))},
+       {"from", OrNull(std::string(SourceName(block, replay.sites())))}});
   row.update(json::Place(replay.sites()[block.site]));
   const Member* member = replay.catalog().FindMember(block.labels.member);
   const bool is_named =

@@ -77,6 +77,11 @@ enum class Action : uint8_t {
   kIsKept = 29,
   kEndWalk =
       30,  // `context` has the bits below, `bytes` the pause in µs, and `address` the objects.
+
+  // Tracing has begun in a running process. Between these two come the blocks that it had, each
+  // flagged kAdopted. The list may be stale, so what other events say of an address counts instead.
+  kBeginAdoption = 31,
+  kEndAdoption = 32,
 };
 
 inline constexpr uint32_t kWalkedAll = 1;     // So only native code holds the other blocks.
@@ -135,6 +140,8 @@ inline constexpr uint8_t kUncached = 4;     // PyTorch is set to run without its
 inline constexpr uint8_t kCollected = 8;    // Python's cycle collector was running.
 inline constexpr uint8_t kCaptured = 16;    // The thread's stream was being captured into a graph.
 inline constexpr uint8_t kEvaluating = 32;  // The model is not in training mode.
+// It was there before tracing began. Physical memory has no handle then: `address` is its mapping.
+inline constexpr uint8_t kAdopted = 64;
 
 inline constexpr int16_t kUnknownDevice = -1;
 

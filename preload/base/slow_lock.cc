@@ -2,6 +2,9 @@
 
 #include <pthread.h>
 
+#include <atomic>
+#include <ctime>
+
 #include "base/signal_hold.h"
 
 namespace vramtrace::shim {
@@ -10,6 +13,18 @@ namespace {
 pthread_mutex_t g_mutex = PTHREAD_MUTEX_INITIALIZER;
 int g_cancel_state = 0;
 constinit thread_local int t_depth = 0;
+constinit std::atomic<int> g_late_forks = 0;
+constinit thread_local bool t_forks_late = false;
+
+[[gnu::noinline]] void AwaitLateForks() {
+  constexpr int kMostPauses = 2000;
+  const timespec pause{.tv_sec = 0, .tv_nsec = 1'000'000};
+  for (int pauses = 0; g_late_forks != 0 && !t_forks_late && pauses < kMostPauses; ++pauses) {
+    pthread_mutex_unlock(&g_mutex);
+    nanosleep(&pause, nullptr);
+    pthread_mutex_lock(&g_mutex);
+  }
+}
 
 }  // namespace
 
@@ -19,6 +34,7 @@ void SlowLock::Acquire() {
   int cancel_state = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   pthread_mutex_lock(&g_mutex);
+  if (g_late_forks != 0) AwaitLateForks();
   g_cancel_state = cancel_state;
 }
 
@@ -29,6 +45,24 @@ void SlowLock::Release() {
     ReleaseAll();
   }
   SignalHold::End();
+}
+
+void SlowLock::BeginLateFork() {
+  t_forks_late = true;
+  const SlowLock lock;
+  ++g_late_forks;
+}
+
+void SlowLock::EndLateFork() {
+  --g_late_forks;
+  t_forks_late = false;
+}
+
+// A thread that was only checking for a fork may have had the mutex.
+void SlowLock::EndLateForkInChild() {
+  if (t_depth == 0) g_mutex = PTHREAD_MUTEX_INITIALIZER;
+  g_late_forks = 0;
+  t_forks_late = false;
 }
 
 void SlowLock::ReleaseAll() {

@@ -20,6 +20,13 @@ class SlowLock {
   static void Acquire();
   static void Release();
 
+  // For fork, where the handlers of other libraries run after ours. A thread may call a hook while
+  // it holds the lock that such a handler waits for. So this lock is left free, and other threads
+  // keep off it until the fork is over, or has taken too long.
+  static void BeginLateFork();
+  static void EndLateFork();
+  static void EndLateForkInChild();
+
   // Unlocks it for a thread that leaves the shim by longjmp, which runs no destructors.
   static void ReleaseAll();
 };

@@ -11,15 +11,16 @@
 namespace vramtrace::shim::keepers {
 namespace {
 
-// In the order of kPythonLayouts.
+// In the order of kPythonLayouts. A build without the GIL has none: nothing would hold it still.
 // clang-format off
-constexpr std::array<HeapLayout, kPythonLayouts.size()> kHeapLayouts = {{
+constexpr std::array<HeapLayout, 7> kHeapLayouts = {{
     {144, 8, 24, 72, 32, 48, 16, 16, 48, 24, 864},
     {144, 8, 24, 72, 32, 48, 16, 48, 72, 24, 872},
     {120, 0,  8, 96, 68,  8, 80, 48, 72, 24, 872},
     {104, 0,  8, 96, 64, 24, 72, 48, 72, 24, 880},
     {120, 0,  8, 96, 64, 24, 72, 48, 72, 24, 880},
     {120, 0,  8, 96, 64, 24, 72, 48, 72, 32, 880},
+    {144, 0,  8, 96, 64, 24, 72, 48, 72, 32, 888},
 }};
 // clang-format on
 
@@ -43,8 +44,8 @@ struct Member {
 
 bool PythonHeap::Open(const PythonRuntime& python) {
   Object (*get_modules)() = nullptr;
-  if (python.layout == nullptr || !LookUp(get_modules, "PyImport_GetModuleDict") ||
-      !LookUp(dict_next_, "PyDict_Next") ||
+  if (python.layout == nullptr || python.layout->is_free_threaded ||
+      !LookUp(get_modules, "PyImport_GetModuleDict") || !LookUp(dict_next_, "PyDict_Next") ||
       !LookUp(first_thread_, "PyInterpreterState_ThreadHead") ||
       !LookUp(next_thread_, "PyThreadState_Next"))
     return false;
@@ -215,10 +216,11 @@ Object PythonHeap::SlotOf(Object frame, size_t index) const {
 
 // Their number and order change between releases. A head is known by its neighbour's link back.
 size_t PythonHeap::FindLists(std::span<const uintptr_t*> heads) const {
-  constexpr size_t kWordsBeforeFlag = 22;
+  const size_t words_before_flag = version() < 15 ? 22 : 14;
   size_t count = 0;
   const auto* end = reinterpret_cast<const uintptr_t*>(collecting_flag_);
-  for (const uintptr_t* head = end - kWordsBeforeFlag; head < end && count < heads.size(); ++head) {
+  for (const uintptr_t* head = end - words_before_flag; head < end && count < heads.size();
+       ++head) {
     const uintptr_t next = *head & ~uintptr_t{3};
     if (next % sizeof(Object) == 0 && IsReadable(next + 8) &&
         (reinterpret_cast<const uintptr_t*>(next)[1] & ~uintptr_t{3}) ==

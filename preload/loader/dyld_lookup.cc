@@ -22,6 +22,8 @@ constinit std::atomic<uint64_t> g_unload_count = 0;
 // Nothing to catch up with: dyld reports an unload before it frees the addresses.
 void CountUnloads() {}
 
+bool IsLate() { return false; }
+
 void* NextInLibc(const char* name) { return LookUp(RTLD_NEXT, name); }
 
 void* AnyDefinition(const char* name) { return LookUp(RTLD_DEFAULT, name); }

@@ -157,10 +157,11 @@ const char* ElfModule::Path(uintptr_t address, protocol::PathBuffer& buffer) con
   return protocol::FindMappedPath(address, buffer) ? buffer.data() : name_;
 }
 
-bool ElfModule::InSegment(uint32_t type, const void* address) const {
+bool ElfModule::InSegment(uint32_t type, const void* address, uint32_t flags) const {
   const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - bias_;
   return std::any_of(segments_.begin(), segments_.end(), [&](const ElfW(Phdr) & segment) {
-    return segment.p_type == type && offset - segment.p_vaddr < segment.p_memsz;
+    return segment.p_type == type && (segment.p_flags & flags) == flags &&
+           offset - segment.p_vaddr < segment.p_memsz;
   });
 }
 
@@ -169,7 +170,7 @@ bool ElfModule::Repoint(void** slot, void* target) const {
   auto* page = reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(slot) & ~(page_bytes - 1));
   if (mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0) return false;
   __atomic_store_n(slot, target, __ATOMIC_RELEASE);
-  if (InSegment(PT_GNU_RELRO, page + page_bytes - 1)) mprotect(page, page_bytes, PROT_READ);
+  if (HasInRelro(page + page_bytes - 1)) mprotect(page, page_bytes, PROT_READ);
   return true;
 }
 
@@ -198,16 +199,6 @@ std::span<const std::byte> ElfModule::build_id() const {
     }
   }
   return {};
-}
-
-std::span<std::byte> ElfModule::writable_data() const {
-  std::span<std::byte> last;
-  for (const ElfW(Phdr) & segment : segments_) {
-    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0) {
-      last = {reinterpret_cast<std::byte*>(bias_ + segment.p_vaddr), segment.p_memsz};
-    }
-  }
-  return last;
 }
 
 bool ElfModule::AnyConstants(bool (*holds)(std::string_view segment)) const {

@@ -83,9 +83,18 @@ class ElfModule {
   const char* Path(uintptr_t address, protocol::PathBuffer& buffer) const;
 
   bool Contains(const void* address) const { return InSegment(PT_LOAD, address); }
+  // Whether it lies in a writable segment, whose start the loader may have made read-only.
+  bool HasInData(const void* address) const { return InSegment(PT_LOAD, address, PF_W); }
+  bool HasInRelro(const void* address) const { return InSegment(PT_GNU_RELRO, address); }
   DynamicTables tables() const;
   std::span<const std::byte> build_id() const;
-  std::span<std::byte> writable_data() const;
+  template <typename Visit>
+  void ForEachWritableSegment(Visit visit) const {
+    for (const ElfW(Phdr) & segment : segments_) {
+      if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0)
+        visit(std::span(reinterpret_cast<std::byte*>(bias_ + segment.p_vaddr), segment.p_memsz));
+    }
+  }
   // Whether `holds` is true of any read-only segment.
   bool AnyConstants(bool (*holds)(std::string_view segment)) const;
 
@@ -94,7 +103,7 @@ class ElfModule {
   bool Repoint(void** slot, void* target) const;
 
  private:
-  bool InSegment(uint32_t type, const void* address) const;
+  bool InSegment(uint32_t type, const void* address, uint32_t flags = 0) const;
 
   uintptr_t bias_ = 0;
   const char* name_ = "";

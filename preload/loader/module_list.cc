@@ -64,7 +64,9 @@ pthread_mutex_t* FindListLock(std::span<std::byte> data) {
 // before its dl_iterate_phdr works.
 [[gnu::constructor]] void LookForListLock() {
   VisitModuleAt(reinterpret_cast<const void*>(_r_debug.r_brk), [](const ElfModule& loader) {
-    g_list_lock = FindListLock(loader.writable_data());
+    loader.ForEachWritableSegment([](std::span<std::byte> data) {
+      if (g_list_lock == nullptr) g_list_lock = FindListLock(data);
+    });
   });
 }
 

@@ -22,10 +22,11 @@ namespace {
 constinit InternTable g_lookups(12);
 constinit std::atomic<uint64_t> g_unloads_counted = 0;
 
-// The definition that the loader finds after the shim in the global scope, if its module has the
+// The definition that the loader finds in the global scope beyond the shim, if its module has the
 // right `version`; otherwise null.
 void* GlobalDefinition(const char* name, const char* version) {
-  void* global = g_real_dlsym.get()(RTLD_NEXT, name);
+  void* global = IsLate() ? g_real_dlsym.get()(RTLD_DEFAULT, name) : nullptr;
+  if (global == nullptr || InShim(global)) global = g_real_dlsym.get()(RTLD_NEXT, name);
   if (global == nullptr) {
     dlerror();
     return nullptr;
@@ -43,17 +44,16 @@ void* FindBinding(const char* name, const void* caller) {
   VisitModuleAt(caller, [&](const ElfModule& module) { importer = module.tables(); });
   const char* version = importer.ImportedVersion(name);
 
-  bool past_shim = false;
+  bool past_shim = IsLate();
   int candidates = 0;
   void* first = nullptr;
   void* in_callers_scope = nullptr;
   FindModule([&](const ElfModule& module) {
     // A definition ahead of the shim belongs to another interposer, which the call has already
     // passed through.
-    if (!past_shim) {
-      past_shim = module.Contains(&g_lookups);
-      return false;
-    }
+    const bool is_shim = module.Contains(&g_lookups);
+    past_shim = past_shim || is_shim;
+    if (is_shim || !past_shim) return false;
     const DynamicTables tables = module.tables();
     void* definition = tables.Definition(name, version);
     if (definition == nullptr) return false;
@@ -99,17 +99,26 @@ void* FindBeside(const char* name, const void* function) {
   return answer;
 }
 
-void* NextInLibc(const char* name) {
-  // libc and the preloads are never unloaded, so this part of the list can be walked unlocked.
-  const link_map* module = _r_debug.r_map;
-  while (module != nullptr && module->l_ld != _DYNAMIC) module = module->l_next;
-  // The modules after the shim are searched first, and then all of them: a shim that was not
-  // preloaded comes after libc.
-  for (const link_map* start : {module, static_cast<const link_map*>(_r_debug.r_map)}) {
-    for (const link_map* next = start; next != nullptr; next = next->l_next) {
-      if (next == module) continue;
-      if (void* found = DynamicTables(next->l_addr, next->l_ld).Definition(name)) return found;
+// libc and the preloads are never unloaded, so that part of the list can be walked unlocked.
+bool IsLate() {
+  static constinit std::atomic<int> answer = -1;
+  for (const link_map* module = _r_debug.r_map; answer < 0; module = module->l_next) {
+    if (module == nullptr || module->l_ld == _DYNAMIC) {
+      answer = 0;
+    } else if (DynamicTables(module->l_addr, module->l_ld).Definition("gnu_get_libc_version")) {
+      answer = 1;
     }
+  }
+  return answer == 1;
+}
+
+void* NextInLibc(const char* name) {
+  bool past_shim = IsLate();
+  for (const link_map* module = _r_debug.r_map; module != nullptr; module = module->l_next) {
+    const bool is_shim = module->l_ld == _DYNAMIC;
+    past_shim = past_shim || is_shim;
+    if (is_shim || !past_shim) continue;
+    if (void* found = DynamicTables(module->l_addr, module->l_ld).Definition(name)) return found;
   }
   return nullptr;
 }

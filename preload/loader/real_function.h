@@ -8,6 +8,10 @@
 
 namespace vramtrace::shim {
 
+// Whether the program opened the shim itself, so that the shim comes after libc and after the
+// libraries that it hooks. Like NextInLibc, it takes no lock and calls nothing.
+bool IsLate();
+
 // The next definition of a libc function: libc's own, or that of a later preload which wraps it.
 // This takes no lock and calls nothing, so it works at any moment of a process's life.
 void* NextInLibc(const char* name);

@@ -14,6 +14,7 @@
 #include "host/settings.h"
 #include "host/text.h"
 #include "loader/elf_module.h"
+#include "recorder/config.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim {
@@ -33,7 +34,7 @@ constexpr Text kOwnPrefix = protocol::kVariablePrefix;
 constexpr Text kUndoPrefix = "VRAMTRACE_UNDO_";
 constexpr Text kSkipVariable = "VRAMTRACE_SKIP";
 
-// What this process passes on to its children. It is set before main, and never changes.
+// What this process passes on to its children. It is set before any hook can read it.
 struct ForChildren {
   PathBuffer shim;  // The shim's absolute path. Empty if children are not to get it.
   Text file_name;
@@ -91,15 +92,15 @@ Text ShimIn(Strings environment) {
   return shim;
 }
 
-void RememberShim() {
+void RememberShim(bool is_for_children) {
   const char* name = "";
   VisitModuleAt(&g_for_children, [&name](const ElfModule& module) { name = module.name(); });
   g_for_children.file_name = BaseName(name);
-  // A shim that the program has opened, or linked, was not meant for its children.
-  const bool preloaded = !ShimIn(environ).empty();
+  // A shim that the program has merely opened, or linked, was not meant for its children.
+  is_for_children = is_for_children || !ShimIn(environ).empty();
   PathBuffer& shim = g_for_children.shim;
-  const bool found = preloaded && (*name == '/' ? FormatPath(shim, "%s", name)
-                                                : realpath(name, shim.data()) != nullptr);
+  const bool found = is_for_children && (*name == '/' ? FormatPath(shim, "%s", name)
+                                                      : realpath(name, shim.data()) != nullptr);
   if (!found || std::strchr(shim.data(), ':') != nullptr) {
     shim[0] = '\0';
     return;
@@ -111,12 +112,24 @@ void RememberShim() {
   g_for_children.library_folder = Slice(path, 0, path.rfind('/'));
 }
 
+bool IsLateVariable(Text name) {
+  const auto& entries = config().late_variables;
+  return std::any_of(entries.begin(), entries.end(), [name](const char* entry) {
+    return entry != nullptr && NameOf(entry) == name;
+  });
+}
+
 // Copies our variables, since a program may overwrite its environment's strings to change its
 // title.
 void RememberSettings() {
   const auto for_each_setting = [](auto visit) {
-    for (Strings entry = environ; *entry != nullptr; ++entry) {
-      if (StartsWith(*entry, kOwnPrefix) && !StartsWith(*entry, kUndoPrefix)) visit(*entry);
+    for (const char* entry : config().late_variables) {
+      if (entry != nullptr) visit(entry);
+    }
+    for (Strings entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+      if (StartsWith(*entry, kOwnPrefix) && !StartsWith(*entry, kUndoPrefix) &&
+          !IsLateVariable(NameOf(*entry)))
+        visit(*entry);
     }
   };
   size_t bytes = 0;
@@ -159,7 +172,7 @@ void UndoParentsChanges() {
   Initialize();
   if (environ == nullptr) return;
   const KeepErrno keep_errno;
-  RememberShim();
+  RememberShim(false);
   RememberSettings();
   UndoParentsChanges();
 }
@@ -209,7 +222,7 @@ class ChangeWriter {
     }
     if (FindEntry(given_, protocol::kRunVariable) != nullptr) return;
     ForEachWord(g_for_children.settings, kNull, [this](Text entry) {
-      if (FindEntry(given_, NameOf(entry)) != nullptr) return;
+      if (FindEntry(given_, NameOf(entry)) != nullptr && !IsLateVariable(NameOf(entry))) return;
       PrepareUndo(NameOf(entry));
       Append({entry, kNull});
     });
@@ -248,6 +261,11 @@ class ChangeWriter {
 };
 
 }  // namespace
+
+void TraceChildren() {
+  RememberShim(true);
+  RememberSettings();
+}
 
 ChildEnvironment::ChildEnvironment(const Program& program, Strings given) : given_(given) {
   if (g_for_children.shim[0] == '\0') return;

@@ -14,6 +14,9 @@ namespace vramtrace::shim {
 
 using Strings = char* const*;
 
+// Makes a late shim pass itself on, as a preloaded one does. Call it before its hooks are in.
+void TraceChildren();
+
 // A program that is about to be started.
 struct Program {
   const char* name;

@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "host/mapped_path.h"
+#include "recorder/config.h"
 #include "recorder/process_files.h"
 #include "recorder/spawn.h"
 
@@ -60,7 +61,8 @@ void KeepCollectorSettings() {
   size_t count = 0;
   char* next = g_variables.data();
   for (const char* name : kPassedOn) {
-    const char* value = protocol::Setting(name);
+    const char* value =
+        SameText(name, protocol::kRingDirVariable) ? config().ring_dir : protocol::Setting(name);
     const auto room = static_cast<size_t>(g_variables.data() + g_variables.size() - next);
     if (value == nullptr || std::strlen(name) + std::strlen(value) + 2 > room) continue;
     if (SameText(name, "PATH")) g_search_path = next + std::strlen("PATH=");

@@ -34,8 +34,14 @@ class Variable {
 constinit LibcFunction<int(char*)> g_putenv("putenv");
 
 bool Variable::Set(const char* name, const char* directory, const char* value) {
-  return FormatPath(text_, "%s=%s%s%s", name, directory, *directory == '\0' ? "" : "/", value) &&
-         g_putenv.get()(text_.data()) == 0;
+  if (!FormatPath(text_, "%s=%s%s%s", name, directory, *directory == '\0' ? "" : "/", value))
+    return false;
+  if (!IsLate()) return g_putenv.get()(text_.data()) == 0;
+  for (const char*& entry : g_config.late_variables) {
+    if (entry == nullptr) entry = text_.data();
+    if (entry == text_.data()) return true;
+  }
+  return false;
 }
 
 // Children may start in other directories, so they get the path in absolute form.
@@ -83,11 +89,11 @@ bool IsLaunchedHere() {
   return host != nullptr && std::strcmp(host, protocol::ThisHost().data()) == 0;
 }
 
-void ChooseRun() {
+void ChooseRun(const char* chosen_out) {
   static Variable out_storage;
   static Variable run_storage;
   const char* inherited = Setting(protocol::kRunVariable);
-  const char* out = Setting(protocol::kOutVariable);
+  const char* out = chosen_out != nullptr ? chosen_out : Setting(protocol::kOutVariable);
   if (inherited != nullptr && *inherited == '/' &&
       (out == nullptr || IsDirectlyUnder(inherited, out))) {
     FormatPath(g_config.run, "%s", inherited);
@@ -103,8 +109,10 @@ void ChooseRun() {
     g_config.run[0] = '\0';
     return;
   }
+  if (out == chosen_out) out_storage.Set(protocol::kOutVariable, "", out);
   run_storage.Set(protocol::kRunVariable, "", g_config.run.data());
   g_config.began_run = true;
+  g_config.launched = false;
   g_config.job_identity = protocol::JobIdentityFromLauncher(now);
   PassOn(g_config.job_identity);
   // This is a new run, so a launcher further out, which has another, will not wait for its logs.
@@ -124,12 +132,12 @@ uint64_t SizeSetting(const char* variable, uint64_t fallback) {
 
 }  // namespace
 
-void LoadConfig() {
+void LoadConfig(const char* out) {
   static Variable ring_dir_storage;
   if (IsLaunchedHere() && protocol::CountSetting(protocol::kLauncherVariable) == getppid()) {
     g_config.launcher = getppid();
   }
-  ChooseRun();
+  ChooseRun(out);
   static PathBuffer ring_dir;
   const char* chosen = MakeAbsolute(ring_dir_storage, protocol::kRingDirVariable,
                                     Setting(protocol::kRingDirVariable));

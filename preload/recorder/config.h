@@ -2,6 +2,7 @@
 // directory.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "host/job.h"
@@ -30,11 +31,15 @@ struct Config {
   // The name of a variable that was ignored because it is not a size, or null. The warning waits
   // until the process starts to record.
   const char* bad_size_variable;
+
+  // The NAME=VALUE entries that a late shim would have set. It leaves the environment alone, since
+  // other threads may be reading it.
+  std::array<const char*, 6> late_variables;
 };
 
 // Reads the settings. Unless a run was inherited, it names a new one and passes that on through the
-// environment. It creates no file.
-void LoadConfig();
+// environment. It creates no file. `out` takes the place of VRAMTRACE_OUT.
+void LoadConfig(const char* out = nullptr);
 
 extern constinit Config g_config;
 inline const Config& config() { return g_config; }

@@ -12,6 +12,7 @@
 
 #include "base/side_stack.h"
 #include "base/slow_lock.h"
+#include "loader/real_function.h"
 #include "protocol/process_page.h"
 #include "recorder/collector_process.h"
 #include "recorder/config.h"
@@ -71,11 +72,11 @@ void ResetInChild() {
   ForgetStem();
   ForgetRings();
   Definitions::ForgetAll();
-  SlowLock::Release();
 }
 
 // Creates the process page and starts a collector. Returns whether the process can record.
 [[gnu::noinline]] bool Start() {
+  if (g_holds_start) return false;
   Initialize();
   const SlowLock lock;
   if (g_page != nullptr) return MappedPage() != nullptr;
@@ -161,7 +162,18 @@ void NoteLossWithoutPage() {
 
 void WatchForks() {
   static constinit std::atomic<bool> watching = false;
-  if (!watching.exchange(true)) pthread_atfork(SlowLock::Acquire, SlowLock::Release, ResetInChild);
+  if (watching.exchange(true)) return;
+  if (IsLate()) {
+    pthread_atfork(SlowLock::BeginLateFork, SlowLock::EndLateFork, [] {
+      SlowLock::EndLateForkInChild();
+      ResetInChild();
+    });
+  } else {
+    pthread_atfork(SlowLock::Acquire, SlowLock::Release, [] {
+      ResetInChild();
+      SlowLock::Release();
+    });
+  }
 }
 
 [[gnu::constructor]] void Initialize() {

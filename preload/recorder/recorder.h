@@ -17,9 +17,13 @@ namespace vramtrace::shim {
 // run first, so a hook that needs the settings calls it too.
 void Initialize();
 
-// Registers the shim's fork handlers, once, without using the heap. They must be registered before
-// any other library's, so that fork takes the SlowLock last.
+// Registers the shim's fork handlers, once, without using the heap. Unless the shim is late, they
+// must be registered before any other library's, so that fork takes the SlowLock last.
 void WatchForks();
+
+// While this is set, recording does not begin. Hooks that go in one by one would otherwise see a
+// block's allocation and miss its free.
+inline constinit std::atomic<bool> g_holds_start = false;
 
 // The scope in which a hook records; it converts to false if the hook must not. It restores errno
 // at its end, and defers signal handlers. A handler that cannot be deferred, such as that of a

@@ -36,11 +36,11 @@ void DeallocCode(void* code) {
   g_real_dealloc(code);
 }
 
-void WatchDeallocation(void* code_type) {
+void WatchDeallocation(void* code_type, const PythonLayout& layout) {
   if (g_watched_type == code_type) return;
   g_watched_type = code_type;
-  auto* slot =
-      reinterpret_cast<std::atomic<Dealloc>*>(static_cast<char*>(code_type) + kTypeDealloc);
+  auto* slot = reinterpret_cast<std::atomic<Dealloc>*>(static_cast<char*>(code_type) +
+                                                       layout.past_header(kTypeDealloc));
   g_real_dealloc = slot->load();
   slot->store(DeallocCode);
 }
@@ -66,7 +66,7 @@ bool IsIpythonCleanup(Bytes file, Bytes function) {
 }  // namespace
 
 Bytes ReadString(const PythonLayout& layout, const void* string, std::span<std::byte> text) {
-  const auto state = Field<uint8_t>(string, kStringState);
+  const uint8_t state = StateOfString(layout, string);
   const int width = state >> 2 & 7;
   const bool compact = (state & 0x20) != 0;
   const bool ascii = (state & 0x40) != 0;
@@ -75,7 +75,8 @@ Bytes ReadString(const PythonLayout& layout, const void* string, std::span<std::
   const void* data =
       compact ? static_cast<const char*>(string) + (ascii ? layout.ascii_data : layout.other_data)
               : Field<const void*>(string, layout.other_data);
-  const auto length = data == nullptr ? 0 : Field<int64_t>(string, kStringLength);
+  const auto length =
+      data == nullptr ? 0 : Field<int64_t>(string, layout.past_header(kStringLength));
   size_t size = 0;
   for (int i = 0; i < length && size + 4 < text.size(); ++i) {
     uint32_t point = Field<uint8_t>(data, i * width);
@@ -96,7 +97,7 @@ uint32_t InternCode(const PythonRuntime& python, const void* code) {
   static TextBuffer name_text;
   if (const uint32_t id = g_codes.Find(KeyOf(code))) return id;
   const SlowLock lock;
-  WatchDeallocation(python.code_type);
+  WatchDeallocation(python.code_type, *python.layout);
   const PythonLayout& layout = *python.layout;
   const Bytes file = ReadString(layout, Field<const void*>(code, layout.code_file), file_text);
   const Bytes name = ReadString(layout, Field<const void*>(code, layout.code_name), name_text);

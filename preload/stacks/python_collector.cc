@@ -27,7 +27,7 @@ int FindByGenerations(const char* interpreter) {
 int FindByDebugOffsets(const void* runtime, int minor_version) {
   if (runtime == nullptr || std::memcmp(runtime, "xdebugpy", 8) != 0) return kAbsent;
   const auto collector = Field<uint64_t>(runtime, minor_version == 13 ? 80 : 88);
-  const int flag_entry = minor_version == 13 ? 576 : 656;
+  const int flag_entry = minor_version == 13 ? 576 : minor_version == 14 ? 656 : 760;
   const auto collector_bytes = Field<uint64_t>(runtime, flag_entry - 8);
   const auto flag = Field<uint64_t>(runtime, flag_entry);
   const bool is_plausible = collector < 1 << 14 && flag < collector_bytes && collector_bytes < 1024;
@@ -38,7 +38,9 @@ int FindByDebugOffsets(const void* runtime, int minor_version) {
 
 const int* CollectingFlag(const PythonRuntime& python) {
   const auto* interpreter = static_cast<const char*>(python.main_interpreter());
-  if (interpreter == nullptr || python.layout == nullptr) return nullptr;
+  // Without the GIL, other threads go on freeing while the flag is set.
+  if (interpreter == nullptr || python.layout == nullptr || python.layout->is_free_threaded)
+    return nullptr;
   int offset = g_flag_offset.load(std::memory_order_relaxed);
   if (offset == 0) [[unlikely]] {
     const int minor_version = python.layout->minor_version;

@@ -12,9 +12,9 @@ namespace vramtrace::shim {
 // The text of a str, or nothing if it is not plain ASCII.
 inline std::string_view AsciiOf(const PythonLayout& layout, const void* string) {
   constexpr uint8_t kCompactAscii = 0x60;
-  if ((Field<uint8_t>(string, kStringState) & kCompactAscii) != kCompactAscii) return {};
+  if ((StateOfString(layout, string) & kCompactAscii) != kCompactAscii) return {};
   return {static_cast<const char*>(string) + layout.ascii_data,
-          Field<size_t>(string, kStringLength)};
+          Field<size_t>(string, layout.past_header(kStringLength))};
 }
 
 class PythonFrame {
@@ -57,7 +57,7 @@ class PythonFrame {
   }
 
   bool is_of_code() const {
-    return code() != nullptr && Field<void*>(code(), kObjectType) == python_->code_type;
+    return code() != nullptr && TypeOfObject(layout(), code()) == python_->code_type;
   }
   const PythonLayout& layout() const { return *python_->layout; }
   const void* Untagged(int offset) const {

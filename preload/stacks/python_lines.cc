@@ -25,7 +25,8 @@ class LineTable {
   LineTable(const PythonLayout& layout, const void* code)
       : version_(layout.minor_version), first_line_(Field<int>(code, layout.code_first_line)) {
     const auto* table = Field<const uint8_t*>(code, layout.code_line_table);
-    bytes_ = {table + kBytesData, Field<size_t>(table, kStringLength)};
+    bytes_ = {table + layout.past_header(kBytesData),
+              Field<size_t>(table, layout.past_header(kStringLength))};
   }
 
   size_t size() const { return bytes_.size(); }

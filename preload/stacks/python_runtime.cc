@@ -21,11 +21,12 @@ bool Find(Pointer& pointer, const char* name) {
   return pointer != nullptr;
 }
 
-const PythonLayout* LayoutFor(const char* version) {
+const PythonLayout* LayoutFor(const char* version, bool is_free_threaded) {
   if (std::strncmp(version, "3.", 2) != 0) return nullptr;
   const int64_t minor = std::strtoll(version + 2, nullptr, 10);
   for (const PythonLayout& layout : kPythonLayouts) {
-    if (layout.minor_version == minor) return &layout;
+    if (layout.minor_version == minor && layout.is_free_threaded == is_free_threaded)
+      return &layout;
   }
   return nullptr;
 }
@@ -33,7 +34,8 @@ const PythonLayout* LayoutFor(const char* version) {
 struct Candidate {
   PythonRuntime runtime;
   const char* (*get_version)();
-  bool has_usual_objects;
+  bool is_free_threaded;
+  bool traces_references;
 };
 
 bool Search(Candidate& candidate) {
@@ -46,9 +48,9 @@ bool Search(Candidate& candidate) {
     return false;
   }
   Find(runtime.state, "_PyRuntime");
-  // These exist only in free-threaded and reference-tracing builds, whose objects differ.
-  candidate.has_usual_objects = AnyDefinition("_Py_DecRefShared") == nullptr &&
-                                AnyDefinition("PyModule_Create2TraceRefs") == nullptr;
+  // Each of these exists only in such a build, whose objects differ.
+  candidate.is_free_threaded = AnyDefinition("_Py_DecRefShared") != nullptr;
+  candidate.traces_references = AnyDefinition("PyModule_Create2TraceRefs") != nullptr;
   return true;
 }
 
@@ -62,7 +64,9 @@ bool Search(Candidate& candidate) {
   if (found && (!g_found || candidate.runtime.code_type != g_runtime.code_type)) {
     g_runtime = candidate.runtime;
     g_runtime.version = candidate.get_version();
-    g_runtime.layout = candidate.has_usual_objects ? LayoutFor(g_runtime.version) : nullptr;
+    g_runtime.layout = candidate.traces_references
+                           ? nullptr
+                           : LayoutFor(g_runtime.version, candidate.is_free_threaded);
   }
   g_found = found;
   g_searched_at.store(now, std::memory_order_release);

@@ -163,7 +163,7 @@ class Walker {
   static bool Extend(const PythonRuntime& python, const void* frame, uint32_t& stack) {
     const RawFrame raw = Read(frame);
     const char* code = raw.code();
-    if (code == nullptr || Field<void*>(code, kObjectType) != python.code_type) return true;
+    if (code == nullptr || TypeOfObject(kLayout, code) != python.code_type) return true;
     // The code is interned even if the frame is hidden, so that its deallocation invalidates the
     // cached stacks.
     const uint32_t owner = InternCode(python, code);
@@ -171,7 +171,7 @@ class Walker {
 
     intptr_t offset = 0;
     if constexpr (kHasOwner) {
-      offset = raw.instruction - reinterpret_cast<intptr_t>(code + kLayout.code_bytecode);
+      offset = raw.instruction - BytecodeOf(kLayout, frame, code);
       const bool started = offset >= 2 * intptr_t{Field<int>(code, kLayout.code_first_traceable)};
       if (!started && Owner(frame) != kOwnedByGenerator) return true;
     } else {
@@ -194,7 +194,7 @@ constexpr auto kWalkers = []<size_t... kVersions>(std::index_sequence<kVersions.
   if (python.layout == nullptr) {
     static constinit Notice notice;
     notice.Give(
-        "Python lines are missing: vramtrace reads CPython 3.%d to 3.%d with the GIL, and "
+        "Python lines are missing: vramtrace reads the usual builds of CPython 3.%d to 3.%d, and "
         "this is %.*s",
         kPythonLayouts.front().minor_version, kPythonLayouts.back().minor_version,
         static_cast<int>(std::strcspn(python.version, "(|") - 1), python.version);

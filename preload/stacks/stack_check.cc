@@ -127,6 +127,7 @@ void NoteFrame(uint32_t id, const protocol::Frame& frame) {
 void ComparePython(uint32_t stack, uint32_t root, const void* thread) {
   OnSideStack([&] {
     auto* dump = reinterpret_cast<Dump*>(AnyDefinition("_Py_DumpTraceback"));
+    if (dump == nullptr) dump = reinterpret_cast<Dump*>(AnyDefinition("PyUnstable_DumpTraceback"));
     if (dump == nullptr) {
       static constinit Notice notice;
       return notice.Give("Python's stacks go unchecked: this Python hides its own walker");

@@ -32,7 +32,7 @@ _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 
 class _Connection:
     def __init__(self) -> None:
-        command, trace = _shim.start()
+        command, trace = _shim.command_and_trace()
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(None)
         self._identity = self._identify()
@@ -134,7 +134,7 @@ def _reset_after_fork() -> None:
     _client = _Client()
 
 
-if _shim.is_active():
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_reset_after_fork)
 
 
@@ -162,3 +162,15 @@ def warn_of_loss(answer: dict[str, Any]) -> None:
 def memory_summary(device: object = None) -> str:
     """The `stats` view of this moment, with the process's RSS and VMS."""
     return str(ask_figures("summary", device=_torch.device_name(device))["text"])
+
+
+class Text(str):
+    """A str that a notebook or a prompt shows as it is."""
+
+    __repr__ = str.__str__
+
+
+def summary() -> Text:
+    """The first screen, for the run so far."""
+    _shim.find_keepers()
+    return Text(ask("first_screen")["text"].rstrip())

@@ -15,7 +15,7 @@ class Error(RuntimeError):
 
 
 class NotTracedError(Error):
-    """The process does not run under vramtrace."""
+    """The process is not being traced."""
 
 
 class InexactWarning(RuntimeWarning):
@@ -36,8 +36,9 @@ def _command() -> list[str]:
 
 def not_traced() -> NotTracedError:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if hasattr(shell, "kernel"):
-        advice = "Start the server that starts this kernel as:\n    vramtrace jupyter lab"
-    else:
-        advice = f"Run it as:\n    vramtrace {shlex.join(_command())}"
-    return NotTracedError(f"this process is not being traced, so there are no figures. {advice}")
+    command = "jupyter lab" if hasattr(shell, "kernel") else shlex.join(_command())
+    first = "Call vramtrace.start() first, or run" if sys.platform == "linux" else "Run"
+    return NotTracedError(
+        f"this process is not being traced, so there are no figures. {first} it as:\n"
+        f"    vramtrace {command}"
+    )

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any, Callable, TypeVar, cast, overload
 
 from . import _client, _shim, _text, _torch
-from ._errors import Error, not_traced
+from ._errors import Error, NotTracedError, not_traced
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,6 +35,7 @@ class _Visit:
 
     name: str
     number: int
+    is_traced: bool
     before: dict[str, Any] = dataclasses.field(default_factory=dict)
     after: dict[str, Any] = dataclasses.field(default_factory=dict)
     # PyTorch's own count of tensor bytes on Apple's GPU, at each end.
@@ -68,8 +69,8 @@ class Region:
         self._newest: _Visit | None = None
 
     def _begin(self, name: str) -> _Visit:
-        visit = _Visit(name, _client.new_number())
-        if _shim.is_active():
+        visit = _Visit(name, _client.new_number(), _shim.is_active())
+        if visit.is_traced:
             if self._empty_cache:
                 _torch.empty_cache()
             visit.before = visit.ask("host")
@@ -77,7 +78,7 @@ class Region:
         return visit
 
     def _end(self, visit: _Visit) -> None:
-        if _shim.is_active():
+        if visit.is_traced:
             if self._empty_cache:
                 _torch.empty_cache()
             _shim.end_region(visit.number)
@@ -132,6 +133,8 @@ class Region:
             raise not_traced()
         if self._last is None:
             raise Error(f"{self!r} has no figures until it has ended")
+        if not self._last.is_traced:
+            raise NotTracedError(f"{self!r} has no figures: it began before vramtrace.start()")
         if self._last.error is not None:
             raise self._last.error
         _client.warn_of_loss(self._last.after)
@@ -209,7 +212,7 @@ class Region:
         return _text.table(rows, to_the_right={1, 2, 3, 4})
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self) if self._last is not None and _shim.is_active() else repr(self))
+        printer.text(str(self) if self._last is not None and self._last.is_traced else repr(self))
 
 
 @overload

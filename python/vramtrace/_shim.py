@@ -1,4 +1,4 @@
-"""Calls the preloaded shim, whose side is in preload/hooks/api/python_package.cc.
+"""Calls the shim, whose side is in preload/hooks/api/python_package.cc.
 
 In a process without the shim, the functions that record something do nothing.
 """
@@ -15,23 +15,35 @@ from ._errors import Error, not_traced
 _process = ctypes.PyDLL(None) if os.name == "posix" else None
 
 
-def _function(name: str, *arguments: Any, result: Any = None) -> Any:
-    function = getattr(_process, f"vramtrace_python_{name}", None)
-    if function is None:
-        return lambda *_: None
-    function.argtypes, function.restype = arguments, result
-    return function
+class _Function:
+    """It is looked up until it is found, since the shim may come at any time."""
+
+    def __init__(self, name: str, *arguments: Any, result: Any = None) -> None:
+        self._name, self._arguments, self._result = name, arguments, result
+        self._found: Any = None
+
+    def exists(self) -> bool:
+        if self._found is None:
+            found = getattr(_process, f"vramtrace_python_{self._name}", None)
+            if found is not None:
+                found.argtypes, found.restype = self._arguments, self._result
+                self._found = found
+        return self._found is not None
+
+    def __call__(self, *arguments: object) -> Any:
+        return self._found(*arguments) if self.exists() else None
 
 
-_active = hasattr(_process, "vramtrace_python_mark")
 _text, _id = ctypes.c_char_p, ctypes.c_uint64
-_mark = _function("mark", _text)
-_begin = _function("begin", _id, _text)
-_cell = _function("cell", _text, _text, ctypes.c_uint32, _text)
-_start = _function("start", ctypes.POINTER(_text), result=ctypes.c_int)
-end_region = _function("end", _id)
-find_keepers = _function("find_keepers")
-milestone = _function("milestone", _id)  # Records a numbered mark that has no name.
+_mark = _Function("mark", _text)
+_begin = _Function("begin", _id, _text)
+_cell = _Function("cell", _text, _text, ctypes.c_uint32, _text)
+_start = _Function("start", ctypes.POINTER(_text), result=ctypes.c_int)
+hook = _Function("hook", _text, result=ctypes.c_int)
+adopt = _Function("adopt", ctypes.c_void_p)
+end_region = _Function("end", _id)
+find_keepers = _Function("find_keepers")
+milestone = _Function("milestone", _id)  # Records a numbered mark that has no name.
 
 
 def _encode(text: str) -> bytes:
@@ -39,8 +51,8 @@ def _encode(text: str) -> bytes:
 
 
 def is_active() -> bool:
-    """Whether this process runs under vramtrace."""
-    return _active
+    """Whether this process is being traced."""
+    return _mark.exists()
 
 
 def mark(name: str) -> None:
@@ -56,14 +68,23 @@ def name_cell(file: str, name: str, first_line: int, text: str) -> None:
     _cell(os.fsencode(file), _encode(name), first_line, _encode(text))
 
 
-def start() -> tuple[bytes, bytes]:
-    """Makes sure that recording has begun. Returns the paths of the command and of this trace."""
-    if not _active:
+def _paths() -> list[bytes]:
+    if not is_active():
         raise not_traced()
     paths = (_text * 3)()
     if not _start(paths):
         raise Error("vramtrace is not recording this process: it cannot write to its run's folder")
-    run, stem, command = (path or b"" for path in paths)
+    return [path or b"" for path in paths]
+
+
+def run_folder() -> str:
+    """Makes sure that recording has begun."""
+    return os.fsdecode(_paths()[0])
+
+
+def command_and_trace() -> tuple[bytes, bytes]:
+    """Makes sure that recording has begun. Returns the paths of the command and of this trace."""
+    run, stem, command = _paths()
     if not command:
         raise Error("the vramtrace command was not found beside the shim that traces this process")
     return command, os.path.join(run, stem + b".vrt")

@@ -7,14 +7,14 @@ import sys
 import weakref
 from typing import TextIO
 
-from . import _cells, _client, _shim, _torch
+from . import _cells, _client, _shim, _start, _torch
 from ._errors import not_traced
 
 _MIB = 1 << 20
 
 
 class MemTracker:
-    """Stands in for the class of that name in gpu_mem_track.py.
+    """Stands in for the class of that name in gpu_mem_track.py. It starts tracing if need be.
 
     `path` goes in front of the log's name, so a folder needs its slash. With `detail=False` the
     log has the totals alone. `verbose` is accepted and has no effect, since there are none of
@@ -24,6 +24,7 @@ class MemTracker:
     def __init__(
         self, detail: bool = True, path: str = "", verbose: bool = False, device: object = 0
     ) -> None:
+        _start.start_if_possible()
         self.print_detail = detail
         self.gpu_profile_fn = f"{path}{datetime.datetime.now():%d-%b-%y-%H:%M:%S}-gpu_mem_track.txt"
         self.verbose = verbose

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from . import _client, _shim, _torch
+from . import _client, _shim, _start, _torch
 from ._errors import Error
 
 _MARKER = "limit_gpu_memory"
@@ -18,7 +18,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         f"{_MARKER}(limit, device=None): fail if what the test allocates on one GPU peaks above "
-        "a size such as '2 GiB'. Needs: vramtrace pytest",
+        "a size such as '2 GiB'",
     )
 
 
@@ -52,6 +52,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     try:
         if marker is not None:
             wanted = {**_read(marker), "watch": _client.new_number()}
+            _start.start()
             _client.ask("begin_limit", **wanted)
             limit = wanted
     except Error as error:

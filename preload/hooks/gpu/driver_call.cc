@@ -42,7 +42,7 @@ constinit bool g_no = false;
 // is a vendor's library or another interposer. An interposer ahead of the shim counts as an
 // ordinary caller.
 void* DefinesHookedFunction(const char* /*question*/, const void* code) {
-  bool past_shim = false;
+  bool past_shim = IsLate();
   bool defines = false;
   FindModule([&](const ElfModule& module) {
     past_shim = past_shim || module.Contains(&g_yes);

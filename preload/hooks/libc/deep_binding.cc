@@ -14,6 +14,7 @@
 #include "base/side_stack.h"
 #include "base/slow_lock.h"
 #include "hooks/gpu/hook_table.h"
+#include "hooks/late/imports.h"
 #include "host/elf_executable.h"
 #include "loader/elf_module.h"
 #include "loader/real_function.h"
@@ -208,6 +209,7 @@ void ExpectDeepLoad(const char* file) {
 }
 
 [[gnu::destructor]] void FollowUpLoads() {
+  late::HookNewModules();
   if (g_load_count == 0 && !HasNamespaces()) return;
   const KeepErrno keep_errno;
   OnSideStack([] {

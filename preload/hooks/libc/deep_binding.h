@@ -8,7 +8,7 @@ namespace vramtrace::shim {
 // Call this before a dlopen with RTLD_DEEPBIND.
 void ExpectDeepLoad(const char* file);
 
-// Hooks the libraries that have been loaded with RTLD_DEEPBIND since the last call, and gives
+// Hooks the libraries that have been loaded since the last call and bypass the shim, and gives
 // notices of what cannot be seen. The hook of dlopen cannot do this, since it jumps to the real
 // function and never gets control back. So it is done before the program's next call to the loader,
 // which is nearly always the dlsym for that library, and at exit. While there is no such library,

@@ -14,7 +14,8 @@ bool PythonObjects::LookUp() {
   };
   const PythonRuntime* python = FindPython();
   layout_ = python != nullptr ? python->layout : nullptr;
-  return layout_ != nullptr && find(false_, "_Py_FalseStruct") &&
+  // Without the GIL, nothing would keep other threads from changing what is being read.
+  return layout_ != nullptr && !layout_->is_free_threaded && find(false_, "_Py_FalseStruct") &&
          find(gil_check_, "PyGILState_Check") && find(gil_ensure_, "PyGILState_Ensure") &&
          find(gil_release_, "PyGILState_Release") && find(dict_next_, "PyDict_Next") &&
          find(list_item_, "PyList_GetItem") && find(tuple_item_, "PyTuple_GetItem") &&
