@@ -3,6 +3,7 @@
 import os
 import shutil
 import statistics
+import subprocess
 import time
 from collections.abc import Iterator
 
@@ -132,6 +133,27 @@ def track(setup: Setup) -> Iterator[Row]:
     yield Row("The same, for each event since the last call", NANOSECONDS, catching_up.inside)
 
 
+def late(setup: Setup) -> Iterator[Row]:
+    runs = setup.scratch / "runs"
+    packages = f"{setup.build / 'share/vramtrace/python'}:{os.environ['CLIENTS']}"
+    settings: Command = ["env", f"PYTHONPATH={packages}", f"VRAMTRACE_OUT={runs}"]
+    start = [*settings, *setup.with_torch(HERE / "late_work.py")]
+    times = [float(subprocess.check_output(start)) for _ in range(5)]
+    yield Row("`vramtrace.start()`, once distilgpt2 has trained a step", "{:,.0f} ms", times)
+
+    work = setup.with_torch(HERE / "torch_work.py")
+    commands = [work, [*settings, *work, "late"], [*traced(setup), *work]]
+    [(plain, ours, launched)] = contest(commands, [["many lines"] * 3], sessions=2, rounds=40)
+    require_whole_traces(setup, runs)
+    yield Row(
+        "A CUDA tensor and its free after that, 1,000 paths and 64 shapes",
+        NANOSECONDS,
+        added(ours, plain),
+        "Under the launcher",
+        added(launched, plain),
+    )
+
+
 def start_up(setup: Setup) -> Iterator[Row]:
     program = shutil.which("true") or "/bin/true"
     plain = {"VRAMTRACE_OUT": str(setup.scratch)}
@@ -152,5 +174,6 @@ BENCHMARKS: dict[str, Benchmark] = {
     "threads": threads,
     "training": training,
     "track": track,
+    "late": late,
     "start-up": start_up,
 }

@@ -1,5 +1,5 @@
-"""torch_work.py [python|all]: each line of input names some work, which is done once and measured.
-An argument turns on PyTorch's own recorder, with those stacks."""
+"""torch_work.py [python|all|late]: each line of input names some work, which is done once and measured.
+An argument turns on PyTorch's own recorder with those stacks, or starts vramtrace late."""
 
 import functools
 import gc
@@ -144,7 +144,12 @@ WORK: dict[str, Callable[[], float]] = {
 if __name__ == "__main__":
     gc.disable()
     torch.set_num_threads(1)
-    if len(sys.argv) > 1:
+    if sys.argv[1:] == ["late"]:
+        import vramtrace
+
+        one_line()
+        vramtrace.start()
+    elif len(sys.argv) > 1:
         # A bounded history, which is kinder to the recorder than one that keeps growing.
         torch.cuda.memory._record_memory_history(stacks=sys.argv[1], max_entries=100_000)
     for line in sys.stdin:

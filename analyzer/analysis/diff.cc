@@ -118,8 +118,8 @@ void CompareCategories(Diff& diff) {
   const Contents before = ContentsAtPeak(*diff.before->process, diff.before->device);
   const Contents after = ContentsAtPeak(*diff.after->process, diff.after->device);
   // A trace from before there were categories has no passes, and would seem to have lost them all.
-  if (!before.is_known() || !after.is_known() || !diff.before->replay().ledger().has_passes() ||
-      !diff.after->replay().ledger().has_passes())
+  if (!before.is_known() || !after.is_known() || !diff.before->replay().ledger().has_categories() ||
+      !diff.after->replay().ledger().has_categories())
     return;
   for (size_t i = 0; i < kCategories; ++i) {
     const std::pair bytes(before.ByCategory().at(i), after.ByCategory().at(i));

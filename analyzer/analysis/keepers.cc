@@ -88,6 +88,7 @@ std::vector<Keeper> FindKeepers(const KeeperTally& tally, const Replay& replay,
     if (store == nullptr) continue;
     Site& site = keeper.store.emplace();
     site.symbol = {"", store->file, store->line};
+    site.cell = catalog.CellName(store->file);
     if (const SourceLine* source = catalog.FindSource(store->file, store->line))
       site.source = source->text;
   }

@@ -83,9 +83,13 @@ void AddKeepers(OutOfMemory& at) {
   at.keepers = FindKeepers(tally, at.replay());
   std::copy_if(at.keepers.begin(), at.keepers.end(), std::back_inserter(at.suspicious_keepers),
                [&](const Keeper& keeper) {
-                 const bool is_this_pass =
-                     keeper.how == Keeper::kGraph && keeper.kept.bytes - keeper.kept.model_bytes <=
-                                                         at.attempt_bytes.value_or(UINT64_MAX);
+                 const auto path = at.replay().catalog().KeeperPath(keeper.path);
+                 const bool is_in_forward =
+                     !path.empty() && path.front().second->kind == StepKind::kLocal &&
+                     path.front().second->scope == "forward" && keeper.kept.blocks == 1;
+                 const bool is_this_pass = (keeper.how == Keeper::kGraph || is_in_forward) &&
+                                           keeper.kept.bytes - keeper.kept.model_bytes <=
+                                               at.attempt_bytes.value_or(UINT64_MAX);
                  return !is_this_pass && keeper.how != Keeper::kNative &&
                         keeper.kept.bytes - keeper.kept.model_bytes > at.in_use_bytes / 10;
                });

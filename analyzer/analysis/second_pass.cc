@@ -65,7 +65,7 @@ void ReplayAgain(const Analysis& analysis, const ProcessAnalysis& process,
                  const std::function<void(const Mark&)>& on_mark) {
   std::optional<LabelScout> scout;
   const Ledger& ledger = process.replay->ledger();
-  if (analysis.selection.needs_labels && (ledger.has_passes() || ledger.walks() > 0))
+  if (analysis.selection.needs_labels && (ledger.has_categories() || ledger.walks() > 0))
     scout.emplace(process, analysis.selection.user_code);
   const std::function<void(const Change&)> with_labels = [&](const Change& change) {
     Block block = change.block;

@@ -66,7 +66,7 @@ int Collect(CommandLine& line) {
 int Serve(CommandLine& line) {
   if (line.words().size() != 1)
     throw Error("--serve is for the Python package, and takes one trace");
-  return ServeClient(line.words().front());
+  return ServeClient(line.words().front(), FormatSummary);
 }
 
 }  // namespace

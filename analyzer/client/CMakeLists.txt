@@ -1,1 +1,1 @@
-add_analyzer_layer(LINKS views log)
+add_analyzer_layer(LINKS command log)

@@ -17,7 +17,6 @@
 #include "format/stats.h"
 #include "format/text.h"
 #include "system/host_memory.h"
-#include "views/summary.h"
 
 namespace vramtrace {
 namespace {
@@ -149,8 +148,8 @@ Json Summary(FollowedProcess& followed, const Json& question) {
   return {{"text", text}};
 }
 
-Json FirstScreen(FollowedProcess& followed, const Json& /*question*/) {
-  return {{"text", FormatSummary(followed.Analyze(FindRun(followed.own_trace().folder)), Style())}};
+Json FirstScreen(const FollowedProcess& followed, SummaryWriter write) {
+  return {{"text", write(followed.Analyze(FindRun(followed.own_trace().folder)), Style())}};
 }
 
 Json BeginCell(FollowedProcess& followed, const Json& question) {
@@ -200,35 +199,32 @@ Json LimitsKeepers(FollowedProcess& followed, const Json& /*question*/) {
                                      followed.replay(), kKeepersShown)}};
 }
 
-Json Answer(FollowedProcess& followed, const Json& question) {
+Json Answer(FollowedProcess& followed, const Json& question, SummaryWriter write_summary) {
   static const std::map<std::string, Json (*)(FollowedProcess&, const Json&)> handlers = {
-      {"usage", Usage},
-      {"track", Track},
-      {"tensors", Tensors},
-      {"host", Host},
-      {"region", RegionFigures},
-      {"blocks", Blocks},
-      {"summary", Summary},
-      {"begin_limit", BeginLimit},
-      {"end_limit", EndLimit},
-      {"keepers", LimitsKeepers},
-      {"first_screen", FirstScreen},
-      {"begin_cell", BeginCell},
-      {"end_cell", EndCell}};
+      {"usage", Usage},          {"track", Track},
+      {"tensors", Tensors},      {"host", Host},
+      {"region", RegionFigures}, {"blocks", Blocks},
+      {"summary", Summary},      {"begin_limit", BeginLimit},
+      {"end_limit", EndLimit},   {"keepers", LimitsKeepers},
+
+      {"begin_cell", BeginCell}, {"end_cell", EndCell}};
   const auto handler = handlers.find(question.at("ask"));
-  if (handler == handlers.end()) {
+  const bool is_first_screen = question.at("ask") == "first_screen";
+  if (handler == handlers.end() && !is_first_screen) {
     throw Error("the Python package is newer than the vramtrace that traces this process");
   }
   for (const uint64_t tracker : question.at("forget")) followed.inventory().Forget(tracker);
   followed.CatchUp(question.at("mark"));
-  Json answer = handler->second(followed, question);
+  Json answer =
+      is_first_screen ? FirstScreen(followed, write_summary) : handler->second(followed, question);
   answer["lost_events"] = followed.process().outcome.lost_events;
   return answer;
 }
 
 }  // namespace
 
-Answers::Answers(const Path& trace) : process_(std::make_unique<FollowedProcess>(trace)) {}
+Answers::Answers(const Path& trace, SummaryWriter write_summary)
+    : process_(std::make_unique<FollowedProcess>(trace)), write_summary_(write_summary) {}
 
 Answers::~Answers() = default;
 
@@ -240,7 +236,7 @@ std::string Answers::To(std::string_view question) {
   try {
     const Json parsed = Json::parse(question);
     answer["mark"] = parsed.at("mark");
-    answer.update(Answer(*process_, parsed));
+    answer.update(Answer(*process_, parsed, write_summary_));
   } catch (const std::exception& error) {
     answer["error"] = error.what();
   }

@@ -6,15 +6,20 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/analysis.h"
 #include "base/file.h"
+#include "format/terminal.h"
 
 namespace vramtrace {
 
 class FollowedProcess;
 
+// The first screen is a view's, and the views are this folder's peers.
+using SummaryWriter = std::string (*)(const Analysis& analysis, Style style);
+
 class Answers {
  public:
-  explicit Answers(const Path& trace);
+  Answers(const Path& trace, SummaryWriter write_summary);
   ~Answers();
   Answers(const Answers&) = delete;
   Answers& operator=(const Answers&) = delete;
@@ -26,6 +31,7 @@ class Answers {
 
  private:
   std::unique_ptr<FollowedProcess> process_;
+  SummaryWriter write_summary_;
 };
 
 }  // namespace vramtrace

@@ -55,8 +55,15 @@ std::string FormatCourse(const FollowedProcess& followed, const Watch& watch, De
   if (kept == followed.last_kept().end())
     return text + fmt::format("  The cell left {} behind; what keeps that was not found.\n",
                               FormatBytes(left));
-  return text + fmt::format("  The cell left {} behind:\n", FormatBytes(left)) +
-         FormatKeeperTable(FindKeepers(kept->second, replay), replay, kRowsShown);
+  const std::vector<Keeper> keepers = FindKeepers(kept->second, replay);
+  text += fmt::format("  The cell left {} behind:\n", FormatBytes(left)) +
+          FormatKeeperTable(keepers, replay, kRowsShown);
+  // A cell is meant to leave variables, and a model's pass its graph.
+  if (!keepers.empty() &&
+      (keepers.front().how == Keeper::kException || keepers.front().how == Keeper::kView ||
+       keepers.front().how == Keeper::kGarbage))
+    text += "  " + FormatMend(keepers.front(), replay.catalog()) + '\n';
+  return text;
 }
 
 Json Timeline(Device device, const Watch::Course& course) {

@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/retry.h"
-#include "client/answers.h"
 
 namespace vramtrace {
 namespace {
@@ -30,12 +29,12 @@ bool ReadMore(std::string& unread) {
 
 }  // namespace
 
-int ServeClient(const Path& trace) {
+int ServeClient(const Path& trace, SummaryWriter write_summary) {
   const pid_t child = fork();
   if (child < 0) throw SystemError("start a process for", trace.native());
   if (child > 0) return 0;
 
-  Answers answers(trace);
+  Answers answers(trace, write_summary);
   std::string unread;
   for (bool busy = false;;) {
     // Reading ahead keeps a question from waiting for all that came since the last.

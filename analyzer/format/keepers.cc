@@ -62,6 +62,8 @@ std::string FormatExceptionMend(const KeeperStep& root) {
   return "An exception's traceback keeps its calls' variables: store str(error), not the error.";
 }
 
+}  // namespace
+
 std::string FormatMend(const Keeper& keeper, const Catalog& catalog) {
   const auto path = catalog.KeeperPath(keeper.path);
   const auto has = [&path](const auto& holds) {
@@ -95,8 +97,6 @@ std::string FormatMend(const Keeper& keeper, const Catalog& catalog) {
                "the tensor."
              : "Delete it once it is no longer needed, or keep less in it.";
 }
-
-}  // namespace
 
 std::string FormatKeeperPath(uint32_t path, const Catalog& catalog) {
   if (path == Keeping::kOnlyNative) return "(native code)";

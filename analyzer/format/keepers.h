@@ -22,6 +22,9 @@ std::vector<std::string> FormatKeepers(std::span<const Keeper> keepers, const Re
 std::string FormatKeeperTable(const std::vector<Keeper>& keepers, const Replay& replay,
                               size_t limit);
 
+// One sentence on what to change.
+std::string FormatMend(const Keeper& keeper, const Catalog& catalog);
+
 json::Json KeeperRows(const std::vector<Keeper>& keepers, const Replay& replay);
 
 }  // namespace vramtrace

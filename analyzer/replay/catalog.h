@@ -93,6 +93,12 @@ class Catalog {
 
   PythonFrames PythonStack(uint32_t id) const;
 
+  // Like "Cell In[3]", or empty if the file is no notebook's cell.
+  std::string CellName(const std::string& file) const {
+    const auto cell = cell_names_.find(file);
+    return cell != cell_names_.end() ? cell->second : "";
+  }
+
   // Null if the trace says nothing of the line's text.
   const SourceLine* FindSource(const std::string& file, uint32_t line) const;
 

@@ -51,6 +51,7 @@ class Ledger {
   // Null unless that very block is live, and has an address.
   const Block* Find(const Block& block) const;
   bool has_passes() const { return has_passes_; }
+  bool has_categories() const { return has_passes_ || began_late_; }
   void ForgetRecentPeaks() { accounts_.ForgetRecentPeaks(); }
   void set_observer(LedgerObserver* observer) { accounts_.set_observer(observer); }
 

@@ -21,6 +21,8 @@ void Annotator::OnFact(const Fact& fact) {
     if (code_count_ > 2 * kRemembered) code_files_.erase(code_count_ - kRemembered);
   } else if (const auto* source = std::get_if<SourceLine>(&fact)) {
     Remember(*source);
+  } else if (const auto* cell = std::get_if<Cell>(&fact)) {
+    storing_lines_.AddCell(*cell);
   } else if (const auto* frame = std::get_if<Frame>(&fact); frame != nullptr && annotating_) {
     Annotate(*frame);
   }

@@ -1,10 +1,12 @@
 #include "symbols/storing_lines.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 #include "symbols/user_code.h"
 
@@ -85,7 +87,8 @@ void StoringLines::AddStores(std::string_view text, uint32_t line, Stores& store
     const std::optional<std::string_view> value = is_statement ? ValueAfter(rest) : std::nullopt;
     const bool adds_to = is_statement && rest.starts_with("+=");
     const auto add = [&](Store::Kind kind) {
-      stores[std::string(name)].push_back({kind, line, start > 0 && text[start - 1] == '.'});
+      stores[std::string(name)].push_back(
+          {kind, line, start > 0 && text[start - 1] == '.', std::hash<std::string_view>()(text)});
     };
     if (text.substr(0, start).ends_with("def ")) {
       add(Store::kDefines);
@@ -106,6 +109,7 @@ void StoringLines::AddStores(std::string_view text, uint32_t line, Stores& store
 
 const StoringLines::Stores& StoringLines::StoresOf(const std::string& file,
                                                    const ProcessInfo& process) {
+  if (const auto cell = cells_.find(file); cell != cells_.end()) return cell->second;
   if (files_.size() >= kMostFilesSearched) files_.clear();
   const auto [entry, is_new] = files_.try_emplace(file);
   uint32_t line = 0;
@@ -113,6 +117,15 @@ const StoringLines::Stores& StoringLines::StoresOf(const std::string& file,
        is_new ? sources_.Lines(file, process.loaded_unix_us) : std::span<const std::string>())
     AddStores(WithoutStrings(text), ++line, entry->second);
   return entry->second;
+}
+
+void StoringLines::AddCell(const Cell& cell) {
+  const auto [entry, is_new] = cells_.try_emplace(cell.file);
+  if (is_new) cell_files_.push_back(cell.file);
+  if (cell.first_line == 1) entry->second.clear();
+  uint32_t line = cell.first_line;
+  for (const absl::string_view text : absl::StrSplit(cell.text, '\n'))
+    AddStores(WithoutStrings({text.data(), text.size()}), line++, entry->second);
 }
 
 const KeeperStep* StoringLines::ParentOf(const KeeperStep& step) const {
@@ -124,21 +137,35 @@ std::optional<StoringLine> StoringLines::FindOnly(const KeeperStep& named,
                                                   std::initializer_list<Store::Kind> kinds,
                                                   const ProcessInfo& process) {
   const bool is_attribute = named.kind == StepKind::kAttribute;
-  std::set<std::string> files = {named.file};
+  std::set<std::string> own_files = {named.file};
   for (const KeeperStep* step = &named; is_attribute && step != nullptr; step = ParentOf(*step)) {
-    if (step->parent == 0) files.insert(step->file);
+    if (step->parent == 0) own_files.insert(step->file);
   }
+  // A notebook's globals are of no file.
+  const auto is_notebook = [this](const std::string& file) {
+    return file.empty() || cells_.contains(file);
+  };
+  const bool searches_cells = named.line == 0 && std::erase_if(own_files, is_notebook) > 0;
+  std::vector<std::string> files(own_files.begin(), own_files.end());
+  if (searches_cells) files.insert(files.end(), cell_files_.begin(), cell_files_.end());
+
   std::vector<StoringLine> found;
+  size_t last_text = 0;
   uint32_t next_function = UINT32_MAX;
   for (const std::string& file : files) {
     const Stores& stores = StoresOf(file, process);
     const auto entry = stores.find(named.name);
     if (entry == stores.end()) continue;
     for (const Store& store : entry->second) {
-      const bool is_new = found.empty() || found.back().line != store.line;
-      if (is_new && store.is_attribute == is_attribute &&
-          std::count(kinds.begin(), kinds.end(), store.kind) > 0)
-        found.push_back({0, file, store.line});
+      if (store.is_attribute != is_attribute ||
+          std::count(kinds.begin(), kinds.end(), store.kind) == 0)
+        continue;
+      // A line that a later cell repeats is that cell run again, after an edit.
+      const bool is_again =
+          std::exchange(last_text, store.text_hash) == store.text_hash && !found.empty() &&
+          (found.back().file == file ? found.back().line == store.line : searches_cells);
+      if (is_again) found.pop_back();
+      found.push_back({0, file, store.line});
     }
     for (const auto& [name, others] : stores) {
       for (const Store& store : others) {

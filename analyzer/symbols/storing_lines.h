@@ -19,6 +19,9 @@ class StoringLines {
   // Takes each step of a process in turn. It looks for the line only if `wanted`.
   std::optional<StoringLine> Add(KeeperStep step, const ProcessInfo& process, bool wanted);
 
+  // A notebook's cells share their globals, so they are searched together.
+  void AddCell(const Cell& cell);
+
  private:
   // A line in which a name is stored to.
   struct Store {
@@ -32,6 +35,7 @@ class StoringLines {
     Kind kind;
     uint32_t line;
     bool is_attribute;
+    size_t text_hash;
   };
   using Stores = absl::flat_hash_map<std::string, std::vector<Store>>;
 
@@ -45,6 +49,8 @@ class StoringLines {
   SourceText& sources_;
   std::vector<KeeperStep> steps_;
   absl::flat_hash_map<std::string, Stores> files_;
+  absl::flat_hash_map<std::string, Stores> cells_;
+  std::vector<std::string> cell_files_;  // In the order in which they first ran.
 };
 
 }  // namespace vramtrace

@@ -40,7 +40,7 @@ void Process::UpdateVerdicts() {
   analysis_.SelectAccounts(selection_);
   leaks_ = FindLeaks(analysis_, selection_.user_code);
   std::map<Device, std::vector<Block>> live;
-  if (replay().ledger().has_passes())
+  if (replay().ledger().has_categories())
     replay().ledger().ForEachBlock(
         [&live](const Block& block) { live[block.device].push_back(block); });
   contents_.clear();

@@ -67,7 +67,7 @@ std::string FormatBlocks(const Snapshot& snapshot, Layer layer, size_t limit) {
         {FormatBytes(block.bytes),
          (block.is_adopted ? ">" : "") + FormatDuration(snapshot.AgeAt(block.allocated_us)),
          shape != nullptr ? FormatBytes(shape->item_bytes) : "", FormatContents(block, replay),
-         replay.ledger().has_passes() ? std::string(CategoryName(block.labels.category)) : "",
+         replay.ledger().has_categories() ? std::string(CategoryName(block.labels.category)) : "",
          block.labels.member != 0 ? FormatModule(block, replay.catalog()) : "", FormatLayout(shape),
          fmt::format("{:#x}", block.address), FormatOperator(block, replay),
          FormatPlace(site, replay.process()), Printable(site.source)});

@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "base/signal_hold.h"
+#include "base/system.h"
 
 namespace vramtrace::shim {
 namespace {
@@ -14,12 +15,14 @@ pthread_mutex_t g_mutex = PTHREAD_MUTEX_INITIALIZER;
 int g_cancel_state = 0;
 constinit thread_local int t_depth = 0;
 constinit std::atomic<int> g_late_forks = 0;
+constinit std::atomic<uint64_t> g_late_fork_us = 0;  // When the last one began.
 constinit thread_local bool t_forks_late = false;
 
 [[gnu::noinline]] void AwaitLateForks() {
-  constexpr int kMostPauses = 2000;
+  constexpr uint64_t kLongestForkUs = 2'000'000;
   const timespec pause{.tv_sec = 0, .tv_nsec = 1'000'000};
-  for (int pauses = 0; g_late_forks != 0 && !t_forks_late && pauses < kMostPauses; ++pauses) {
+  while (g_late_forks != 0 && !t_forks_late &&
+         Microseconds(CLOCK_MONOTONIC) < g_late_fork_us + kLongestForkUs) {
     pthread_mutex_unlock(&g_mutex);
     nanosleep(&pause, nullptr);
     pthread_mutex_lock(&g_mutex);
@@ -50,6 +53,7 @@ void SlowLock::Release() {
 void SlowLock::BeginLateFork() {
   t_forks_late = true;
   const SlowLock lock;
+  g_late_fork_us = Microseconds(CLOCK_MONOTONIC);
   ++g_late_forks;
 }
 

@@ -15,12 +15,18 @@ bool g_loader_is_inconsistent = false;
 pthread_rwlock_t g_opening = PTHREAD_RWLOCK_INITIALIZER;
 constinit thread_local bool t_holds_off_opening = false;
 
-// Before a fork, waits for any OpenPrivately on another thread. The wait is bounded, because that
-// dlopen may itself need a lock that the forking thread holds.
-void AwaitOpening() {
+// Each side waits for the other only so long: that dlopen may need a lock that the forking thread
+// holds, and an earlier library's fork handler one that the opening thread does.
+timespec Deadline() {
   timespec deadline{};
   clock_gettime(CLOCK_REALTIME, &deadline);
   deadline.tv_sec += 2;
+  return deadline;
+}
+
+// Before a fork, waits for any OpenPrivately on another thread.
+void AwaitOpening() {
+  const timespec deadline = Deadline();
   t_holds_off_opening = pthread_rwlock_timedwrlock(&g_opening, &deadline) == 0;
 }
 
@@ -52,7 +58,8 @@ void RepairLoaderInChildren() { pthread_atfork(AwaitOpening, AllowOpening, Repai
 
 void* OpenPrivately(const char* library) {
   if (g_loader_is_inconsistent) return nullptr;
-  const bool locked = pthread_rwlock_rdlock(&g_opening) == 0;
+  const timespec deadline = Deadline();
+  const bool locked = pthread_rwlock_timedrdlock(&g_opening, &deadline) == 0;
   void* handle = g_real_dlopen.get()(library, RTLD_NOW | RTLD_LOCAL);
   if (locked) pthread_rwlock_unlock(&g_opening);
   return handle;

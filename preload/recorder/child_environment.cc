@@ -222,8 +222,10 @@ class ChangeWriter {
     }
     if (FindEntry(given_, protocol::kRunVariable) != nullptr) return;
     ForEachWord(g_for_children.settings, kNull, [this](Text entry) {
-      if (FindEntry(given_, NameOf(entry)) != nullptr && !IsLateVariable(NameOf(entry))) return;
-      PrepareUndo(NameOf(entry));
+      const bool is_given = FindEntry(given_, NameOf(entry)) != nullptr;
+      // What a late shim has corrected stays so, for the child's own children.
+      if (is_given && !IsLateVariable(NameOf(entry))) return;
+      if (!is_given) PrepareUndo(NameOf(entry));
       Append({entry, kNull});
     });
   }

@@ -9,6 +9,7 @@
 #include "host/settings.h"
 #include "loader/real_function.h"
 #include "protocol/ring.h"
+#include "recorder/os.h"
 
 namespace vramtrace::shim {
 
@@ -143,7 +144,9 @@ void LoadConfig(const char* out) {
                                     Setting(protocol::kRingDirVariable));
   // The path is copied, since programs write over their environment to set their title.
   if (chosen != nullptr && FormatPath(ring_dir, "%s", chosen)) g_config.ring_dir = ring_dir.data();
-  g_config.loaded_unix_us = static_cast<int64_t>(Microseconds(CLOCK_REALTIME));
+  // A source file that has changed since this time may not be what the program runs.
+  g_config.loaded_unix_us =
+      static_cast<int64_t>(Microseconds(CLOCK_REALTIME) - os::TimeBeforeShimUs());
   g_config.rank = protocol::Rank();
   g_config.ring_bytes = std::bit_ceil(
       std::clamp(SizeSetting(protocol::kRingSizeVariable, protocol::kDefaultRingBytes),

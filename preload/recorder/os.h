@@ -25,6 +25,9 @@ size_t ReadArguments(std::span<char> text);
 
 uint32_t ThreadId();
 
+// How long the process had run when a late shim was opened, or else 0.
+uint64_t TimeBeforeShimUs();
+
 // Arranges for MarkExit to run after all destructors. Call it before main.
 void MarkExitLast();
 

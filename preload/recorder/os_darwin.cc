@@ -50,6 +50,8 @@ size_t ReadArguments(std::span<char> text) {
   return length;
 }
 
+uint64_t TimeBeforeShimUs() { return 0; }
+
 uint32_t ThreadId() {
   uint64_t id = 0;
   pthread_threadid_np(nullptr, &id);

@@ -5,9 +5,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 
+#include "loader/real_function.h"
 #include "recorder/os.h"
 #include "recorder/recorder.h"
 
@@ -39,6 +43,23 @@ size_t ReadArguments(std::span<char> text) {
   const ssize_t length = read(file, text.data(), text.size());
   close(file);
   return length > 0 ? static_cast<size_t>(length) : 0;
+}
+
+uint64_t TimeBeforeShimUs() {
+  constexpr int kFieldsFromNameToStart = 20;
+  const int file = IsLate() ? open("/proc/self/stat", O_RDONLY | O_CLOEXEC) : -1;
+  if (file < 0) return 0;
+  std::array<char, 1024> text{};
+  const char* field =
+      read(file, text.data(), text.size() - 1) > 0 ? std::strrchr(text.data(), ')') : nullptr;
+  close(file);
+  for (int i = 0; i < kFieldsFromNameToStart && field != nullptr; ++i)
+    field = std::strchr(field + 1, ' ');
+  const uint64_t ticks = field != nullptr ? std::strtoull(field, nullptr, 10) : 0;
+  if (ticks == 0) return 0;
+  // It is rounded up, so that a script which was written just before it ran is not suspect.
+  const uint64_t start_us = (ticks + 1) * 1'000'000 / static_cast<uint64_t>(sysconf(_SC_CLK_TCK));
+  return std::max(Microseconds(CLOCK_BOOTTIME), start_us) - start_us;
 }
 
 uint32_t ThreadId() { return static_cast<uint32_t>(syscall(SYS_gettid)); }

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 from typing import Any
 
 from ._errors import Error, not_traced
@@ -39,10 +40,10 @@ _mark = _Function("mark", _text)
 _begin = _Function("begin", _id, _text)
 _cell = _Function("cell", _text, _text, ctypes.c_uint32, _text)
 _start = _Function("start", ctypes.POINTER(_text), result=ctypes.c_int)
+_find_keepers = _Function("find_keepers")
 hook = _Function("hook", _text, result=ctypes.c_int)
 adopt = _Function("adopt", ctypes.c_void_p)
 end_region = _Function("end", _id)
-find_keepers = _Function("find_keepers")
 milestone = _Function("milestone", _id)  # Records a numbered mark that has no name.
 
 
@@ -58,6 +59,12 @@ def is_active() -> bool:
 def mark(name: str) -> None:
     """Names this moment, for `--at NAME` and `log --marks`."""
     _mark(_encode(str(name)))
+
+
+def find_keepers() -> None:
+    """Only PyTorch's tensors have keepers."""
+    if "torch" in sys.modules:
+        _find_keepers()
 
 
 def begin_region(number: int, name: str) -> None:

@@ -11,7 +11,8 @@ mkdir -p "$cache"
   newest_torch=2.16.0
   older_torch=2.7.1
   pytest_requirement=pytest==9.2.0
-  python_versions=(3.9 3.10 3.11 3.12 3.13 3.14)
+  python_versions=(3.9 3.10 3.11 3.12 3.13 3.14 3.15)
+  free_threaded_python=3.14t
 }
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -96,7 +97,7 @@ make_conda_environment() {
 
 make_python() {
   if command -v micromamba >/dev/null; then
-    make_conda_environment "$1" "python=$2" "python_abi=*=*_cp${2/./}"
+    make_conda_environment "$1" "python=${2%t}" "python_abi=*=*_cp${2/./}"
   else
     uv venv --no-project --managed-python --python "$2" "$1"
   fi

@@ -21,6 +21,7 @@ SIMGPU = BUILD / "simgpu"
 PRODUCT = Path(os.environ.get("VRAMTRACE_TEST_BUILD", BUILD)).resolve()
 VRAMTRACE = PRODUCT / "bin/vramtrace"
 SHIM = PRODUCT / "lib/libvramtrace.so"
+PYTHON_PATH = PRODUCT / "share/vramtrace/python"
 
 # A CMake setting that hides Debian's d3.
 NO_SYSTEM_D3 = "CMAKE_IGNORE_PATH=/usr/share/nodejs/d3/dist;/usr/share/javascript/d3"
@@ -179,4 +180,4 @@ def configure(box, *options, **how):
 
 
 def prefix(how):
-    return {"launcher": [VRAMTRACE], "preload": ["env", f"LD_PRELOAD={SHIM}"]}[how]
+    return {"launcher": [VRAMTRACE], "preload": ["env", f"LD_PRELOAD={SHIM}"], "by itself": []}[how]

@@ -35,6 +35,40 @@ TEST_F(LedgerTest, ASegmentAndItsTensorsAreNeverAddedUp) {
   EXPECT_EQ(account().tensor_bytes, 60);
 }
 
+TEST_F(LedgerTest, AListedBlockIsAdoptedUnlessTheHooksHaveSeenItComeOrGo) {
+  const auto tensor = [](Action action, uint64_t address, uint64_t bytes = 0) {
+    return GpuEvent(action, address, bytes, Api::kTorch);
+  };
+  ledger.Adopt({.action = Action::kBeginAdoption}, {}, nullptr);
+  Apply(tensor(Action::kAllocate, 1, 1));  // New.
+  Apply(tensor(Action::kFree, 2));         // Old, and freed once it was listed.
+  Apply(tensor(Action::kAllocate, 3, 4));  // New, and freed once it was listed.
+  Apply(tensor(Action::kFree, 3));
+  Apply(tensor(Action::kFree, 4));  // Old, and its address taken again.
+  Apply(tensor(Action::kAllocate, 4, 20));
+  Apply(GpuEvent(Action::kFree, 5));  // A segment's free says nothing of a tensor.
+  for (uint64_t address = 1; address <= 5; ++address)
+    ledger.Adopt(tensor(Action::kAllocate, address, 300), {}, nullptr);
+  ledger.Adopt({.action = Action::kEndAdoption}, {}, nullptr);
+  EXPECT_EQ(totals().live_bytes, 1 + 20 + 300);
+  Apply(tensor(Action::kFree, 5));
+  EXPECT_EQ(totals().live_bytes, 1 + 20);
+}
+
+TEST_F(LedgerTest, AnAdoptedMappingGoesWithItsUnmap) {
+  ledger.Adopt({.action = Action::kBeginAdoption}, {}, nullptr);
+  Apply(GpuEvent(Action::kUnmap, 0x1000, 0x2000));
+  for (uint64_t address = 0x1000; address <= 0x5000; address += 0x1000) {
+    Event piece = GpuEvent(Action::kAllocate, address, 0x1000);
+    piece.memory = Memory::kPhysical;
+    ledger.Adopt(piece, {.in_framework_allocator = true}, nullptr);
+  }
+  ledger.Adopt({.action = Action::kEndAdoption}, {}, nullptr);
+  EXPECT_EQ(totals(Layer::kDriver).live_bytes, 0x3000);
+  Apply(GpuEvent(Action::kUnmap, 0x4000, 0x2000));
+  EXPECT_EQ(totals(Layer::kDriver).live_bytes, 0x1000);
+}
+
 TEST_F(LedgerTest, ASegmentThatFailsIsNoFailureOfWhatIsInUse) {
   Apply(GpuEvent(Action::kAllocateFailed, 0, 2048), {.in_framework_allocator = true});
   EXPECT_EQ(totals(Layer::kDriver).failed, 1);

@@ -33,6 +33,15 @@ with vramtrace.region("mine") as region:
 print(region.change, vramtrace.__file__)
 print(open("/proc/self/maps").read())
 """
+STARTS_LATE = """import subprocess, sys, torch, vramtrace
+old = torch.empty(256, 1024, device="cuda")
+vramtrace.start("late-runs")
+with vramtrace.region() as r:
+    new = torch.empty(1 << 24, device="cuda")
+print((r.end, r.driver.end) == (torch.cuda.memory_allocated(), torch.cuda.memory_reserved()), flush=True)
+subprocess.run([sys.executable, "-c", "import vramtrace; print(vramtrace.is_active())"])
+print(next(line[line.index("/") : -1] for line in open("/proc/self/maps") if "libvramtrace" in line))
+"""
 PROGRAM = """#include <vramtrace.h>
 static void take(void) { vramtrace_pool_alloc("mine", "cpu", "", 4096); }
 int main(void) { take(); }
@@ -121,6 +130,10 @@ def assert_works(box, command, home, *, portable, python=None):
     assert traced.stdout.startswith(f"{1 << 20} {home}/")
     [unwinder] = set(re.findall(r"/.*libunwind.*", traced.stdout))
     assert Path(unwinder).is_relative_to(home) == portable
+
+    (box.folder / "late.py").write_text(STARTS_LATE)
+    late = box.run(*simulated, python or default, "late.py")
+    assert late.stdout.splitlines() == ["True", "True", str(shim.resolve())]
 
     # LD_PRELOAD cannot hold a space. With no PATH, the shim must find the collector by itself.
     (box.folder / "link.so").symlink_to(shim)

@@ -45,7 +45,7 @@ PATHS = {
 }
 
 
-@pytest.fixture(params=["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"])
+@pytest.fixture(params=["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15"])
 def python(box, request):
     cache = Path(prerequisite("CACHE"))
     box.env["PYTHONPATH"] = str(cache / f"torch-for{request.param}")

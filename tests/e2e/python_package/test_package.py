@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import MIB, ROOT, SOURCES, line_of, parse_log, prerequisite, torch_python
+from harness import MIB, PYTHON_PATH, SOURCES, line_of, parse_log, prerequisite, torch_python
 
 pytestmark = pytest.mark.pytorch
 
@@ -17,7 +17,7 @@ TENSOR = "<class 'torch.Tensor'>"
 @pytest.fixture
 def box(box):
     box.use_clients()
-    box.env["PYTHONPATH"] = f"{ROOT / 'python'}:{box.env['PYTHONPATH']}"
+    box.env["PYTHONPATH"] = f"{PYTHON_PATH}:{box.env['PYTHONPATH']}"
     return box
 
 
@@ -26,7 +26,7 @@ def python():
     return torch_python("NEWEST_TORCH")
 
 
-def track(box, python, detail, how="launcher"):
+def track(box, python, detail, how):
     (box.folder / "logs").mkdir()
     output = box.trace(*python, SCRIPTS / "written_for_memtracker.py", detail, how=how).stdout
     [log] = (box.folder / "logs").iterdir()
@@ -34,8 +34,9 @@ def track(box, python, detail, how="launcher"):
     return output, log.read_text()
 
 
-def test_a_script_for_memtracker_gets_its_log_without_its_defects(box, python):
-    output, log = track(box, python, "detail")
+@pytest.mark.parametrize("how", ["launcher", "by itself"])
+def test_a_script_for_memtracker_gets_its_log_without_its_defects(box, python, how):
+    output, log = track(box, python, "detail", how)
     script = SCRIPTS / "written_for_memtracker.py"
     totals = "Total Tensor Used Memory:0.0    Mb Total Allocated Memory:0.0    Mb"
     start = f"{script} line {line_of(script, '# start')}: <module>"
@@ -117,15 +118,12 @@ def test_describe_tells_what_is_shared_and_where_it_came_from(box, python):
     assert table[5].endswith(f"describes.py:{copy}")
 
 
-def run_pytest(box, python, run):
+@pytest.mark.parametrize("how", ["launcher", "by itself"])
+def test_a_test_over_its_limit_fails_and_names_the_lines(box, python, how):
     plugins = ["-p", "no:cacheprovider", "-p", "vramtrace.pytest_plugin", "--strict-markers"]
     command = [*python, "-m", "pytest", "-v", "-c", "/dev/null", *plugins]
-    output = run(*command, SCRIPTS / "limited_tests.py", status=1).stdout
-    return output, dict(re.findall(r"::test_(\w+) .*?(PASSED|FAILED|XFAIL)", output))
-
-
-def test_a_test_over_its_limit_fails_and_names_the_lines(box, python):
-    output, outcomes = run_pytest(box, python, box.trace)
+    output = box.trace(*command, SCRIPTS / "limited_tests.py", status=1, how=how).stdout
+    outcomes = dict(re.findall(r"::test_(\w+) .*?(PASSED|FAILED|XFAIL)", output))
     assert outcomes == {
         **dict.fromkeys(["at_the_limit", "after_another_left_blocks_behind", "unmarked"], "PASSED"),
         **dict.fromkeys(["over_for_a_moment", "over_on_the_cpu", "that_fails_anyway"], "FAILED"),
@@ -138,10 +136,14 @@ def test_a_test_over_its_limit_fails_and_names_the_lines(box, python):
     assert "KeyError: 'its own'" in output
 
 
-def test_untraced_a_limit_never_passes(box, python):
-    output, outcomes = run_pytest(box, python, box.run)
-    assert [name for name, outcome in outcomes.items() if outcome == "PASSED"] == ["unmarked"]
-    assert re.search(r"Run it as:\n +vramtrace \S+python -m pytest -v ", output)
+def test_where_tracing_cannot_start_a_limit_never_passes(box):
+    (box.folder / "test_it.py").write_text(
+        "import pytest\n@pytest.mark.limit_gpu_memory('1 GiB')\ndef test_it(): pass\n"
+    )
+    command = sys.executable, "-m", "pytest", "-p", "vramtrace.pytest_plugin", "test_it.py"
+    without_shim = {"PYTHONPATH": str(SOURCES.parents[1] / "python"), "PATH": ""}
+    output = box.run(*command, env=without_shim, status=1).stdout
+    assert "limit_gpu_memory: libvramtrace.so is not in " in output
 
 
 @pytest.mark.parametrize("version", ["3.9", "3.14"])
@@ -150,15 +152,18 @@ def test_untraced_marks_do_nothing_and_figures_name_the_command(box, version):
         "import sys, vramtrace\n"
         "vramtrace.mark('m')\n"
         "with vramtrace.region('r') as r: print(vramtrace.region(abs)(-1), vramtrace.is_active())\n"
-        "tracker = vramtrace.MemTracker()\n"
-        "for call in (tracker.track, tracker.get_tensor_usage, tracker.print_all_gpu_tensor,\n"
-        "             vramtrace.describe, vramtrace.memory_summary, r.__str__, lambda: r.peak):\n"
+        "for call in (vramtrace.summary, vramtrace.describe, vramtrace.memory_summary, r.__str__,\n"
+        "             lambda: r.peak):\n"
         "    try: call()\n"
-        "    except vramtrace.NotTracedError as error: print(str(error).splitlines()[-1].strip())\n"
+        "    except vramtrace.NotTracedError as error: print(str(error).partition('. ')[2])\n"
     )
     python = Path(prerequisite("CACHE")) / f"python{version}/bin/python"
     output = box.run(python, "a b.py", "--lr=1").stdout
-    assert output.splitlines() == ["1 False", *[f"vramtrace {python} 'a b.py' --lr=1"] * 7]
+    advice = [
+        "Call vramtrace.start() first, or run it as:",
+        f"    vramtrace {python} 'a b.py' --lr=1",
+    ]
+    assert output.splitlines() == ["1 False", *advice * 5]
     assert box.run(python, "a b.py", "--token=sesame").stdout.endswith(" 'a b.py' ...\n")
     assert {path.name for path in box.folder.iterdir()} == {"a b.py", "site-packages"}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from harness import SHIM, SOURCES, prerequisite
 
-VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
+VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15", "3.14t"]
 ALLOCATE = (
     "import ctypes as c; runtime = c.CDLL('libcudart.so.12');"
     " runtime.cudaMalloc(c.byref(c.c_void_p()), 64)"
@@ -19,7 +19,8 @@ def python(version):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_every_stack_is_the_one_that_python_sees(box, version):
-    assert box.run(python(version), "-V").stdout.startswith(f"Python {version}.")
+    name = "import sysconfig as s; print(s.get_config_var('LDVERSION'))"
+    assert box.run(python(version), "-c", name).stdout.strip() == version
     theirs = json.loads(box.trace(python(version), SOURCES / "stacks/python_stacks.py").stdout)
     changes = box.changes()
     assert len(changes) == len(theirs) > 4000
@@ -38,6 +39,31 @@ def test_a_frame_that_has_not_started_is_shown_only_if_it_is_a_generators(box):
     assert {len(stack) for stack in theirs.values()} == {1, 2}
     ours = {str(change["bytes"]): change["python_stack"][1:] for change in box.changes()}
     assert ours == theirs
+
+
+def test_without_the_gil_each_threads_copy_of_the_bytecode_gives_its_lines(box):
+    theirs = json.loads(box.trace(python("3.14t"), SOURCES / "stacks/many_threads.py").stdout)
+    ours = {str(change["bytes"]): change["python_stack"][1:] for change in box.changes()}
+    assert len(ours) == 40 * 50
+    assert ours == theirs
+
+
+def test_a_python_that_is_not_known_says_so_on_the_first_screen(box):
+    (box.folder / "version.c").write_text(
+        'const char* Py_GetVersion(void) { return "3.99.0 (main)"; }'
+    )
+    box.run("cc", "-shared", "-fPIC", "-o", "version.so", "version.c")
+    # The interpreter's own export comes first, so a copy gets another name for it.
+    program = (
+        python("3.12").resolve().read_bytes().replace(b"\0Py_GetVersion\0", b"\0Py_GetVersioN\0")
+    )
+    (box.folder / "python").write_bytes(program)
+    (box.folder / "python").chmod(0o755)
+    home = python("3.12").parents[1]
+    env = {"LD_PRELOAD": "./version.so", "PYTHONHOME": str(home)}
+    summary = " ".join(box.trace("./python", "-c", ALLOCATE, env=env).stderr.split())
+    assert "note: Python lines are missing: " in summary
+    assert "CPython 3.9 to 3.15, and this is 3.99.0" in summary
 
 
 def test_code_on_the_command_line_is_the_users(box):

@@ -56,7 +56,7 @@ def test_with_alloca_signal_frames_and_coroutines(box):
     assert score(result).native_wrong == 0
 
 
-@pytest.mark.parametrize("version", ["3.11", "3.12"])
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.15"])
 def test_with_generators_threads_and_reused_code_objects(box, version):
     found = score(box.trace(python(version), SOURCES / "stacks/python_stacks.py"))
     assert min(found.native, found.python) > 2000

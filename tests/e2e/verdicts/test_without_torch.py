@@ -7,7 +7,9 @@ import pytest
 from harness import MIB, PROGRAMS, SOURCES, line_of, prerequisite
 
 PROGRAM = SOURCES / "verdicts/without_torch.py"
-each_python = pytest.mark.parametrize("version", ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"])
+each_python = pytest.mark.parametrize(
+    "version", ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15"]
+)
 
 
 def leaks(box, version, *arguments):

@@ -17,6 +17,7 @@ import vramtrace
 from training import Training, figures
 
 warnings.simplefilter("ignore", DeprecationWarning)
+warnings.filterwarnings("ignore", "Attempting to run cuBLAS")
 stopping = threading.Event()
 failures = []
 

@@ -7,6 +7,9 @@ from jupyter_client.manager import start_new_kernel
 
 def show(message):
     content = message["content"]
+    if page := content.get("data", {}).get("text/html"):
+        with open("outputs.html", "a", encoding="utf-8") as file:
+            file.write(page)
     print(content.get("data", {}).get("text/plain") or content.get("evalue") or "")
 
 
