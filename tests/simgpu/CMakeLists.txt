@@ -45,7 +45,7 @@ set(typedefs ${CUDA12_ROOT} ${CUDA13_ROOT})
 list(TRANSFORM typedefs APPEND /include/cudaTypedefs.h)
 simgpu_write_driver_stubs(driver_stubs.c
   "^cu(Launch|Func|Logs|ModuleUnload|EventQuery|MemPoolSetAccess|MemAdvise|MemPrefetchAsync)"
-  ${typedefs})
+  ${typedefs} ${CMAKE_CURRENT_SOURCE_DIR}/driver/later_signatures.txt)
 simgpu_sources(sources driver
   devices graphs memory pointers pools resolver sharing streams virtual_memory work)
 simgpu_library(simgpu_driver libcuda.so.1 ${sources} driver_stubs.c)
@@ -112,4 +112,6 @@ if(TARGET hip_headers)
 
   simgpu_library(simgpu_rocm_smi librocm_smi64.so.1 monitors/rocm_smi.cc)
   target_link_libraries(simgpu_rocm_smi PRIVATE simgpu_machine)
+  simgpu_library(simgpu_amd_smi libamd_smi.so.27 monitors/amd_smi.cc)
+  target_link_libraries(simgpu_amd_smi PRIVATE simgpu_machine)
 endif()

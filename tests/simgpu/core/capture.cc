@@ -1,6 +1,7 @@
 #include "core/capture.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "core/handles.h"
@@ -44,6 +45,7 @@ void Finish(Stream& origin) {
   for (Stream* stream : capture->streams) {
     stream->capture = nullptr;
     stream->last_nodes.clear();
+    stream->edge_data.clear();
   }
   if (capture->invalidated && capture->made_graph) DestroyGraph(capture->graph);
   std::erase(Immortal<Captures>(), capture);
@@ -70,6 +72,27 @@ Status BeginCapture(StreamName name, int mode, Handle graph, Dependencies after)
   stream->last_nodes.assign(after.begin(), after.end());
   Immortal<Captures>().push_back(stream->capture);
   ++g_capture_count;
+  return kOk;
+}
+
+Status BeginRecapture(StreamName name, int mode, Handle graph) {
+  const auto lock = Lock();
+  if (graph == nullptr) return kInvalidValue;
+  if (const Status error = BeginCapture(name, mode, graph)) return error;
+  return ReopenGraph(graph);
+}
+
+Status SetCaptureDependencies(StreamName name, Dependencies after, const void* edge_data) {
+  const auto lock = Lock();
+  std::shared_ptr<Stream> stream;
+  if (const Status error = FindStream(name, &stream)) return error;
+  if (stream->capture == nullptr) return kIllegalState;
+  stream->annotated_nodes = std::vector(after.begin(), after.end());
+  stream->last_nodes = stream->annotated_nodes;
+  std::vector<uint64_t> edges(after.size());
+  if (edge_data != nullptr) std::memcpy(edges.data(), edge_data, edges.size() * sizeof(edges[0]));
+  if (std::ranges::count(edges, 0) == std::ssize(edges)) edges.clear();
+  stream->edge_data = std::move(edges);
   return kOk;
 }
 
@@ -104,6 +127,7 @@ Status GetCaptureInfo(StreamName name, CaptureInfo* info) {
   if (const Capture* capture = stream->capture.get()) {
     *info = {capture->invalidated ? CaptureStatus::kInvalidated : CaptureStatus::kActive,
              capture->id, capture->graph, stream->last_nodes};
+    if (stream->last_nodes == stream->annotated_nodes) info->edge_data = stream->edge_data;
   }
   return kOk;
 }

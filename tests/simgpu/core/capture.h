@@ -28,10 +28,15 @@ struct CaptureInfo {
   uint64_t id = 0;
   Handle graph = nullptr;
   std::span<const Handle> last_nodes = {};
+  std::span<const uint64_t> edge_data = {};  // Empty if it is all zero.
 };
 
 // Into a new graph, unless given one.
 Status BeginCapture(StreamName name, int mode, Handle graph = nullptr, Dependencies after = {});
+// Into a graph that exists, whose nodes must all be made again.
+Status BeginRecapture(StreamName name, int mode, Handle graph);
+// Says what the next node depends on. `edge_data` is null, or has an entry for each.
+Status SetCaptureDependencies(StreamName name, Dependencies after, const void* edge_data);
 Status EndCapture(StreamName name, Handle* graph);
 void AbandonCapture(Stream& stream);
 Status GetCaptureInfo(StreamName name, CaptureInfo* info);
@@ -39,13 +44,15 @@ Status ExchangeCaptureMode(int* mode);
 
 // The same with the vendors' arguments. All but the status are optional.
 template <typename StatusEnum, typename Id = uint64_t, typename Graph = Handle,
-          typename Node = Handle>
+          typename Node = Handle, typename Edge = uint64_t>
 Status GiveCaptureInfo(StreamName name, StatusEnum* status, Id* id = nullptr,
                        Graph* graph = nullptr, const Node** last_nodes = nullptr,
-                       size_t* count = nullptr) {
+                       size_t* count = nullptr, const Edge** edges = nullptr) {
   CaptureInfo info;
   if (const Status error = GetCaptureInfo(name, &info)) return error;
+  if (last_nodes != nullptr && edges == nullptr && !info.edge_data.empty()) return kLossyQuery;
   if (info.status == CaptureStatus::kActive) {
+    Give(edges, reinterpret_cast<const Edge*>(info.edge_data.data()));
     Give(id, info.id);
     Give(graph, info.graph);
     Give(last_nodes, reinterpret_cast<const Node*>(info.last_nodes.data()));

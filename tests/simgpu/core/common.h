@@ -19,6 +19,7 @@ enum Status : int {
   kPeerAccessUnsupported = 217,
   kInvalidHandle = 400,
   kIllegalState = 401,
+  kLossyQuery = 402,
   kContextIsDestroyed = 709,
   kAlreadyRegistered = 712,
   kNotRegistered = 713,

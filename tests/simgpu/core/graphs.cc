@@ -97,6 +97,18 @@ Status DestroyGraph(Handle graph) {
   return kOk;
 }
 
+Status ReopenGraph(Handle graph) {
+  const auto lock = Lock();
+  const auto found = Handles<Graph>::Find(graph);
+  if (found == nullptr) return kInvalidValue;
+  for (; !found->nodes.empty(); found->nodes.pop_back()) {
+    const auto node = Handles<Node>::Find(found->nodes.back());
+    if (node->type == Node::kAllocation) found->to_repeat.push_back(node->allocation);
+    Handles<Node>::Remove(found->nodes.back());
+  }
+  return kOk;
+}
+
 Status GetNodes(Handle graph, Handle* nodes, size_t* count) {
   const auto lock = Lock();
   const auto found = Handles<Graph>::Find(graph);
@@ -121,8 +133,16 @@ Status AddAllocationNode(Handle* node, Handle graph, Dependencies after, Place p
   const auto lock = Lock();
   const auto found = GraphToExtend(node, graph, after);
   if (found == nullptr || address == nullptr || bytes == 0) return kInvalidValue;
-  const auto allocation =
-      std::make_shared<GraphAllocation>(GraphAllocation{bytes, place, PagesFor(bytes, after)});
+  std::shared_ptr<GraphAllocation> allocation;
+  if (found->to_repeat.empty()) {
+    allocation =
+        std::make_shared<GraphAllocation>(GraphAllocation{bytes, place, PagesFor(bytes, after)});
+  } else {
+    allocation = found->to_repeat.back();
+    if (allocation->bytes != bytes) return kInvalidValue;
+    allocation->freed_by_own_graph = false;
+    found->to_repeat.pop_back();
+  }
   if (allocation->pages == nullptr) return kOutOfMemory;
   *address = allocation->pages.get();
   Immortal<AllocationsByAddress>()[*address] = allocation;

@@ -39,6 +39,8 @@ struct Graph {
   // In the order of their making, which respects their dependencies.
   std::vector<Handle> nodes;
   std::weak_ptr<void> instance;
+  // During a recapture, the allocations that have yet to be made again, the last first.
+  std::vector<std::shared_ptr<GraphAllocation>> to_repeat = {};
 
   bool HasMemoryNodes() const;
 };
@@ -47,6 +49,8 @@ bool IsGraph(Handle graph);
 Status CreateGraph(Handle* graph);
 Status CloneGraph(Handle* clone, Handle graph);
 Status DestroyGraph(Handle graph);
+// Empties the graph for a recapture, in which its allocations get the addresses that they had.
+Status ReopenGraph(Handle graph);
 Status GetNodes(Handle graph, Handle* nodes, size_t* count);
 
 Status AddEmptyNode(Handle* node, Handle graph, Dependencies after);

@@ -60,12 +60,25 @@ size_t ContextBytes() {
   return bytes;
 }
 
+size_t DriverReserve() { return Variable("SIMGPU_DRIVER_RESERVE", 0); }
+size_t CarveOut() { return Variable("SIMGPU_CARVE_OUT", 0); }
+bool HasSlices() { return Variable("SIMGPU_MIG", 0) != 0; }
+
+int DriverVersion() {
+  static const auto version = static_cast<int>(Variable("SIMGPU_DRIVER_VERSION", 13020));
+  return version;
+}
+
 std::array<unsigned char, 16> Uuid(int board) {
   std::array<unsigned char, 16> uuid{};
   for (size_t i = 0; i < uuid.size(); ++i) {
     uuid[i] = static_cast<unsigned char>(0x8d * i + 0x35 * static_cast<size_t>(board) + 0xa1);
   }
   return uuid;
+}
+
+std::array<unsigned char, 16> SliceUuid(int board, int slice) {
+  return Uuid((slice + 1) * kMaxDevices + board);
 }
 
 std::string PciBusId(int board) {

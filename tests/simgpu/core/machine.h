@@ -1,6 +1,6 @@
 // The simulated machine, as the SIMGPU_ variables describe it: see docs/internals/testing.md.
 //
-// A device is what a program numbers; a board is what NVML and ROCm SMI number.
+// A device is what a program numbers; a board is what the monitors number.
 #pragma once
 
 #include <array>
@@ -23,7 +23,19 @@ int DeviceOn(int board);
 size_t Capacity();
 size_t ContextBytes();
 
+// What NVIDIA's driver keeps of each board, beyond its capacity.
+size_t DriverReserve();
+
+// If not 0, each AMD board is an APU: this much is its VRAM, and its capacity is GTT.
+size_t CarveOut();
+
+// Whether each NVIDIA board is cut into MIG slices. A device is then its board's first slice.
+bool HasSlices();
+
+int DriverVersion();
+
 std::array<unsigned char, 16> Uuid(int board);
+std::array<unsigned char, 16> SliceUuid(int board, int slice);
 inline int PciBus(int board) { return 0x10 + board; }
 std::string PciBusId(int board);
 

@@ -40,8 +40,9 @@ struct Choice {
 using Choices = std::map<Slot, Choice>;
 
 Slot SlotOf(PoolKey key) {
-  const bool has_id =
-      key.location.type == Location::kDevice || key.location.type == Location::kHostNuma;
+  const bool has_id = key.location.type == Location::kDevice ||
+                      key.location.type == Location::kHostNuma ||
+                      key.location.type == Location::kLocalityDomain;
   return {key.type, key.location.type, has_id ? key.location.id : 0};
 }
 

@@ -93,4 +93,17 @@ uint64_t BytesUsedOn(int board) {
 
 bool KnowsBytesOfProcesses() { return !PidsAre("none"); }
 
+bool ProcessesAreMpsClients() { return PidsAre("mps"); }
+
+void ServeMonitorCall() {
+  const char* milliseconds = std::getenv("SIMGPU_MONITOR_MS");
+  if (milliseconds == nullptr || Folder() == nullptr) return;
+  usleep(static_cast<useconds_t>(1000 * std::strtoul(milliseconds, nullptr, 10)));
+  const std::string path = std::string(Folder()) + "/monitor-calls";
+  const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+  if (file < 0) return;
+  [[maybe_unused]] const ssize_t written = write(file, ".", 1);
+  close(file);
+}
+
 }  // namespace simgpu

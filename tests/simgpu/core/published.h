@@ -1,5 +1,5 @@
 // What each process holds of each board, in files under $SIMGPU_STATE, so that the stand-ins for
-// NVML and ROCm SMI can read it from any other process.
+// the vendors' monitors can read it from any other process.
 #pragma once
 
 #include <cstdint>
@@ -24,5 +24,11 @@ uint64_t BytesUsedOn(int board);
 
 // False where, as under WSL, the driver has no figure for a process.
 bool KnowsBytesOfProcesses();
+
+// Whether processes reach the boards through NVIDIA's MPS.
+bool ProcessesAreMpsClients();
+
+// Takes as long as SIMGPU_MONITOR_MS says, and then adds a byte to the file `monitor-calls`.
+void ServeMonitorCall();
 
 }  // namespace simgpu

@@ -22,7 +22,9 @@ struct Stream {
   bool legacy = false;
   int priority = 0;
   std::shared_ptr<Capture> capture = nullptr;
-  std::vector<Handle> last_nodes = {};  // What the next captured node depends on.
+  std::vector<Handle> last_nodes = {};       // What the next captured node depends on.
+  std::vector<Handle> annotated_nodes = {};  // The last that were given with edge data.
+  std::vector<uint64_t> edge_data = {};
 };
 
 inline int DeviceOf(const Stream& stream) { return stream.context->device; }

@@ -48,6 +48,10 @@ size_t LiveBytes(Place place) {
 }  // namespace
 
 Status FindPlace(Location location, bool managed, Place* place) {
+  // A locality domain is a part of the device that the first byte of its id names.
+  if (location.type == Location::kLocalityDomain && DriverVersion() >= 13040) {
+    location = {Location::kDevice, location.id & 0xff};
+  }
   if (location.type == Location::kDevice) {
     if (!IsDevice(location.id)) return kInvalidDevice;
     return Give(place, Place{managed ? Place::kManaged : Place::kDevice, location.id});

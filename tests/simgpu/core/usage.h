@@ -20,7 +20,7 @@ struct Place {
 
 // A CUmemLocation or a hipMemLocation.
 struct Location {
-  enum Type { kNone, kDevice, kHost, kHostNuma };
+  enum Type { kNone, kDevice, kHost, kHostNuma, kLocalityDomain = 6 };
 
   int type;
   int id;

@@ -95,7 +95,7 @@ CUresult cuInit(unsigned int /*flags*/) {
   return g_initialized ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
-CUresult cuDriverGetVersion(int* version) { return Result(Give(version, kDriverVersion)); }
+CUresult cuDriverGetVersion(int* version) { return Result(Give(version, DriverVersion())); }
 
 CUresult cuGetErrorString(CUresult error, const char** text) {
   return Result(
@@ -126,7 +126,11 @@ CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
   return GiveOf(device, uuid, [&] { return std::bit_cast<CUuuid>(Uuid(BoardOf(device))); });
 }
 
-CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) { return cuDeviceGetUuid(uuid, device); }
+// Only this version tells a MIG slice from its board.
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+  if (!HasSlices()) return cuDeviceGetUuid(uuid, device);
+  return GiveOf(device, uuid, [&] { return std::bit_cast<CUuuid>(SliceUuid(BoardOf(device), 0)); });
+}
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   return GiveText(device, name, length, [](int) { return std::string("Simulated GPU"); });

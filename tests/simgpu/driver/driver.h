@@ -9,10 +9,9 @@
 
 #include "both_streams.h"
 #include "core/contexts.h"
+#include "core/machine.h"
 
 namespace simgpu {
-
-inline constexpr int kDriverVersion = 13020;
 
 using Flags = unsigned long long;  // NOLINT(google-runtime-int)
 

@@ -90,6 +90,12 @@ CUresult cuGraphAddNode_v2(CUgraphNode* node, CUgraph graph, const CUgraphNode* 
   return Result(AddAnyNode(node, graph, After(after, count), parameters));
 }
 
+extern "C" CUresult cuGraphAddNode_v3(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                                      const CUgraphEdgeData* /*edges*/, size_t count,
+                                      CUgraphNodeParams* parameters) {
+  return Result(AddAnyNode(node, graph, After(after, count), parameters));
+}
+
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
   NodeInfo info{};
   if (const Status error = DescribeNode(node, &info)) return Result(error);

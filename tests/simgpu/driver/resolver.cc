@@ -17,7 +17,7 @@ extern "C" const Signature kSignatures[];  // NOLINT(modernize-avoid-c-arrays)
 // A name that is unknown, or newer than the version, succeeds with a null pointer.
 CUresult cuGetProcAddress_v2(const char* name, void** function, int version, cuuint64_t flags,
                              CUdriverProcAddressQueryResult* status) {
-  if (name == nullptr || function == nullptr || version > kDriverVersion ||
+  if (name == nullptr || function == nullptr || version > DriverVersion() ||
       flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) {
     return CUDA_ERROR_INVALID_VALUE;
   }

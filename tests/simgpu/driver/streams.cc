@@ -62,6 +62,9 @@ SIMGPU_PTSZ(cuStreamBeginCaptureToGraph,
              size_t count, CUstreamCaptureMode mode),
             graph != nullptr ? BeginCapture({stream, kPerThread}, mode, graph, After(after, count))
                              : kInvalidValue)
+SIMGPU_PTSZ(cuStreamBeginRecaptureToGraph,
+            (CUstream stream, CUstreamCaptureMode mode, CUgraph graph, void*, void*),
+            BeginRecapture({stream, kPerThread}, mode, graph))
 SIMGPU_PTSZ(cuStreamEndCapture, (CUstream stream, CUgraph* graph),
             EndCapture({stream, kPerThread}, Out(graph)))
 
@@ -77,5 +80,10 @@ SIMGPU_PTSZ(cuStreamGetCaptureInfo_v2,
 SIMGPU_PTSZ(cuStreamGetCaptureInfo_v3,
             (CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
              const CUgraphNode** nodes, const CUgraphEdgeData** edges, size_t* count),
-            (Give(edges, nullptr),
-             GiveCaptureInfo({stream, kPerThread}, status, id, graph, nodes, count)))
+            GiveCaptureInfo({stream, kPerThread}, status, id, graph, nodes, count, edges))
+SIMGPU_PTSZ(cuStreamUpdateCaptureDependencies_v2,
+            (CUstream stream, CUgraphNode* after, const CUgraphEdgeData* edges, size_t count,
+             unsigned int flags),
+            flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES
+                ? SetCaptureDependencies({stream, kPerThread}, After(after, count), edges)
+                : kNotSupported)

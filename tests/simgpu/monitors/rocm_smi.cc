@@ -7,6 +7,7 @@
 
 #include "core/machine.h"
 #include "core/published.h"
+#include "monitors/amd_memory.h"
 
 namespace {
 
@@ -59,13 +60,13 @@ rsmi_status_t rsmi_dev_pci_id_get(uint32_t board, uint64_t* id) {
 }
 
 rsmi_status_t rsmi_dev_memory_total_get(uint32_t board, rsmi_memory_type_t type, uint64_t* bytes) {
-  if (type != RSMI_MEM_TYPE_VRAM) return RSMI_STATUS_NOT_SUPPORTED;
-  return GiveOf(board, bytes, [](int) { return simgpu::Capacity(); });
+  return GiveOf(board, bytes,
+                [type](int) { return TotalOf(static_cast<simgpu::AmdMemory>(type)); });
 }
 
 rsmi_status_t rsmi_dev_memory_usage_get(uint32_t board, rsmi_memory_type_t type, uint64_t* bytes) {
-  if (type != RSMI_MEM_TYPE_VRAM) return RSMI_STATUS_NOT_SUPPORTED;
-  return GiveOf(board, bytes, simgpu::BytesUsedOn);
+  return GiveOf(board, bytes,
+                [type](int index) { return UsedOf(static_cast<simgpu::AmdMemory>(type), index); });
 }
 
 rsmi_status_t rsmi_version_str_get(rsmi_sw_component_t /*component*/, char* text, uint32_t length) {
