@@ -107,6 +107,10 @@ void AddDriversFigures(OutOfMemory& at) {
       at.snapshot.sample ? at.snapshot.sample : footprint.fullest();
   if (!sample || sample->capacity_bytes == 0) return;
   at.capacity = sample->capacity_bytes;
+  for (const DeviceFacts& facts : at.replay().catalog().devices()) {
+    if (Device{facts.kind, facts.index} == at.snapshot.device)
+      at.driver_reserve_bytes = Less(facts.total_bytes, sample->capacity_bytes);
+  }
   at.others_bytes = Less(sample->used_bytes, sample->process_bytes);
   if (sample->reach >= SampleReach::kProcess)
     at.unexplained_bytes = footprint.remainder().value_or(Footprint::Remainder{}).bytes;

@@ -48,6 +48,7 @@ struct OutOfMemory {
   // These come from the driver. If it has no figure for the process, `others_bytes` includes what
   // no call explains.
   std::optional<uint64_t> capacity = {};
+  uint64_t driver_reserve_bytes = 0;  // What the device has beyond its capacity.
   std::optional<uint64_t> unexplained_bytes = {};
   std::optional<uint64_t> others_bytes = {};
 };

@@ -31,7 +31,12 @@ std::string FormatDeviceUse(const OutOfMemory& at) {
     text += fmt::format(", {} {}", FormatBytes(at.others_bytes.value_or(0)),
                         at.unexplained_bytes ? "other processes" : "context and other processes");
   }
-  return at.capacity ? fmt::format("of {}: {}", FormatBytes(*at.capacity), text) : text;
+  if (!at.capacity) return text;
+  const std::string reserve =
+      at.driver_reserve_bytes > 0
+          ? fmt::format(" (the driver keeps {} more)", FormatBytes(at.driver_reserve_bytes))
+          : "";
+  return fmt::format("of {}{}: {}", FormatBytes(*at.capacity), reserve, text);
 }
 
 std::string FormatRequestPlace(const Block& request, const Replay& replay) {
@@ -239,6 +244,7 @@ json::Json OutOfMemoryJson(const OutOfMemory& verdict) {
        {"unexplained_bytes", OrNull(verdict.unexplained_bytes)},
        {"others_bytes", OrNull(verdict.others_bytes)},
        {"capacity_bytes", OrNull(verdict.capacity)},
+       {"driver_reserve_bytes", OrNull(verdict.capacity.has_value(), verdict.driver_reserve_bytes)},
        {"before_attempt_bytes", OrNull(verdict.attempt_bytes.has_value(),
                                        verdict.in_use_bytes - verdict.attempt_bytes.value_or(0))},
        {"attempt_bytes", OrNull(verdict.attempt_bytes)},

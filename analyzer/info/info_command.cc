@@ -48,14 +48,15 @@ std::string Figure(const std::optional<Value>& value, std::string_view unit) {
 
 std::string FormatGpus(const Machine& machine) {
   if (machine.gpus.empty()) return "";
-  Rows rows = {
-      {"GPU", "name", "capability", "multiprocessors", "used", "total", "busy", "temp", "power"}};
+  Rows rows = {{"GPU", "name", "capability", "multiprocessors", "used", "driver's", "total", "busy",
+                "temp", "power"}};
   for (const Gpu& gpu : machine.gpus) {
     const DeviceFacts& facts = gpu.facts;
     rows.push_back(
         {facts.index >= 0 ? DeviceName(facts) : "hidden", Printable(facts.name), facts.capability,
          facts.multiprocessors != 0 ? FormatCount(facts.multiprocessors) : "",
          gpu.used_bytes ? FormatBytes(*gpu.used_bytes) : "",
+         gpu.driver_reserve_bytes ? FormatBytes(*gpu.driver_reserve_bytes) : "",
          facts.total_bytes != 0 ? FormatBytes(facts.total_bytes) : "",
          Figure(gpu.utilization_percent, "%"), Figure(gpu.celsius, " C"), Figure(gpu.watts, " W")});
   }
@@ -77,6 +78,7 @@ Json GpuJson(const Gpu& gpu) {
                          {"id", OrNull(gpu.id)},
                          {"pci_address", OrNull(gpu.pci_address)}};
   const Json readings = {{"used_bytes", OrNull(gpu.used_bytes)},
+                         {"driver_reserve_bytes", OrNull(gpu.driver_reserve_bytes)},
                          {"utilization_percent", OrNull(gpu.utilization_percent)},
                          {"temperature_celsius", OrNull(gpu.celsius)},
                          {"power_watts", OrNull(gpu.watts)}};

@@ -1,5 +1,6 @@
 #include "system/device_sampler.h"
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -20,6 +21,16 @@ struct SampleRequest {
 namespace {
 
 constexpr std::chrono::seconds kShutdownTimeout(2);
+
+// A query can hold a lock of the driver that the program's own calls wait for. So each is followed
+// by a rest this many times as long, up to a limit.
+constexpr int kRestPerQuery = 9;
+constexpr std::chrono::milliseconds kLongestRest(100);
+
+// A device's first sample does not wait, and its time includes the library's start.
+bool HasNewDevice(const SampleRequest& request) {
+  return request.described < request.devices.size();
+}
 
 class Monitors {
  public:
@@ -46,8 +57,8 @@ class Monitors {
     const auto [entry, is_new] = by_vendor_.try_emplace(device.kind);
     if (is_new) {
       const Path folder = Path(device.driver).parent_path();
-      entry->second = device.kind == DeviceKind::kHip ? Monitor::OpenRocmSmi(folder)
-                                                      : Monitor::OpenNvml(folder);
+      entry->second =
+          device.kind == DeviceKind::kHip ? Monitor::OpenAmd(folder) : Monitor::OpenNvml(folder);
     }
     return entry->second.get();
   }
@@ -97,8 +108,16 @@ void DeviceSampler::Work(const std::shared_ptr<Shared>& shared) {
     SampleRequest request = std::move(shared->requests.front());
     shared->requests.pop_front();
     lock.unlock();
+    const auto start = std::chrono::steady_clock::now();
     request.answer.set_value(monitors->Read(request));
+    const auto rest = std::min<std::chrono::nanoseconds>(
+        kRestPerQuery * (std::chrono::steady_clock::now() - start), kLongestRest);
     lock.lock();
+    if (HasNewDevice(request)) continue;
+    shared->changed.wait_for(lock, rest, [&shared] {
+      return shared->stopping ||
+             std::any_of(shared->requests.begin(), shared->requests.end(), HasNewDevice);
+    });
   }
   lock.unlock();
   monitors.reset();

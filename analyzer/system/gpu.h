@@ -16,6 +16,7 @@ struct Gpu {
   std::string id = {};     // As in DeviceIdentity.
   std::string pci_address = {};
   std::optional<uint64_t> used_bytes = {};
+  std::optional<uint64_t> driver_reserve_bytes = {};  // Part of the total, and not of what is used.
   std::optional<uint32_t> utilization_percent = {};
   std::optional<double> celsius = {};
   std::optional<double> watts = {};
@@ -30,5 +31,8 @@ inline std::string PciAddress(uint64_t domain, uint64_t location) {
 
 // Adds an AMD GPU's capability and compute units, which its kernel driver publishes.
 void AddAmdTopology(Gpu& gpu);
+
+// How much of the system's memory an AMD APU can use. Empty for a GPU whose blocks lie in VRAM.
+std::optional<uint64_t> ApuCapacity(const std::string& pci_address);
 
 }  // namespace vramtrace

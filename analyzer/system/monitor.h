@@ -1,5 +1,5 @@
-// One interface to the vendors' management libraries, NVML and ROCm SMI. They report on each GPU
-// and its processes without creating a context on it.
+// One interface to the vendors' management libraries: NVML, ROCm SMI and AMD SMI. They report on
+// each GPU and its processes without creating a context on it.
 #pragma once
 
 #include <memory>
@@ -18,7 +18,7 @@ class Monitor {
   // Tries `folder`, where the traced process found its driver, and then the system's folders. Null
   // if there is no such library, or it cannot start.
   static std::unique_ptr<Monitor> OpenNvml(const Path& folder);
-  static std::unique_ptr<Monitor> OpenRocmSmi(const Path& folder);
+  static std::unique_ptr<Monitor> OpenAmd(const Path& folder);
 
   virtual ~Monitor() = default;
 

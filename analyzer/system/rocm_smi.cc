@@ -1,70 +1,53 @@
-// The Monitor for AMD's GPUs.
-#include <absl/strings/ascii.h>
-
-#include <algorithm>
-#include <optional>
-
-#include "system/monitor.h"
+// The AmdLibrary of ROCm SMI.
+#include "system/amd_library.h"
 #include "system/monitor_abi.h"
 #include "system/vendor_library.h"
 
 namespace vramtrace {
 namespace {
 
-class RocmSmi : public Monitor {
+class RocmSmi : public AmdLibrary {
  public:
   explicit RocmSmi(VendorLibrary library) : library_(library) {}
   ~RocmSmi() override { library_.Call("rsmi_shut_down"); }
 
-  void Read(const std::string& device_id, int32_t pid, DeviceSample& sample) override {
-    const std::optional<uint32_t> device = Find(device_id);
-    if (!device ||
-        library_.Call("rsmi_dev_memory_total_get", *device, kRocmVideoMemory,
-                      &sample.capacity_bytes) != 0 ||
-        library_.Call("rsmi_dev_memory_usage_get", *device, kRocmVideoMemory, &sample.used_bytes) !=
-            0) {
-      return;
-    }
-    sample.reach = SampleReach::kDevice;
-    RocmProcess process{};
-    if (pid != 0 && ReadProcess(static_cast<uint32_t>(pid), *device, process) &&
-        process.bytes != 0) {
-      sample.reach = SampleReach::kProcess;
-      sample.process_bytes = process.bytes;
-    }
-  }
-
-  std::vector<std::string> Ids() override {
+  std::vector<std::string> Addresses() const override {
     uint32_t count = 0;
     library_.Call("rsmi_num_monitor_devices", &count);
     std::vector<std::string> addresses(count);
     for (uint32_t device = 0; device < count; ++device) {
-      if (uint64_t id = 0; library_.Call("rsmi_dev_pci_id_get", device, &id) == 0) {
-        addresses[device] = PciAddress(id >> 32, id);
+      if (const auto id = library_.Get<uint64_t>("rsmi_dev_pci_id_get", device)) {
+        addresses[device] = PciAddress(*id >> 32, *id);
       }
     }
     return addresses;
   }
 
-  std::optional<Gpu> Describe(const std::string& device_id) override {
-    const std::optional<uint32_t> device = Find(device_id);
-    if (!device) return {};
-    const auto ask = [this, index = *device](const char* function, auto... arguments) {
-      return library_.Call(function, index, arguments...) == 0;
+  std::optional<uint64_t> VideoTotal(uint32_t device) const override {
+    return library_.Get<uint64_t>("rsmi_dev_memory_total_get", device, kRocmVideoMemory);
+  }
+
+  std::optional<uint64_t> Used(uint32_t device, int kind) const override {
+    return library_.Get<uint64_t>("rsmi_dev_memory_usage_get", device, kind);
+  }
+
+  // The kernel counts what a process asked for as VRAM, wherever it then lies.
+  uint64_t ProcessBytes(uint32_t device, int /*kind*/, uint32_t pid) const override {
+    RocmProcess process{};
+    return ReadProcess(pid, device, process) ? process.bytes : 0;
+  }
+
+  void AddDetails(uint32_t device, Gpu& gpu) const override {
+    const auto ask = [&](const char* function, auto... arguments) {
+      return library_.Call(function, device, arguments...) == 0;
     };
-    Gpu gpu{.id = device_id, .pci_address = absl::AsciiStrToLower(device_id)};
-    AddAmdTopology(gpu);
     VendorText text{};
     if (ask("rsmi_dev_name_get", text.data(), text.size() - 1)) gpu.facts.name = text.data();
     if (library_.Call("rsmi_version_str_get", kRocmDriver, text.data(),
                       static_cast<uint32_t>(text.size() - 1)) == 0) {
       gpu.facts.driver_version = text.data();
     }
-    ask("rsmi_dev_memory_total_get", kRocmVideoMemory, &gpu.facts.total_bytes);
-    if (uint64_t bytes = 0; ask("rsmi_dev_memory_usage_get", kRocmVideoMemory, &bytes)) {
-      gpu.used_bytes = bytes;
-    }
-    if (uint32_t busy = 0; ask("rsmi_dev_busy_percent_get", &busy)) gpu.utilization_percent = busy;
+    gpu.utilization_percent = library_.Get<uint32_t>("rsmi_dev_busy_percent_get", device);
     // From the MI300 on, there is no edge sensor and no average power.
     if (int64_t millis = 0;
         ask("rsmi_dev_temp_metric_get", kRocmEdgeSensor, kRocmCurrentReading, &millis) ||
@@ -75,18 +58,9 @@ class RocmSmi : public Monitor {
                              ask("rsmi_dev_current_socket_power_get", &micros)) {
       gpu.watts = static_cast<double>(micros) / 1e6;
     }
-    return gpu;
   }
 
  private:
-  std::optional<uint32_t> Find(const std::string& address) {
-    const std::vector<std::string> addresses = Ids();
-    const auto found =
-        std::find(addresses.begin(), addresses.end(), absl::AsciiStrToLower(address));
-    if (address.empty() || found == addresses.end()) return std::nullopt;
-    return static_cast<uint32_t>(found - addresses.begin());
-  }
-
   bool ReadProcess(uint32_t pid, uint32_t device, RocmProcess& process) const {
     const int status =
         library_.Call("rsmi_compute_process_info_by_device_get", pid, device, &process);
@@ -105,7 +79,7 @@ class RocmSmi : public Monitor {
 
 }  // namespace
 
-std::unique_ptr<Monitor> Monitor::OpenRocmSmi(const Path& folder) {
+std::unique_ptr<AmdLibrary> AmdLibrary::OpenRocmSmi(const Path& folder) {
   const VendorLibrary library(folder,
                               {"librocm_smi64.so.1", "librocm_smi64.so.7", "librocm_smi64.so.6",
                                "librocm_smi64.so.5", "librocm_smi64.so"});

@@ -57,10 +57,13 @@ std::string Text(const VendorLibrary& library, const char* function, int device)
   return text.data();
 }
 
-// Formats the device's UUID as NVML does.
+// Formats the device's UUID as NVML does a board's. Only the second version gives a MIG slice's
+// own.
 std::string CudaUuid(const VendorLibrary& cuda, int device) {
   std::array<uint8_t, 16> uuid{};
-  cuda.Call("cuDeviceGetUuid", uuid.data(), device);
+  if (cuda.Call("cuDeviceGetUuid_v2", uuid.data(), device) != 0) {
+    cuda.Call("cuDeviceGetUuid", uuid.data(), device);
+  }
   const auto part = [&uuid](size_t start, size_t size) {
     return fmt::format("{:02x}", fmt::join(std::span(uuid).subspan(start, size), ""));
   };
@@ -146,7 +149,7 @@ void Add(DeviceKind kind, Runtime runtime, Monitor* monitor, Machine& machine) {
     machine.notes.push_back(
         fmt::format("without {}, there are no figures for memory in use, here "
                     "or in traces",
-                    is_cuda ? "NVML" : "ROCm SMI"));
+                    is_cuda ? "NVML" : "ROCm SMI or AMD SMI"));
   }
   if (machine.api_version.empty() && visible > 0) machine.api_version = runtime.version;
   machine.gpus.insert(machine.gpus.end(), gpus.begin(), gpus.end());
@@ -161,8 +164,8 @@ void AddVendorGpus(Machine& machine) {
 
   const char* chosen = protocol::Setting("ROCM_PATH");
   const Path rocm = Path(chosen != nullptr ? chosen : "/opt/rocm") / "lib";
-  const std::unique_ptr<Monitor> rocm_smi = Monitor::OpenRocmSmi(rocm);
-  Add(DeviceKind::kHip, AskHip(rocm_smi.get(), rocm), rocm_smi.get(), machine);
+  const std::unique_ptr<Monitor> smi = Monitor::OpenAmd(rocm);
+  Add(DeviceKind::kHip, AskHip(smi.get(), rocm), smi.get(), machine);
 
   std::stable_partition(machine.gpus.begin(), machine.gpus.end(),
                         [](const Gpu& gpu) { return gpu.facts.index >= 0; });

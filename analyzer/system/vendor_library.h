@@ -4,6 +4,8 @@
 
 #include <array>
 #include <initializer_list>
+#include <optional>
+#include <vector>
 
 #include "base/file.h"
 
@@ -25,6 +27,31 @@ class VendorLibrary {
   int Call(const char* name, Arguments... arguments) const {
     auto* function = reinterpret_cast<int (*)(Arguments...)>(Find(name));
     return function != nullptr ? function(arguments...) : kMissing;
+  }
+
+  // Calls a function that gives its result through its last argument. Empty if it fails.
+  template <typename Result, typename... Arguments>
+  std::optional<Result> Get(const char* name, Arguments... arguments) const {
+    Result result{};
+    return Call(name, arguments..., &result) == 0 ? std::optional(result) : std::nullopt;
+  }
+
+  // Calls a function that fills in a list for a device, and returns `too_short` with the count that
+  // it needs. Empty if it fails.
+  template <typename Item>
+  std::optional<std::vector<Item>> List(const char* name, void* device, int too_short) const {
+    constexpr unsigned kRoomToSpare = 32;
+    constexpr int kAttempts = 3;
+    unsigned count = 0;
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      std::vector<Item> items(count += kRoomToSpare);
+      const int status = Call(name, device, &count, items.data());
+      if (status == too_short) continue;
+      if (status != 0) break;
+      items.resize(count);
+      return items;
+    }
+    return std::nullopt;
   }
 
  private:

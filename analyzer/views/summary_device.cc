@@ -89,7 +89,7 @@ std::string FormatRegions(const ProcessAnalysis& process, Device device, Layer l
 
 const char* ToolOf(Device device) {
   if (device.kind == DeviceKind::kMetal) return "Metal";
-  return device.kind == DeviceKind::kHip ? "rocm-smi" : "nvidia-smi";
+  return device.kind == DeviceKind::kHip ? "amd-smi" : "nvidia-smi";
 }
 
 std::string RemainderLabel(Device device, const Account& account) {
@@ -103,9 +103,10 @@ std::string WhyNoRemainder(Device device, const Footprint& footprint, uint64_t t
   if (!sample || sample->reach >= SampleReach::kProcess) return "no sample was taken in time";
   if (sample->reach == SampleReach::kNothing) {
     return fmt::format("{} is not there, or does not know the device",
-                       device.kind == DeviceKind::kHip ? "ROCm SMI" : "NVML");
+                       device.kind == DeviceKind::kHip ? "AMD's SMI library" : "NVML");
   }
-  std::string why = "the driver gives no figure for this process, as in a container or under WSL";
+  std::string why =
+      "the driver gives no figure for this process, as in some containers or under WSL";
   // A lower sample came before the peak, and says nothing of it.
   if (sample->used_bytes < traced_bytes) return why;
   return fmt::format("{}; all processes together used up to {} of {}", why,
@@ -126,10 +127,21 @@ std::string HoldingLabel(const Holding& holding, Device device, const Sites& sit
   }
 }
 
+// The peak of the managed segments that this GPU's blocks lie in, or 0. The trace has such blocks
+// on the GPU, as their allocator does, and their segments on `managed`.
+uint64_t ManagedSegmentBytes(const ProcessDevice& of) {
+  const auto& accounts = of.replay().ledger().accounts();
+  const auto managed = accounts.find({DeviceKind::kManaged, 0});
+  if (managed == accounts.end() || of.account->peak_in_use() <= of.account->reserved_at_peak)
+    return 0;
+  const uint64_t reserved = managed->second[Layer::kDriver].totals().peak_bytes;
+  return reserved - std::min(reserved, managed->second.peak_in_use());
+}
+
 // The process's memory on one GPU at its peak, part by part. That is the peak of reserved memory,
 // if it has one of its own.
 std::string FormatSplit(const ProcessDevice& of, const std::optional<Reserved>& reserved,
-                        Brevity brevity) {
+                        bool has_managed_blocks, Brevity brevity) {
   const Device device = of.device;
   const Account& account = *of.account;
   const bool by_reason = reserved && (reserved->has_own_peak() || reserved->is_much_unused());
@@ -149,6 +161,10 @@ std::string FormatSplit(const ProcessDevice& of, const std::optional<Reserved>& 
     parts.insert(parts.end(), cache.begin(), cache.end());
   } else if (account.CacheAtPeak() > 0) {
     parts.emplace_back(account.CacheAtPeak(), "cache");
+  }
+  if (has_managed_blocks) {
+    when = "at the peak";
+    parts = {{account.reserved_at_peak, "reserved on the device itself"}};
   }
   const std::optional<Footprint::Remainder>& remainder = account.footprint.remainder();
   if (remainder) parts.emplace_back(remainder->bytes, RemainderLabel(device, account));
@@ -251,7 +267,15 @@ std::string FormatDevice(const ProcessDevice& device, const DeviceOptions& optio
   if (device.layer != Layer::kInUse || !device.device.is_known()) return text;
 
   const std::optional<Reserved> split = SplitReserved(*device.process, device.device);
-  if (device.device.is_gpu()) text += FormatSplit(device, split, brevity);
+  if (device.device.is_gpu()) {
+    const uint64_t managed = ManagedSegmentBytes(device);
+    text += FormatSplit(device, split, managed > 0, brevity);
+    if (managed > 0) {
+      text += fmt::format(
+          "  its blocks also lie in up to {} of managed memory, which may be on the host\n",
+          FormatBytes(managed));
+    }
+  }
   if (!split) return text;
   if (split->rounding_bytes > split->bytes / 8 && split->rounding_bytes >= kMuchRounding) {
     text += fmt::format("  {} was asked for, and {} is rounding\n",

@@ -30,6 +30,13 @@ TEST(MonitorAbi, Nvml) {
   EXPECT_EQ(kNvmlNotAvailable, static_cast<uint64_t>(NVML_VALUE_NOT_AVAILABLE));
   EXPECT_EQ(sizeof(NvmlMemory), sizeof(nvmlMemory_t));
   EXPECT_EQ(offsetof(NvmlMemory, used), offsetof(nvmlMemory_t, used));
+  EXPECT_EQ(NvmlMemory2{}.version, nvmlMemory_v2);
+  EXPECT_EQ(offsetof(NvmlMemory2, total), offsetof(nvmlMemory_v2_t, total));
+  EXPECT_EQ(offsetof(NvmlMemory2, reserved), offsetof(nvmlMemory_v2_t, reserved));
+  EXPECT_EQ(offsetof(NvmlMemory2, used), offsetof(nvmlMemory_v2_t, used));
+  EXPECT_EQ(sizeof(NvmlSlice), sizeof(nvmlDeviceAttributes_t));
+  EXPECT_EQ(offsetof(NvmlSlice, multiprocessors),
+            offsetof(nvmlDeviceAttributes_t, multiprocessorCount));
   EXPECT_EQ(sizeof(NvmlProcess), sizeof(nvmlProcessInfo_t));
   EXPECT_EQ(sizeof(NvmlProcess), sizeof(nvmlProcessInfo_v2_t));
   EXPECT_EQ(offsetof(NvmlProcess, bytes), offsetof(nvmlProcessInfo_t, usedGpuMemory));
@@ -37,6 +44,7 @@ TEST(MonitorAbi, Nvml) {
 
 TEST(MonitorAbi, RocmSmi) {
   EXPECT_EQ(kRocmVideoMemory, RSMI_MEM_TYPE_VRAM);
+  EXPECT_EQ(kRocmSystemMemory, RSMI_MEM_TYPE_GTT);
   EXPECT_EQ(kRocmDriver, RSMI_SW_COMP_DRIVER);
   EXPECT_EQ(kRocmEdgeSensor, RSMI_TEMP_TYPE_EDGE);
   EXPECT_EQ(kRocmJunctionSensor, RSMI_TEMP_TYPE_JUNCTION);

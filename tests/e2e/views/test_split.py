@@ -58,7 +58,7 @@ def test_the_parts_add_up_to_the_drivers_figure(box, order):
 def test_rocm_smi_gives_the_figure_for_hip(box):
     split = hold(box, PROGRAMS / "hip_holders", until=is_exact)
     assert (split["device"], split["unexplained_bytes"]) == ("hip:0", CONTEXT)
-    assert "rocm-smi would show 304.0 MiB" in box.view("summary")
+    assert "amd-smi would show 304.0 MiB" in box.view("summary")
 
 
 @pytest.mark.parametrize("pids", ["host", "none"])
