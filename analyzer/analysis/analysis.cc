@@ -18,15 +18,21 @@ namespace {
 // Each thread has its own copy of the debug files that it needs.
 constexpr unsigned kMostThreads = 32;
 
-// A rank's traces are known by their file names, so the others need not be read.
+// A trace whose file name has another rank need not be read. One with none may have got it late.
 std::vector<Path> TracesToRead(const Run& run, const Selection& selection) {
   if (!selection.rank) return run.traces;
   const std::string prefix = protocol::kRankPrefix + std::to_string(*selection.rank) + '-';
+  const auto starts_with = [](const Path& trace, std::string_view start) {
+    return trace.filename().native().starts_with(start);
+  };
   std::vector<Path> traces = run.traces;
-  std::erase_if(traces, [&prefix](const Path& trace) {
-    return !trace.filename().native().starts_with(prefix);
+  if (std::none_of(traces.begin(), traces.end(),
+                   [&](const Path& trace) { return starts_with(trace, prefix); }))
+    return traces;
+  std::erase_if(traces, [&](const Path& trace) {
+    return starts_with(trace, protocol::kRankPrefix) && !starts_with(trace, prefix);
   });
-  return traces.empty() ? run.traces : traces;
+  return traces;
 }
 
 // One bad file must not hide the other processes, nor what was read before it.

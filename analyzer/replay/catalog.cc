@@ -24,6 +24,8 @@ std::string_view NearbyFile(const StackEntry& entry, const ProcessInfo& process)
 void Catalog::Add(const Fact& fact) {
   if (const auto* process = std::get_if<ProcessInfo>(&fact)) {
     process_ = WithMaskedCommand(*process);
+  } else if (const auto* late = std::get_if<LateRank>(&fact)) {
+    process_.rank = late->rank;
   } else if (const auto* notice = std::get_if<Notice>(&fact)) {
     notices_.push_back(notice->text);
   } else if (const auto* name = std::get_if<Name>(&fact)) {

@@ -92,6 +92,8 @@ void DeliverRingRecord(const protocol::RawRecord& record, RecordSink& sink) {
       return sink.OnFact(KeeperStep{head.parent, head.kind, in.TakeText(head.name_size),
                                     in.TakeText(head.scope_size), in.TakeText(), head.line});
     }
+    case RecordKind::kLateRank:
+      return sink.OnFact(LateRank{in.Take<int32_t>()});
     case RecordKind::kDevice: {
       const auto head = in.Take<protocol::DeviceHead>();
       return sink.OnFact(

@@ -61,6 +61,8 @@ auto Fields(Record& r) {
     return std::tie(r.parent, r.kind, r.name, r.scope, r.file, r.line);
   } else if constexpr (std::same_as<T, StoringLine>) {
     return std::tie(r.step, r.file, r.line);
+  } else if constexpr (std::same_as<T, LateRank>) {
+    return std::tie(r.rank);
   } else {
     return std::tie(r.ending, r.exit_status_plus_one, r.alive_us);
   }

@@ -246,10 +246,17 @@ struct StoringLine {
   bool operator==(const StoringLine&) const = default;
 };
 
+// The rank of a process that had none when it began to record.
+struct LateRank {
+  int32_t rank = -1;
+
+  bool operator==(const LateRank&) const = default;
+};
+
 // A record's tag in the file is its index here plus 2, so new kinds go at the end.
 using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, AddressSymbols,
                           SourceLine, Progress, End, Name, DeviceIdentity, DeviceSample, HostSample,
-                          Label, Cell, DeviceFacts, Member, KeeperStep, StoringLine>;
+                          Label, Cell, DeviceFacts, Member, KeeperStep, StoringLine, LateRank>;
 
 // An event as a trace stores it. Its other fields (action, device, stacks and so on) are together
 // called its call. A loop repeats a few calls, so they are stored once, in a table.

@@ -24,6 +24,7 @@ enum class RecordKind : uint8_t {
   kCell = 10,
   kMember = 11,
   kKeeperStep = 12,
+  kLateRank = 13,  // An int32_t.
 };
 
 enum class Action : uint8_t {

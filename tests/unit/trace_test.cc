@@ -35,6 +35,7 @@ std::vector<Fact> OneFactOfEachKind() {
           Member{3, "attention", "Attention"},
           KeeperStep{2, StepKind::kLocal, "history", "main", "/train.py", 7},
           StoringLine{3, "/train.py", 12},
+          LateRank{5},
           DeviceFacts{DeviceKind::kCuda, 2, "A GPU", "9.0", 132, 80, "580.1"},
           End{Ending::kExecuted, 4, 1500}};
 }
