@@ -8,12 +8,14 @@
 //
 //   DIR/job-NAME[-N]/.job/started      to the start of the first rank, in Unix microseconds
 //   DIR/job-NAME[-N]/.job/seat-...     to the start of the rank that took it
+//   DIR/job-NAME[-N]/.job/joined-TIME  to the start of a process that began without a rank
 #pragma once
 
 #include <cinttypes>
 #include <initializer_list>
 
 #include "host/run_folder.h"
+#include "host/text.h"
 #include "protocol/process_page.h"
 
 namespace vramtrace::protocol {
@@ -21,6 +23,9 @@ namespace vramtrace::protocol {
 inline constexpr const char* kRankClaimFolder = ".job";
 inline constexpr const char* kJobStartName = "started";
 inline constexpr const char* kRankClaimPrefix = "seat";
+inline constexpr const char* kFamilyPrefix = "joined-";
+// Of a worker in a job whose name never comes again, so that it may join at any time.
+inline constexpr const char* kWorkerClaimPrefix = "seat+";
 
 // A rank that starts more than this long after the first belongs to a later job with the same id.
 inline constexpr int64_t kMaxStartSpreadUs = int64_t{15} * 60 * 1'000'000;
@@ -38,8 +43,18 @@ inline int32_t CountSetting(const char* variable) {
   return *end == '\0' && count >= 0 && count <= INT32_MAX ? static_cast<int32_t>(count) : -1;
 }
 
+// Ray's workers are started by a daemon, at any time in a job's life, and get a rank only later.
+inline bool IsUnderRay() {
+  return Setting("RAY_RAYLET_PID") != nullptr && Setting("RAY_JOB_ID") != nullptr;
+}
+
+// As opposed to a process that a worker has started.
+inline bool IsRayWorker() { return IsUnderRay() && CountSetting("RAY_RAYLET_PID") == getppid(); }
+
 // This process's rank, or kNoRank.
 inline int32_t Rank() {
+  // In a worker of Ray's, any other variable is from the launcher that started the daemon.
+  if (IsRayWorker()) return CountSetting("RANK");
   for (const char* variable : kRankVariables) {
     // Slurm gives a batch script SLURM_PROCID=0, although the script is not a rank.
     const bool stray = variable == kRankVariables.back() && Setting("SLURM_JOB_ID") != nullptr &&
@@ -81,8 +96,14 @@ struct JobIdentity {
   int64_t start_unix_us;
 };
 
-// Names a job "job-LABEL-HASH". The label only makes the name readable. The hash also covers the
-// variables of any launcher nested inside the job's own, so each nested launch gets its own run.
+// Names a job "job-LABEL-HASH". The label only makes the name readable.
+inline void WriteJobName(JobIdentity::Name& job, const char* label, JobDigest digest) {
+  std::snprintf(job.data(), job.size(), "job-%.64s-%08" PRIx32, label, digest.value());
+  MakeFileName(job.data());
+}
+
+// The hash also covers the variables of any launcher nested inside the job's own, so each nested
+// launch gets its own run.
 inline void NameJob(JobIdentity::Name& job, const char* label, JobDigest digest) {
   digest.AddSettings({"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "TORCHELASTIC_RUN_ID",
                       "TORCHELASTIC_RESTART_COUNT"});
@@ -92,8 +113,7 @@ inline void NameJob(JobIdentity::Name& job, const char* label, JobDigest digest)
   if (file != nullptr && CountSetting("GROUP_WORLD_SIZE") == 1) {
     digest.Add(file, std::strstr(file, "/attempt_"));
   }
-  std::snprintf(job.data(), job.size(), "job-%.64s-%08" PRIx32, label, digest.value());
-  MakeFileName(job.data());
+  WriteJobName(job, label, digest);
 }
 
 // Names the job after the launcher's variables, or leaves the name empty outside a job. Open MPI is
@@ -123,16 +143,45 @@ inline void FindJob(JobIdentity::Name& job) {
   }
 }
 
+// Names the job of one of Ray's workers, or returns false. Each cluster numbers its jobs from 1,
+// and gives its own id only on the worker's command line.
+inline bool FindRayJob(JobIdentity::Name& job) {
+  if (!IsUnderRay()) return false;
+  static std::array<char, 16384> words;
+  const int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  const ssize_t length = read(file, words.data(), words.size() - 1);
+  close(file);
+  const Text option = "--cluster-id=";
+  const size_t start =
+      Text(words.data(), length > 0 ? static_cast<size_t>(length) : 0).find(option);
+  if (start == Text::npos) return false;
+  // A shell gets the whole command as one word.
+  const char* cluster = &words[start + option.size()];
+  JobDigest digest;
+  digest.Add(cluster, std::strchr(cluster, ' '));
+  digest.AddSettings({"RAY_JOB_ID", kJobVariable});
+  std::array<char, 32> label{};
+  std::snprintf(label.data(), label.size(), "ray%s", Setting("RAY_JOB_ID"));
+  WriteJobName(job, Setting(kJobVariable) != nullptr ? Setting(kJobVariable) : label.data(),
+               digest);
+  return true;
+}
+
+inline void NameHostClaim(JobIdentity::Name& claim) {
+  std::snprintf(claim.data(), claim.size(), "%s-%s", kRankClaimPrefix, ThisHost().data());
+}
+
 // The name holds every rank variable that is set: under nested launchers, no single one is unique.
 // A process without a rank claims its host instead.
 inline void NameRankClaim(JobIdentity::Name& rank_claim) {
+  if (Rank() == kNoRank) return NameHostClaim(rank_claim);
   size_t length = 0;
   const auto append = [&](const char* format, auto value) {
     length += static_cast<size_t>(
         std::snprintf(&rank_claim[length], rank_claim.size() - length, format, value));
   };
   append("%s", kRankClaimPrefix);
-  if (Rank() == kNoRank) return append("-%s", ThisHost().data());
   for (const char* variable : kRankVariables) {
     if (CountSetting(variable) >= 0) append("-%d", CountSetting(variable));
   }
@@ -140,9 +189,14 @@ inline void NameRankClaim(JobIdentity::Name& rank_claim) {
 
 inline JobIdentity JobIdentityFromLauncher(const timespec& now) {
   JobIdentity identity{};
-  FindJob(identity.job);
-  if (identity.job[0] != '\0') NameRankClaim(identity.rank_claim);
   identity.start_unix_us = int64_t{now.tv_sec} * 1'000'000 + now.tv_nsec / 1000;
+  if (FindRayJob(identity.job)) {
+    std::snprintf(identity.rank_claim.data(), identity.rank_claim.size(), "%s%s-%" PRId64,
+                  kWorkerClaimPrefix, ThisHost().data(), identity.start_unix_us);
+  } else {
+    FindJob(identity.job);
+    if (identity.job[0] != '\0') NameRankClaim(identity.rank_claim);
+  }
   return identity;
 }
 
@@ -162,32 +216,75 @@ inline int64_t ClaimLink(const char* link, int64_t start_unix_us) {
   return errno == EEXIST ? ReadStart(link) : 0;
 }
 
+// One of the runs that a job's name may have: the first round is NAME, and the second NAME-2. The
+// functions leave the path that they used in `scratch`.
+class JobRound {
+ public:
+  JobRound(const PathBuffer& run, const JobIdentity& identity, int number, PathBuffer& scratch)
+      : run_(run), identity_(identity), scratch_(scratch) {
+    if (number > 1) std::snprintf(suffix_.data(), suffix_.size(), "-%d", number);
+  }
+
+  bool Name(const char* folder = "", const char* file = "") const {
+    const int out_length = static_cast<int>(FileName(run_.data()) - run_.data());
+    return FormatPath(scratch_, "%.*s%s%s%s%s%s%s", out_length, run_.data(), identity_.job.data(),
+                      suffix_.data(), *folder != '\0' ? "/" : "", folder, *file != '\0' ? "/" : "",
+                      file);
+  }
+
+  bool Exists() const { return Name() && access(scratch_.data(), F_OK) == 0; }
+  int64_t Holder(const char* claim) const {
+    return Name(kRankClaimFolder, claim) ? ReadStart(scratch_.data()) : 0;
+  }
+  int64_t Claim(const char* claim) const {
+    return Name(kRankClaimFolder, claim) ? ClaimLink(scratch_.data(), identity_.start_unix_us) : 0;
+  }
+
+ private:
+  const PathBuffer& run_;
+  const JobIdentity& identity_;
+  PathBuffer& scratch_;
+  std::array<char, 16> suffix_{};
+};
+
 // Creates the folder `run`. For a rank of a job, it instead changes `run` to the job's shared run
 // in the same parent folder. If the claim cannot be made, the rank keeps a run of its own.
 inline bool EnterRun(PathBuffer& run, const JobIdentity& identity, PathBuffer& scratch) {
-  const int out_length = static_cast<int>(FileName(run.data()) - run.data());
-  for (int round = 1; identity.job[0] != '\0'; ++round) {
-    std::array<char, 16> suffix{};
-    if (round > 1) std::snprintf(suffix.data(), suffix.size(), "-%d", round);
-    const auto name = [&](const char* folder, const char* file) {
-      return FormatPath(scratch, "%.*s%s%s%s%s%s%s", out_length, run.data(), identity.job.data(),
-                        suffix.data(), *folder != '\0' ? "/" : "", folder, *file != '\0' ? "/" : "",
-                        file);
-    };
-    const auto claim = [&](const char* file) {
-      return name(kRankClaimFolder, file) ? ClaimLink(scratch.data(), identity.start_unix_us) : 0;
-    };
-    if (!name("", "") || !CreateRunFolder(scratch)) break;
+  if (identity.job[0] == '\0') return CreateRunFolder(run);
+  // A process that began without a rank claims the one that it has by now, unless a relative has
+  // joined a run already. Either way it then takes what places it can, to keep a later job out.
+  JobIdentity::Name host{};
+  NameHostClaim(host);
+  const bool began_without_rank = std::strcmp(host.data(), identity.rank_claim.data()) == 0;
+  JobIdentity::Name claim = identity.rank_claim;
+  if (began_without_rank) NameRankClaim(claim);
+  std::array<char, 32> family{};
+  std::snprintf(family.data(), family.size(), "%s%" PRId64, kFamilyPrefix, identity.start_unix_us);
+  const auto join = [&](const JobRound& round) {
+    if (began_without_rank) {
+      for (const char* link : {family.data(), claim.data(), host.data()}) round.Claim(link);
+    }
+    return round.Name() && FormatPath(run, "%s", scratch.data());
+  };
+  for (int number = 1; began_without_rank; ++number) {
+    const JobRound round(run, identity, number, scratch);
+    if (!round.Exists()) break;
+    if (round.Holder(family.data()) != 0) return join(round);
+  }
+
+  const bool may_be_late = Text(claim.data()).starts_with(kWorkerClaimPrefix);
+  for (int number = 1;; ++number) {
+    const JobRound round(run, identity, number, scratch);
+    if (!round.Name() || !CreateRunFolder(scratch)) break;
     // In an output folder that a team shares, a run of this name may be another user's.
     if (access(scratch.data(), R_OK | X_OK) != 0) continue;
-    if (!name(kRankClaimFolder, "") || !CreateRunFolder(scratch)) break;
-    const int64_t started = claim(kJobStartName);
+    if (!round.Name(kRankClaimFolder) || !CreateRunFolder(scratch)) break;
+    const int64_t started = round.Claim(kJobStartName);
     if (started == 0) break;
-    if (std::abs(identity.start_unix_us - started) > kMaxStartSpreadUs) continue;
-    const int64_t holder = claim(identity.rank_claim.data());
+    if (std::abs(identity.start_unix_us - started) > kMaxStartSpreadUs && !may_be_late) continue;
+    const int64_t holder = round.Claim(claim.data());
     if (holder == 0) break;
-    if (holder == identity.start_unix_us)
-      return name("", "") && FormatPath(run, "%s", scratch.data());
+    if (holder == identity.start_unix_us) return join(round);
   }
   return CreateRunFolder(run);
 }

@@ -28,6 +28,8 @@ protocol::PathBuffer g_run;
 protocol::RingFolder g_folder;
 protocol::PathBuffer g_path;
 std::array<char, 128> g_stem;
+bool g_has_rank = false;
+bool g_is_ray_worker = false;
 
 // The largest file that this process may write. Going beyond it raises SIGXFSZ.
 uint64_t FileSizeLimit() {
@@ -158,6 +160,8 @@ void Describe(ProcessPage& page) {
   page.loaded_unix_us = config().loaded_unix_us;
   page.pid = getpid();
   page.rank = Rank();
+  g_has_rank = page.rank != protocol::kNoRank;
+  g_is_ray_worker = protocol::IsRayWorker();
   gethostname(page.host.data(), page.host.size() - 1);
   std::snprintf(page.directory.data(), page.directory.size(), "%s", FirstDirectory());
   ReadCommand(page);
@@ -248,6 +252,15 @@ void* CreateRingFile(const ProcessPage& page, uint64_t number) {
     return nullptr;
   return CreateMappedFile(protocol::kRingHeaderBytes + page.ring_bytes, Locking::kNone);
 }
+
+std::optional<int32_t> TakeLateRank() {
+  const int32_t rank = g_has_rank ? protocol::kNoRank : Rank();
+  if (rank == protocol::kNoRank) return std::nullopt;
+  g_has_rank = true;
+  return rank;
+}
+
+bool ExitStatusTellsOutcome() { return !g_is_ray_worker; }
 
 void NoteLostEvents(uint64_t count) {
   std::array<char, 32> suffix{};

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "host/ring_folder.h"
 #include "protocol/process_page.h"
@@ -19,6 +20,13 @@ protocol::ProcessPage* CreateProcessPage(int32_t forked_from);
 
 // Returns the mapping of a new ring, or null.
 void* CreateRingFile(const protocol::ProcessPage& page, uint64_t number);
+
+// The process's rank, once, if it had none when its page was made and has one now.
+std::optional<int32_t> TakeLateRank();
+
+// False in a recording worker of Ray's, which ends with status 1 even when all went well. It needs
+// no lock, and is async-signal-safe.
+bool ExitStatusTellsOutcome();
 
 // Records the count in the name of an empty file, for a process that never got a page to count in.
 void NoteLostEvents(uint64_t count);

@@ -165,6 +165,13 @@ need_clients() {
     "$pytest_requirement"
 }
 
+# Ray Train, for the PYTHONPATH of the newest PyTorch: 500 MB.
+need_ray() {
+  need_torch "$newest_torch"
+  once "$cache/ray" make_torch_clients "$cache/ray" "$cache/torch$newest_torch/bin/python" \
+    'ray[train]==2.61.0' numpy==2.4.6
+}
+
 # make_cuda FOLDER REQUIREMENT...: gathers NVIDIA's wheels into a toolkit's layout.
 make_cuda() {
   uv pip install --python /usr/bin/python3 --no-deps --target "$1/wheels" "${@:2}"
@@ -190,6 +197,12 @@ need_cuda13() {
   cuda13=$cache/cuda13
   once "$cuda13" make_cuda "$cuda13" nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 \
     nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-cccl==13.0.85 nvidia-nvtx==13.0.85
+}
+
+# Only the tests of the hooks' lists and types read these headers, 10 MB.
+need_newest_cuda() {
+  once "$cache/cuda-newest" make_cuda "$cache/cuda-newest" \
+    nvidia-cuda-runtime==13.5.76 nvidia-cuda-crt==13.5.79
 }
 
 # configure PRESET OPTION...: the presets that share build/ only add to its settings, so a small

@@ -10,6 +10,7 @@
 #include "base/slow_lock.h"
 #include "hooks/gpu/queries.h"
 #include "loader/elf_module.h"
+#include "recorder/process_files.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim::gpu {
@@ -21,10 +22,13 @@ using Text = std::array<char, 48>;
 // The process epoch in which each device of each vendor was published.
 constinit std::array<std::array<std::atomic<uint64_t>, kMaxDevices>, 2> g_published_in{};
 
-// Writes the device's UUID in the form that NVML takes.
+// Writes the device's UUID as NVML does a board's. Only the second version gives a MIG slice's own.
 void WriteUuid(Call call, int index, Text& text) {
   std::array<uint8_t, 16> uuid{};
-  if (!Query<GetUuid>(call, "cuDeviceGetUuid", uuid.data(), index)) return;
+  if (!Query<GetUuid>(call, "cuDeviceGetUuid_v2", uuid.data(), index) &&
+      !Query<GetUuid>(call, "cuDeviceGetUuid", uuid.data(), index)) {
+    return;
+  }
   text = {"GPU"};
   size_t length = std::strlen(text.data());
   for (size_t i = 0; i < uuid.size(); ++i) {
@@ -46,6 +50,10 @@ void WriteUuid(Call call, int index, Text& text) {
   if (!recording) return;
 
   const SlowLock lock;
+  // A worker that a daemon started may record on the CPU before it is given its rank.
+  if (const std::optional<int32_t> rank = TakeLateRank()) {
+    PublishRecord(protocol::RecordKind::kLateRank, &*rank, sizeof(*rank));
+  }
   static struct {
     protocol::DeviceHead head;
     std::array<char, sizeof(Text) + PATH_MAX> text;
