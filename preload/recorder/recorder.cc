@@ -246,6 +246,7 @@ void Notice::Give(const char* format, ...) {
 }
 
 void NoteExitStatus(int status) {
+  if (!ExitStatusTellsOutcome()) return;
   status &= 0xff;
   if (ProcessPage* page = OwnPage()) {
     page->exit_status_plus_one = static_cast<uint16_t>(status + 1);
