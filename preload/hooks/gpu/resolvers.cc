@@ -7,7 +7,7 @@ namespace vramtrace::shim::gpu {
 namespace {
 
 // Up to this version, the driver's rows are known to have each function's newest signature.
-constexpr int kNewestCheckedVersion = 13000;
+constexpr int kNewestCheckedVersion = 13050;
 
 // A resolver returns the newest signature that is not above the version asked for.
 const HookRow* DriverRow(std::string_view name, int version, bool per_thread) {
