@@ -143,18 +143,22 @@ TEST(VendorAbi, CudaQueries) {
   EXPECT_TRUE(Declares<GetCurrentContext>(PFN_cuCtxGetCurrent_v4000{}));
   EXPECT_TRUE(Declares<GetPrimaryContextState>(PFN_cuDevicePrimaryCtxGetState_v7000{}));
   EXPECT_TRUE(Declares<GetUuid>(PFN_cuDeviceGetUuid_v9020{}));
+  EXPECT_TRUE(Declares<GetUuid>(PFN_cuDeviceGetUuid_v11040{}));
+  EXPECT_TRUE(Declares<GetNumber>(PFN_cuDriverGetVersion_v2020{}));
+  EXPECT_TRUE(Declares<GetNumber>(decltype(&cudaDriverGetVersion){}));
+  EXPECT_TRUE(Declares<GetCaptureInfoWithEdges>(PFN_cuStreamGetCaptureInfo_v12030{}));
   EXPECT_TRUE(Declares<GetAddressRange>(PFN_cuMemGetAddressRange_v3020{}));
   EXPECT_TRUE(Declares<GetPointerAttribute>(PFN_cuPointerGetAttribute_v4000{}));
   EXPECT_TRUE(Declares<GetPointerAttributes>(decltype(&cudaPointerGetAttributes){}));
   EXPECT_TRUE(Declares<GetProperties>(PFN_cuMemGetAllocationPropertiesFromHandle_v10020{}));
   EXPECT_TRUE(Declares<GetAllocationNode>(PFN_cuGraphMemAllocNodeGetParams_v11040{}));
   EXPECT_TRUE(Declares<GetCaptureInfo>(PFN_cuStreamGetCaptureInfo_v11030{}));
-  EXPECT_TRUE(Declares<GetCaptureInfo13>(decltype(&cudaStreamGetCaptureInfo){}));
+  EXPECT_TRUE(Declares<GetCaptureInfoWithEdges>(decltype(&cudaStreamGetCaptureInfo){}));
 }
 
 TEST(VendorAbi, AnotherSignatureIsNoticed) {
   EXPECT_FALSE(Declares<GetCaptureInfo>(decltype(&cudaStreamGetCaptureInfo){}));
-  EXPECT_FALSE(Declares<GetCaptureInfo13>(PFN_cuStreamGetCaptureInfo_v11030{}));
+  EXPECT_FALSE(Declares<GetCaptureInfoWithEdges>(PFN_cuStreamGetCaptureInfo_v11030{}));
   EXPECT_FALSE(Declares<int(uint32_t*, size_t)>(PFN_cuMemAlloc_v3020{}));
   EXPECT_FALSE(Declares<int(Address*, uint32_t)>(PFN_cuMemAlloc_v3020{}));
 }
@@ -175,6 +179,25 @@ TEST(ArraySize, FollowsTheFormat) {
   EXPECT_EQ(ArrayFormat::Of({{8, 8, 8, 8}, cudaChannelFormatKindUnsignedBlockCompressed1}).bits, 4);
   EXPECT_EQ(ArrayFormat::Of({{16, 16, 0, 0}, cudaChannelFormatKindFloat}).bits, 32);
 }
+
+// test_vendor_headers.py builds this file with the newest headers too.
+#if CUDA_VERSION >= 13050
+TEST(VendorAbi, LocalityDomain) {
+  EXPECT_EQ(kLocationLocalityDomain, CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN);
+  EXPECT_EQ(kLocationLocalityDomain, cudaMemLocationTypeDeviceLocalityDomain);
+  EXPECT_EQ(offsetof(Location, id), offsetof(CUmemLocation, localized.deviceId));
+  EXPECT_EQ(sizeof(CUmemLocation{}.localized.deviceId), 1);
+}
+
+TEST(ArraySize, FollowsTheSamplingOfYuv) {
+  EXPECT_EQ(Bytes(CU_AD_FORMAT_UINT8_PACKED_422, {4, 4, 0}), 32);
+  EXPECT_EQ(Bytes(CU_AD_FORMAT_UINT8_SEMIPLANAR_420, {4, 4, 0}), 24);
+  EXPECT_EQ(Bytes(CU_AD_FORMAT_UINT16_SEMIPLANAR_422, {4, 4, 0}), 64);
+  EXPECT_EQ(Bytes(CU_AD_FORMAT_UINT16_PLANAR_444, {4, 4, 0}), 96);
+  EXPECT_EQ(ArrayFormat::Of({{8, 8, 8, 8}, cudaChannelFormatKindUnsigned8Packed422}).bits, 16);
+  EXPECT_EQ(ArrayFormat::Of({{8, 8, 8, 0}, cudaChannelFormatKindUnsigned8Planar420}).bits, 12);
+}
+#endif
 
 TEST(ArraySize, LevelsHalveSidesButNotLayers) {
   constexpr CUarray_format kByte = CU_AD_FORMAT_UNORM_INT8X1;

@@ -103,6 +103,7 @@ struct ExternalRuntimeArray {
 inline constexpr int kLocationDevice = 1;
 inline constexpr int kLocationHost = 2;
 inline constexpr int kLocationHostNumaCurrent = 4;
+inline constexpr int kLocationLocalityDomain = 6;  // The first byte of its id is its device.
 inline constexpr int kAllocationPinned = 1;
 inline constexpr int kAllocationManaged = 2;
 
@@ -160,7 +161,7 @@ using GetProperties = int(void* properties, Handle physical);
 using GetAllocationNode = int(Handle node, AllocationNode* parameters);
 using GetCaptureInfo = int(Handle stream, int* status, uint64_t* id, Handle* graph,
                            const Handle** last_nodes, size_t* count);
-using GetCaptureInfo13 = int(Handle stream, int* status, uint64_t* id, Handle* graph,
-                             const Handle** last_nodes, void* edges, size_t* count);
+using GetCaptureInfoWithEdges = int(Handle stream, int* status, uint64_t* id, Handle* graph,
+                                    const Handle** last_nodes, const void** edges, size_t* count);
 
 }  // namespace vramtrace::shim::gpu

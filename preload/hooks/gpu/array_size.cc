@@ -42,6 +42,18 @@ constexpr auto kRuntimeFormats = std::to_array<FormatRange>({
     {25, 30, {8, true}},  // BC5 to BC7
 });
 
+// The bits of a pixel in the YUV formats that both APIs list in one order: packed 4:2:2 and 4:4:4,
+// then semi-planar 4:2:0, 4:2:2 and 4:4:4 of 8 and 16 bits each, and then the same six planar.
+constexpr std::array<uint64_t, 14> kYuvBits = {16, 32, 12, 24, 16, 32, 24,
+                                               48, 12, 24, 16, 32, 24, 48};
+constexpr int kFirstDriverYuv = 0x51;
+constexpr int kFirstRuntimeYuv = 32;
+
+uint64_t YuvBitsOr(int index, uint64_t otherwise) {
+  return index >= 0 && index < std::ssize(kYuvBits) ? kYuvBits[static_cast<size_t>(index)]
+                                                    : otherwise;
+}
+
 template <size_t kCount>
 ArrayFormat Find(const std::array<FormatRange, kCount>& ranges, int value, ArrayFormat otherwise) {
   for (const FormatRange& range : ranges) {
@@ -62,13 +74,13 @@ ArrayFormat ArrayFormat::Of(int format, unsigned channels) {
   if (format == 0x01 || format == 0x08) bits = 8;
   if (format == 0x02 || format == 0x09 || format == 0x10) bits = 16;
   if (format == 0x03 || format == 0x0a || format == 0x20) bits = 32;
-  return Find(kDriverFormats, format, {bits * channels});
+  return Find(kDriverFormats, format, {YuvBitsOr(format - kFirstDriverYuv, bits * channels)});
 }
 
 ArrayFormat ArrayFormat::Of(const ChannelFormat& format) {
   uint64_t bits = 0;
   for (const int channel : format.bits) bits += static_cast<uint64_t>(std::max(channel, 0));
-  return Find(kRuntimeFormats, format.kind, {bits});
+  return Find(kRuntimeFormats, format.kind, {YuvBitsOr(format.kind - kFirstRuntimeYuv, bits)});
 }
 
 uint64_t ArraySize::Bytes() const {

@@ -51,12 +51,17 @@
   X(cuStreamBeginCapture_ptsz, BeginCapture, 2, 10000)                   \
   X(cuStreamBeginCapture_v2, BeginCapture, 2, 10010)                     \
   X(cuStreamBeginCapture_v2_ptsz, BeginCapture, 2, 10010)                \
+  X(cuStreamBeginCaptureToGraph, BeginCaptureToGraph, 6, 12030)          \
+  X(cuStreamBeginCaptureToGraph_ptsz, BeginCaptureToGraph, 6, 12030)     \
+  X(cuStreamBeginRecaptureToGraph, BeginRecapture, 5, 13030)             \
+  X(cuStreamBeginRecaptureToGraph_ptsz, BeginRecapture, 5, 13030)        \
   X(cuStreamEndCapture, EndCapture, 2, 10000)                            \
   X(cuStreamEndCapture_ptsz, EndCapture, 2, 10000)                       \
   X(cuGraphAddMemAllocNode, AddAllocationNode, 5, 11040)                 \
   X(cuGraphAddMemFreeNode, AddFreeNode, 5, 11040)                        \
   X(cuGraphAddNode, AddNode, 5, 12020)                                   \
   X(cuGraphAddNode_v2, AddNodeWithEdges, 6, 12030)                       \
+  X(cuGraphAddNode_v3, AddNodeWithEdges, 6, 13040)                       \
   X(cuGraphClone, CopyGraph, 5, 10000)                                   \
   X(cuGraphInstantiate, CopyGraph, 5, 10000)                             \
   X(cuGraphInstantiate_v2, CopyGraph, 5, 11000)                          \

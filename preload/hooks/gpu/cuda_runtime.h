@@ -41,6 +41,10 @@
   X(cudaGraphCreate, CreateGraph, 2)                                       \
   X(cudaStreamBeginCapture, BeginCapture, 2)                               \
   X(cudaStreamBeginCapture_ptsz, BeginCapture, 2)                          \
+  X(cudaStreamBeginCaptureToGraph, BeginCaptureToGraph, 6)                 \
+  X(cudaStreamBeginCaptureToGraph_ptsz, BeginCaptureToGraph, 6)            \
+  X(cudaStreamBeginRecaptureToGraph, BeginRecapture, 5)                    \
+  X(cudaStreamBeginRecaptureToGraph_ptsz, BeginRecapture, 5)               \
   X(cudaStreamEndCapture, EndCapture, 2)                                   \
   X(cudaStreamEndCapture_ptsz, EndCapture, 2)                              \
   X(cudaGraphAddMemAllocNode, AddAllocationNode, 5)                        \

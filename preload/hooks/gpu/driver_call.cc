@@ -71,6 +71,7 @@ bool HasPlans() { return g_has_plans.load(std::memory_order_relaxed); }
 Place Place::Of(int allocation_type, Location location) {
   if (allocation_type == kAllocationManaged) return kManaged;
   if (location.type >= kLocationHost && location.type <= kLocationHostNumaCurrent) return kPinned;
+  if (location.type == kLocationLocalityDomain) location = {kLocationDevice, location.id & 0xff};
   const bool on_device =
       location.type == kLocationDevice && location.id >= 0 && location.id <= INT16_MAX;
   return {.device = on_device ? static_cast<int16_t>(location.id) : kUnknownDevice};
@@ -121,7 +122,7 @@ void DriverCall::Record(uint64_t address, const Request& request) const {
     shape = hint->ForExactly(request.bytes);
   }
   Send(event, Stacks::kBoth, {.shape = shape, .name = call_.row.name, .name_is_constant = true});
-  if (!failed && !place.host) IdentifyDevice(call_, event.device_index);
+  if (!failed && place.host != DeviceKind::kPinned) IdentifyDevice(call_, event.device_index);
 }
 
 void DriverCall::Send(Event& event, Stacks stacks, const Details& details) const {

@@ -52,6 +52,22 @@ int BeginCapture(Call call, Handle stream, Word mode) {
   return traced.status();
 }
 
+// The graph keeps its nodes, and so its plan.
+int BeginCaptureToGraph(Call call, Word stream, Word graph, Word c, Word d, Word e, Word f) {
+  DriverCall traced(call);
+  if (traced.Run(stream, graph, c, d, e, f)) ++g_open_captures;
+  return traced.status();
+}
+
+// A recapture makes each of the graph's nodes again.
+int BeginRecapture(Call call, Word stream, Word mode, Handle graph, Word d, Word e) {
+  DriverCall traced(call);
+  if (!traced.Run(stream, mode, graph, d, e)) return traced.status();
+  ++g_open_captures;
+  Publish(traced, Action::kClearPlan, graph);
+  return traced.status();
+}
+
 // A capture that has gone wrong ends too, with an error.
 int EndCapture(Call call, Handle stream, Word graph) {
   DriverCall traced(call);

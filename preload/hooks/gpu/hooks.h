@@ -63,6 +63,8 @@ int MapExternalBuffer(Call call, Address* address, Word memory, const ExternalBu
 // graphs.cc
 int CreateGraph(Call call, Handle* graph, Word flags);
 int BeginCapture(Call call, Handle stream, Word mode);
+int BeginCaptureToGraph(Call call, Word stream, Word graph, Word c, Word d, Word e, Word f);
+int BeginRecapture(Call call, Word stream, Word mode, Handle graph, Word d, Word e);
 int EndCapture(Call call, Handle stream, Word graph);
 int AddAllocationNode(Call call, Word node, Handle graph, Word after, Word count,
                       AllocationNode* parameters);

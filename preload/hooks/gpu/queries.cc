@@ -16,6 +16,24 @@ const char* Choose(Call call, const char* driver, const char* runtime, const cha
   return call.row.api == Api::kCudaDriver ? driver : runtime;
 }
 
+// The capture query that also gives the data of edges, or null if the library has none. Without
+// that, it refuses to give nodes whose edges have any.
+const char* CaptureQueryWithEdges(Call call) {
+  constexpr int kSince = 12030;
+  if (IsHip(call)) return nullptr;
+  const bool is_driver = call.row.api == Api::kCudaDriver;
+  if (!is_driver) {
+    const int version = RuntimeVersion(call);
+    if (version >= 13000) return "cudaStreamGetCaptureInfo";
+    if (version < kSince) return nullptr;
+  }
+  // A runtime of CUDA 12 also runs on an earlier driver, where the query would fail.
+  int driver = 0;
+  Query<GetNumber>(call, is_driver ? "cuDriverGetVersion" : "cudaDriverGetVersion", &driver);
+  if (driver < kSince) return nullptr;
+  return is_driver ? "cuStreamGetCaptureInfo_v3" : "cudaStreamGetCaptureInfo_v3";
+}
+
 }  // namespace
 
 int16_t CurrentDevice(Call call) {
@@ -61,15 +79,16 @@ Capture CaptureOf(Call call, Handle stream) {
   Handle graph = 0;
   const Handle* nodes = nullptr;
   size_t count = 0;
-  const bool known =
-      call.row.api == Api::kCudaRuntime && RuntimeVersion(call) >= 13000
-          ? Query<GetCaptureInfo13>(call, "cudaStreamGetCaptureInfo", stream, &status, nullptr,
-                                    &graph, &nodes, nullptr, &count)
-          : Query<GetCaptureInfo>(
-                call,
-                Choose(call, "cuStreamGetCaptureInfo_v2", "cudaStreamGetCaptureInfo_v2",
-                       "hipStreamGetCaptureInfo_v2"),
-                stream, &status, nullptr, &graph, &nodes, &count);
+  const void* edges = nullptr;
+  const char* with_edges = CaptureQueryWithEdges(call);
+  const bool known = with_edges != nullptr
+                         ? Query<GetCaptureInfoWithEdges>(call, with_edges, stream, &status,
+                                                          nullptr, &graph, &nodes, &edges, &count)
+                         : Query<GetCaptureInfo>(
+                               call,
+                               Choose(call, "cuStreamGetCaptureInfo_v2",
+                                      "cudaStreamGetCaptureInfo_v2", "hipStreamGetCaptureInfo_v2"),
+                               stream, &status, nullptr, &graph, &nodes, &count);
   if (!known || status != kCaptureActive) return {.invalidated = status == kCaptureInvalidated};
   return {graph, count == 1 && nodes != nullptr ? nodes[0] : 0};
 }

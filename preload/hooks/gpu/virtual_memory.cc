@@ -9,8 +9,9 @@
 namespace vramtrace::shim::gpu {
 namespace {
 
-// Up to ROCm 7.2, hipMemRetainAllocationHandle only looks the handle up, and adds no reference.
-constexpr int kHipRetainsSince = 70300000;
+// Before this version of HIP, hipMemRetainAllocationHandle only looks the handle up, and adds no
+// reference. AMD changed that in February 2026, between HIP 7.2 and 7.12.
+constexpr int kHipRetainsSince = 71200000;
 
 Place PlaceOf(Call call, const void* properties) {
   if (properties == nullptr) return {};

@@ -24,8 +24,10 @@ HEADERS = {
 VENDORS = [
     ("cuda_driver", "CUDA12_ROOT"),
     ("cuda_driver", "CUDA13_ROOT"),
+    ("cuda_driver", "NEWEST_CUDA_ROOT"),
     ("cuda_runtime", "CUDA12_ROOT"),
     ("cuda_runtime", "CUDA13_ROOT"),
+    ("cuda_runtime", "NEWEST_CUDA_ROOT"),
     ("hip", "HIP_ROOT"),
 ]
 
@@ -121,7 +123,7 @@ def test_each_hook_takes_its_functions_arguments(headers):
     headers.check(assertions)
 
 
-@pytest.mark.parametrize("root", ["CUDA12_ROOT", "CUDA13_ROOT"])
+@pytest.mark.parametrize("root", ["CUDA12_ROOT", "CUDA13_ROOT", "NEWEST_CUDA_ROOT"])
 def test_the_resolver_has_a_row_for_every_signature_of_a_hooked_function(box, root):
     ours = [
         (symbol.split("_")[0], version, "_ptsz" * symbol.endswith("_ptsz"))
@@ -132,8 +134,21 @@ def test_the_resolver_has_a_row_for_every_signature_of_a_hooked_function(box, ro
     assert len(theirs) > 500
     first_signatures = {(name, "2000", "") for name in names & excused()}
     assert {row for row in theirs if row[0] in names} - set(ours) == first_signatures
-    if root == "CUDA13_ROOT":
+    if root == "NEWEST_CUDA_ROOT":
         assert set(ours) - theirs == set()
+        header = Path(root_of(root), "include/cuda.h").read_text()
+        [version] = re.findall(r"#define CUDA_VERSION (\d+)", header)
+        resolvers = (ROOT / "preload/hooks/gpu/resolvers.cc").read_text()
+        assert f"kNewestCheckedVersion = {version};" in resolvers
     for name in names:
         forms = [(int(version), form) for each, version, form in ours if each == name]
         assert forms == sorted(forms)
+
+
+@pytest.mark.long
+def test_the_shims_types_and_constants_are_those_of_the_newest_cuda(box):
+    sources = ROOT / "tests/unit/vendor_abi_test.cc", ROOT / "preload/hooks/gpu/array_size.cc"
+    paths = ROOT / "preload", ROOT / "common", f"{root_of('NEWEST_CUDA_ROOT')}/include"
+    options = [f"-I{path}" for path in paths]
+    box.run("c++", "-std=c++20", "-w", *options, *sources, "-lgtest_main", "-lgtest", "-o", "abi")
+    assert "OK ] VendorAbi.LocalityDomain" in box.run("./abi").stdout

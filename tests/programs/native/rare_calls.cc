@@ -43,6 +43,16 @@ CUresult cuMulticastCreate(CUmemGenericAllocationHandle* handle, const CUmultica
   return New(handle);
 }
 
+// What is imported is a multicast object, which has no properties.
+CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, void*,
+                                        CUmemAllocationHandleType) {
+  return New(handle);
+}
+CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp*,
+                                                CUmemGenericAllocationHandle) {
+  return CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuGraphAddNode(CUgraphNode*, CUgraph, const CUgraphNode*, const CUgraphEdgeData*, size_t,
                         CUgraphNodeParams* node) {
   return node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ? New(&node->alloc.dptr) : CUDA_SUCCESS;
@@ -86,9 +96,22 @@ CUgraph Allocating(size_t bytes) {
   return GraphWith(node);
 }
 
+// As all ranks but the first do for NCCL's NVLink SHARP.
+int ImportMulticast() {
+  CUdeviceptr block = 0;
+  Must(cuMemAlloc(&block, 300));
+  CUmemGenericAllocationHandle multicast = 0;
+  Must(cuMemImportFromShareableHandle(&multicast, nullptr,
+                                      CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR));
+  Must(cuMemMap(0x1000, 4096, 0, multicast, 0));
+  Must(cuMemUnmap(0x1000, 4096));
+  return cuMemRelease(multicast);
+}
+
 }  // namespace
 
-int main() {
+int main(int argc, char** /*argv*/) {
+  if (argc > 1) return ImportMulticast();
   CUgraphNodeParams child{};
   child.type = CU_GRAPH_NODE_TYPE_GRAPH;
   child.graph = {Allocating(100), CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE};
