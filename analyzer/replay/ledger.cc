@@ -15,6 +15,7 @@ void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape)
   const CallSite call{event, origin.site};
   switch (event.action) {
     case Action::kAllocate:
+      if (!held_releases_.empty() && IsDriver(event.api)) ApplyHeldReleases();
       return Allocate(origin, shape, call);
     case Action::kFree:
       if (event.memory == Memory::kPhysical && IsDriver(event.api)) return Release(call);
@@ -33,7 +34,11 @@ void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape)
       return;
     case Action::kDestroyContext:
       // A runtime lets go of its context as the process exits. What was never freed stays so.
-      if (!origin.lets_go_at_exit) DestroyContext(call);
+      if (origin.may_let_go_at_exit) {
+        held_releases_[event.context] = {event, origin.site};
+      } else if (!origin.lets_go_at_exit) {
+        DestroyContext(call);
+      }
       return;
     case Action::kMap:
       return Map(call);
@@ -179,6 +184,12 @@ void Ledger::DestroyContext(const CallSite& call) {
   blocks = BlocksOfContext(call.event);
   for (const Block& block : blocks)
     Remove(SpaceOf(block), SpaceOf(block).find(block.address), call);
+}
+
+// The program goes on, so these did not come from its exit.
+void Ledger::ApplyHeldReleases() {
+  for (const auto& [context, release] : std::exchange(held_releases_, {}))
+    DestroyContext({release.first, release.second});
 }
 
 void Ledger::CancelFree(const CallSite& call) {

@@ -92,6 +92,7 @@ class Ledger {
   void Release(const CallSite& call);
   void Free(const Origin& origin, const CallSite& call);
   void DestroyContext(const CallSite& call);
+  void ApplyHeldReleases();
   void CancelFree(const CallSite& call);
   void Restore(const Block& block, const CallSite& call);
   void Describe(const Shape& shape, const CallSite& call);
@@ -138,7 +139,8 @@ class Ledger {
   absl::flat_hash_map<uint64_t, std::vector<PlanStep>> plans_;  // By graph.
   uint64_t steps_recorded_ = 0;
   uint64_t steps_held_ = 0;
-  absl::flat_hash_map<uint32_t, Undo> undos_;  // By thread.
+  absl::flat_hash_map<uint32_t, Undo> undos_;                   // By thread.
+  std::map<uint32_t, std::pair<Event, SiteId>> held_releases_;  // By context.
   Anomalies anomalies_;
 
   uint64_t walks_ = 0;

@@ -100,10 +100,15 @@ Sites::NativeCall Sites::Inspect(const Event& event, bool has_python) {
   origin.takes_arenas = std::any_of(native.begin(), native.end(), [](const StackEntry& entry) {
     return TakesArenas(entry.symbol.function);
   });
-  origin.lets_go_at_exit = names_[origin.name] == "cuDevicePrimaryCtxRelease" &&
-                           std::any_of(native.begin(), native.end(), [](const StackEntry& entry) {
-                             return IsExit(entry.symbol.function);
-                           });
+  if (names_[origin.name] == "cuDevicePrimaryCtxRelease") {
+    origin.lets_go_at_exit = std::any_of(native.begin(), native.end(), [](const StackEntry& entry) {
+      return IsExit(entry.symbol.function);
+    });
+    origin.may_let_go_at_exit =
+        std::all_of(native.begin(), native.end(), [&](const StackEntry& entry) {
+          return entry.module == native.front().module && entry.offset == native.front().offset;
+        });
+  }
 
   // A static runtime is in the user's binary, but is not the user's code.
   const auto runtime = std::find_if(native.rbegin(), native.rend(), [](const StackEntry& entry) {

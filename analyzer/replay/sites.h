@@ -44,6 +44,7 @@ struct Origin {
   bool takes_workspaces = false;
   bool takes_arenas = false;
   bool lets_go_at_exit = false;
+  bool may_let_go_at_exit = false;  // Its stack was not unwound, so it cannot show that.
   bool communicates = false;
   bool is_librarys_range = false;  // For a mark: a Python library made it, and not the user's code.
   Labels labels = {};

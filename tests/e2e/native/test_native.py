@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from harness import MIB, PROGRAMS, SOURCES, line_of, parse_log
+from harness import MIB, PROGRAMS, SIMGPU, SOURCES, line_of, parse_log
 
 
 @pytest.mark.parametrize(
@@ -77,6 +77,16 @@ def test_a_thrust_vector_goes_to_the_line_that_declares_it(box, how, build):
 def test_a_context_that_goes_only_with_the_process_hides_no_leak(box, when, live):
     box.trace(PROGRAMS / "releases_at_exit", when)
     assert box.memory("cuda:0")["live_bytes"] == live
+
+
+@pytest.mark.parametrize(("when", "live"), [("exit", 1000), ("again", 500)])
+def test_without_libunwind_a_context_goes_only_if_the_program_goes_on(box, when, live):
+    (box.folder / "libunwind.so.8").symlink_to(SIMGPU / "libnvidia-ml.so.1")
+    libraries = f"LD_LIBRARY_PATH={box.folder}:{SIMGPU}"
+    errors = box.trace("env", libraries, PROGRAMS / "releases_at_exit", when).stderr
+    assert "libunwind.so.8 could not be loaded" in errors
+    memory = box.memory("cuda:0")
+    assert (memory["peak_bytes"], memory["live_bytes"]) == (1000, live)
 
 
 def test_cached_stacks_stay_exact(box):

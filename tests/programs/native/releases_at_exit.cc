@@ -1,5 +1,5 @@
 // Lets go of the primary context, either in main or, as CUDA's runtime does, while the process
-// exits.
+// exits. With "again", main then goes on in a new context.
 #include <cuda.h>
 
 #include <string_view>
@@ -18,6 +18,11 @@ int main(int /*argc*/, char** argv) {
     std::atexit(release);
   } else {
     release();
+  }
+  if (argv[1] == std::string_view("again")) {
+    Must(cuDevicePrimaryCtxRetain(&context, 0));
+    Must(cuCtxSetCurrent(context));
+    Must(cuMemAlloc(&never_freed, 500));
   }
   return 0;
 }
