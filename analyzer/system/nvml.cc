@@ -97,6 +97,7 @@ class Nvml : public Monitor {
   // CUDA's UUID does not say whether it is a board's or a MIG slice's, and NVML spells them apart.
   // The handle is kept, since a search may wake every GPU.
   void* Find(const std::string& device_id) {
+    if (device_id.empty()) return nullptr;
     void*& device = devices_[device_id];
     const std::string uuid = device_id.substr(std::min(device_id.find('-'), device_id.size()));
     for (const char* prefix : {"GPU", "MIG"}) {

@@ -147,7 +147,7 @@ inline void FindJob(JobIdentity::Name& job) {
 // and gives its own id only on the worker's command line.
 inline bool FindRayJob(JobIdentity::Name& job) {
   if (!IsUnderRay()) return false;
-  static std::array<char, 16384> words;
+  static constinit std::array<char, 16384> words{};
   const int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
   const ssize_t length = read(file, words.data(), words.size() - 1);
