@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 
 #include "base/intern_table.h"
+#include "base/readable.h"
 #include "base/slow_lock.h"
 #include "events/shape_view.h"
 #include "hooks/gpu/device_identity.h"
@@ -33,6 +35,23 @@ struct Storage {
   torch::Device device;
   uint64_t bytes;
 };
+
+// It takes a TensorImpl that another thread may be destroying, since PyTorch lets go of the GIL for
+// that. What it then gives may be stale.
+std::optional<Storage> StorageOf(const void* tensor) {
+  constexpr int kReferences = 8;
+  constexpr int kStorage = 16;
+  const auto is_readable = [](const void* object, size_t bytes) {
+    const auto address = reinterpret_cast<uintptr_t>(object);
+    return address != 0 && address % sizeof(void*) == 0 && IsReadable(address) &&
+           IsReadable(address + bytes - sizeof(void*));
+  };
+  if (!is_readable(tensor, kStorage + sizeof(void*)) || Field<uint32_t>(tensor, kReferences) == 0)
+    return std::nullopt;
+  const auto* storage = Field<const Storage*>(tensor, kStorage);
+  if (!is_readable(storage, sizeof(Storage)) || storage->data == 0) return std::nullopt;
+  return *storage;
+}
 
 // Marks the blocks that have been adopted, and the modules that are parts of others.
 constinit InternTable g_seen(20);
@@ -103,18 +122,18 @@ class Adopter {
   bool IsPlainTensor(Object object) const;
   Object Attribute(Object object, const char* name) const;
   uint32_t ShapeOf(Object tensor, const Storage& storage) const;
-  void TakeTensor(Object tensor, bool needs_shape) const;
+  void TakeBlock(const Storage& storage, Object tensor, bool needs_shape) const;
 
-  // Calls `visit` with each parameter's gradient too, and then with the parameter as well.
+  // Calls `visit(tensor, storage, gradient's storage)`. Python's `.grad` is not safe to ask: it
+  // would hand out a gradient that another thread is destroying.
   template <typename Visit>
   void ForEachTensor(const Visit& visit) const {
     python_->ForEachElement(objects_, [&](Object object) {
-      if (!IsPlainTensor(object)) return;
-      visit(object, nullptr);
-      if (PythonObjects::TypeOf(object) != "Parameter") return;
-      const Object gradient = Attribute(object, "grad");
-      if (gradient != nullptr && IsPlainTensor(gradient)) visit(gradient, object);
-      release_(gradient);
+      const void* tensor = IsPlainTensor(object) ? python_->TensorOf(object) : nullptr;
+      const std::optional<Storage> storage = StorageOf(tensor);
+      if (!storage) return;
+      const bool is_parameter = PythonObjects::TypeOf(object) == "Parameter";
+      visit(object, *storage, is_parameter ? StorageOf(*gradient_of_(tensor)) : std::nullopt);
     });
   }
 
@@ -123,6 +142,7 @@ class Adopter {
   Object objects_ = nullptr;
   ElfModule c10_;
   Object (*get_attribute_)(Object, const char*) = nullptr;
+  const void* const* (*gradient_of_)(const void* tensor) = nullptr;
   Object (*tuple_item_)(Object, ssize_t) = nullptr;
   int64_t (*as_integer_)(Object) = nullptr;
   void (*release_)(Object) = nullptr;
@@ -160,7 +180,8 @@ bool Adopter::FindObjects() {
       !LookUp(new_list, "PyList_New") || !LookUp(append, "PyList_Append") ||
       !LookUp(get_attribute_, "PyObject_GetAttrString") ||
       !LookUp(tuple_item_, "PyTuple_GetItem") || !LookUp(as_integer_, "PyLong_AsLongLong") ||
-      !LookUp(release_, "Py_DecRef") || !LookUp(clear_error_, "PyErr_Clear"))
+      !LookUp(release_, "Py_DecRef") || !LookUp(clear_error_, "PyErr_Clear") ||
+      !LookUp(gradient_of_, "_ZNK3c1010TensorImpl4gradEv"))
     return false;
   VisitModuleAt(AnyDefinition("_ZN3c108free_cpuEPv"), [this](const ElfModule& c10) { c10_ = c10; });
   objects_ = new_list(0);
@@ -202,11 +223,8 @@ uint32_t Adopter::ShapeOf(Object tensor, const Storage& storage) const {
   return recording && bytes != 0 && bytes == storage.bytes ? view.Intern() : 0;
 }
 
-void Adopter::TakeTensor(Object tensor, bool needs_shape) const {
-  constexpr int kStorageOfTensor = 16;
-  const void* impl = python_->TensorOf(tensor);
-  if (torch::BlockOf(impl) == 0) return;
-  const Storage storage = *Field<const Storage*>(impl, kStorageOfTensor);
+// `tensor` gives the shape, so for a gradient it is the parameter.
+void Adopter::TakeBlock(const Storage& storage, Object tensor, bool needs_shape) const {
   const bool is_cpu = storage.device.type == torch::kCpu;
   if (!is_cpu && survey_.allocator == Survey::kCaching) {
     const auto block = std::ranges::lower_bound(listed(), storage.data, {}, &OldBlock::address);
@@ -241,7 +259,11 @@ void Adopter::TakeTensor(Object tensor, bool needs_shape) const {
 // A block of which Python has only views comes in the second round.
 void Adopter::FindShapesAndUnlistedTensors() const {
   for (const bool needs_shape : {true, false})
-    ForEachTensor([&](Object tensor, Object /*weight*/) { TakeTensor(tensor, needs_shape); });
+    ForEachTensor(
+        [&](Object tensor, const Storage& storage, const std::optional<Storage>& gradient) {
+          TakeBlock(storage, tensor, needs_shape);
+          if (gradient) TakeBlock(*gradient, tensor, needs_shape);
+        });
 }
 
 void Adopter::PublishLabels() const {
@@ -261,14 +283,12 @@ void Adopter::PublishLabels() const {
   python_->ForEachElement(objects_, [&](Object object) {
     if (python_->BaseOf(object, "Optimizer") != nullptr) torch::PublishOptimizer(*python_, object);
   });
-  ForEachTensor([this](Object tensor, Object weight) {
-    if (weight == nullptr) return;
-    const uint64_t block = python_->BlockOfTensor(weight);
-    Publish({.address = block, .action = Action::kIsWeight});
-    Publish({.address = python_->BlockOfTensor(tensor),
-             .action = Action::kIsGradient,
-             .object = block});
-  });
+  ForEachTensor(
+      [](Object /*tensor*/, const Storage& weight, const std::optional<Storage>& gradient) {
+        if (!gradient) return;
+        Publish({.address = weight.data, .action = Action::kIsWeight});
+        Publish({.address = gradient->data, .action = Action::kIsGradient, .object = weight.data});
+      });
 }
 
 const char* WhatIsMissing(const Survey& survey, bool has_objects) {
@@ -288,6 +308,7 @@ const char* WhatIsMissing(const Survey& survey, bool has_objects) {
 }  // namespace
 
 void Adopt(const Survey& survey) {
+  const KeepErrno keep_errno;
   Adopter adopter(survey);
   adopter.PublishSegments();
   const bool has_objects = survey.get_objects != nullptr && adopter.FindObjects();

@@ -50,10 +50,11 @@ def refusal(box, *words):
 
 
 def test_it_names_the_leak_of_a_running_loop(box):
+    (box.folder / "site-packages").symlink_to(cached("torch-for3.14"))
     script = SOURCES / "late/leaks.py"
     command = SIMGPU / "with-simgpu", "--torch", "13", cached("python3.14/bin/python"), script
     env = {
-        "PYTHONPATH": str(cached("torch-for3.14")),
+        "PYTHONPATH": str(box.folder / "site-packages"),
         "PYTHONWARNINGS": "ignore:Failed to initialize NumPy",
     }
     with box.start(*command, env=env) as target:

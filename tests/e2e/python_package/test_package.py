@@ -120,7 +120,7 @@ def test_describe_tells_what_is_shared_and_where_it_came_from(box, python):
 
 @pytest.mark.parametrize("how", ["launcher", "by itself"])
 def test_a_test_over_its_limit_fails_and_names_the_lines(box, python, how):
-    plugins = ["-p", "no:cacheprovider", "-p", "vramtrace.pytest_plugin", "--strict-markers"]
+    plugins = ["-p", "no:cacheprovider", "--strict-markers"]
     command = [*python, "-m", "pytest", "-v", "-c", "/dev/null", *plugins]
     output = box.trace(*command, SCRIPTS / "limited_tests.py", status=1, how=how).stdout
     outcomes = dict(re.findall(r"::test_(\w+) .*?(PASSED|FAILED|XFAIL)", output))

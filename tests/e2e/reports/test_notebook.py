@@ -48,7 +48,7 @@ def test_a_cell_shows_its_value_its_peak_and_what_keeps_the_rest(notebook):
         output,
     )
     assert re.search(
-        r"left 32.0 MiB behind:\n.*\n +32.0 MiB +2 +history\[\*\] +Cell In\[3\]:3\n", output
+        r"left 32.0 MiB behind:\n.*\n +32.0 MiB +2 +history\[\*\] +Cell In\[3\]:3 ", output
     )
     assert re.search(r"left 48.0 MiB behind:\n.*\n +48.0 MiB +3 +history\[\*\]", output)
     assert "The cell allocated and freed nothing." in output

@@ -85,4 +85,5 @@ for seed in range(int(sys.argv[1])):
             traceback.print_exc()
             os._exit(1)
         os._exit(0)
-    assert os.waitpid(child, 0)[1] == 0, f"seed {seed}"
+    status = os.waitpid(child, 0)[1]
+    assert status == 0, f"seed {seed} ended with {status:#x}"
