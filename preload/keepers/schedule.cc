@@ -115,7 +115,7 @@ void WatchExit() {
 [[gnu::noinline]] void Answer(std::atomic<WalkRequest>& request) {
   WalkRequest wanted = request;
   if (!config().keepers) return;
-  if (wanted == WalkRequest::kDemanded) WalkNow();
+  if (wanted == WalkRequest::kDemanded) Walk({kShortUs, EnoughBlocks()});
   if (wanted == WalkRequest::kShort) WalkInRation(false, EnoughBlocks());
   if (wanted == WalkRequest::kLong) WalkInRation(true, UINT64_MAX);
   request.compare_exchange_strong(wanted, WalkRequest::kNone);
@@ -159,8 +159,11 @@ void WalkIfStepsGain() {
   if (config().keepers && WalkRequestOfPage() != nullptr) WalkInRation(true, EnoughBlocks());
 }
 
-void WalkNow() {
-  if (config().keepers && WalkRequestOfPage() != nullptr) Walk({kShortUs, EnoughBlocks()});
+void WalkForProgram() {
+  const uint64_t enough = EnoughBlocks();
+  if (config().keepers && WalkRequestOfPage() != nullptr &&
+      Walk({kShortUs, enough}).missing_blocks > enough / 10)
+    Walk({kLongUs, enough});
 }
 
 }  // namespace vramtrace::shim::keepers

@@ -28,6 +28,8 @@ void WalkIfRanOut();
 // be over before it does.
 void WalkIfStepsGain();
 
-void WalkNow();
+// For the Python package, whose caller has asked for an answer. If a short walk misses much, a long
+// one follows.
+void WalkForProgram();
 
 }  // namespace vramtrace::shim::keepers

@@ -63,7 +63,7 @@ struct Walker {
   }
 
   // Returns whether it published every block in time.
-  bool PublishBlocks(uint64_t deadline_us) const {
+  bool PublishBlocks(uint64_t deadline_us) {
     bool is_whole = true;
     for (uint32_t number = 1; number <= search.blocks().size(); ++number) {
       if (number % 256 == 0 && Microseconds(CLOCK_MONOTONIC) >= deadline_us) return false;
@@ -75,6 +75,7 @@ struct Walker {
                             .context = recording && block.path != 0 ? Define(block.path) : 0,
                             .object = block.cycle};
       if (event.context != 0) recording.Publish(event);
+      published += event.context != 0 ? 1 : 0;
       is_whole = is_whole && event.context != 0;
     }
     return is_whole;
@@ -84,6 +85,7 @@ struct Walker {
   Search search;
   Paths paths;
   uint64_t faults = 0;
+  uint64_t published = 0;
 };
 
 // Returns the event that ends the walk.
@@ -141,10 +143,12 @@ WalkResult WalkOnSideStack(const PythonRuntime& runtime, const WalkOptions& opti
   Arena arena(memory);
   Walker walker(python, torch, arena, search);
   protocol::Event end = WalkIn(walker, options, began_us);
+  const uint64_t found = end.context == protocol::kWalkedAll ? UINT64_MAX : walker.published;
   munmap(memory, sizes.used());
   end.bytes = Microseconds(CLOCK_MONOTONIC) - began_us;
   Publish(end);
-  return {end.bytes, end.context == protocol::kAwaitsAnswer};
+  return {end.bytes, end.context == protocol::kAwaitsAnswer,
+          options.enough_blocks - std::min(options.enough_blocks, found)};
 }
 
 }  // namespace

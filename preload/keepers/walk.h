@@ -15,6 +15,7 @@ struct WalkOptions {
 struct WalkResult {
   uint64_t pause_us = 0;
   bool awaits_answer = false;
+  uint64_t missing_blocks = 0;  // How far it fell short of enough, unless it walked everything.
 };
 
 // The caller must hold the GIL. If it cannot walk, it leaves a notice.

@@ -28,6 +28,6 @@ VRAMTRACE_TORCH_HOOK(
 }
 
 // For the Python package, which calls it with the GIL.
-VRAMTRACE_EXPORT void vramtrace_python_find_keepers() { keepers::WalkNow(); }
+VRAMTRACE_EXPORT void vramtrace_python_find_keepers() { keepers::WalkForProgram(); }
 
 }  // namespace vramtrace::shim::torch

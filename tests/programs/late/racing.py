@@ -58,6 +58,8 @@ def repeat(turn):
 def race(seed):
     threading.excepthook = lambda failure: failures.append(failure.exc_value)
     turns = [trains(2 * seed), trains(2 * seed + 1), forks, loads]
+    # A forked child makes autograd's engine anew at its first use, which two threads must not race for.
+    turns[0]()
     threads = [threading.Thread(target=repeat, args=[turn]) for turn in turns]
     for thread in threads:
         thread.start()
