@@ -3,6 +3,7 @@ add_shim_layer(
   LINKS shim_events
   LINUX_SOURCES
     child.cc
+    graph_layout.cc
     paths.cc
     python_heap.cc
     schedule.cc

@@ -348,7 +348,7 @@ void Search::AddWayTo(Object object, TypeFacts facts, Way way, bool is_first) {
 }
 
 void Search::AddGraph(Object node, uint32_t tensor) {
-  if (node != nullptr && graphs_.Add({torch_.NumberOf(node), node, tensor}))
+  if (node != nullptr && torch_.CanRead(node) && graphs_.Add({torch_.NumberOf(node), node, tensor}))
     std::push_heap(graphs_.begin(), graphs_.end());
 }
 

@@ -1,23 +1,21 @@
 #include "keepers/torch_heap.h"
 
-#include <array>
+#include <atomic>
+#include <utility>
 
 #include "base/readable.h"
+#include "base/system.h"
 
 namespace vramtrace::shim::keepers {
 namespace {
 
-// From each wheel's headers.
-constexpr std::array<GraphLayout, 2> kGraphLayouts = {{
-    {"2.7.", 24, 96, 472, 472, 24, 104, 48},
-    {"2.16.", 16, 88, 464, 112, 16, 80, 40},
-}};
-
 constexpr size_t kLargestNode = 4096;
 
-// The mangled name in its type_info.
-std::string_view ClassOf(Object node) {
-  return Field<const char*>(Field<Object>(Field<Object>(node, 0), -8), 8);
+enum class Verdict : uint8_t { kNone, kRight, kWrong };
+constinit std::atomic<Verdict> g_node_of_tensor = Verdict::kNone;
+
+bool IsOfClass(Object node, std::string_view end_of_name) {
+  return std::string_view(ClassOf(node)).ends_with(end_of_name);
 }
 
 }  // namespace
@@ -31,13 +29,29 @@ bool TorchHeap::Open(const PythonHeap& python) {
   // An object points past the first two entries.
   tensor_functions_ = static_cast<Object>(tensor + 2);
   storage_functions_ = static_cast<Object>(storage + 2);
-  const Object module = python.ItemOf(python.modules(), "torch.version");
-  const std::string_view release =
-      module != nullptr ? python.Ascii(python.ItemOf(python.DictOf(module), "__version__")) : "";
-  for (const GraphLayout& layout : kGraphLayouts) {
-    if (release.starts_with(layout.release)) graphs_ = &layout;
-  }
+  ConstructSaved* construct = nullptr;
+  Object undefined = nullptr;
+  if (g_node_of_tensor != Verdict::kWrong &&
+      LookUp(construct, "_ZN5torch8autograd13SavedVariableC2ERKN2at6TensorEbb") &&
+      LookUp(undefined, "_ZN3c1019UndefinedTensorImpl10_singletonE"))
+    saved_ = MeasureSaved(construct, undefined).value_or(SavedLayout{});
   return true;
+}
+
+void TorchHeap::CheckNodeOfTensor(Object tensor, Object node) {
+  if (g_node_of_tensor.load(std::memory_order_relaxed) != Verdict::kNone || node == nullptr) return;
+  const KeepErrno keep_errno;
+  g_node_of_tensor = HasNode(tensor, node) ? Verdict::kRight : Verdict::kWrong;
+}
+
+bool TorchHeap::CanRead(Object node) const {
+  if (saved_.bytes == 0 || nodes_.bytes != 0) return saved_.bytes != 0;
+  // The child may end while it measures.
+  const bool had_left_out = std::exchange(has_left_out_graph_, true);
+  Commit();
+  nodes_ = MeasureNodes(node).value_or(NodeLayout{});
+  if (nodes_.bytes != 0) has_left_out_graph_ = had_left_out;
+  return nodes_.bytes != 0;
 }
 
 // Two lists of hooks follow it. What precedes it depends on the release.
@@ -66,19 +80,21 @@ uint64_t TorchHeap::CountElements(Object tensor) {
 }
 
 Object TorchHeap::ContextOf(Object node) const {
-  return ClassOf(node).ends_with("6PyNodeE") ? Field<Object>(node, graphs_->node_context) : nullptr;
+  const Object context = IsOfClass(node, "6PyNodeE") ? Field<Object>(node, nodes_.context) : nullptr;
+  if (context == nullptr || !WordsOfContext(context).empty()) return context;
+  has_left_out_graph_ = true;
+  return nullptr;
 }
 
 Object TorchHeap::LeafOf(Object node) const {
-  return ClassOf(node).ends_with("14AccumulateGradE") ? Field<Object>(node, graphs_->node_bytes)
-                                                      : nullptr;
+  return IsOfClass(node, "14AccumulateGradE") ? Field<Object>(node, nodes_.bytes) : nullptr;
 }
 
 // Each kind of node has its own size, which nothing exports. glibc's malloc keeps it before the
 // node. Other allocators put blocks of one size side by side, so the next node marks the end.
 std::span<const uintptr_t> TorchHeap::WordsOfNode(Object node) const {
   const auto* words = static_cast<const uintptr_t*>(node);
-  const size_t first = static_cast<size_t>(graphs_->node_bytes) / sizeof(uintptr_t);
+  const size_t first = static_cast<size_t>(nodes_.bytes) / sizeof(uintptr_t);
   const size_t chunk = (words[-1] & ~uintptr_t{15}) / sizeof(uintptr_t);
   if (chunk > first && chunk <= kLargestNode / sizeof(uintptr_t) && words[chunk - 1] % 2 == 1)
     return {words + first, words + chunk - 1};
@@ -101,7 +117,7 @@ std::span<const uintptr_t> TorchHeap::WordsOfContext(Object context) const {
 // A tensor, no forward gradient, a small output number, five flags of which the first is off, and
 // no hooks.
 bool TorchHeap::IsSaved(const uintptr_t* words) const {
-  const int flags = graphs_->saved_flags;
+  const int flags = saved_.flags;
   return words[0] != 0 && words[0] % sizeof(Object) == 0 && (words[1] | words[2]) == 0 &&
          Field<uint32_t>(words, flags - 4) < 1 << 16 &&
          (Field<uint64_t>(words, flags) & 0xfe'fefe'feff) == 0 &&
@@ -113,7 +129,7 @@ bool TorchHeap::IsSaved(const uintptr_t* words) const {
 std::span<const uintptr_t> TorchHeap::AsVector(const uintptr_t* words) const {
   constexpr uintptr_t kMostBytes = 1 << 22;
   const uintptr_t bytes = words[1] - words[0];
-  const auto size = static_cast<uintptr_t>(graphs_->saved_bytes);
+  const auto size = static_cast<uintptr_t>(saved_.bytes);
   const bool can_be = bytes > 0 && bytes % size == 0 && words[0] % sizeof(Object) == 0 &&
                       words[2] >= words[1] && words[2] - words[0] < kMostBytes &&
                       bytes < kMostBytes && (words[2] - words[0]) % size == 0 &&

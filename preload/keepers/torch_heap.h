@@ -5,26 +5,19 @@
 
 #include <span>
 
+#include "keepers/graph_layout.h"
 #include "keepers/python_heap.h"
 
 namespace vramtrace::shim::keepers {
-
-// The offsets in an autograd Node, and in a SavedVariable.
-struct GraphLayout {
-  std::string_view release;
-  int node_number;
-  int node_edges;
-  int node_bytes;
-  int node_context;  // The Python object of a custom function's node.
-  int edge_bytes;
-  int saved_bytes;
-  int saved_flags;
-};
 
 class TorchHeap {
  public:
   // Looks up what it needs, so it must not run in the child. False if something is missing.
   bool Open(const PythonHeap& python);
+
+  // Call it when PyTorch has given that node to that TensorImpl. The first call settles whether
+  // NodeOf reads the right word.
+  static void CheckNodeOfTensor(Object tensor, Object node);
 
   // Where in a Python object of that type its TensorImpl or StorageImpl is, or 0 if it has none.
   int OffsetOfTensor(Object type) const;
@@ -42,21 +35,23 @@ class TorchHeap {
                ? Field<Object>(storage, 16)
                : nullptr;
   }
-  Object GradientOf(Object tensor) const { return FieldOfAutograd(tensor, 40); }
-  Object NodeOf(Object tensor) const {
-    return graphs_ != nullptr ? FieldOfAutograd(tensor, 48) : nullptr;
-  }
+  Object GradientOf(Object tensor) const { return FieldOfAutograd(tensor, kGradientOfAutograd); }
+  Object NodeOf(Object tensor) const { return FieldOfAutograd(tensor, kNodeOfAutograd); }
   // 0 if it is not known.
   static uint64_t CountElements(Object tensor);
 
-  // The rest needs a release whose graphs are known.
-  bool knows_graphs() const { return graphs_ != nullptr; }
-  uint64_t NumberOf(Object node) const { return Field<uint64_t>(node, graphs_->node_number); }
+  // False if graphs cannot be read, or if one had to be left out.
+  bool knows_graphs() const { return saved_.bytes != 0 && !has_left_out_graph_; }
+  // Whether that is because this PyTorch's layout is unknown.
+  bool has_unknown_layout() const { return saved_.bytes == 0 || (has_left_out_graph_ && nodes_.bytes == 0); }
+  // The first graph of a walk is measured. The rest needs a node for which this was true.
+  bool CanRead(Object node) const;
+  uint64_t NumberOf(Object node) const { return Field<uint64_t>(node, nodes_.number); }
   template <typename Function>
   void ForEachEdge(Object node, const Function& visit) const {
-    const auto* end = Field<const char*>(node, graphs_->node_edges + 8);
-    for (const auto* edge = Field<const char*>(node, graphs_->node_edges); edge < end;
-         edge += graphs_->edge_bytes)
+    const auto* end = Field<const char*>(node, nodes_.edges + 8);
+    for (const auto* edge = Field<const char*>(node, nodes_.edges); edge < end;
+         edge += nodes_.edge_bytes)
       visit(Field<Object>(edge, 0));
   }
   Object ContextOf(Object node) const;
@@ -67,7 +62,7 @@ class TorchHeap {
   std::span<const uintptr_t> WordsOfContext(Object context) const;
   template <typename Function>
   void ForEachSaved(std::span<const uintptr_t> words, const Function& visit) const {
-    const size_t step = static_cast<size_t>(graphs_->saved_bytes) / sizeof(uintptr_t);
+    const size_t step = static_cast<size_t>(saved_.bytes) / sizeof(uintptr_t);
     for (size_t i = 0; i + 3 <= words.size(); ++i) {
       const bool is_single = i + step <= words.size() && IsSaved(&words[i]);
       const std::span<const uintptr_t> saved =
@@ -80,14 +75,16 @@ class TorchHeap {
 
  private:
   Object FieldOfAutograd(Object tensor, int offset) const {
-    const Object meta = IsTensor(tensor) ? Field<Object>(tensor, 24) : nullptr;
+    const Object meta = IsTensor(tensor) ? Field<Object>(tensor, kAutogradOfTensor) : nullptr;
     return meta != nullptr ? Field<Object>(meta, offset) : nullptr;
   }
   bool IsSaved(const uintptr_t* words) const;
   std::span<const uintptr_t> AsVector(const uintptr_t* words) const;
 
   const PythonHeap* python_ = nullptr;
-  const GraphLayout* graphs_ = nullptr;
+  SavedLayout saved_ = {};  // Each is zero until it is measured.
+  mutable NodeLayout nodes_ = {};
+  mutable bool has_left_out_graph_ = false;
   Object tensor_functions_ = nullptr;
   Object storage_functions_ = nullptr;
 };

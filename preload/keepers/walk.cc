@@ -123,11 +123,6 @@ WalkResult WalkOnSideStack(const PythonRuntime& runtime, const WalkOptions& opti
         "the program has a seccomp filter, which may forbid the child process that looks for it");
     return {};
   }
-  if (!torch.knows_graphs()) {
-    static constinit Notice notice;
-    notice.Give(
-        "what autograd's graphs keep is not known: vramtrace reads those of PyTorch 2.7 and 2.16");
-  }
 
   const Search::Options search{options.limit_us > 100'000 ? 1U << 22 : 1U << 19,
                                options.enough_blocks, options.is_at_exit};
@@ -142,6 +137,10 @@ WalkResult WalkOnSideStack(const PythonRuntime& runtime, const WalkOptions& opti
   Walker walker(python, torch, arena, search);
   protocol::Event end = WalkIn(walker, options, began_us);
   munmap(memory, sizes.used());
+  if (torch.has_unknown_layout()) {
+    static constinit Notice notice;
+    notice.Give("what autograd's graphs keep is not known: this PyTorch's have an unknown layout");
+  }
   end.bytes = Microseconds(CLOCK_MONOTONIC) - began_us;
   Publish(end);
   return {end.bytes, end.context == protocol::kAwaitsAnswer};

@@ -149,7 +149,7 @@ void NoteForwardCall(NodeId node) {
 [[gnu::noinline]] uint32_t WithOperatorFrames(uint32_t python_stack) {
   if (g_refused.load(std::memory_order_relaxed)) {
     static constinit Notice notice;
-    notice.Give("operators are missing: --ops knows PyTorch 2.7 and 2.16, and this is another");
+    notice.Give("operators are missing: this PyTorch's profiler has an unknown layout");
   }
   Levels* levels = PerThread<Levels>::GetIfCreated();
   if (levels == nullptr) return python_stack;

@@ -32,7 +32,7 @@ uint32_t WithOperatorFrames(uint32_t python_stack);
 // Recording.
 void KeepFrame(uint32_t id, const protocol::Frame& frame);
 
-// Makes the next allocation give a notice that --ops does not know this PyTorch release.
+// Makes the next allocation give a notice that --ops cannot observe this PyTorch.
 void RefuseOperators();
 
 }  // namespace vramtrace::shim

@@ -20,12 +20,15 @@ endforeach()
 
 set(preload ${PROJECT_SOURCE_DIR}/preload)
 add_executable(unit_tests ${storage} ${replay} ${shim}
+  graph_layout_test.cc
   monitor_test.cc
   vendor_abi_test.cc
   $<TARGET_OBJECTS:hip_abi_test>
   ${preload}/base/intern_table.cc
+  ${preload}/base/readable_linux.cc
   ${preload}/base/system.cc
   ${preload}/hooks/gpu/array_size.cc
+  ${preload}/keepers/graph_layout.cc
   ${preload}/loader/elf_module.cc
   ${preload}/stacks/stack_cache.cc)
 compile_in_groups(unit_tests)

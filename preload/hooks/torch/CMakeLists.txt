@@ -10,6 +10,7 @@ add_shim_layer(
     passes.cc
     pinned.cc
     python_objects.cc
+    release_check.cc
     saved.cc
     shapes.cc
   EXPORTS

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "hooks/torch/release_check.h"
 #include "loader/real_function.h"
 
 namespace vramtrace::shim::torch {
@@ -56,6 +57,7 @@ struct Returned {
 // The address of the block that a TensorImpl's elements lie in, or 0. It is read by offsets, since
 // asking PyTorch could copy the storage. Where an old release has a count, it gives 0.
 inline uint64_t BlockOf(const void* tensor) {
+  if (!g_knows_tensors.load(std::memory_order_relaxed) && !LearnTensors(tensor)) return 0;
   constexpr size_t kFirstField = 2;
   const auto first_field = [](uintptr_t object) -> uintptr_t {
     if (object < 1 << 16 || object % sizeof(void*) != 0) return 0;

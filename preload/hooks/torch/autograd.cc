@@ -7,6 +7,7 @@
 #include "base/intern_table.h"
 #include "base/slow_lock.h"
 #include "hooks/torch/abi.h"
+#include "keepers/torch_heap.h"
 #include "recorder/recorder.h"
 #include "stacks/python_stack.h"
 #include "stacks/running_module.h"
@@ -114,11 +115,13 @@ VRAMTRACE_TORCH_HOOK(void, EvaluateNode,
 }
 
 // An edge begins with its node.
-VRAMTRACE_TORCH_HOOK(void, SetGradientEdge, (const void* tensor, const void* const* edge),
+VRAMTRACE_TORCH_HOOK(void, SetGradientEdge, (const void* const* tensor, const void* const* edge),
                      "_ZN5torch8autograd4impl17set_gradient_edgeERKN2at6TensorENS0_4EdgeE") {
+  const void* node = *edge;
   if (g_module_call.load(std::memory_order_relaxed) != nullptr)
-    SlotOf(*edge).store(TagOf(*edge) ^ RunningModule(), std::memory_order_relaxed);
+    SlotOf(node).store(TagOf(node) ^ RunningModule(), std::memory_order_relaxed);
   VRAMTRACE_REAL(SetGradientEdge)(tensor, edge);
+  keepers::TorchHeap::CheckNodeOfTensor(*tensor, node);
 }
 
 }  // namespace vramtrace::shim::torch

@@ -9,12 +9,14 @@ namespace vramtrace::shim::torch {
 // These hand a tensor to Python.
 VRAMTRACE_TORCH_HOOK(void*, WrapTensor, (const void* tensor),
                      "_Z16THPVariable_WrapRKN2at10TensorBaseE") {
+  NoteMissingHooks();
   keepers::WalkIfAsked();
   return VRAMTRACE_REAL(WrapTensor)(tensor);
 }
 
 VRAMTRACE_TORCH_HOOK(void*, WrapMovedTensor, (void* tensor),
                      "_Z16THPVariable_WrapON2at10TensorBaseE") {
+  NoteMissingHooks();
   keepers::WalkIfAsked();
   return VRAMTRACE_REAL(WrapMovedTensor)(tensor);
 }

@@ -1,7 +1,8 @@
-// Observes operators as torch.profiler does. This reads PyTorch's own objects, so it is only for
-// the releases whose layouts the tests check.
+// Observes operators as torch.profiler does. This reads PyTorch's own objects, so it first has
+// PyTorch make one, and stands back unless that has the expected layout.
 #include "hooks/torch/operators.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstring>
@@ -15,18 +16,22 @@
 namespace vramtrace::shim::torch {
 namespace {
 
-enum Scope : uint8_t { kFunction, kBackwardFunction };
+enum Scope : uint8_t { kFunction, kBackwardFunction, kScriptFunction };
 
 // at::RecordFunction, with libstdc++'s C++11 ABI.
 struct Record {
-  std::array<std::byte, 88> callbacks;
+  std::array<std::byte, 24> head;
+  std::array<uintptr_t, 8> callbacks;  // The start and end functions of the first four observers.
   uint64_t thread;
   Scope scope;
-  std::array<std::byte, 95> contexts_and_name;
-  bool has_schema;  // It is one of the dispatcher's operators.
+  std::array<std::byte, 79> contexts;
+  std::array<char, 16> short_name;
+  uint8_t has_schema;  // It is one of the dispatcher's operators.
   int64_t node_number;
   std::array<std::byte, 96> arguments;
   uint64_t forward_thread;
+  std::array<std::byte, 16> handle_and_flag;
+  int64_t debug_handle;
 };
 
 // Stands for a null std::unique_ptr. The destructor makes the ABI return it through a hidden
@@ -37,12 +42,12 @@ struct NoContext {
   void* pointer = nullptr;
 };
 
-// at::RecordFunctionCallback.
+// at::RecordFunctionCallback, and zeros for what a later release may add to it.
 struct Observer {
   NoContext (*start)(const Record&);
   void (*end)(const Record&, void* context);
   double share_observed = 1;
-  std::array<bool, 16> scopes_and_needs = {true, true};
+  std::array<bool, 104> scopes_and_needs = {true, true};
 };
 
 const char* (*g_name_of)(const Record&) = nullptr;
@@ -56,7 +61,7 @@ NoContext Start(const Record& record) {
     return {};
   }
   const char* name = g_name_of(record);
-  if (record.has_schema) {
+  if (record.has_schema != 0) {
     BeginOperator(&record, name);
   } else if (std::strncmp(name, &kEngine.front(), kEngine.size()) == 0) {
     BeginNode(&record, name + kEngine.size());
@@ -68,16 +73,60 @@ NoContext Start(const Record& record) {
 void End(const Record& record, void* /*context*/) { EndRecord(&record); }
 
 template <typename Function>
-Function* Find(const char* symbol) {
-  return reinterpret_cast<Function*>(AnyDefinition(symbol));
+bool Find(Function*& function, const char* symbol) {
+  function = reinterpret_cast<Function*>(AnyDefinition(symbol));
+  return function != nullptr;
 }
 
-bool IsKnownRelease() {
-  auto* version = Find<uint64_t()>("aoti_torch_abi_version");
-  if (version == nullptr || AnyDefinition("_ZN2at11show_configB5cxx11Ev") == nullptr) return false;
-  const uint64_t major_and_minor = version() >> 48;
-  return major_and_minor == (2 << 8 | 7) || major_and_minor == (2 << 8 | 16);
-}
+// The functions of PyTorch's profiler.
+struct Profiler {
+  bool LookUp() {
+    return Find(add, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") &&
+           Find(remove, "_ZN2at14removeCallbackEm") &&
+           Find(construct, "_ZN2at14RecordFunctionC1ENS_11RecordScopeE") &&
+           Find(destroy, "_ZN2at14RecordFunctionD1Ev") &&
+           Find(this_thread, "_ZN2at14RecordFunction15currentThreadIdEv") &&
+           Find(g_name_of, "_ZNK2at14RecordFunction4nameEv");
+  }
+
+  // Whether a new record has what Start reads in its place, and lists our observer or not. It is
+  // never started, so no observer is called.
+  bool MakesKnownRecord(Scope scope, bool is_observed) const {
+    struct alignas(64) {
+      Record record;
+      std::array<std::byte, 2048> room_to_grow;
+    } memory;
+    std::memset(&memory, 0xa5, sizeof(memory));
+    Record& record = memory.record;
+    construct(&record, scope);
+    const std::array ours = {reinterpret_cast<uintptr_t>(Start), reinterpret_cast<uintptr_t>(End)};
+    const bool is_known = record.thread == this_thread() && record.scope == scope &&
+                          record.has_schema == 0 && record.node_number == -1 &&
+                          record.forward_thread == 0 && record.debug_handle == -1 &&
+                          g_name_of(record) == record.short_name.data() &&
+                          std::ranges::search(record.callbacks, ours).empty() != is_observed;
+    destroy(&record);
+    return is_known;
+  }
+
+  bool Observe() const {
+    if (!MakesKnownRecord(kBackwardFunction, false)) return false;
+    const Observer observer{Start, End};
+    const uint64_t handle = add(&observer, observer);
+    const bool is_known = MakesKnownRecord(kFunction, true) &&
+                          MakesKnownRecord(kBackwardFunction, true) &&
+                          MakesKnownRecord(kScriptFunction, false);
+    if (!is_known) remove(handle);
+    return is_known;
+  }
+
+  // It takes only the observer. Some ABIs pass that on the stack, and others by its address.
+  uint64_t (*add)(const Observer*, Observer);
+  void (*remove)(uint64_t handle);
+  void (*construct)(Record*, Scope);
+  void (*destroy)(Record*);
+  uint64_t (*this_thread)();
+};
 
 }  // namespace
 
@@ -85,12 +134,10 @@ void WatchOperatorsBefore(const char* symbol) {
   static constinit std::atomic<bool> done = false;
   if (!config().operators || !SameText(symbol, "PyInit__C")) return;
   // Other packages have a module of that name too.
-  auto* add = Find<uint64_t(Observer)>("_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
-  if (add == nullptr || done.exchange(true)) return;
-  g_name_of = Find<const char*(const Record&)>("_ZNK2at14RecordFunction4nameEv");
-  if (g_name_of == nullptr || !IsKnownRelease()) return RefuseOperators();
+  if (AnyDefinition("_ZTVN3c1010TensorImplE") == nullptr || done.exchange(true)) return;
   const KeepErrno keep_errno;
-  add({Start, End});
+  Profiler profiler{};
+  if (!profiler.LookUp() || !profiler.Observe()) RefuseOperators();
 }
 
 }  // namespace vramtrace::shim::torch

@@ -34,15 +34,25 @@ def test_without_the_option_there_are_strides_and_no_operators(box):
         assert (row["strides"], row["operator"], row["node"]) == (theirs["strides"], None, None)
 
 
-def test_an_unknown_pytorch_is_left_alone_and_a_note_says_so(box):
+# A profiler that has every function, and whose records have none of the expected values.
+OTHER_LAYOUT = """
+void _ZN2at14RecordFunctionC1ENS_11RecordScopeE(void* record) { memset(record, 0, 600); }
+void _ZN2at14RecordFunctionD1Ev(void) {}
+long _ZN2at14RecordFunction15currentThreadIdEv(void) { return 1; }
+void _ZN2at14removeCallbackEm(void) {}
+"""
+
+
+@pytest.mark.parametrize("more", ["", OTHER_LAYOUT], ids=["other functions", "other layout"])
+def test_an_unknown_pytorch_is_left_alone_and_a_note_says_so(box, more):
     source = box.folder / "torch.c"
     source.write_text(
         "#include <stdlib.h>\n"
-        "long aoti_torch_abi_version(void) { return 0x0263L << 48; }\n"
-        "void _ZN2at11show_configB5cxx11Ev(void) {}\n"
-        "void _ZNK2at14RecordFunction4nameEv(void) {}\n"
+        "#include <string.h>\n"
+        "void* _ZTVN3c1010TensorImplE[3];\n"
+        "void _ZNK2at14RecordFunction4nameEv(void) { abort(); }\n"
         "void _ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE(void) { abort(); }\n"
-        "void PyInit__C(void) {}\n"
+        "void PyInit__C(void) {}\n" + more
     )
     box.run("gcc", "-shared", "-fPIC", source, "-o", "libtorch.so")
     script = (
@@ -50,4 +60,4 @@ def test_an_unknown_pytorch_is_left_alone_and_a_note_says_so(box):
         "c.CDLL('libcudart.so.12').cudaMalloc(c.byref(c.c_void_p()), 3)"
     )
     errors = box.run(VRAMTRACE, "--ops", sys.executable, "-c", script).stderr
-    assert "operators are missing: --ops knows PyTorch 2.7 and 2.16" in errors
+    assert "operators are missing: this PyTorch's profiler has an unknown layout" in errors
