@@ -1,11 +1,4 @@
-"""Holds a trace of torch_training.py to the counters that PyTorch gave it.
-
-As a command, for gpu-check: compare_counters.py CHECKPOINTS.json LEDGER.jsonl
-"""
-
-import json
-import sys
-from pathlib import Path
+"""Holds a trace of torch_training.py to the counters that PyTorch gave it."""
 
 CHECKPOINT_SHAPE = [7, 11, 13]
 
@@ -26,10 +19,3 @@ def compare(checkpoints, changes):
     for counters, theirs in zip(ours, checkpoints):
         assert counters == theirs["counters"], f"we have {counters}, and PyTorch {theirs}"
     assert all(all(counters) for counters in ours[-1].values()), "a device was never used"
-
-
-if __name__ == "__main__":
-    compare(
-        json.loads(Path(sys.argv[1]).read_text()),
-        map(json.loads, Path(sys.argv[2]).read_text().splitlines()),
-    )

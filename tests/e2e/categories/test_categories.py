@@ -42,9 +42,11 @@ each_wheel = pytest.mark.parametrize("wheel", WHEELS)
 
 
 @pytest.fixture(scope="module")
-def case(tmp_path_factory):
+def case(request, tmp_path_factory):
+    calls = [item.callspec for item in request.session.items if hasattr(item, "callspec")]
+    selected = [call.params.get("name") for call in calls]
     programs = {
-        "torch_settings.py": [*TORCH, *STOPS],
+        "torch_settings.py": [name for name in [*TORCH, *STOPS] if name in selected],
         "client_settings.py": CLIENTS,
         "lifetimes.py": LIFETIMES,
     }

@@ -1,10 +1,23 @@
 """The gpu-check bundle, made once and then moved."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import MIB, ROOT, SIMGPU, Sandbox, prerequisite
+from harness import MIB, ROOT, Sandbox, prerequisite
+
+# For the simulated cuBLAS.
+pytestmark = pytest.mark.pytorch
+
+ROW = re.compile(r"^(\S.*?) +\d+ s  (pass|FAIL|not run)(?:: (.*))?$", re.MULTILINE)
+NOT_SIMULATED = {
+    "cudnn.benchmark on a full device is no error",
+    "an imported multicast handle",
+    "CuPy's lines",
+    "JAX's lines",
+    "JAX's arena",
+}
 
 
 @pytest.fixture(scope="module")
@@ -15,23 +28,66 @@ def bundle(tmp_path_factory):
     return (box.folder / "made").rename(box.folder / "moved here")
 
 
-@pytest.mark.pytorch
+@pytest.fixture
+def broken(box, bundle):
+    return shutil.copytree(bundle, box.folder / "broken")
+
+
+def check(box, bundle, *options, status, **env):
+    """Returns each case's verdict, and the report."""
+    del box.env["LD_LIBRARY_PATH"]
+    env = {"PYTHON": str(Path(prerequisite("NEWEST_TORCH"), "bin/python")), "OUT": "."} | env
+    table = box.run(bundle / "run", "--simulated", *options, env=env, status=status).stdout
+    [report] = box.folder.glob("gpu-check.*/report.txt")
+    assert ROW.findall(report.read_text()) == ROW.findall(table)
+    return {title: verdict for title, verdict, _ in ROW.findall(table)}, report.read_text()
+
+
 def test_the_bundle_is_small_and_passes_on_the_simulated_gpu(box, bundle):
     assert sum(path.stat().st_size for path in bundle.rglob("*")) < 50 * MIB
-    python = box.folder / "python"
-    interpreter = Path(prerequisite("OLDER_TORCH"), "bin/python")
-    python.write_text(f'#!/bin/sh\nexec "{SIMGPU}/with-simgpu" --torch 12 "{interpreter}" "$@"\n')
-    python.chmod(0o755)
-    # It stands for the machine's own cuBLAS.
-    (box.folder / "libcublas.so.12").symlink_to(SIMGPU / "libcublas.so.12")
-    env = {"PYTHON": str(python), "OUT": ".", "LD_LIBRARY_PATH": str(box.folder)}
-    table = box.run(bundle / "run", "--simulated", env=env).stdout
-    assert table.endswith("gpu-check: 60 passed, 0 failed, 0 skipped\n")
+    verdicts, report = check(box, bundle, status=0)
+    assert {title for title in verdicts if verdicts[title] != "pass"} == NOT_SIMULATED
+    assert len(verdicts) == 82
+    assert "    used with a context alone: 300000000\n" in report
+    assert "    cuMemAlloc of too much: 2\n" in report
 
 
-def test_the_bundle_fails_when_allocations_go_unseen(box, bundle):
-    broken = shutil.copytree(bundle, box.folder / "broken")
+def test_the_bundle_fails_when_allocations_go_unseen(box, broken):
     box.run("cc", "-shared", "-x", "c", "/dev/null", "-o", broken / "lib/libvramtrace.so")
-    env = {"PYTHON": "false", "OUT": "."}
-    table = box.run(broken / "run", "--simulated", env=env, status=1).stdout
-    assert table.endswith("gpu-check: 0 passed, 54 failed, 6 skipped\n")
+    verdicts, _ = check(box, broken, status=1, PYTHON="false")
+    passed = [title for title in verdicts if verdicts[title] == "pass"]
+    assert passed == ["info leaves out the reserve, as nvidia-smi does"]
+
+
+@pytest.mark.parametrize(
+    ("hook", "title"),
+    [
+        ("cuMemAlloc_v2", "driver API, linked"),
+        ("reportMemoryUsageToProfiler", "PyTorch's counters, convnet"),
+        ("SavedVariableC1", "categories, modules and operators"),
+        ("translate_exception_to_python", "PyTorch out of memory: the cause and the keeper"),
+    ],
+)
+def test_a_case_fails_when_its_hook_is_disabled(box, broken, hook, title):
+    shim = broken / "lib/libvramtrace.so"
+    shim.write_bytes(shim.read_bytes().replace(hook.encode(), hook.upper().encode()))
+    verdicts, _ = check(box, broken, "--only", f"^{title}$|^pools, HIP 6", status=1)
+    assert verdicts == {title: "FAIL", "pools, HIP 6": "pass"}
+
+
+def test_it_goes_on_after_a_crash_and_a_hang(box, broken):
+    for program, body in ("odd_stacks", "for (;;) pause();"), ("many_threads", "raise(SIGSEGV);"):
+        source = box.folder / "program.c"
+        source.write_text(f"#include <signal.h>\n#include <unistd.h>\nint main() {{ {body} }}")
+        box.run("cc", source, "-o", broken / "programs" / program)
+    options = "--only", "alloca, signal|8 threads|kill -9"
+    verdicts, report = check(box, broken, *options, status=1, PYTHON="false", CHECK_SECONDS="5")
+    assert list(verdicts.values()) == ["FAIL", "FAIL", "pass"]
+    assert report.count("it hung") == 1
+    box.run("pgrep", "-f", broken / "programs/odd_stacks", status=1)
+
+
+def test_cases_that_get_no_time_are_no_success(box, bundle):
+    verdicts, report = check(box, bundle, "--minutes", 0, status=3, PYTHON="false")
+    assert set(verdicts.values()) == {"not run"}
+    assert "not run: out of time" in report

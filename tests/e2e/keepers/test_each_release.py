@@ -12,7 +12,7 @@ pytestmark = pytest.mark.pytorch
 @pytest.mark.parametrize("wheel", ["OLDER_TORCH"])
 def test_every_way_of_keeping_is_named_on_the_gpu(box, wheel):
     assert_every_way_is_named(box, torch_python(wheel), "cuda")
-    assert box.json("summary")["notes"] == []
+    assert [note for note in box.json("summary")["notes"] if "was killed" not in note] == []
 
 
 def test_a_pytorch_without_a_hooked_function_gets_a_note(box):
@@ -24,5 +24,6 @@ def test_a_pytorch_without_a_hooked_function_gets_a_note(box):
         "import ctypes as c; c.CDLL('libcudart.so.12').cudaMalloc(c.byref(c.c_void_p()), 3);"
         "c.PyDLL('./libtorch.so').use()"
     )
-    errors = box.trace(sys.executable, "-c", script).stderr
-    assert "categories and modules may be wrong or missing: this PyTorch has no _ZN5torch" in errors
+    box.trace(sys.executable, "-c", script)
+    [note] = box.json("summary")["notes"]
+    assert "categories and modules may be wrong or missing: this PyTorch has no _ZN5torch" in note

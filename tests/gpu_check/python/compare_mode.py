@@ -1,8 +1,6 @@
-"""compare_mode.py MODE CHECKPOINTS.json LEDGER.jsonl: checks a trace of torch_modes.py against
-those of PyTorch's figures that are exact on a real GPU in that mode."""
+"""Checks a trace of torch_modes.py against those of PyTorch's figures that are exact on a real GPU
+in that mode."""
 
-import json
-import sys
 from pathlib import Path
 
 from compare_counters import is_checkpoint
@@ -23,12 +21,11 @@ def agree(mode, device, ours, checkpoint, graph_bytes):
     return ours == checkpoint["counters"][device]
 
 
-def main(mode, checkpoints_file, ledger_file):
-    checkpoints = json.loads(Path(checkpoints_file).read_text())
+def compare(mode, checkpoints, changes):
     latest = dict.fromkeys(checkpoints[0]["counters"], [0, 0, 0, 0])
     source = Path(__file__).with_name("torch_modes.py").read_text().splitlines()
     replaying, in_graph = False, {}
-    for change in map(json.loads, Path(ledger_file).read_text().splitlines()):
+    for change in changes:
         if change["device"] in latest:
             latest[change["device"]] = change["counters"]
             in_graph.pop(change["address"], None)
@@ -42,7 +39,3 @@ def main(mode, checkpoints_file, ledger_file):
             replaying = "graph.replay()" in source[checkpoint["next_line"] - 1]
     assert not checkpoints, f"{len(checkpoints)} checkpoints are not in the trace"
     assert latest["cuda:0"][1] > 1 << 20, "the model's tensors were not seen"
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -1,0 +1,16 @@
+// Allocates until the device is full, and prints how much it got.
+#include <chrono>
+#include <thread>
+
+#include "context.h"
+
+int main() {
+  constexpr size_t kBlock = 256 * kMiB;
+  UseFirstDevice();
+  size_t bytes = 0;
+  for (CUdeviceptr block = 0; cuMemAlloc(&block, kBlock) == CUDA_SUCCESS;) bytes += kBlock;
+  std::printf("%zu\n", bytes);
+  // For a sample of the full device.
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  return 0;
+}
