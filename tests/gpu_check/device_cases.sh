@@ -76,7 +76,7 @@ full_device_is_explained() {
   got=$(start launcher fills_device) || return 1
   blamed=$(rows others_bytes summary) rest=$(rows unexplained_bytes summary | head -n 1)
   echo "fact: it got $got bytes of $(first_gpu total_bytes); other processes are said to hold $blamed"
-  [ "$(rows cause summary)" = live_blocks ] && [ "$(rows in_use_bytes summary)" = "$got" ] || return 1
+  [ "$(rows cause summary)" = live_blocks ] && has_memory $((got / mib / 256)) 0 "$got" || return 1
   # Without a figure for the process, its context cannot be told from other processes.
   [ "$blamed" = null ] || [ "$rest" = null ] || about "$blamed" 0 $((others / mib + 32))
 }

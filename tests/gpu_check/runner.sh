@@ -40,7 +40,9 @@ begin_report() {
 
 # What a reader of the report needs to mend a case.
 report_failure() {
-  tail -n 60 "$folder/output.txt"
+  grep -v '^fact: ' "$folder/output.txt" | tail -n 80
+  # A launcher has printed its summary already.
+  ! grep -q '^run: ' "$folder/output.txt" || return 0
   limited 5 "$folder/summary" describe_runs
   head -n 80 "$folder/summary/output.txt"
 }

@@ -19,6 +19,8 @@ foreach(group storage replay shim)
 endforeach()
 
 set(preload ${PROJECT_SOURCE_DIR}/preload)
+set_source_files_properties(graph_layout_test.cc ${preload}/keepers/graph_layout.cc
+  PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/preload/keepers/include)
 add_executable(unit_tests ${storage} ${replay} ${shim}
   graph_layout_test.cc
   monitor_test.cc

@@ -29,8 +29,8 @@ def python():
     torch = importlib.util.find_spec("torch") if IS_SIMULATED else None
     version = Path(torch.origin).with_name("version.py").read_text() if torch else ""
     if not (major := re.search(r"^cuda\b.*'(\d+)\.", version, re.MULTILINE)):
-        return [sys.executable, "-B"]
-    return [BUNDLE / "simgpu/with-simgpu", "--torch", major[1], sys.executable, "-B"]
+        return [sys.executable]
+    return [BUNDLE / "simgpu/with-simgpu", "--torch", major[1], sys.executable]
 
 
 def execute(*command, env=None, statuses=(0,)):

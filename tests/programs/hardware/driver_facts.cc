@@ -30,8 +30,11 @@ void SayRounding(size_t bytes) {
   std::vector<CUdeviceptr> addresses(16);
   for (CUdeviceptr& address : addresses) Must(cuMemAlloc(&address, bytes));
   Say("taken by 16" + blocks, UsedBytes() - before);
-  Say("distance of two" + blocks,
-      std::max(addresses[0], addresses[1]) - std::min(addresses[0], addresses[1]));
+  std::ranges::sort(addresses);
+  size_t nearest = SIZE_MAX;
+  for (size_t i = 1; i < addresses.size(); ++i)
+    nearest = std::min<size_t>(nearest, addresses[i] - addresses[i - 1]);
+  Say("least distance of two" + blocks, nearest);
   for (const CUdeviceptr address : addresses) Must(cuMemFree(address));
 }
 

@@ -8,9 +8,10 @@ int main() {
   constexpr size_t kBlock = 256 * kMiB;
   UseFirstDevice();
   size_t bytes = 0;
-  for (CUdeviceptr block = 0; cuMemAlloc(&block, kBlock) == CUDA_SUCCESS;) bytes += kBlock;
+  for (CUdeviceptr block = 0; cuMemAlloc(&block, kBlock) == CUDA_SUCCESS; bytes += kBlock) {
+    // For a sample that has the context's size.
+    if (bytes == 0) std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  }
   std::printf("%zu\n", bytes);
-  // For a sample of the full device.
-  std::this_thread::sleep_for(std::chrono::milliseconds(500));
   return 0;
 }
