@@ -110,8 +110,11 @@ std::optional<NodeLayout> MeasureNodes(const void* node) {
   if (pointer_bytes == 0) return std::nullopt;
   NodeLayout layout{};
   layout.edge_bytes = pointer_bytes + kWord;
-  layout.edges = FindOffset(kWord, [&](int at) { return HasEdgesAt(start, at, layout.edge_bytes); });
-  const uintptr_t accumulator = layout.edges != 0 ? FindAccumulator(start, layout) : 0;
+  layout.edges =
+      FindOffset(kWord, [&](int at) { return HasEdgesAt(start, at, layout.edge_bytes); });
+  // Edges that lie further on are those of the next node in memory.
+  if (layout.edges == 0 || layout.edges > kLargestBaseOfNodes / 4) return std::nullopt;
+  const uintptr_t accumulator = FindAccumulator(start, layout);
   if (accumulator == 0) return std::nullopt;
 
   layout.number = FindOffset(kWord, [&](int at) { return Peek(accumulator, at) == UINT64_MAX; });

@@ -80,7 +80,8 @@ uint64_t TorchHeap::CountElements(Object tensor) {
 }
 
 Object TorchHeap::ContextOf(Object node) const {
-  const Object context = IsOfClass(node, "6PyNodeE") ? Field<Object>(node, nodes_.context) : nullptr;
+  const Object context =
+      IsOfClass(node, "6PyNodeE") ? Field<Object>(node, nodes_.context) : nullptr;
   if (context == nullptr || !WordsOfContext(context).empty()) return context;
   has_left_out_graph_ = true;
   return nullptr;

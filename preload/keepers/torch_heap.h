@@ -43,7 +43,9 @@ class TorchHeap {
   // False if graphs cannot be read, or if one had to be left out.
   bool knows_graphs() const { return saved_.bytes != 0 && !has_left_out_graph_; }
   // Whether that is because this PyTorch's layout is unknown.
-  bool has_unknown_layout() const { return saved_.bytes == 0 || (has_left_out_graph_ && nodes_.bytes == 0); }
+  bool has_unknown_layout() const {
+    return saved_.bytes == 0 || (has_left_out_graph_ && nodes_.bytes == 0);
+  }
   // The first graph of a walk is measured. The rest needs a node for which this was true.
   bool CanRead(Object node) const;
   uint64_t NumberOf(Object node) const { return Field<uint64_t>(node, nodes_.number); }

@@ -3,8 +3,10 @@
 import importlib.util
 import json
 import math
+import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -31,7 +33,6 @@ from tracing import (
 MIB = 1 << 20
 TORCH = "torch_workloads.py"
 ARRAYS = "array_workloads.py"
-OUT_OF_MEMORY = 3
 
 
 def expect(ours, theirs, what):
@@ -121,6 +122,8 @@ def warm_up_is_no_leak():
 
 def late_start_is_exact(allocator):
     setting = {"PYTORCH_CUDA_ALLOC_CONF": f"expandable_segments:{allocator == 'expandable'}"}
+    # The package asks the command where the shim is.
+    setting["PATH"] = f"{VRAMTRACE.parent}:{os.environ['PATH']}"
     said = printed(plain(TORCH, "starts_late", env=setting))
     [process] = view("summary", said["run"])["processes"]
     expect(memory(process, "framework")["live_bytes"], said["allocated"], "allocated")
@@ -137,9 +140,10 @@ def fit_is_right():
         trace(TORCH, "sized", size, flags=["--out", f"size{size}"])
     answer = view("fit", "2=size2", "8=size8")
     fact(answer)
-    too_large = math.ceil(answer["largest"] / 0.85) + 1
-    for size, status in (answer["largest"], 0), (too_large, OUT_OF_MEMORY):
-        expect(plain(TORCH, "sized", size, statuses=None).returncode, status, f"the end at {size}")
+    sizes = [math.ceil(answer["largest"] / share) for share in (1, 0.85, 0.75)]
+    ends = printed(plain(TORCH, "tries_sizes", *sizes))
+    fact(f"sizes {sizes}: {ends}")
+    expect([ends[0], ends[-1]], ["runs", "out of memory"], "the answer, and a third more")
 
 
 def ranks_are_exact():
@@ -178,8 +182,9 @@ def compiled_is_exact():
 
 
 def stacks_are_right():
-    trace("torch_training.py", "convnet", flags=["--native"], env={"VRAMTRACE_CHECK_STACKS": "1"})
-    [note] = [note for note in view("summary")["notes"] if "stacks that differ" in note]
+    command = VRAMTRACE, "--native", *python(), HERE / "torch_training.py", "convnet"
+    output = execute(*command, env={"VRAMTRACE_CHECK_STACKS": "1"}, stderr=subprocess.STDOUT).stdout
+    [note] = re.findall("stacks that differ.*", output)
     fact(note)
     (wrong_native, native), (wrong_python, _) = re.findall(r"(\d+) of (\d+)", note)
     expect((wrong_native, wrong_python), ("0", "0"), "stacks that differ")

@@ -1,4 +1,4 @@
-"""torch_workloads.py NAME [NUMBER]: does that on the GPU, and prints JSON of what PyTorch says.
+"""torch_workloads.py NAME [NUMBER...]: does that on the GPU, and prints JSON of what PyTorch says.
 
 The cases find lines by the labels in their comments.
 """
@@ -130,6 +130,20 @@ def sized(batch):
         torch.cuda.synchronize()
     except torch.OutOfMemoryError:
         os._exit(OUT_OF_MEMORY)
+
+
+def tries_sizes(*batches):
+    """Each in a process of its own, so that none has another's cache."""
+    import torch._dynamo  # noqa: F401  An optimizer would import this in each, for seconds.
+
+    ends = []
+    for batch in batches:
+        if not (pid := os.fork()):
+            sized(batch)
+            os._exit(0)
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        ends.append({0: "runs", OUT_OF_MEMORY: "out of memory"}.get(status, status))
+    return ends
 
 
 def count_ranks():

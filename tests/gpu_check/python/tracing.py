@@ -33,12 +33,18 @@ def python():
     return [BUNDLE / "simgpu/with-simgpu", "--torch", major[1], sys.executable]
 
 
-def execute(*command, env=None, statuses=(0,)):
+def execute(*command, env=None, statuses=(0,), stderr=None):
     """Errors go straight to the case's output, so that they are there if it hangs."""
     done = subprocess.run(
-        list(map(str, command)), env=os.environ | (env or {}), stdout=subprocess.PIPE, text=True
+        list(map(str, command)),
+        env=os.environ | (env or {}),
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        text=True,
     )
-    assert statuses is None or done.returncode in statuses, f"status {done.returncode}"
+    assert statuses is None or done.returncode in statuses, (
+        f"status {done.returncode}, after: {done.stdout[-2000:]}"
+    )
     return done
 
 

@@ -31,8 +31,11 @@ cudaError_t DependOnLaunch(cudaStream_t stream) {
   cudaGraphNode_t last = nodes[0];
   cudaGraphEdgeData edge{};
   edge.from_port = cudaGraphKernelNodePortLaunchCompletion;
-  return cudaStreamUpdateCaptureDependencies(stream, &last, &edge, 1,
-                                             cudaStreamSetCaptureDependencies);
+  // The driver's function, since the simulated runtime has none.
+  void* update = nullptr;
+  Must(cudaGetDriverEntryPointByVersion("cuStreamUpdateCaptureDependencies", &update, 12030, 0));
+  return reinterpret_cast<decltype(&cudaStreamUpdateCaptureDependencies)>(update)(
+      stream, &last, &edge, 1, cudaStreamSetCaptureDependencies);
 }
 
 }  // namespace
