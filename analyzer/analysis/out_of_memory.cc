@@ -83,9 +83,13 @@ void AddKeepers(OutOfMemory& at) {
   at.keepers = FindKeepers(tally, at.replay());
   std::copy_if(at.keepers.begin(), at.keepers.end(), std::back_inserter(at.suspicious_keepers),
                [&](const Keeper& keeper) {
-                 const bool is_this_pass =
-                     keeper.how == Keeper::kGraph && keeper.kept.bytes - keeper.kept.model_bytes <=
-                                                         at.attempt_bytes.value_or(UINT64_MAX);
+                 const auto path = at.replay().catalog().KeeperPath(keeper.path);
+                 const bool is_in_forward =
+                     !path.empty() && path.front().second->kind == StepKind::kLocal &&
+                     path.front().second->scope == "forward" && keeper.kept.blocks == 1;
+                 const bool is_this_pass = (keeper.how == Keeper::kGraph || is_in_forward) &&
+                                           keeper.kept.bytes - keeper.kept.model_bytes <=
+                                               at.attempt_bytes.value_or(UINT64_MAX);
                  return !is_this_pass && keeper.how != Keeper::kNative &&
                         keeper.kept.bytes - keeper.kept.model_bytes > at.in_use_bytes / 10;
                });
@@ -107,6 +111,10 @@ void AddDriversFigures(OutOfMemory& at) {
       at.snapshot.sample ? at.snapshot.sample : footprint.fullest();
   if (!sample || sample->capacity_bytes == 0) return;
   at.capacity = sample->capacity_bytes;
+  for (const DeviceFacts& facts : at.replay().catalog().devices()) {
+    if (Device{facts.kind, facts.index} == at.snapshot.device)
+      at.driver_reserve_bytes = Less(facts.total_bytes, sample->capacity_bytes);
+  }
   at.others_bytes = Less(sample->used_bytes, sample->process_bytes);
   if (sample->reach >= SampleReach::kProcess)
     at.unexplained_bytes = footprint.remainder().value_or(Footprint::Remainder{}).bytes;

@@ -51,6 +51,7 @@ class Ledger {
   // Null unless that very block is live, and has an address.
   const Block* Find(const Block& block) const;
   bool has_passes() const { return has_passes_; }
+  bool has_categories() const { return has_passes_ || began_late_; }
   void ForgetRecentPeaks() { accounts_.ForgetRecentPeaks(); }
   void set_observer(LedgerObserver* observer) { accounts_.set_observer(observer); }
 
@@ -96,6 +97,7 @@ class Ledger {
   void Release(const CallSite& call);
   void Free(const Origin& origin, const CallSite& call);
   void DestroyContext(const CallSite& call);
+  void ApplyHeldReleases();
   void CancelFree(const CallSite& call);
   void Restore(const Block& block, const CallSite& call);
   void Describe(const Shape& shape, const CallSite& call);
@@ -146,7 +148,8 @@ class Ledger {
   absl::flat_hash_map<uint64_t, std::vector<PlanStep>> plans_;  // By graph.
   uint64_t steps_recorded_ = 0;
   uint64_t steps_held_ = 0;
-  absl::flat_hash_map<uint32_t, Undo> undos_;  // By thread.
+  absl::flat_hash_map<uint32_t, Undo> undos_;                   // By thread.
+  std::map<uint32_t, std::pair<Event, SiteId>> held_releases_;  // By context.
   Anomalies anomalies_;
 
   bool began_late_ = false;

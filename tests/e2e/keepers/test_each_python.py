@@ -9,7 +9,7 @@ from walks import assert_every_way_is_named, assert_race_is_harmless
 pytestmark = pytest.mark.pytorch
 
 
-@pytest.fixture(params=["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"])
+@pytest.fixture(params=["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15"])
 def python(box, request):
     cache = Path(prerequisite("CACHE"))
     box.env["PYTHONPATH"] = str(cache / f"torch-for{request.param}")
