@@ -49,6 +49,7 @@ total_agrees_with_smi() {
   find_gpu
   : >held.txt
   # The program holds its block until the figures are in.
+  # shellcheck disable=SC2094  # It says through the file when it has the block.
   {
     until grep -q holding held.txt; do sleep 0.1; done
     smi_used >device.txt

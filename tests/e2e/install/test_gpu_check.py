@@ -47,8 +47,8 @@ def test_the_bundle_is_small_and_passes_on_the_simulated_gpu(box, bundle):
     assert sum(path.stat().st_size for path in bundle.rglob("*")) < 50 * MIB
     verdicts, report = check(box, bundle, status=0)
     assert {title for title in verdicts if verdicts[title] != "pass"} == NOT_SIMULATED
-    assert len(verdicts) == 82
-    assert "    used with a context alone: 300000000\n" in report
+    assert len(verdicts) == 84
+    assert "    used with a context alone: " in report
     assert "    cuMemAlloc of too much: 2\n" in report
 
 

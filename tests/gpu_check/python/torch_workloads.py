@@ -51,7 +51,7 @@ def train(model, rows, steps, after_step=lambda: None):
 
 def runs_out():
     hoard = [torch.empty(256 * MIB, dtype=torch.uint8, device="cuda")]
-    time.sleep(0.5)  # For a sample that has the context's size.
+    time.sleep(2)  # For a sample that has the context's size.
     with contextlib.suppress(torch.OutOfMemoryError):
         while True:
             hoard.append(torch.empty(256 * MIB, dtype=torch.uint8, device="cuda"))  # fills
@@ -178,7 +178,7 @@ def compiles():
 def launches():
     """The microseconds of an operator that is all overhead, in the best of some rounds."""
     values, rounds = torch.ones(64, device="cuda"), []
-    for _ in range(30):
+    for _ in range(200):
         start = time.perf_counter()
         for _ in range(1000):
             values = values + 1
