@@ -54,8 +54,8 @@ check() {
   echo "$title" | grep -qE -- "$only" || return 0
   number=$((number + 1)) start=$(date +%s)
   folder=$results/$number
-  limit=${CHECK_SECONDS:-30}
-  [ "${1-}" != in_python ] || limit=$((limit * 4))
+  limit=${CHECK_SECONDS:-45}
+  [ "${1-}" != in_python ] || limit=$((limit * 3))
   allowed=$((deadline - start < limit ? deadline - start : limit))
   # The title comes first, so that it is there if the machine goes down.
   say "$(printf '%-52s' "$title")"

@@ -84,7 +84,7 @@ template <auto kHook>
 // Defines a hook under a mangled name. Its body calls the real function as VRAMTRACE_REAL(name).
 // PyTorch throws through these hooks, and no destructor of ours runs when it does.
 #define VRAMTRACE_TORCH_HOOK(result, name, parameters, symbol)                    \
-  constexpr const char* kSymbolOf##name = symbol;                                 \
+  constinit const char* const kSymbolOf##name = symbol;                           \
   [[gnu::visibility("default")]] result name parameters asm(symbol); /* NOLINT */ \
   result name parameters
 

@@ -7,14 +7,14 @@
 namespace vramtrace::shim::torch {
 
 // The mangled names of the hooks without which an answer would be wrong, and not just absent.
-extern const char* const kSymbolOfSaveTensor;
-extern const char* const kSymbolOfAccumulateGradient;
-extern const char* const kSymbolOfGradientOf;
-extern const char* const kSymbolOfEnterRange;
-extern const char* const kSymbolOfEndRange;
-extern const char* const kSymbolOfGetTracingState;
-extern const char* const kSymbolOfSetGradientEdge;
-extern const char* const kSymbolOfEvaluateNode;
+extern constinit const char* const kSymbolOfSaveTensor;
+extern constinit const char* const kSymbolOfAccumulateGradient;
+extern constinit const char* const kSymbolOfGradientOf;
+extern constinit const char* const kSymbolOfEnterRange;
+extern constinit const char* const kSymbolOfEndRange;
+extern constinit const char* const kSymbolOfGetTracingState;
+extern constinit const char* const kSymbolOfSetGradientEdge;
+extern constinit const char* const kSymbolOfEvaluateNode;
 
 // Gives a note if PyTorch lacks one of those functions. Call it with the GIL.
 void NoteMissingHooks();

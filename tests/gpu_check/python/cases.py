@@ -57,6 +57,13 @@ def expect_counters(process, counters, device="cuda:0"):
     assert rows[1]["live_bytes"] >= counters["reserved"], f"{rows[1]} lacks segments: {counters}"
 
 
+def expect_nothing_missing(summary):
+    """Other notes may be true of the machine, such as that a container hides NVML's figure."""
+    for note in summary["notes"]:
+        fact(f"note: {note}")
+        assert not re.search("libunwind|this PyTorch", note), note
+
+
 def require_idle_gpu():
     [gpu] = [gpu for gpu in view("info", "--python", "false")["gpus"] if gpu["device"] == "cuda:0"]
     if (gpu["used_bytes"] or 0) >= 256 * MIB:
@@ -70,8 +77,7 @@ def has_torch():
 
 def counters_match(model):
     compare_counters.compare(trace("torch_training.py", model), ledger())
-    # One would say that libunwind is missing, or that this PyTorch is unknown.
-    expect(expect_clean_run()["notes"], [], "notes")
+    expect_nothing_missing(expect_clean_run())
 
 
 def mode_matches(mode):
@@ -103,7 +109,7 @@ def blocks_are_named():
     blocks = {int(row["address"], 0): row for row in view("live", "--device", "cuda:0")["blocks"]}
     for address, theirs in truth:
         expect({key: blocks[address][key] for key in theirs}, theirs, "a block")
-    expect(view("summary")["notes"], [], "notes")
+    expect_nothing_missing(view("summary"))
 
 
 def keeper_is_named():

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cinttypes>
 
 #include "context.h"
 
@@ -11,21 +12,23 @@ int main() {
   UseFirstDevice();
   CUdeviceptr kept = 0;
   Must(cuMemAlloc(&kept, 256));
-  std::array<long, 20> rounds{};
-  for (long& nanoseconds : rounds) {
+  std::array<int64_t, 20> rounds{};
+  for (int64_t& nanoseconds : rounds) {
     // A process that does not allocate is seldom sampled.
     CUdeviceptr block = 0;
     Must(cuMemAlloc(&block, 4 * kMiB));
     Must(cuMemFree(block));
-    long calls = 0;
+    int64_t calls = 0;
     const Clock::time_point start = Clock::now();
     for (; Clock::now() - start < std::chrono::milliseconds(100); ++calls) {
       Must(cuMemsetD8Async(kept, 1, 256, nullptr));
       Must(cuStreamSynchronize(nullptr));
     }
-    nanoseconds = std::chrono::nanoseconds(Clock::now() - start).count() / std::max(calls, 1L);
+    nanoseconds =
+        std::chrono::nanoseconds(Clock::now() - start).count() / std::max<int64_t>(calls, 1);
   }
   std::ranges::sort(rounds);
-  std::printf("%ld %ld %ld\n", rounds.front(), rounds[rounds.size() / 2], rounds.back());
+  std::printf("%" PRId64 " %" PRId64 " %" PRId64 "\n", rounds.front(), rounds[rounds.size() / 2],
+              rounds.back());
   return 0;
 }

@@ -74,7 +74,7 @@ void SayErrorsOfBlocks() {
   Must(cuMemAlloc(&block, kMiB));
   Say("cuMemFree inside a block", cuMemFree(block + 512));
   Say("cuMemFreeHost of a device's block", cuMemFreeHost(reinterpret_cast<void*>(block)));
-  Must(cuMemFree(block));
+  Say("cuMemFree after those", cuMemFree(block));
   Say("cuMemFree again", cuMemFree(block));
   Must(cuMemAlloc(&block, kMiB));
   Say("cuMemFreeAsync of a plain block", cuMemFreeAsync(block, nullptr));
@@ -104,6 +104,8 @@ void SayErrorsOfVirtualMemory() {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
+  // A bad call may crash the driver.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   UseFirstDevice();
   if (argv[1] == std::string_view("sizes")) {
     SaySizes();
