@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "walks")
+pytest.register_assert_rewrite("harness")
 
 from harness import PRODUCT, Sandbox, eventually  # noqa: E402
 

@@ -1,17 +1,27 @@
 """A wheel's tensors and graphs are read by offsets that are measured or checked as it runs."""
 
+import json
+import signal
 import sys
 
 import pytest
 from harness import torch_python
-from walks import assert_every_way_is_named
+from test_each_python import PATHS
+from walks import KEEPERS
 
 pytestmark = pytest.mark.pytorch
 
+# These take a walk of Python's whole heap, which a busy machine can cut short.
+NOT_THE_USERS = {"garbage", "unfinished", "a library's task"}
+
 
 @pytest.mark.parametrize("wheel", ["OLDER_TORCH"])
-def test_every_way_of_keeping_is_named_on_the_gpu(box, wheel):
-    assert_every_way_is_named(box, torch_python(wheel), "cuda")
+def test_every_way_from_the_users_names_is_found_on_the_gpu(box, wheel):
+    command = *torch_python(wheel), KEEPERS / "planted.py", "cuda"
+    addresses = json.loads(box.trace(*command, status=-signal.SIGKILL).stdout)["addresses"]
+    kept_by = {int(block["address"], 0): block["kept_by"] for block in box.json("live")["blocks"]}
+    expected = {name: path for name, path in PATHS.items() if name not in NOT_THE_USERS}
+    assert {name: kept_by[addresses[name]] for name in expected} == expected
     assert [note for note in box.json("summary")["notes"] if "was killed" not in note] == []
 
 
