@@ -1,4 +1,4 @@
-"""torch_work.py [python|all|late]: each line of input names some work, which is done once and measured.
+"""torch_work.py [python|all|late]: each line of input names some work to do once and measure.
 An argument turns on PyTorch's own recorder with those stacks, or starts vramtrace late."""
 
 import functools

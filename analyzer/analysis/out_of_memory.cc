@@ -22,6 +22,15 @@ bool FitsIfPacked(const OutOfMemory& at, uint64_t room) {
   return so_far + std::min(at.attempt_bytes.value_or(0) / 4, room / 5) <= room;
 }
 
+// If the driver refused before a sample had settled, the context may be what took the rest.
+uint64_t LeewayOf(const OutOfMemory& at, uint64_t capacity) {
+  constexpr uint64_t kLargestContext = uint64_t{1} << 30;
+  const Account& account = *at.snapshot.account;
+  const bool is_known = account.footprint.remainder().value_or(Footprint::Remainder{}).exact;
+  if (is_known || account[Layer::kDriver].totals().failed == 0) return kLeeway;
+  return std::max(kLeeway, std::min(kLargestContext, capacity / 4));
+}
+
 OutOfMemory::Cause CauseOf(const OutOfMemory& at) {
   const uint64_t wanted = at.request.bytes;
   if (at.capacity && wanted > *at.capacity) return OutOfMemory::kHugeRequest;
@@ -42,7 +51,7 @@ OutOfMemory::Cause CauseOf(const OutOfMemory& at) {
   if (at.cached_bytes >= wanted && fits && (is_lent || at.largest_gap.value_or(0) < wanted))
     return in_cache;
   if (!at.capacity) return OutOfMemory::kLiveBlocks;
-  if (free >= wanted + kLeeway) return OutOfMemory::kLimit;
+  if (free >= wanted + LeewayOf(at, *at.capacity)) return OutOfMemory::kLimit;
 
   // Other processes or the cache are the cause only if they hold a fair share of the device.
   const auto is_large = [&at](uint64_t bytes) { return bytes >= *at.capacity / 10; };

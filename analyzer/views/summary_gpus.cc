@@ -52,6 +52,13 @@ std::string FormatThread(const GpuUse& use) {
 
 std::string FormatMisplacedAdvice(const GpuUse& use) {
   const bool is_python = use.process->replay->sites().saw_python();
+  const auto& accounts = use.process->accounts;
+  const bool has_tensors = std::any_of(accounts.begin(), accounts.end(), [](const auto& entry) {
+    return (*entry.second)[Layer::kFramework].used();
+  });
+  // JAX and TensorFlow open every GPU that they can see.
+  if (is_python && !has_tensors)
+    return "hide the GPUs that it does not use, with CUDA_VISIBLE_DEVICES";
   if (is_python && use.account != nullptr)
     return "name this rank's device there; a checkpoint loads where it was saved, unless "
            "map_location is given";

@@ -20,8 +20,8 @@ from typing import NoReturn
 _SECONDS_TO_BEGIN = 10
 _SECONDS_TO_FINISH = 120
 
-# The main thread may be anywhere: under a lock, in an import, or in a compiled function. So the work
-# is done on a thread of its own. The package gets a name that no installed copy has.
+# The main thread may be anywhere: under a lock, in an import, or in a compiled function. So the
+# work is done on a thread of its own. The package gets a name that no installed copy has.
 _WORK = """
 import importlib.util, os, shutil, sys
 try:

@@ -46,7 +46,7 @@ def _chart(device: str, points: list[list[int]]) -> str:
 
 
 def _page(answer: dict[str, Any]) -> str:
-    style = "font-family:var(--jp-code-font-family,monospace);font-size:13px;white-space:pre;overflow-x:auto;line-height:1.3"
+    style = "font:13px/1.3 var(--jp-code-font-family,monospace);white-space:pre;overflow-x:auto"
     charts = "".join(_chart(it["device"], it["points"]) for it in answer["timelines"])
     # The class keeps a notebook from typesetting what lies between two dollar signs.
     return (

@@ -160,6 +160,6 @@ def start(out: str | os.PathLike[str] | None = None) -> Path:
 
 
 def start_if_possible() -> None:
-    """For callers that need no figure yet. Where there is no late start, asking for one will fail."""
+    """For callers that need no figure yet. Without a late start, asking for one will fail."""
     with contextlib.suppress(NotTracedError):
         start()

@@ -38,9 +38,10 @@ old = torch.empty(256, 1024, device="cuda")
 vramtrace.start("late-runs")
 with vramtrace.region() as r:
     new = torch.empty(1 << 24, device="cuda")
-print((r.end, r.driver.end) == (torch.cuda.memory_allocated(), torch.cuda.memory_reserved()), flush=True)
+theirs = torch.cuda.memory_allocated(), torch.cuda.memory_reserved()
+print((r.end, r.driver.end) == theirs, flush=True)
 subprocess.run([sys.executable, "-c", "import vramtrace; print(vramtrace.is_active())"])
-print(next(line[line.index("/") : -1] for line in open("/proc/self/maps") if "libvramtrace" in line))
+print(next(it[it.index("/") : -1] for it in open("/proc/self/maps") if "libvramtrace" in it))
 """
 PROGRAM = """#include <vramtrace.h>
 static void take(void) { vramtrace_pool_alloc("mine", "cpu", "", 4096); }

@@ -18,7 +18,8 @@ CELLS = [
     "%load_ext vramtrace",
     LOOP.format(2),
     "\n" + LOOP.format(3).replace("\n", " \r\n"),
-    "%%vramtrace\ndef fail():\n    large = torch.empty(3 << 30, device='cuda')\n    return large + 1\nfail()",
+    "%%vramtrace\ndef fail():\n    large = torch.empty(3 << 30, device='cuda')\n"
+    "    return large + 1\nfail()",
     "%%vramtrace\nimport asyncio; await asyncio.sleep(0)",
     "%%vramtrace --peak\nt.step()",
     "t.step(); torch.cuda.empty_cache(); figures()",
@@ -44,7 +45,8 @@ def notebook(request, tmp_path_factory):
 def test_a_cell_shows_its_value_its_peak_and_what_keeps_the_rest(notebook):
     _, output = notebook
     assert re.search(
-        r"\n5\n+cuda:0  peak \S+ MiB \(\+112.0 MiB\), at Cell In\[4\]:4; \S+ MiB in use now \(\+48.0 MiB\)",
+        r"\n5\n+cuda:0  peak \S+ MiB \(\+112.0 MiB\), at Cell In\[4\]:4; "
+        r"\S+ MiB in use now \(\+48.0 MiB\)",
         output,
     )
     assert re.search(

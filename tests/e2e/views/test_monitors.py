@@ -164,3 +164,20 @@ def test_tensors_in_a_managed_pool_are_not_in_what_nvidia_smi_shows(box):
     summary = box.view("summary")
     assert "nvidia-smi would show 320.0 MiB" in summary
     assert "its blocks also lie in up to 64.0 MiB of managed memory" in summary
+
+
+def trace_runtime(box, script, **settings):
+    start = "import ctypes as c; cuda = c.CDLL('libcudart.so.12'); at = c.byref(c.c_void_p())\n"
+    return box.trace(sys.executable, "-c", start + script, env=settings).stderr
+
+
+def test_a_context_that_no_sample_has_seen_does_not_make_a_full_device_a_limit(box):
+    script = "while cuda.cudaMalloc(at, 100 << 20) == 0: pass"
+    trace_runtime(box, script, SIMGPU_CONTEXT_BYTES=str(500 << 20))
+    assert [row["cause"] for row in box.json("summary")["out_of_memory"]] == ["live_blocks"]
+
+
+def test_an_idle_context_of_a_python_without_pytorch_gets_no_advice_about_it(box):
+    summary = trace_runtime(box, "cuda.cudaMalloc(at, 64); cuda.cudaSetDevice(1); cuda.cudaFree(0)")
+    assert "with CUDA_VISIBLE_DEVICES" in summary
+    assert "torch" not in summary

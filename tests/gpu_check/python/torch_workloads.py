@@ -51,7 +51,6 @@ def train(model, rows, steps, after_step=lambda: None):
 
 def runs_out():
     hoard = [torch.empty(256 * MIB, dtype=torch.uint8, device="cuda")]
-    time.sleep(2)  # For a sample that has the context's size.
     with contextlib.suppress(torch.OutOfMemoryError):
         while True:
             hoard.append(torch.empty(256 * MIB, dtype=torch.uint8, device="cuda"))  # fills

@@ -58,7 +58,7 @@ def repeat(turn):
 def race(seed):
     threading.excepthook = lambda failure: failures.append(failure.exc_value)
     turns = [trains(2 * seed), trains(2 * seed + 1), forks, loads]
-    # A forked child makes autograd's engine anew at its first use, which two threads must not race for.
+    # A forked child remakes autograd's engine at its first use, which is not thread-safe.
     turns[0]()
     threads = [threading.Thread(target=repeat, args=[turn]) for turn in turns]
     for thread in threads:

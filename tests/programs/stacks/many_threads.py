@@ -1,4 +1,4 @@
-"""Runs one function on many threads at once, and prints each allocation's stack as Python sees it."""
+"""Runs one function on many threads at once, and prints each stack as Python sees it."""
 
 import ctypes
 import json
