@@ -44,7 +44,7 @@ class Ledger {
   // Takes the blocks that were there before a late start, and the events around them.
   void Adopt(const Event& event, const Origin& origin, const Shape* shape);
   bool began_late() const { return began_late_; }
-  bool is_adopting() const { return gone_while_adopting_.has_value(); }
+  bool is_adopting() const { return is_adopting_; }
   // Takes the events of a walk.
   void LabelKept(const Event& event, const Catalog& catalog, LedgerObserver* observer);
   uint64_t walks() const { return walks_; }
@@ -153,8 +153,9 @@ class Ledger {
   Anomalies anomalies_;
 
   bool began_late_ = false;
+  bool is_adopting_ = false;
   // The space, address and size of each free. An unmap has no space.
-  std::optional<std::set<std::tuple<const Blocks*, uint64_t, uint64_t>>> gone_while_adopting_;
+  std::set<std::tuple<const Blocks*, uint64_t, uint64_t>> gone_while_adopting_;
 
   uint64_t walks_ = 0;
   uint64_t whole_walks_ = 0;

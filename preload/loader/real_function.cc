@@ -102,8 +102,9 @@ void* FindBeside(const char* name, const void* function) {
 // libc and the preloads are never unloaded, so that part of the list can be walked unlocked.
 bool IsLate() {
   static constinit std::atomic<int> answer = -1;
-  for (const link_map* module = _r_debug.r_map; answer < 0; module = module->l_next) {
-    if (module == nullptr || module->l_ld == _DYNAMIC) {
+  for (const link_map* module = _r_debug.r_map; answer < 0 && module != nullptr;
+       module = module->l_next) {
+    if (module->l_ld == _DYNAMIC) {
       answer = 0;
     } else if (DynamicTables(module->l_addr, module->l_ld).Definition("gnu_get_libc_version")) {
       answer = 1;

@@ -15,6 +15,6 @@ function(test_program name source)
 endfunction()
 
 # metal/ and ports/ are built with other settings, so the top-level file adds them.
-foreach(subject behaviour families hardware jobs marks native recording stacks verdicts views)
+foreach(subject behaviour families hardware jobs late marks native recording stacks verdicts views)
   add_subdirectory(${subject})
 endforeach()

@@ -43,13 +43,15 @@ std::optional<Storage> StorageOf(const void* tensor) {
   constexpr int kStorage = 16;
   const auto is_readable = [](const void* object, size_t bytes) {
     const auto address = reinterpret_cast<uintptr_t>(object);
-    return address != 0 && address % sizeof(void*) == 0 && IsReadable(address) &&
+    return address % sizeof(void*) == 0 && IsReadable(address) &&
            IsReadable(address + bytes - sizeof(void*));
   };
-  if (!is_readable(tensor, kStorage + sizeof(void*)) || Field<uint32_t>(tensor, kReferences) == 0)
+  if (tensor == nullptr || !is_readable(tensor, kStorage + sizeof(void*)) ||
+      Field<uint32_t>(tensor, kReferences) == 0)
     return std::nullopt;
   const auto* storage = Field<const Storage*>(tensor, kStorage);
-  if (!is_readable(storage, sizeof(Storage)) || storage->data == 0) return std::nullopt;
+  if (storage == nullptr || !is_readable(storage, sizeof(Storage)) || storage->data == 0)
+    return std::nullopt;
   return *storage;
 }
 

@@ -96,13 +96,12 @@ bool FindsDriverFunctions(const char* import) {
 
 void WrapDriverPointers(const ElfModule& module) {
   if (g_function_count == 0 || module.bias() == g_driver.bias()) return;
-  const auto by_address = [](const DriverFunction& function) {
-    return reinterpret_cast<uintptr_t>(function.address);
-  };
-  const auto [lowest, highest] =
-      std::ranges::minmax(std::span(g_functions).first(g_function_count), {}, by_address);
-  const uintptr_t first = by_address(lowest);
-  const uintptr_t width = by_address(highest) - first;
+  uintptr_t first = UINTPTR_MAX;
+  uintptr_t last = 0;
+  for (const DriverFunction& function : std::span(g_functions).first(g_function_count)) {
+    first = std::min(first, reinterpret_cast<uintptr_t>(function.address));
+    last = std::max(last, reinterpret_cast<uintptr_t>(function.address));
+  }
 
   module.ForEachWritableSegment([&](std::span<std::byte> data) {
     const auto start = reinterpret_cast<uintptr_t>(data.data()) & ~(sizeof(void*) - 1);
@@ -113,7 +112,7 @@ void WrapDriverPointers(const ElfModule& module) {
       const size_t count = (next - at) / sizeof(void*);
       if (count == 0 || module.HasInRelro(slots + count - 1) || !IsReadable(at)) continue;
       for (void*& slot : std::span(slots, count)) {
-        if (reinterpret_cast<uintptr_t>(slot) - first <= width) Replace(module, &slot);
+        if (reinterpret_cast<uintptr_t>(slot) - first <= last - first) Replace(module, &slot);
       }
     }
   });

@@ -173,11 +173,13 @@ def trace_runtime(box, script, **settings):
 
 def test_a_context_that_no_sample_has_seen_does_not_make_a_full_device_a_limit(box):
     script = "while cuda.cudaMalloc(at, 100 << 20) == 0: pass"
-    trace_runtime(box, script, SIMGPU_CONTEXT_BYTES=str(500 << 20))
+    del box.env["SIMGPU_STATE"]
+    trace_runtime(box, script)
     assert [row["cause"] for row in box.json("summary")["out_of_memory"]] == ["live_blocks"]
 
 
 def test_an_idle_context_of_a_python_without_pytorch_gets_no_advice_about_it(box):
-    summary = trace_runtime(box, "cuda.cudaMalloc(at, 64); cuda.cudaSetDevice(1); cuda.cudaFree(0)")
+    script = "cuda.cudaMalloc(at, 64); cuda.cudaSetDevice(1); cuda.cudaFree(0)"
+    summary = trace_runtime(box, script, SIMGPU_DEVICES="2")
     assert "with CUDA_VISIBLE_DEVICES" in summary
     assert "torch" not in summary
