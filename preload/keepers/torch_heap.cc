@@ -49,9 +49,14 @@ bool TorchHeap::CanRead(Object node) const {
   // The child may end while it measures.
   const bool had_left_out = std::exchange(has_left_out_graph_, true);
   Commit();
-  nodes_ = MeasureNodes(node).value_or(NodeLayout{});
-  if (nodes_.bytes != 0) has_left_out_graph_ = had_left_out;
-  return nodes_.bytes != 0;
+  NodeLayout layout = MeasureNodes(node).value_or(NodeLayout{});
+  const int bytes = std::exchange(layout.bytes, 0);
+  nodes_ = layout;
+  Commit();
+  nodes_.bytes = bytes;
+  has_failed_to_measure_ = bytes == 0;
+  if (bytes != 0) has_left_out_graph_ = had_left_out;
+  return bytes != 0;
 }
 
 // Two lists of hooks follow it. What precedes it depends on the release.

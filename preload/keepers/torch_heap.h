@@ -43,9 +43,7 @@ class TorchHeap {
   // False if graphs cannot be read, or if one had to be left out.
   bool knows_graphs() const { return saved_.bytes != 0 && !has_left_out_graph_; }
   // Whether that is because this PyTorch's layout is unknown.
-  bool has_unknown_layout() const {
-    return saved_.bytes == 0 || (has_left_out_graph_ && nodes_.bytes == 0);
-  }
+  bool has_unknown_layout() const { return saved_.bytes == 0 || has_failed_to_measure_; }
   // The first graph of a walk is measured. The rest needs a node for which this was true.
   bool CanRead(Object node) const;
   uint64_t NumberOf(Object node) const { return Field<uint64_t>(node, nodes_.number); }
@@ -85,7 +83,9 @@ class TorchHeap {
 
   const PythonHeap* python_ = nullptr;
   SavedLayout saved_ = {};  // Each is zero until it is measured.
-  mutable NodeLayout nodes_ = {};
+  // It is kept for later walks, whose graphs a backward pass may be taking apart.
+  static inline constinit NodeLayout nodes_ = {};
+  mutable bool has_failed_to_measure_ = false;
   mutable bool has_left_out_graph_ = false;
   Object tensor_functions_ = nullptr;
   Object storage_functions_ = nullptr;

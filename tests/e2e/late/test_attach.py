@@ -82,7 +82,9 @@ def test_it_names_the_leak_of_a_running_loop(box):
 def test_a_second_attach_gives_the_same_run(box, version):
     with waiting(box, version, is_traced=True) as target:
         first = box.run(VRAMTRACE, "attach", "-o", "it's \u00e9", target.pid).stdout
-        assert box.run(VRAMTRACE, "attach", target.pid).stdout == first
+        [example] = box.view("attach", "--help").split("Examples:\n")[1].splitlines()
+        words = example.strip().split("  ")[0].replace("4242", str(target.pid)).split()
+        assert box.run(VRAMTRACE, *words[1:]).stdout == first
     assert Path(first.strip()).parent == box.folder / "it's \u00e9"
     assert box.json("summary", first.strip())["complete"]
 

@@ -94,6 +94,7 @@ def test_each_commands_help_has_examples_that_run(box):
     overview = box.view("--help")
     commands = re.findall(r"^  vramtrace \[?([a-z]+)", overview.split("Examples:")[0], re.MULTILINE)
     assert {"run", "summary", "diff", "info"} < set(commands)
+    commands.remove("attach")  # It needs a running Python 3.14, which test_attach.py has.
     for text in [overview, *(box.view(command, "--help") for command in commands)]:
         for line in text.split("Examples:\n")[1].splitlines():
             box.run("sh", "-c", line.strip().split("  ")[0])
