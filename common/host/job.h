@@ -272,7 +272,7 @@ inline bool EnterRun(PathBuffer& run, const JobIdentity& identity, PathBuffer& s
     if (round.Holder(family.data()) != 0) return join(round);
   }
 
-  const bool may_be_late = Text(claim.data()).starts_with(kWorkerClaimPrefix);
+  const bool may_be_late = StartsWith(claim.data(), kWorkerClaimPrefix);
   for (int number = 1;; ++number) {
     const JobRound round(run, identity, number, scratch);
     if (!round.Name() || !CreateRunFolder(scratch)) break;

@@ -89,7 +89,7 @@ std::string_view TakeAfter(std::string_view& text, std::string_view separator) {
 void CompareWithTraceback(uint32_t stack, uint32_t root, std::string_view text) {
   // Python gives up after 100 frames, and 3.15 also at a specialised call of a class. libc++'s
   // ends_with() would need the C++ runtime.
-  const bool is_cut = text.rfind("\n  ...\n") != std::string_view::npos ||
+  const bool is_cut = std::count(text.begin(), text.end(), '\n') > 100 ||
                       text.rfind("\n  <invalid frame>\n") != std::string_view::npos;
   if (text.empty() || is_cut || g_digests.generation() != 0) return;
   uint64_t digest = g_digests.Find(FrameKey(root));
