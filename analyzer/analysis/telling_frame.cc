@@ -50,16 +50,16 @@ std::optional<TellingFrame> TellingFrames::Of(const StackHistory& stack) {
   const SiteId site = stack.example.site;
   const std::vector<const StackHistory*>& healthy = healthy_[site];
   if (healthy.empty()) return std::nullopt;
-  const auto [others, is_new] = healthy_frames_.try_emplace(site);
+  const auto [entry, is_new] = healthy_frames_.try_emplace(site);
+  auto& others = entry->second;
   for (size_t i = 0; is_new && i < healthy.size(); i += 1 + healthy.size() / kMostHealthyStacks)
-    others->second.push_back(FramesOf(healthy[i]->example));
+    others.push_back(FramesOf(healthy[i]->example));
 
   // The frame that rules out the last of the others.
   const Frames ours = FramesOf(stack.example);
-  const auto last_to_differ =
-      [&, &others = others](std::vector<StackEntry> Frames::* part) -> const StackEntry* {
+  const auto last_to_differ = [&](std::vector<StackEntry> Frames::* part) -> const StackEntry* {
     const StackEntry* last = nullptr;
-    for (const Frames& other : others->second) {
+    for (const Frames& other : others) {
       const size_t index = FirstDifference(ours.*part, other.*part);
       if (index < (ours.*part).size() && (last == nullptr || last < &(ours.*part)[index]))
         last = &(ours.*part)[index];
