@@ -14,8 +14,8 @@ namespace {
 constexpr int kWord = sizeof(uintptr_t);
 constexpr int kLargestBaseOfNodes = 1024;
 
-// The word at that offset, or 0 if `object` is no pointer.
-uintptr_t Peek(uintptr_t object, int offset) {
+// The word at that offset, or 0 if `object` is no pointer. It reads freed memory too, on purpose.
+[[gnu::no_sanitize("address", "thread")]] uintptr_t Peek(uintptr_t object, int offset) {
   const uintptr_t address = object + static_cast<uintptr_t>(offset);
   if (object < 1 << 16 || object % kWord != 0 || !IsReadable(address)) return 0;
   return *reinterpret_cast<const uintptr_t*>(address);
