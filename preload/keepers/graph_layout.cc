@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/readable.h"
+#include "host/text.h"
 
 namespace vramtrace::shim::keepers {
 namespace {
@@ -46,7 +47,7 @@ uintptr_t NodeTypeOf(uintptr_t object) {
 // The size of the smart pointers that own nodes, or 0.
 int PointerBytesOf(uintptr_t node) {
   const std::string_view base = NameIn(FirstBaseOf(NodeTypeOf(node)));
-  if (base.starts_with("St23enable_shared_from_this")) return 2 * kWord;
+  if (protocol::StartsWith(base, "St23enable_shared_from_this")) return 2 * kWord;
   return base == "N3c1020intrusive_ptr_targetE" ? kWord : 0;
 }
 

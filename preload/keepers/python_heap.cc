@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/readable.h"
+#include "host/text.h"
 #include "stacks/python_code.h"
 #include "stacks/python_collector.h"
 
@@ -91,7 +92,7 @@ size_t PythonHeap::Write(Name name, std::span<char> text) const {
 bool PythonHeap::IsUsersFile(Object file) const {
   std::array<char, 1024> text;
   const std::string_view path(text.data(), Write({file}, text));
-  return !path.empty() && !path.starts_with("<frozen") &&
+  return !path.empty() && !protocol::StartsWith(path, "<frozen") &&
          path.find("-packages/") == std::string_view::npos &&
          path.find("/lib/python3") == std::string_view::npos &&
          path.find("/lib64/python3") == std::string_view::npos;

@@ -9,6 +9,7 @@
 #include "base/slow_lock.h"
 #include "hooks/gpu/abi.h"
 #include "hooks/gpu/hook_table.h"
+#include "host/text.h"
 
 namespace vramtrace::shim::late {
 namespace {
@@ -90,8 +91,8 @@ void NoteDriversExports() {
 
 bool FindsDriverFunctions(const char* import) {
   const std::string_view name = import;
-  return name == "dlsym" || name == "dlvsym" || name.starts_with("cuGetProcAddress") ||
-         name.starts_with("cudaGetDriverEntryPoint");
+  return name == "dlsym" || name == "dlvsym" || protocol::StartsWith(name, "cuGetProcAddress") ||
+         protocol::StartsWith(name, "cudaGetDriverEntryPoint");
 }
 
 void WrapDriverPointers(const ElfModule& module) {

@@ -7,6 +7,7 @@
 #include "events/record_event.h"
 #include "hooks/torch/abi.h"
 #include "hooks/torch/members.h"
+#include "host/text.h"
 #include "keepers/schedule.h"
 #include "stacks/python_frame.h"
 #include "stacks/python_stack.h"
@@ -112,7 +113,7 @@ VRAMTRACE_TORCH_HOOK(const void*, GetTracingState, (), "_ZN5torch3jit6tracer15ge
 VRAMTRACE_TORCH_HOOK(Returned, EnterRange, (const String* name, const void* arguments),
                      "_ZN5torch8autograd8profiler25record_function_enter_newERKNSt7__cxx1112basic_"
                      "stringIcSt11char_traitsIcESaIcEEERKSt8optionalIS7_E") {
-  if (std::string_view(name->data, name->size).starts_with("Optimizer.step#"))
+  if (protocol::StartsWith({name->data, name->size}, "Optimizer.step#"))
     NoteStep(__builtin_return_address(0));
   return VRAMTRACE_REAL(EnterRange)(name, arguments);
 }
