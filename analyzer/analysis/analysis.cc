@@ -127,10 +127,10 @@ void ProcessAnalysis::SelectAccounts(const Selection& selection) {
 // A program that fails may still allocate as it cleans up, and so may its other threads.
 bool ProcessAnalysis::HasRecovered(const Account& account) const {
   if (!account.last_out_of_memory) return false;
-  const bool has_exited = outcome.state == Outcome::kExited;
-  if (has_exited && outcome.exit_status.value_or(0) == 0)
-    return replay->ledger().last_serial() > account.last_out_of_memory->request.serial;
-  return account.has_retried_since || (!has_exited && account.has_succeeded_since);
+  const std::optional<int> status =
+      outcome.state == Outcome::kExited ? outcome.exit_status : std::nullopt;
+  if (status == 0) return replay->ledger().last_serial() > account.last_out_of_memory->request.serial;
+  return status ? account.has_retried_since : account.has_succeeded_since;
 }
 
 bool ProcessAnalysis::has_failed() const {

@@ -5,7 +5,7 @@ import sys
 import time
 
 import pytest
-from harness import MIB, PROGRAMS, SOURCES
+from harness import MIB, PROGRAMS, SOURCES, VRAMTRACE
 
 
 def work(box, rank, *arguments, status=0, **env):
@@ -13,9 +13,9 @@ def work(box, rank, *arguments, status=0, **env):
     box.trace(sys.executable, script, rank, *arguments, how="preload", env=env, status=status)
 
 
-def work_for_ray(box, rank, cluster="d834", job="01000000", **env):
+def work_for_ray(box, rank, *arguments, cluster="d834", job="01000000", **env):
     env |= {"RAY_JOB_ID": job, "RAY_RAYLET_PID": str(os.getpid())}
-    work(box, rank, "early", f"--cluster-id={cluster}", status=1, **env)
+    work(box, rank, "early", *arguments, f"--cluster-id={cluster}", status=1, **env)
 
 
 def runs(box):
@@ -70,3 +70,9 @@ def test_the_status_that_ray_ends_a_worker_with_is_no_failure(box):
     work_for_ray(box, 0)
     assert box.json("summary")["processes"][0]["exit_status"] is None
     box.view("summary", "--fail-over", "1GiB")
+
+
+def test_a_worker_of_rays_has_not_recovered_just_because_it_allocated_again(box):
+    work_for_ray(box, 0, "runs-out")
+    assert "OUT OF MEMORY in rank 0" in box.view("summary")
+    box.run(VRAMTRACE, "summary", "--fail-over", "1GiB", status=1)
