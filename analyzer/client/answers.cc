@@ -206,7 +206,6 @@ Json Answer(FollowedProcess& followed, const Json& question, SummaryWriter write
       {"region", RegionFigures}, {"blocks", Blocks},
       {"summary", Summary},      {"begin_limit", BeginLimit},
       {"end_limit", EndLimit},   {"keepers", LimitsKeepers},
-
       {"begin_cell", BeginCell}, {"end_cell", EndCell}};
   const auto handler = handlers.find(question.at("ask"));
   const bool is_first_screen = question.at("ask") == "first_screen";

@@ -18,10 +18,6 @@ using json::Json;
 
 constexpr size_t kRowsShown = 4;
 
-std::string FormatChange(uint64_t before, uint64_t after) {
-  return after >= before ? '+' + FormatBytes(after - before) : '-' + FormatBytes(before - after);
-}
-
 std::string FormatFailure(const FollowedProcess& followed, Device device) {
   const Analysis analysis = followed.Analyze(followed.own_trace(), device);
   std::string text;
@@ -41,10 +37,10 @@ std::string FormatCourse(const FollowedProcess& followed, const Watch& watch, De
   std::string text = fmt::format("{}  peak {}", device.Name(), FormatBytes(course.peak_bytes));
   text += course.peak_bytes == course.start_bytes
               ? ", at the cell's start"
-              : fmt::format(" ({}), at {}", FormatChange(course.start_bytes, course.peak_bytes),
+              : fmt::format(" ({}), at {}", FormatChange(static_cast<int64_t>(course.peak_bytes - course.start_bytes)),
                             FormatPlace(course.peak_site, replay));
   text += fmt::format("; {} in use now ({})\n", FormatBytes(now),
-                      FormatChange(course.start_bytes, now));
+                      FormatChange(static_cast<int64_t>(now - course.start_bytes)));
 
   const auto tally = watch.new_blocks().tallies().find(device);
   if (tally == watch.new_blocks().tallies().end()) return text;

@@ -12,8 +12,7 @@
 namespace vramtrace {
 
 std::string FormatDifference(uint64_t before, uint64_t after) {
-  if (before == after) return "same";
-  return after > before ? '+' + FormatBytes(after - before) : '-' + FormatBytes(before - after);
+  return before == after ? "same" : FormatChange(static_cast<int64_t>(after - before));
 }
 
 std::string FormatPeaks(const std::string& device, uint64_t before, uint64_t after) {

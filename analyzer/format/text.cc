@@ -20,6 +20,12 @@ std::string FormatBytes(uint64_t bytes) {
   return fmt::format("{:.{}f} {}", value, unit < 2 ? 1 : 2, kUnits[unit]);
 }
 
+std::string FormatChange(int64_t bytes) {
+  const auto size = static_cast<uint64_t>(bytes);
+  if (bytes == 0) return "0 B";
+  return bytes > 0 ? '+' + FormatBytes(size) : '-' + FormatBytes(0 - size);
+}
+
 std::string FormatCount(uint64_t count) {
   if (count < 1000) return std::to_string(count);
   return fmt::format("{},{:03}", FormatCount(count / 1000), count % 1000);

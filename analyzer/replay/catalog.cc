@@ -162,9 +162,7 @@ std::vector<StackEntry> Catalog::Stack(uint32_t id) const {
       } else if (owner < codes_.size()) {
         entry.symbol = {codes_[owner].function, codes_[owner].file,
                         static_cast<uint32_t>(frame.position)};
-        if (const auto cell = cell_names_.find(entry.symbol.file); cell != cell_names_.end()) {
-          entry.cell = cell->second;
-        }
+        entry.cell = CellName(entry.symbol.file);
       }
       continue;
     }

@@ -33,12 +33,6 @@ std::string FormatFailure(const ProcessAnalysis& process, const Failure& failure
                      Printable(sites.names()[request.name]), failure.status);
 }
 
-std::string FormatChange(int64_t bytes) {
-  const auto size = static_cast<uint64_t>(bytes);
-  if (bytes == 0) return "0 B";
-  return bytes > 0 ? '+' + FormatBytes(size) : '-' + FormatBytes(0 - size);
-}
-
 // Keeps the user's regions before a library's, and then those that rose most. They stay in the
 // order in which they began.
 void KeepHighest(std::vector<RegionTotals>& regions, size_t layer, size_t limit) {

@@ -15,13 +15,6 @@ namespace {
 constexpr int kWord = sizeof(uintptr_t);
 constexpr int kLargestBaseOfNodes = 1024;
 
-// The word at that offset, or 0 if `object` is no pointer. It reads freed memory too, on purpose.
-[[gnu::no_sanitize("address", "thread")]] uintptr_t Peek(uintptr_t object, int offset) {
-  const uintptr_t address = object + static_cast<uintptr_t>(offset);
-  if (object < 1 << 16 || object % kWord != 0 || !IsReadable(address)) return 0;
-  return *reinterpret_cast<const uintptr_t*>(address);
-}
-
 uintptr_t TypeInfoOf(uintptr_t object) { return Peek(Peek(object, 0), -kWord); }
 
 std::string_view NameIn(uintptr_t type_info) {

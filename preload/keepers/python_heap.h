@@ -149,10 +149,4 @@ class PythonHeap {
   Object (*next_thread_)(Object) = nullptr;
 };
 
-template <typename Pointer>
-bool LookUp(Pointer& pointer, const char* name) {
-  pointer = reinterpret_cast<Pointer>(AnyDefinition(name));
-  return pointer != nullptr;
-}
-
 }  // namespace vramtrace::shim::keepers

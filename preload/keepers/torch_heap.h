@@ -44,7 +44,7 @@ class TorchHeap {
   bool knows_graphs() const { return saved_.bytes != 0 && !has_left_out_graph_; }
   // Whether that is because this PyTorch's layout is unknown.
   bool has_unknown_layout() const { return saved_.bytes == 0 || has_failed_to_measure_; }
-  // The first graph of a walk is measured. The rest needs a node for which this was true.
+  // Measures the nodes' layout, unless it is known. The rest needs a node for which this was true.
   bool CanRead(Object node) const;
   uint64_t NumberOf(Object node) const { return Field<uint64_t>(node, nodes_.number); }
   template <typename Function>

@@ -20,10 +20,6 @@ constexpr size_t kChildStackBytes = 256 << 10;
 
 constinit Definitions g_steps(protocol::RecordKind::kKeeperStep, 14);
 
-void Publish(protocol::Event event) {
-  if (const Recording recording(Recording::kIfStarted); recording) recording.Publish(event);
-}
-
 void StandBack(const char* reason) {
   static constinit Notice notice;
   notice.Give("what keeps the tensors is not known: %s", reason);

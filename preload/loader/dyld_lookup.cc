@@ -8,7 +8,7 @@
 namespace vramtrace::shim {
 namespace {
 
-void* LookUp(void* scope, const char* name) {
+void* FindInScope(void* scope, const char* name) {
   const KeepErrno keep_errno;
   void* found = dlsym(scope, name);
   if (found == nullptr) dlerror();
@@ -24,8 +24,8 @@ void CountUnloads() {}
 
 bool IsLate() { return false; }
 
-void* NextInLibc(const char* name) { return LookUp(RTLD_NEXT, name); }
+void* NextInLibc(const char* name) { return FindInScope(RTLD_NEXT, name); }
 
-void* AnyDefinition(const char* name) { return LookUp(RTLD_DEFAULT, name); }
+void* AnyDefinition(const char* name) { return FindInScope(RTLD_DEFAULT, name); }
 
 }  // namespace vramtrace::shim

@@ -42,6 +42,13 @@ extern constinit LibcFunction<int(void*)> g_real_dlclose;
 // this calls dlsym, so it sees only the global scope, and the caller must not hold the SlowLock.
 void* AnyDefinition(const char* name);
 
+// Sets `pointer` to that definition, and returns whether there is one.
+template <typename Pointer>
+bool LookUp(Pointer& pointer, const char* name) {
+  pointer = reinterpret_cast<Pointer>(AnyDefinition(name));
+  return pointer != nullptr;
+}
+
 // Whether the shim exports this mangled C++ name, as it does for each of PyTorch's hooks.
 bool IsCxxHook(const char* symbol);
 

@@ -56,6 +56,9 @@ class Recording {
   bool active_ = false;
 };
 
+// Publishes an event that needs no stack, if the process is recording.
+inline void Publish(protocol::Event event) { Recording(Recording::kIfStarted).Publish(event); }
+
 // Publishes a record that is not an event. Returns false if the process is not recording, or there
 // is no room.
 bool PublishRecord(protocol::RecordKind kind, const void* data, size_t size);

@@ -97,8 +97,8 @@ uint32_t InternCode(const PythonRuntime& python, const void* code) {
   static TextBuffer name_text;
   if (const uint32_t id = g_codes.Find(KeyOf(code))) return id;
   const SlowLock lock;
-  WatchDeallocation(python.code_type, *python.layout);
   const PythonLayout& layout = *python.layout;
+  WatchDeallocation(python.code_type, layout);
   const Bytes file = ReadString(layout, Field<const void*>(code, layout.code_file), file_text);
   const Bytes name = ReadString(layout, Field<const void*>(code, layout.code_name), name_text);
   if (IsIpythonCleanup(file, name)) t_saw_ipython_cleanup = true;

@@ -15,12 +15,6 @@ PythonRuntime g_runtime;
 constinit std::atomic<bool> g_found = false;
 constinit std::atomic<uint64_t> g_searched_at = 0;  // 1 + g_unload_count, or 0 to search again.
 
-template <typename Pointer>
-bool Find(Pointer& pointer, const char* name) {
-  pointer = reinterpret_cast<Pointer>(AnyDefinition(name));
-  return pointer != nullptr;
-}
-
 const PythonLayout* LayoutFor(const char* version, bool is_free_threaded) {
   if (std::strncmp(version, "3.", 2) != 0) return nullptr;
   const int64_t minor = std::strtoll(version + 2, nullptr, 10);
@@ -40,14 +34,14 @@ struct Candidate {
 
 bool Search(Candidate& candidate) {
   PythonRuntime& runtime = candidate.runtime;
-  if (!Find(runtime.code_type, "PyCode_Type") || !Find(candidate.get_version, "Py_GetVersion") ||
-      !Find(runtime.this_thread_state, "PyGILState_GetThisThreadState") ||
-      !Find(runtime.main_interpreter, "PyInterpreterState_Main") ||
-      !(Find(runtime.is_finalizing, "Py_IsFinalizing") ||
-        Find(runtime.is_finalizing, "_Py_IsFinalizing"))) {
+  if (!LookUp(runtime.code_type, "PyCode_Type") || !LookUp(candidate.get_version, "Py_GetVersion") ||
+      !LookUp(runtime.this_thread_state, "PyGILState_GetThisThreadState") ||
+      !LookUp(runtime.main_interpreter, "PyInterpreterState_Main") ||
+      !(LookUp(runtime.is_finalizing, "Py_IsFinalizing") ||
+        LookUp(runtime.is_finalizing, "_Py_IsFinalizing"))) {
     return false;
   }
-  Find(runtime.state, "_PyRuntime");
+  LookUp(runtime.state, "_PyRuntime");
   // Each of these exists only in such a build, whose objects differ.
   candidate.is_free_threaded = AnyDefinition("_Py_DecRefShared") != nullptr;
   candidate.traces_references = AnyDefinition("PyModule_Create2TraceRefs") != nullptr;

@@ -64,19 +64,20 @@ def _find_shim() -> str:
     raise Error(f"libvramtrace.so is not in {folders[0]}/lib; install the package with pip")
 
 
-def _piece_bytes(segment: dict[str, Any]) -> int:
+def _large_piece_bytes() -> int:
     """An expandable segment is unmapped in whole pieces. Any piece is a multiple of 2 MiB."""
     is_usual = not any("large_segment_size" in value for value in os.environ.values())
-    return 20 * _MIB if is_usual and segment["segment_type"] == "large" else 2 * _MIB
+    return 20 * _MIB if is_usual else 2 * _MIB
 
 
 def _list_blocks(snapshot: list[dict[str, Any]]) -> tuple[list[_OldBlock], list[_OldBlock]]:
     segments, tensors = [], []
+    large_piece = _large_piece_bytes()
     for segment in snapshot:
         start, size = segment["address"], segment["total_size"]
         place = segment["stream"], segment["device"]
         if segment.get("is_expandable"):
-            piece = _piece_bytes(segment)
+            piece = large_piece if segment["segment_type"] == "large" else 2 * _MIB
             segments += [
                 _OldBlock(start + offset, min(piece, size - offset), *place, _MAPPED_SEGMENT)
                 for offset in range(0, size, piece)

@@ -12,8 +12,9 @@
 #include "hooks/gpu/device_identity.h"
 #include "hooks/late/driver_pointers.h"
 #include "hooks/torch/members.h"
-#include "keepers/python_heap.h"
 #include "keepers/schedule.h"
+#include "loader/elf_module.h"
+#include "loader/real_function.h"
 #include "recorder/recorder.h"
 
 namespace vramtrace::shim::late {
@@ -64,8 +65,6 @@ bool IsFirstSight(uintptr_t address) {
   g_seen.Set({address, 0}, 1);
   return true;
 }
-
-void Publish(Event event) { Recording(Recording::kIfStarted).Publish(event); }
 
 class Adopter {
  public:
@@ -173,7 +172,6 @@ Object Adopter::Attribute(Object object, const char* name) const {
 // The list of all objects goes before any Python code can run. A thread that is building a tuple
 // fails if anything else refers to it.
 bool Adopter::FindObjects() {
-  using keepers::LookUp;
   Object (*call)(Object, Object) = nullptr;
   Object (*new_list)(ssize_t) = nullptr;
   int (*append)(Object, Object) = nullptr;

@@ -14,11 +14,6 @@ namespace {
 constinit bool g_has_hooks = false;
 constinit bool g_has_adopted = false;
 
-void Publish(protocol::Action action) {
-  protocol::Event event{.action = action};
-  Recording(Recording::kIfStarted).Publish(event);
-}
-
 }  // namespace
 
 // Puts the hooks in, and starts to record. Returns 1 if the blocks that exist are to be adopted
@@ -36,13 +31,13 @@ VRAMTRACE_EXPORT int vramtrace_python_hook(const char* out) {
   // Adding an observer is not safe while other threads run operators.
   if (config().operators && AnyDefinition("_ZN3c109alloc_cpuEm") != nullptr)
     Notice().Give("operators are not recorded, since tracing began after PyTorch was imported");
-  Publish(protocol::Action::kBeginAdoption);
+  Publish({.action = protocol::Action::kBeginAdoption});
   return 1;
 }
 
 VRAMTRACE_EXPORT void vramtrace_python_adopt(const Survey* survey) {
   Adopt(*survey);
-  Publish(protocol::Action::kEndAdoption);
+  Publish({.action = protocol::Action::kEndAdoption});
   g_has_adopted = true;
 }
 

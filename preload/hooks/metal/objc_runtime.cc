@@ -33,23 +33,17 @@ Runtime g_runtime;
 constinit std::atomic<bool> g_loaded = false;
 constinit Message g_responds_to_selector("respondsToSelector:");
 
-template <typename Pointer>
-bool Find(Pointer& pointer, const char* name) {
-  pointer = reinterpret_cast<Pointer>(AnyDefinition(name));
-  return pointer != nullptr;
-}
-
 bool Bind(Runtime& runtime) {
-  Find(runtime.class_of, "object_getClass");
-  Find(runtime.add_thread, "objc_thread_add");
-  return Find(runtime.register_selector, "sel_registerName") &&
-         Find(runtime.responds, "class_respondsToSelector") &&
-         Find(runtime.implementation, "class_getMethodImplementation") &&
-         Find(runtime.method, "class_getInstanceMethod") &&
-         Find(runtime.types, "method_getTypeEncoding") &&
-         Find(runtime.add_method, "class_addMethod") &&
-         Find(runtime.set_implementation, "method_setImplementation") &&
-         (Find(runtime.look_up, "objc_msg_lookup") || Find(runtime.send, "objc_msgSend"));
+  LookUp(runtime.class_of, "object_getClass");
+  LookUp(runtime.add_thread, "objc_thread_add");
+  return LookUp(runtime.register_selector, "sel_registerName") &&
+         LookUp(runtime.responds, "class_respondsToSelector") &&
+         LookUp(runtime.implementation, "class_getMethodImplementation") &&
+         LookUp(runtime.method, "class_getInstanceMethod") &&
+         LookUp(runtime.types, "method_getTypeEncoding") &&
+         LookUp(runtime.add_method, "class_addMethod") &&
+         LookUp(runtime.set_implementation, "method_setImplementation") &&
+         (LookUp(runtime.look_up, "objc_msg_lookup") || LookUp(runtime.send, "objc_msgSend"));
 }
 
 }  // namespace

@@ -83,9 +83,8 @@ uint32_t InternMember(uint32_t parent, std::string_view name, std::string_view t
 }
 
 // Python is never called within a Recording, where a finalizer's frees would be lost.
-void Tell(protocol::Event event) {
-  if (const Recording recording(Recording::kIfStarted); recording && event.address != 0)
-    recording.Publish(event);
+void Tell(const protocol::Event& event) {
+  if (event.address != 0) Publish(event);
 }
 
 // A module that is listed twice keeps its first name, as in named_modules(). Returns 0 for that.

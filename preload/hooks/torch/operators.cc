@@ -72,21 +72,15 @@ NoContext Start(const Record& record) {
 
 void End(const Record& record, void* /*context*/) { EndRecord(&record); }
 
-template <typename Function>
-bool Find(Function*& function, const char* symbol) {
-  function = reinterpret_cast<Function*>(AnyDefinition(symbol));
-  return function != nullptr;
-}
-
 // The functions of PyTorch's profiler.
 struct Profiler {
-  bool LookUp() {
-    return Find(add, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") &&
-           Find(remove, "_ZN2at14removeCallbackEm") &&
-           Find(construct, "_ZN2at14RecordFunctionC1ENS_11RecordScopeE") &&
-           Find(destroy, "_ZN2at14RecordFunctionD1Ev") &&
-           Find(this_thread, "_ZN2at14RecordFunction15currentThreadIdEv") &&
-           Find(g_name_of, "_ZNK2at14RecordFunction4nameEv");
+  bool Bind() {
+    return LookUp(add, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") &&
+           LookUp(remove, "_ZN2at14removeCallbackEm") &&
+           LookUp(construct, "_ZN2at14RecordFunctionC1ENS_11RecordScopeE") &&
+           LookUp(destroy, "_ZN2at14RecordFunctionD1Ev") &&
+           LookUp(this_thread, "_ZN2at14RecordFunction15currentThreadIdEv") &&
+           LookUp(g_name_of, "_ZNK2at14RecordFunction4nameEv");
   }
 
   // Whether a new record has what Start reads in its place, and lists our observer or not. It is
@@ -137,7 +131,7 @@ void WatchOperatorsBefore(const char* symbol) {
   if (AnyDefinition("_ZTVN3c1010TensorImplE") == nullptr || done.exchange(true)) return;
   const KeepErrno keep_errno;
   Profiler profiler{};
-  if (!profiler.LookUp() || !profiler.Observe()) RefuseOperators();
+  if (!profiler.Bind() || !profiler.Observe()) RefuseOperators();
 }
 
 }  // namespace vramtrace::shim::torch

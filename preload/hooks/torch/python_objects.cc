@@ -4,25 +4,22 @@
 
 #include "base/side_stack.h"
 #include "base/slow_lock.h"
+#include "loader/real_function.h"
 
 namespace vramtrace::shim::torch {
 
-bool PythonObjects::LookUp() {
-  const auto find = []<typename Pointer>(Pointer& pointer, const char* name) {
-    pointer = reinterpret_cast<Pointer>(AnyDefinition(name));
-    return pointer != nullptr;
-  };
+bool PythonObjects::Bind() {
   const PythonRuntime* python = FindPython();
   layout_ = python != nullptr ? python->layout : nullptr;
   // Without the GIL, nothing would keep other threads from changing what is being read.
-  return layout_ != nullptr && !layout_->is_free_threaded && find(false_, "_Py_FalseStruct") &&
-         find(gil_check_, "PyGILState_Check") && find(gil_ensure_, "PyGILState_Ensure") &&
-         find(gil_release_, "PyGILState_Release") && find(dict_next_, "PyDict_Next") &&
-         find(list_item_, "PyList_GetItem") && find(tuple_item_, "PyTuple_GetItem") &&
-         find(get_dict_, "PyObject_GenericGetDict") &&
-         find(get_attribute_, "PyObject_GetAttrString") &&
-         find(get_utf8_, "PyUnicode_AsUTF8AndSize") && find(release_, "Py_DecRef") &&
-         find(clear_error_, "PyErr_Clear");
+  return layout_ != nullptr && !layout_->is_free_threaded && LookUp(false_, "_Py_FalseStruct") &&
+         LookUp(gil_check_, "PyGILState_Check") && LookUp(gil_ensure_, "PyGILState_Ensure") &&
+         LookUp(gil_release_, "PyGILState_Release") && LookUp(dict_next_, "PyDict_Next") &&
+         LookUp(list_item_, "PyList_GetItem") && LookUp(tuple_item_, "PyTuple_GetItem") &&
+         LookUp(get_dict_, "PyObject_GenericGetDict") &&
+         LookUp(get_attribute_, "PyObject_GetAttrString") &&
+         LookUp(get_utf8_, "PyUnicode_AsUTF8AndSize") && LookUp(release_, "Py_DecRef") &&
+         LookUp(clear_error_, "PyErr_Clear");
 }
 
 // PyTorch is never unloaded, and so neither is its Python.
@@ -32,7 +29,7 @@ const PythonObjects* PythonObjects::Find() {
   if (answer.load(std::memory_order_acquire) < 0) {
     PythonObjects found{};
     bool is_whole = false;
-    OnSideStack([&] { is_whole = found.LookUp(); });
+    OnSideStack([&] { is_whole = found.Bind(); });
     const SlowLock lock;
     if (answer < 0) objects = found;
     answer = is_whole ? 1 : 0;

@@ -70,7 +70,7 @@ class PythonObjects {
            (Field<uint64_t>(Field<Object>(object, kObjectType), kTypeFlags) & flag) != 0;
   }
 
-  bool LookUp();
+  bool Bind();
 
   const PythonLayout* layout_;
   Object false_;

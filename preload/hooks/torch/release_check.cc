@@ -24,16 +24,10 @@ const char* FindMissingHook() {
   return nullptr;
 }
 
-uintptr_t WordOf(uintptr_t object, uintptr_t index) {
-  const uintptr_t address = object + index * sizeof(uintptr_t);
-  const bool can_read = object != 0 && object % sizeof(uintptr_t) == 0 && IsReadable(address);
-  return can_read ? *reinterpret_cast<const uintptr_t*>(address) : 0;
-}
-
 // An object points past the first two entries of its class's table of functions.
 bool HasClass(uintptr_t object, const char* table, std::atomic<uintptr_t>& cached) {
   if (cached == 0) cached = reinterpret_cast<uintptr_t>(AnyDefinition(table)) + 2 * sizeof(void*);
-  return WordOf(object, 0) == cached;
+  return Peek(object, 0) == cached;
 }
 
 }  // namespace
@@ -59,7 +53,7 @@ bool LearnTensors(const void* tensor) {
   if (tensor == nullptr) return false;
   const KeepErrno keep_errno;
   const auto object = reinterpret_cast<uintptr_t>(tensor);
-  if (HasClass(WordOf(object, 2), "_ZTVN3c1011StorageImplE", storage_class))
+  if (HasClass(Peek(object, 2 * sizeof(void*)), "_ZTVN3c1011StorageImplE", storage_class))
     return g_knows_tensors = true;
   static constinit Notice notice;
   if (HasClass(object, "_ZTVN3c1010TensorImplE", tensor_class) && ++misfits >= kMostMisfits)
