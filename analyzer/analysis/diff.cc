@@ -75,7 +75,8 @@ std::vector<DiffRow> Match(std::vector<Side> before, std::vector<Side> after, co
 
 bool AreAlike(const Shape* a, const Shape* b) {
   if (a == nullptr || b == nullptr) return a == b;
-  return std::tie(a->dtype, a->item_bytes, a->sizes) == std::tie(b->dtype, b->item_bytes, b->sizes);
+  return std::tie(a->dtype, a->dtype_name, a->item_bytes, a->sizes) ==
+         std::tie(b->dtype, b->dtype_name, b->item_bytes, b->sizes);
 }
 
 uint64_t SizeOfChange(const DiffRow& row) {

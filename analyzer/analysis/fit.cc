@@ -9,6 +9,7 @@
 
 #include "analysis/caching_allocator.h"
 #include "analysis/groups.h"
+#include "analysis/reserved.h"
 #include "analysis/second_pass.h"
 #include "analysis/whole_stack.h"
 #include "base/error.h"
@@ -91,7 +92,7 @@ void AddRun(const FitRun& run, const ProcessDevice& device, Program& program) {
     if (block.device != device.device || !change.is_call() || change.kind == Change::kFailed ||
         program.steps.size() == kMostEvents)
       return;
-    if (IsMappedSegment(block)) program.has_plain_segments = false;
+    if (IsMappedSegment(block) && block.framework == kPyTorch) program.has_plain_segments = false;
     if (!IsInUse(block.role)) return;
     if (change.kind == Change::kRemoved) {
       if (const auto entry = live.extract(block.serial))
@@ -104,7 +105,9 @@ void AddRun(const FitRun& run, const ProcessDevice& device, Program& program) {
     const auto [place, is_new] = places.try_emplace(KeyOf(GroupBy::kStack).ids(block));
     if (is_new) place->second = PlaceOf(block, replay);
     const Shape* shape = replay.catalog().FindShape(block.shape);
-    const int32_t kind = block.role == Role::kWorkspace ? -2 : shape != nullptr ? shape->dtype : -1;
+    const int32_t kind = block.role == Role::kWorkspace ? INT32_MIN
+                         : shape != nullptr             ? shape->dtype
+                                                        : -1;
     Point& point = program.points[{place->second, kind, counts[{place->second, kind}]++}];
     point.sizes[run.n] = std::max(point.sizes[run.n], block.requested_bytes);
     live[block.serial] = program.blocks;
@@ -238,6 +241,9 @@ Fit FindFit(std::vector<FitRun> runs, std::optional<uint64_t> capacity) {
     AddRun(run, *device, program);
     const Footprint& footprint = device->account->footprint;
     if (!capacity) capacity = footprint.capacity();
+    if (const std::optional<Block> arena = FindPreallocation(*device->account))
+      fit.arena_share = static_cast<double>(arena->bytes) /
+                        static_cast<double>(footprint.capacity().value_or(arena->bytes));
     if (const auto& remainder = footprint.remainder())
       fit.context_bytes = std::max(fit.context_bytes.value_or(0), remainder->bytes);
   }
@@ -247,7 +253,10 @@ Fit FindFit(std::vector<FitRun> runs, std::optional<uint64_t> capacity) {
 
   fit.device = devices.back().device;
   fit.capacity_bytes = *capacity;
-  const uint64_t room = *capacity - std::min(*capacity, fit.context_bytes.value_or(0));
+  const uint64_t room = std::min(
+      *capacity - std::min(*capacity, fit.context_bytes.value_or(0)),
+      fit.arena_share ? static_cast<uint64_t>(*fit.arena_share * static_cast<double>(*capacity))
+                      : UINT64_MAX);
   fit.largest = FindLargest(program, room);
 
   const uint64_t n = std::max<uint64_t>(fit.largest.value_or(runs.back().n), 1);

@@ -19,6 +19,7 @@ struct Fit {
   Device device;
   uint64_t capacity_bytes = 0;
   std::optional<uint64_t> context_bytes = {};  // Empty if no run has a figure for it.
+  std::optional<double> arena_share = {};      // Of the capacity, if a framework keeps to an arena.
   std::optional<uint64_t> largest = {};  // Empty if memory does not grow with N. 0 if nothing fits.
   bool is_curved = false;
 

@@ -71,7 +71,9 @@ void FlagMisplaced(std::vector<GpuUsers>& gpus) {
       const auto home = own.find(OwnerOf(use));
       if (home == own.end() || home->second == &gpu) continue;
       use.is_foreign = home->first.first >= 0 && of_ranks.contains(&gpu);
-      use.is_idle = use.account == nullptr;
+      const bool is_habit =
+          use.context != nullptr && Frameworks()[use.context->framework].opens_every_gpu;
+      use.is_idle = use.account == nullptr && (use.is_foreign || !is_habit);
     }
   }
 }

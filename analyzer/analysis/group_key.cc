@@ -52,7 +52,8 @@ std::string ShapeIdentity(const Block& block, const Replay& replay) {
                                                     : "call " + name,
                    std::to_string(block.bytes)});
   }
-  std::string text = Joined({std::to_string(shape->dtype), std::to_string(shape->item_bytes)});
+  std::string text =
+      Joined({std::to_string(shape->dtype), shape->dtype_name, std::to_string(shape->item_bytes)});
   for (const int64_t size : shape->sizes) text += Joined({std::to_string(size)});
   return text;
 }

@@ -3,6 +3,13 @@
 #include "base/error.h"
 
 namespace vramtrace {
+namespace {
+
+bool CanBeRelabelled(const Block& block) {
+  return block.role == Role::kTensor || block.role == Role::kPooled;
+}
+
+}  // namespace
 
 LabelScout::LabelScout(const ProcessAnalysis& process, const UserCode& user_code)
     : process_(process), replay_(user_code), reader_(process.trace, symbolizer_, replay_) {
@@ -12,7 +19,7 @@ LabelScout::LabelScout(const ProcessAnalysis& process, const UserCode& user_code
 
 void LabelScout::OnChange(const Change& change) {
   const Block& block = change.block;
-  if (change.kind == Change::kRemoved && block.role == Role::kTensor && block.serial > reached_)
+  if (change.kind == Change::kRemoved && CanBeRelabelled(block) && block.serial > reached_)
     labels_[block.serial] = block.labels;
 }
 
@@ -29,7 +36,7 @@ void LabelScout::ReadUpTo(uint64_t serial) {
 
 Labels LabelScout::LabelsOf(const Change& change) {
   const Block& block = change.block;
-  if (block.role != Role::kTensor || change.kind == Change::kFailed) return block.labels;
+  if (!CanBeRelabelled(block) || change.kind == Change::kFailed) return block.labels;
   if (change.is_allocation()) {
     ReadUpTo(block.serial + kAllocationsAhead);
     reached_ = block.serial;

@@ -40,7 +40,7 @@ OutOfMemory::Cause CauseOf(const OutOfMemory& at) {
   const uint64_t free_if_alone =
       Less(at.capacity.value_or(0), reserved + at.unexplained_bytes.value_or(0));
   const uint64_t free = Less(free_if_alone, others);
-  const bool fits = FitsIfPacked(at, reserved + free);
+  const bool fits = FitsIfPacked(at, at.is_over_limit ? reserved : reserved + free);
   // An allocator that has a large enough gap and does not use it keeps it for someone else.
   const bool is_lent = at.request.role != Role::kDirect && at.request.api != Api::kPool &&
                        (at.largest_gap >= wanted || 2 * (at.cache.bytes[Cache::kGraphPools] +
@@ -51,12 +51,15 @@ OutOfMemory::Cause CauseOf(const OutOfMemory& at) {
   if (at.cached_bytes >= wanted && fits && (is_lent || at.largest_gap.value_or(0) < wanted))
     return in_cache;
   if (!at.capacity) return OutOfMemory::kLiveBlocks;
+  if (at.is_over_limit && at.cached_bytes + free >= wanted + kLeeway && free >= *at.capacity / 10)
+    return OutOfMemory::kLimit;
   if (free >= wanted + LeewayOf(at, *at.capacity)) return OutOfMemory::kLimit;
 
   // Other processes or the cache are the cause only if they hold a fair share of the device.
   const auto is_large = [&at](uint64_t bytes) { return bytes >= *at.capacity / 10; };
   if (free_if_alone >= wanted && is_large(others)) return OutOfMemory::kOtherProcesses;
-  return fits && is_large(at.cached_bytes) ? in_cache : OutOfMemory::kLiveBlocks;
+  return fits && is_large(at.cached_bytes) && !at.is_over_limit ? in_cache
+                                                                : OutOfMemory::kLiveBlocks;
 }
 
 uint64_t BytesFrom(const std::vector<Block>& blocks, Span serials) {
@@ -152,13 +155,16 @@ OutOfMemory ExplainOutOfMemory(Snapshot snapshot) {
     at.largest_gap = SegmentMap(blocks).LargestGap();
   at.cache = SplitCache(blocks, at.request.stream);
   at.has_recovered = at.snapshot.process->HasRecovered(account);
+  at.is_over_limit = account.last_out_of_memory.value_or(Failure{}).is_over_limit;
   AddAttempts(at);
   AddKeepers(at);
   AddBulkUpdate(at);
   AddDriversFigures(at);
   at.cause = CauseOf(at);
   at.is_growing = at.cause == OutOfMemory::kFragmentation && IsFilledByLeak(at);
-  if (at.is_growing) at.cause = OutOfMemory::kLiveBlocks;
+  const bool is_pool_filled =
+      at.cause == OutOfMemory::kLimit && at.is_over_limit && IsFilledByLeak(at);
+  if (at.is_growing || is_pool_filled) at.cause = OutOfMemory::kLiveBlocks;
   at.contents = FindContents(blocks, at.request.labels, *at.snapshot.process);
   if (!at.has_recovered &&
       (at.cause == OutOfMemory::kLiveBlocks || at.cause == OutOfMemory::kLimit))

@@ -23,6 +23,7 @@ struct OutOfMemory {
   uint64_t count = 0;  // Of all on this device.
   Cause cause = kLiveBlocks;
   bool has_recovered = false;
+  bool is_over_limit = false;  // A pool refused, and did not ask the driver for more.
   bool is_growing =
       false;  // This step would have fitted but for the gaps, and later ones would not.
   bool blames_request = false;  // The request is more to blame than the lines that hold memory.

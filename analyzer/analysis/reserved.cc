@@ -39,10 +39,13 @@ Cache SplitCache(const std::vector<Block>& blocks, std::optional<uint64_t> strea
   Cache cache;
   std::set<uint64_t> streams;
   const auto count = [&](const Block& segment, uint64_t free_bytes, Cache::Reason if_own) {
-    const Cache::Reason reason = segment.is_captured            ? Cache::kGraphPools
+    const bool is_arena = !Frameworks()[segment.framework].arena_allocator.empty();
+    const Cache::Reason reason = is_arena                       ? Cache::kArena
+                                 : segment.is_captured          ? Cache::kGraphPools
                                  : segment.stream != own_stream ? Cache::kOtherStreams
                                                                 : if_own;
     cache.bytes.at(reason) += free_bytes;
+    if (is_arena) KeepLarger(cache.largest_arena, segment);
     if (reason == Cache::kGraphPools) KeepLarger(cache.largest_of_graphs, segment);
     if (reason == Cache::kOtherStreams) {
       KeepLarger(cache.largest_of_streams, segment);
@@ -99,6 +102,16 @@ bool Reserved::is_much_unused() const { return IsMuchUnused(bytes, account->peak
 bool Reserved::has_own_peak() const { return bytes - bytes / 20 > account->reserved_at_peak; }
 bool Reserved::is_much_rounded() const {
   return rounded_blocks > 1 && rounding_bytes > std::max(kMuchBytes / 4, bytes / 8);
+}
+
+std::optional<Block> FindPreallocation(const Account& account) {
+  const std::optional<Block>& arena = account.largest_arena;
+  const std::optional<uint64_t> capacity = account.footprint.capacity();
+  const uint64_t reserved = account[Layer::kDriver].totals().peak_bytes;
+  return arena && arena->bytes >= reserved - reserved / 10 && capacity &&
+                 arena->bytes >= *capacity / 2
+             ? arena
+             : std::nullopt;
 }
 
 std::optional<Reserved> SplitReserved(const ProcessAnalysis& process, Device device) {

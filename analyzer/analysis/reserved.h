@@ -20,15 +20,16 @@ struct PinnedSegment {
 
 // The free bytes in an allocator's segments at one moment, by why they are free.
 struct Cache {
-  enum Reason { kFreeSegments, kSplitSegments, kOtherStreams, kGraphPools };
+  enum Reason { kFreeSegments, kSplitSegments, kOtherStreams, kGraphPools, kArena };
 
   Reason main_reason() const;
 
-  std::array<uint64_t, 4> bytes = {};              // By Reason.
+  std::array<uint64_t, 5> bytes = {};              // By Reason.
   std::vector<PinnedSegment> split_segments = {};  // The most free bytes first.
   uint64_t streams = 0;  // That have a cache, beside the one that is asked about.
-  std::optional<Block> largest_of_streams = {};  // The largest segment for those two reasons.
+  std::optional<Block> largest_of_streams = {};  // The largest segment for each of the last three.
   std::optional<Block> largest_of_graphs = {};
+  std::optional<Block> largest_arena = {};
 };
 
 // `stream` is the one whose cache is not another's. By default it is that with the most in use.
@@ -55,6 +56,9 @@ struct Reserved {
 
 // Below this, the difference is an allocator's usual rounding of segments.
 bool IsMuchUnused(uint64_t reserved_peak, uint64_t in_use_peak);
+
+// The arena that a framework took before it knew what the program needs: half the device or more.
+std::optional<Block> FindPreallocation(const Account& account);
 
 // Empty if no allocator had a cache on that device at the time.
 std::optional<Reserved> SplitReserved(const ProcessAnalysis& process, Device device);

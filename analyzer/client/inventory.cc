@@ -11,7 +11,9 @@ uint32_t Inventory::FirstAlike(uint32_t shape) {
   const auto [alike, is_new] = first_alike_.try_emplace(shape);
   if (is_new) {
     alike->second =
-        shapes_.try_emplace({found->dtype, found->item_bytes, found->sizes}, shape).first->second;
+        shapes_
+            .try_emplace({found->dtype, found->dtype_name, found->item_bytes, found->sizes}, shape)
+            .first->second;
   }
   return alike->second;
 }

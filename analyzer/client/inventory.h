@@ -34,7 +34,8 @@ class Inventory {
   std::map<Device, Counts> live_;
   absl::flat_hash_map<uint64_t, std::map<Device, Counts>> trackers_;
   absl::flat_hash_map<uint32_t, uint32_t> first_alike_;
-  absl::flat_hash_map<std::tuple<int32_t, uint64_t, std::vector<int64_t>>, uint32_t> shapes_;
+  absl::flat_hash_map<std::tuple<int32_t, std::string, uint64_t, std::vector<int64_t>>, uint32_t>
+      shapes_;
 };
 
 }  // namespace vramtrace

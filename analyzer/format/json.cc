@@ -46,7 +46,7 @@ Json ModulePath(const Block& block, const Catalog& catalog) {
 
 Json Tensor(const Shape* shape) {
   if (shape == nullptr) return {{"shape", nullptr}, {"dtype", nullptr}};
-  return {{"shape", shape->sizes}, {"dtype", OrNull(std::string(DtypeName(shape->dtype)))}};
+  return {{"shape", shape->sizes}, {"dtype", OrNull(std::string(DtypeName(*shape)))}};
 }
 
 Json Facts(const DeviceFacts& facts) {

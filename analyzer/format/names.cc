@@ -37,10 +37,7 @@ std::string_view LayerName(Layer layer) {
 }
 
 std::string_view CategoryKey(Category category) {
-  constexpr std::array<std::string_view, kCategories> kKeys = {
-      "weights",       "gradients",   "optimizer_state", "activations", "kv_cache",
-      "communication", "temporaries", "workspace",       "other"};
-  return kKeys.at(static_cast<size_t>(category));
+  return protocol::kCategoryKeys.at(static_cast<size_t>(category));
 }
 
 std::string_view CategoryName(Category category) {
@@ -55,12 +52,22 @@ std::string FormatModule(const Block& block, const Catalog& catalog) {
   return Printable(module->parent == 0 ? '(' + module->type + ')' : catalog.PathOf(id));
 }
 
+std::string TensorName(const Block& block, const Catalog& catalog) {
+  const Member* member = catalog.FindMember(block.labels.member);
+  // A gradient, and an optimizer's state, have the member of their weight.
+  const bool is_own = block.api == Api::kPool || block.labels.category == Category::kWeights;
+  return member != nullptr && member->is_tensor() && is_own ? catalog.PathOf(block.labels.member)
+                                                            : "";
+}
+
 std::string_view SourceName(Role role, FrameworkId framework, NameId name, const Sites& sites) {
   if (role == Role::kTensor) return Frameworks()[framework].name;
   return role == Role::kWorkspace ? "workspace" : std::string_view(sites.names()[name]);
 }
 
-std::string_view DtypeName(int32_t dtype) {
+std::string_view DtypeName(const Shape& shape) {
+  if (shape.dtype == protocol::kNamedDtype) return shape.dtype_name;
+  const int32_t dtype = shape.dtype;
   // In the order of c10::ScalarType, which only ever grows.
   // clang-format off
   constexpr std::array kNames = {
@@ -76,7 +83,7 @@ std::string_view DtypeName(int32_t dtype) {
 
 std::string FormatShape(const Shape* shape) {
   if (shape == nullptr) return {};
-  std::string type(DtypeName(shape->dtype));
+  std::string type = Printable(DtypeName(*shape));
   if (type.empty())
     type = shape->item_bytes <= 1 ? "bytes" : fmt::format("{}-byte", shape->item_bytes);
   return fmt::format("{}[{}]", type, fmt::join(shape->sizes, ", "));
@@ -84,6 +91,9 @@ std::string FormatShape(const Shape* shape) {
 
 std::string FormatContents(const Block& block, const Replay& replay) {
   if (const Shape* shape = replay.catalog().FindShape(block.shape)) return FormatShape(shape);
+  if (std::string name = TensorName(block, replay.catalog());
+      block.api == Api::kPool && !name.empty())
+    return Printable(name);
   return block.role == Role::kTensor ? "raw storage" : Printable(SourceName(block, replay.sites()));
 }
 

@@ -27,6 +27,8 @@ std::string_view CategoryKey(Category category);   // "optimizer_state"
 std::string_view CategoryName(Category category);  // "optimizer state"
 // Its module's path, the class of a model itself, or "(no module)".
 std::string FormatModule(const Block& block, const Catalog& catalog);
+// Of a weight, or of a pool's block. Empty if it has none.
+std::string TensorName(const Block& block, const Catalog& catalog);
 
 // What handed a block out: a framework, "workspace", a function or a pool.
 std::string_view SourceName(Role role, FrameworkId framework, NameId name, const Sites& sites);
@@ -35,7 +37,7 @@ inline std::string_view SourceName(const Block& block, const Sites& sites) {
 }
 
 // "float32", or empty for a dtype that is unknown.
-std::string_view DtypeName(int32_t dtype);
+std::string_view DtypeName(const Shape& shape);
 
 // "float32[8, 64]". Empty for null.
 std::string FormatShape(const Shape* shape);

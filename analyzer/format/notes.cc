@@ -147,7 +147,7 @@ void AddCoverageNotes(const ProcessAnalysis& process, std::vector<std::string>& 
     notes.push_back(Explain(missing));
   for (const auto& [device, account] : process.accounts) {
     const std::optional<Block>& arena = account->largest_arena;
-    if (!arena || arena->bytes < kSmallestArena) continue;
+    if (!arena || arena->role == Role::kSegment || arena->bytes < kSmallestArena) continue;
     const Framework& framework = Frameworks()[arena->framework];
     if (!framework.arena_setting.empty()) {
       notes.push_back(fmt::format(

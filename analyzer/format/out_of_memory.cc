@@ -7,6 +7,7 @@
 #include "format/contents.h"
 #include "format/groups.h"
 #include "format/keepers.h"
+#include "format/model_costs.h"
 #include "format/names.h"
 #include "format/reserved.h"
 #include "format/table.h"
@@ -21,7 +22,8 @@ constexpr size_t kAttemptsShown = 6;
 std::string FormatDeviceUse(const OutOfMemory& at) {
   std::string text = FormatBytes(at.in_use_bytes) + " in use";
   if (at.cached_bytes > 0) {
-    text += fmt::format(", {} free in the cache", FormatBytes(at.cached_bytes));
+    text += fmt::format(", {} free in the {}", FormatBytes(at.cached_bytes),
+                        at.cache.largest_arena ? "arena" : "cache");
     if (at.largest_gap) text += fmt::format(" (largest gap {})", FormatBytes(*at.largest_gap));
   }
   if (at.unexplained_bytes.value_or(0) > 0) {
@@ -41,7 +43,7 @@ std::string FormatDeviceUse(const OutOfMemory& at) {
 
 std::string FormatRequestPlace(const Block& request, const Replay& replay) {
   std::string place = FormatPlace(request.site, replay);
-  if (request.api != Api::kPool) return place;
+  if (request.api != Api::kPool || request.framework != kNoFramework) return place;
   return fmt::format("{}; {} was out of memory", place,
                      Printable(replay.sites().names()[request.name]));
 }
@@ -49,10 +51,22 @@ std::string FormatRequestPlace(const Block& request, const Replay& replay) {
 std::string FormatRequest(const OutOfMemory& verdict) {
   const Replay& replay = verdict.replay();
   const Block& request = verdict.request;
-  const std::string shape = FormatShape(replay.catalog().FindShape(request.shape));
+  std::string shape = FormatShape(replay.catalog().FindShape(request.shape));
+  if (shape.empty() && request.api == Api::kPool) {
+    shape = Printable(TensorName(request, replay.catalog()));
+    if (shape.empty() && request.labels.category != Category::kOther)
+      shape = CategoryName(request.labels.category);
+  }
   return fmt::format("  wanted {}{} at {}  {}\n", FormatBytes(request.bytes),
                      shape.empty() ? "" : " for " + shape, FormatRequestPlace(request, replay),
                      Printable(replay.sites()[request.site].source));
+}
+
+// "JAX's arena"
+std::string FormatPool(const Framework& framework) {
+  if (framework.pool.empty()) return "the pool";
+  return fmt::format("{}'s {}", framework.name,
+                     framework.arena_allocator.empty() ? "pool" : "arena");
 }
 
 std::vector<Failure> AttemptsOf(const Account& account) {
@@ -84,7 +98,12 @@ std::string FormatCause(const OutOfMemory& verdict) {
                  ? "other processes hold much of the device"
                  : "other processes, or memory that no call explains, hold much of the device";
     case OutOfMemory::kLimit:
-      if (request.api == Api::kPool) return "the pool is full, though the device has room";
+      if (request.api == Api::kPool && (framework.limit_setting.empty() || !verdict.is_over_limit))
+        return "the pool is full, though the device has room";
+      if (request.api == Api::kPool) {
+        return fmt::format("{} is at its limit, though the device has room: raise {}",
+                           FormatPool(framework), framework.limit_setting);
+      }
       return fmt::format(
           "the device had room when last sampled: there is a limit, {}or another process has just "
           "taken it",
@@ -93,6 +112,7 @@ std::string FormatCause(const OutOfMemory& verdict) {
     case OutOfMemory::kLiveBlocks:
       break;
   }
+  if (verdict.is_over_limit && verdict.capacity) return "live blocks fill " + FormatPool(framework);
   return verdict.capacity ? "live blocks fill the device"
                           : "live blocks, as far as the trace tells: the device was not sampled";
 }
@@ -148,6 +168,10 @@ std::vector<std::string> FormatFindings(const OutOfMemory& verdict) {
                         ? ": if this one runs in its `except`, retry after that block"
                         : ""));
   }
+  for (const auto& [category, remedy] : Frameworks()[verdict.request.framework].remedies) {
+    if (category == verdict.request.labels.category)
+      findings.push_back(fmt::format("to ask for less, {}", remedy));
+  }
   if (verdict.bulk_update_bytes > 0) {
     findings.push_back(fmt::format(
         "{} of this is a temporary copy of all parameters, not state: give the optimizer {}",
@@ -200,7 +224,8 @@ std::string FormatOutOfMemory(const OutOfMemory& verdict, size_t line_limit, Sty
                                  FormatCause(verdict), FormatDeviceUse(verdict),
                                  verdict.blames_request ? request + holders : holders + request);
   for (const std::string& finding : FormatFindings(verdict)) text += "  " + finding + '\n';
-  return text + FormatSavings(verdict.savings, *snapshot.process, snapshot.device);
+  return text + FormatSavings(verdict.savings, *snapshot.process, snapshot.device) +
+         FormatModelCosts(*snapshot.process, snapshot.device, !verdict.has_recovered);
 }
 
 json::Json OutOfMemoryJson(const OutOfMemory& verdict) {

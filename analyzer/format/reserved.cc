@@ -47,6 +47,9 @@ Parts CacheParts(const Cache& cache, const Replay& replay) {
     parts.emplace_back(cache.bytes[Cache::kGraphPools],
                        "cache in CUDA graphs' private pools, taken at " +
                            FormatPlace(cache.largest_of_graphs->site, replay));
+  if (cache.largest_arena)
+    parts.emplace_back(cache.bytes[Cache::kArena],
+                       fmt::format("free in {}'s arena", FrameworkOf(cache.largest_arena).name));
   std::stable_sort(parts.begin(), parts.end(),
                    [](const auto& a, const auto& b) { return a.first > b.first; });
   return parts;
@@ -70,6 +73,7 @@ std::string FormatCacheAdvice(const Cache& cache, Cache::Reason reason) {
                  : fmt::format("set {}", framework.fragmentation_setting);
     }
     case Cache::kFreeSegments:
+    case Cache::kArena:
       break;
   }
   return {};
@@ -80,6 +84,11 @@ std::string FormatReservedAdvice(const Reserved& reserved) {
     return fmt::format("each block is rounded up{}: pack those from {} in one buffer",
                        reserved.device.kind == DeviceKind::kPinned ? " to a power of two" : "",
                        FormatPlace(reserved.most_rounded->site, *reserved.process->replay));
+  }
+  if (const std::optional<Block> arena = FindPreallocation(*reserved.account);
+      arena && reserved.is_much_unused()) {
+    return fmt::format("{} takes its arena at the start; if others need the device, set {}",
+                       FrameworkOf(arena).name, FrameworkOf(arena).growth_setting);
   }
   return reserved.is_much_unused() && reserved.device.is_gpu()
              ? FormatCacheAdvice(reserved.cache, reserved.cache.main_reason())
@@ -99,6 +108,7 @@ json::Json CacheJson(const Cache& cache, const Replay& replay) {
           {"split_segment_bytes", cache.bytes[Cache::kSplitSegments]},
           {"stream_cache_bytes", cache.bytes[Cache::kOtherStreams]},
           {"graph_pool_bytes", cache.bytes[Cache::kGraphPools]},
+          {"arena_bytes", cache.bytes[Cache::kArena]},
           {"streams", cache.streams},
           {"pins", std::move(pins)}};
 }

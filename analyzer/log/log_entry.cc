@@ -27,7 +27,8 @@ std::string FormatTotals(uint64_t tensor_bytes, uint64_t in_use_bytes) {
 }
 
 std::string FormatType(const Shape& shape, Role role) {
-  const std::string_view dtype = DtypeName(shape.dtype);
+  if (!shape.dtype_name.empty()) return Printable(shape.dtype_name);
+  const std::string_view dtype = DtypeName(shape);
   if (!dtype.empty()) return fmt::format("{}{}", Frameworks()[kPyTorch].dtype_prefix, dtype);
   const bool raw = shape.item_bytes <= 1 && role != Role::kTensor;
   return raw ? "bytes" : fmt::format("{}-byte", shape.item_bytes);

@@ -25,6 +25,7 @@ struct Failure {
   int status = 0;
   uint32_t thread = 0;
   uint64_t in_use_bytes = 0;
+  bool is_over_limit = false;  // A pool refused it, and did not ask the driver for more.
 };
 
 struct Account {
@@ -48,7 +49,7 @@ struct Account {
   uint64_t stream_ordered_bytes = 0;  // Of the driver layer.
   uint64_t stream_ordered_at_peak = 0;
   bool has_stream_ordered = false;
-  std::optional<Block> largest_arena;
+  std::optional<Block> largest_arena;  // It is a direct block if its allocator is not hooked.
   // A segment's failure does not count: the framework retries with success, or reports its own.
   std::optional<Failure> last_failure;
   // The failures that were for lack of memory, and that PyTorch did not retry with success.

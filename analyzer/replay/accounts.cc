@@ -93,7 +93,7 @@ void Accounts::Post(Change::Reason reason, const Block& block, const CallSite& c
     }
   }
   if (refs.holder != nullptr) refs.holder->Move(signed_bytes(block.bytes), peak_before);
-  if (block.role == Role::kTensor) account.tensor_bytes += signed_bytes(block.requested_bytes);
+  if (block.is_tensor()) account.tensor_bytes += signed_bytes(block.requested_bytes);
   if (kIsAdded && (account.peak_in_use() != peak_before || peak_before == 0)) NotePeak(account);
 
   if (observer_ != nullptr)
@@ -121,11 +121,16 @@ void Accounts::Fail(const Block& block, const CallSite& call) {
   for (const Layer layer : kLayers) {
     if (block.In(layer)) account[layer].CountFailure();
   }
+  if (block.role == Role::kSegment) {
+    has_failed_ = true;
+    refused_threads_.insert(call.event.thread);
+  }
   // A Metal heap that is full is routine: the program goes on to another, or to the device.
   if (IsInUse(block.role) && block.api != Api::kMetalHeap) {
     Failure failure{block, call.event.status, call.event.thread,
                     account[Layer::kInUse].totals().live_bytes};
     failure.request.serial = last_serial_;
+    failure.is_over_limit = refused_threads_.erase(failure.thread) == 0 && block.api == Api::kPool;
     NoteFailure(account, failure);
   }
   if (observer_ != nullptr)
@@ -162,6 +167,7 @@ void Accounts::NoteFailure(Account& account, const Failure& failure) {
 
 [[gnu::noinline]] void Accounts::NoteSuccess(Account& account, const Block& block,
                                              uint32_t thread) {
+  if (IsInUse(block.role) && !refused_threads_.empty()) refused_threads_.erase(thread);
   if (retry_) ForgiveIfRetried(account, block, thread);
   // Libraries try for a feature, and do without it if the call is refused.
   const std::optional<Failure>& error = account.last_failure;

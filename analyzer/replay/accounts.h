@@ -3,6 +3,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <array>
 #include <cstdint>
@@ -100,6 +101,7 @@ class Accounts {
   bool is_freeing_ = false;  // That event gave memory back to a driver, and may not have returned.
   std::vector<uint32_t> others_freeing_;  // The other threads whose last event did so.
   std::optional<Retry> retry_;
+  absl::flat_hash_set<uint32_t> refused_threads_;  // A segment has failed since their last block.
   FailedFrees failed_frees_;
   LedgerObserver* observer_ = nullptr;
 };

@@ -26,14 +26,14 @@ Role RoleOf(const Event& event, const Origin& origin, const Shape* shape) {
   if ((event.flags & protocol::kImported) != 0) return Role::kImported;
   if ((event.flags & protocol::kSegment) != 0) return Role::kSegment;
   if (IsDriver(event.api)) return DriverRole(event, origin, shape);
+  if (event.api == Api::kHostBuffer) return Role::kDirect;
   if (event.api == Api::kPool || event.api == Api::kMetalHeap) return Role::kPooled;
   return Device::Of(event).is_gpu() ? TensorOrWorkspace(origin, shape) : Role::kTensor;
 }
 
-// A pool's block is the pool's, whichever library reported it.
-FrameworkId FrameworkOf(Role role, const Origin& origin) {
+FrameworkId FrameworkOf(const Event& event, Role role, const Origin& origin) {
   if (role == Role::kTensor || role == Role::kWorkspace) return kPyTorch;
-  return role == Role::kPooled ? kNoFramework : origin.framework;
+  return event.api == Api::kMetalHeap ? kNoFramework : origin.framework;
 }
 
 Labels LabelsOf(const Event& event, Role role, const Origin& origin) {
@@ -42,6 +42,8 @@ Labels LabelsOf(const Event& event, Role role, const Origin& origin) {
   if (role == Role::kWorkspace) labels.category = Category::kWorkspace;
   if (role != Role::kTensor && role != Role::kWorkspace)
     labels.category = origin.communicates ? Category::kCommunication : Category::kOther;
+  if (event.category_plus_one - 1U < kCategories)
+    labels.category = static_cast<Category>(event.category_plus_one - 1);
   return labels;
 }
 
@@ -57,8 +59,9 @@ Block Block::Of(const Event& event, const Origin& origin, const Shape* shape) {
       role == Role::kSegment || event.memory == Memory::kStreamOrdered || !IsDriver(event.api);
   return {.address = event.address,
           .bytes = event.bytes,
-          .requested_bytes =
-              shape != nullptr && role == Role::kTensor ? shape->storage_bytes : event.bytes,
+          .requested_bytes = shape != nullptr && (role == Role::kTensor || event.api == Api::kPool)
+                                 ? shape->storage_bytes
+                                 : event.bytes,
           .stream = has_stream ? event.stream : 0,
           .allocated_us = event.time_us,
           .site = origin.site,
@@ -71,7 +74,7 @@ Block Block::Of(const Event& event, const Origin& origin, const Shape* shape) {
           .api = event.api,
           .memory = event.memory,
           .role = role,
-          .framework = FrameworkOf(role, origin),
+          .framework = FrameworkOf(event, role, origin),
           .is_captured = (event.flags & protocol::kCaptured) != 0,
           .shape = shape != nullptr ? event.shape : 0,
           .labels = LabelsOf(event, role, origin)};

@@ -23,7 +23,7 @@ enum class Role : uint8_t {
   kDirect,  // Taken from the driver by the code that uses it.
   kTensor,
   kWorkspace,  // Scratch memory that a framework's allocator gave to a kernel or a library.
-  kPooled,     // From a Metal heap, or from a pool that vramtrace.h reports.
+  kPooled,     // From a Metal heap, or from a pool that is not PyTorch's.
   // An allocator carves blocks from a segment. Leaving it out of what is in use is what keeps those
   // bytes from being counted twice.
   kSegment,
@@ -36,6 +36,11 @@ inline bool IsInUse(Role role) { return role < Role::kSegment; }
 struct Block {
   // `shape` is the event's, or null.
   static Block Of(const Event& event, const Origin& origin, const Shape* shape);
+
+  // PyTorch's, or a pool's block that has a shape.
+  bool is_tensor() const {
+    return role == Role::kTensor || (role == Role::kPooled && api == Api::kPool && shape != 0);
+  }
 
   bool In(Layer layer) const {
     switch (layer) {

@@ -136,6 +136,8 @@ std::string Catalog::NameOf(const Event& event) const {
       return "cuMemAlloc";
     case Api::kHip:
       return "hipMalloc";
+    case Api::kHostBuffer:
+      return "host buffer";
     case Api::kTorch:
     case Api::kTorchMapping:
       return std::string(Frameworks()[kPyTorch].name);

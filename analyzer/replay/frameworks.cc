@@ -1,8 +1,10 @@
 #include "replay/frameworks.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "host/text.h"
+#include "protocol/pool_names.h"
 
 namespace vramtrace {
 namespace {
@@ -25,6 +27,25 @@ bool TorchBypassesCache(std::string_view function) {
 bool TorchTakesWorkspaces(std::string_view module, std::string_view function) {
   return protocol::StartsWithAny(BaseName(module), {"libtorch_cuda", "libtorch_hip"}) &&
          !function.starts_with("at::native::resize_bytes");
+}
+
+// As in "blk.7.attn_q.weight" and "cache_k_l7".
+std::optional<uint32_t> LlamaLayerOf(std::string_view name) {
+  const size_t digits = name.find_first_of("0123456789");
+  if (digits == std::string_view::npos) return std::nullopt;
+  const std::string_view before = name.substr(0, digits);
+  uint32_t layer = 0;
+  const bool is_layer =
+      before == "blk." || (before.starts_with("cache_") && before.ends_with("_l"));
+  return is_layer &&
+                 std::from_chars(&name[digits], name.data() + name.size(), layer).ec == std::errc()
+             ? std::optional(layer)
+             : std::nullopt;
+}
+
+// A recurrent model's state has other names, and a fixed size.
+bool LlamaGrowsWithContext(std::string_view name) {
+  return name.starts_with("cache_k_l") || name.starts_with("cache_v_l");
 }
 
 template <typename Value>
@@ -91,14 +112,46 @@ const std::vector<Framework>& Frameworks() {
        .bulk_update_setting = "foreach=False or fused=True"},
       {.name = "TensorFlow",
        .libraries = {"/libtensorflow", "/_pywrap_tensorflow"},
+       .pool = protocol::kTensorFlowPool,
+       .blocks_word = "tensors",
+       .opens_every_gpu = true,
        .arena_allocator = "BFCAllocator::",
-       .arena_setting = "TF_GPU_ALLOCATOR=cuda_malloc_async"},
+       .arena_setting = "TF_GPU_ALLOCATOR=cuda_malloc_async",
+       .growth_setting = "TF_FORCE_GPU_ALLOW_GROWTH=true",
+       .fragmentation_setting = "TF_GPU_ALLOCATOR=cuda_malloc_async",
+       .limit_setting = "the logical device's memory_limit"},
       {.name = "JAX",
        .libraries = {"/jaxlib/", "/jax_plugins/"},
+       .pool = protocol::kJaxPool,
+       .blocks_word = "buffers",
+       .opens_every_gpu = true,
        .arena_allocator = "BFCAllocator::",
-       .arena_setting = "XLA_PYTHON_CLIENT_ALLOCATOR=platform"},
-      {.name = "CuPy", .libraries = {"/cupy/", "/cupy_backends/"}},
-      {.name = "ggml", .libraries = {"/libggml"}},
+       .arena_setting = "XLA_PYTHON_CLIENT_ALLOCATOR=platform",
+       .growth_setting = "XLA_PYTHON_CLIENT_PREALLOCATE=false",
+       .fragmentation_setting = "XLA_PYTHON_CLIENT_ALLOCATOR=cuda_async",
+       .limit_setting = "XLA_PYTHON_CLIENT_MEM_FRACTION"},
+      {.name = "CuPy",
+       .libraries = {"/cupy/", "/cupy_backends/"},
+       .pool = protocol::kCupyPool,
+       .blocks_word = "arrays",
+       .release_call = "cupy.get_default_memory_pool().free_all_blocks()",
+       .limit_setting = "CUPY_GPU_MEMORY_LIMIT or set_limit()"},
+      {.name = "ggml",
+       .libraries = {"/libggml"},
+       .pool = protocol::kGgmlPool,
+       .file_pool = protocol::kGgmlFilePool,
+       .blocks_word = "tensors and buffers",
+       .opens_every_gpu = true,
+       .layer_of = LlamaLayerOf,
+       .grows_with_context = LlamaGrowsWithContext,
+       .layers_option = "--n-gpu-layers",
+       .context_option = "--ctx-size",
+       .remedies =
+           {{Category::kWeights,
+             "put fewer layers on the GPU (--n-gpu-layers), or take a smaller quantisation"},
+            {Category::kKvCache,
+             "shorten the context (--ctx-size), or quantise the cache (--cache-type-k)"},
+            {Category::kTemporaries, "lower --ubatch-size, or turn on --flash-attn"}}},
       {.name = "MLX", .libraries = {"/libmlx"}},
   };
   return table;
@@ -107,6 +160,14 @@ const std::vector<Framework>& Frameworks() {
 FrameworkId FrameworkOfLibrary(std::string_view module) {
   for (size_t id = 0; id < Frameworks().size(); ++id) {
     if (HasAnyPart(module, Frameworks()[id].libraries)) return static_cast<FrameworkId>(id);
+  }
+  return kNoFramework;
+}
+
+FrameworkId FrameworkOfPool(std::string_view pool) {
+  for (size_t id = 0; id < Frameworks().size() && !pool.empty(); ++id) {
+    if (pool == Frameworks()[id].pool || pool == Frameworks()[id].file_pool)
+      return static_cast<FrameworkId>(id);
   }
   return kNoFramework;
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "replay/labels.h"
@@ -46,10 +47,26 @@ struct Framework {
   // Whether a caller of that allocator takes scratch memory, and not a tensor.
   bool (*takes_workspaces)(std::string_view module, std::string_view function) = nullptr;
 
-  // An allocator that takes one large block and reports nothing of what it holds: a part of its
-  // functions' names, and the setting that makes it allocate each buffer by itself.
+  // The pool that its hooks report, and one for the tensors that lie in a mapped file.
+  std::string_view pool = {};
+  std::string_view file_pool = {};
+  std::string_view blocks_word = {};  // "arrays"
+  bool opens_every_gpu = false;       // So a context that it never uses is no mistake.
+
+  // An allocator that takes most of the device in one block: a part of its functions' names, the
+  // setting that makes it allocate each buffer by itself, and the one that makes it grow on demand.
   std::string_view arena_allocator = {};
   std::string_view arena_setting = {};
+  std::string_view growth_setting = {};
+
+  // A language model's tensors, by their names: the layer of one, and whether it has a row for each
+  // token of the context. Then the options that set how many of each there are.
+  std::optional<uint32_t> (*layer_of)(std::string_view name) = nullptr;
+  bool (*grows_with_context)(std::string_view name) = nullptr;
+  std::string_view layers_option = {};
+  std::string_view context_option = {};
+  // What to change if there is no room for a block of that category.
+  std::vector<std::pair<Category, std::string_view>> remedies = {};
 
   std::vector<FunctionRule<Phase>> phases = {};
   // What the blocks are that such a function allocates, unless an event tells more.
@@ -74,6 +91,7 @@ struct Framework {
 const std::vector<Framework>& Frameworks();
 
 FrameworkId FrameworkOfLibrary(std::string_view module);
+FrameworkId FrameworkOfPool(std::string_view pool);
 
 // Null unless the library holds a framework's caching allocator.
 const Framework* FrameworkOfAllocator(std::string_view module);

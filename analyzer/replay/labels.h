@@ -4,21 +4,12 @@
 #include <array>
 #include <cstdint>
 
+#include "protocol/records.h"
+
 namespace vramtrace {
 
-enum class Category : uint8_t {
-  kWeights,  // Parameters and buffers.
-  kGradients,
-  kOptimizerState,
-  kActivations,  // Saved for a backward pass.
-  kKvCache,
-  kCommunication,
-  kTemporaries,
-  kWorkspace,
-  kOther,
-};
-
-inline constexpr size_t kCategories = static_cast<size_t>(Category::kOther) + 1;
+using protocol::Category;
+using protocol::kCategories;
 
 // What a Python function does as a whole. The loops inside it go over layers, parameters or tokens,
 // and are not the program's steps.

@@ -30,8 +30,11 @@ void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape)
     case Action::kFreeFailed:
       return CancelFree(call);
     case Action::kDescribe:
-      if (shape != nullptr) Describe(*shape, call);
-      return;
+      if (shape == nullptr) return;
+      return event.api == Api::kPool ? DescribePooled(origin.name, *shape, call)
+                                     : Describe(*shape, call);
+    case Action::kAreWeights:
+      return LabelWeights(event);
     case Action::kDestroyContext:
       // A runtime lets go of its context as the process exits. What was never freed stays so.
       if (origin.may_let_go_at_exit) {
@@ -83,7 +86,7 @@ Ledger::Blocks& Ledger::SpaceOf(Api api, Memory memory, DeviceKind device, NameI
   if (api == Api::kMetal || api == Api::kMetalHeap || memory == Memory::kArray) {
     return spaces_[kHandles];
   }
-  if (IsDriver(api)) return spaces_[kPointers];
+  if (IsDriver(api) || api == Api::kHostBuffer) return spaces_[kPointers];
   return spaces_[device == DeviceKind::kCpu ? kCpuTensors : kDeviceTensors];
 }
 
@@ -96,6 +99,7 @@ Ledger::Undo& Ledger::NewUndo(const Event& event, Undo::Kind kind) {
   Undo& undo = undos_[event.thread];
   if (undo.kind == Undo::kVirtualMemory) undo.virtual_memory = {};
   undo.blocks.clear();
+  undo.ended.clear();
   undo.address = event.address;
   undo.kind = kind;
   return undo;
@@ -108,7 +112,7 @@ Ledger::Undo& Ledger::NewUndo(const Event& event, Undo::Kind kind) {
   if (block.role == Role::kTensor) LabelNew(block);
   if (origin.takes_arenas && block.device.is_gpu()) accounts_.NoteArena(block);
   if (block.memory == Memory::kPhysical) return CreatePhysical(block, call);
-  if (block.api == Api::kPool) AdoptSegmentAround(block.address, call);
+  if (block.api == Api::kPool) AdmitToPool(block, call);
   Blocks& space = SpaceOf(block);
   if (const auto entry = space.find(block.address); entry != space.end()) {
     if (block.memory == Memory::kCounted && entry->second.memory == Memory::kCounted) {
@@ -133,6 +137,7 @@ void Ledger::Add(Blocks& space, const Block& block, const CallSite& call) {
 
 void Ledger::Remove(Blocks& space, Blocks::iterator entry, const CallSite& call) {
   const Block block = entry->second;
+  if (block.role == Role::kSegment && !pools_.empty()) EndBlocksIn(block, call);
   space.erase(entry);
   if (has_indexes()) Index(space, block, false);
   if (block.role == Role::kAsleep) --tensors_asleep_;
@@ -165,7 +170,7 @@ void Ledger::Uncover(Blocks& space, uint64_t overlay, const CallSite& call) {
   // While PyTorch's profiler runs, it reports each CPU block's free just as it would a mapping's.
   if (event.api == Api::kTorchMapping && (!is_known || entry->second.api != event.api)) return;
   if (!is_known) {
-    ++anomalies_.unknown_frees;
+    if (event.api != Api::kPool || !WasEnded(origin.name)) ++anomalies_.unknown_frees;
   } else if (entry->second.extra_opens > 0) {
     --entry->second.extra_opens;
   } else {
@@ -207,6 +212,10 @@ void Ledger::CancelFree(const CallSite& call) {
       WakeTensors(start, mapped.first, call);
   }
   for (const Block& block : undo.blocks) Restore(block, call);
+  for (const Block& block : undo.ended) {
+    --ended_[block.name];
+    Restore(block, call);
+  }
 }
 
 void Ledger::Restore(const Block& block, const CallSite& call) {
@@ -233,15 +242,6 @@ void Ledger::Describe(const Shape& shape, const CallSite& call) {
     described.requested_bytes = shape.storage_bytes;
     return accounts_.Amend(entry->second, described, Change::kDescribed, call);
   }
-}
-
-// A pool does not say which of the driver's blocks are its segments: its own blocks show that.
-void Ledger::AdoptSegmentAround(uint64_t address, const CallSite& call) {
-  Block* block = DirectBlockAround(address);
-  if (block == nullptr) return;
-  Index(spaces_[kPointers], *block, false);
-  Reclassify(*block, Role::kSegment, call);
-  Index(spaces_[kPointers], *block, true);
 }
 
 void Ledger::Reclassify(Block& block, Role role, const CallSite& call) {

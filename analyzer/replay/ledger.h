@@ -51,7 +51,7 @@ class Ledger {
   // Null unless that very block is live, and has an address.
   const Block* Find(const Block& block) const;
   bool has_passes() const { return has_passes_; }
-  bool has_categories() const { return has_passes_ || began_late_; }
+  bool has_categories() const { return has_passes_ || began_late_ || has_labelled_pools_; }
   void ForgetRecentPeaks() { accounts_.ForgetRecentPeaks(); }
   void set_observer(LedgerObserver* observer) { accounts_.set_observer(observer); }
 
@@ -77,6 +77,7 @@ class Ledger {
     uint64_t address = 0;
     Kind kind = kNothing;
     std::vector<Block> blocks;
+    std::vector<Block> ended;  // The pools' blocks that were in those.
     VirtualMemory::Undo virtual_memory;
   };
 
@@ -101,13 +102,19 @@ class Ledger {
   void CancelFree(const CallSite& call);
   void Restore(const Block& block, const CallSite& call);
   void Describe(const Shape& shape, const CallSite& call);
-  void AdoptSegmentAround(uint64_t address, const CallSite& call);
   void Reclassify(Block& block, Role role, const CallSite& call);
 
   // In ledger_labels.cc.
   void LabelNew(Block& block);
   Block* TensorAt(uint64_t address);
   void EndBackward();
+
+  // In ledger_pools.cc.
+  void AdmitToPool(const Block& block, const CallSite& call);
+  void EndBlocksIn(const Block& segment, const CallSite& call);
+  bool WasEnded(NameId pool);
+  void LabelWeights(const Event& event);
+  void DescribePooled(NameId pool, const Shape& shape, const CallSite& call);
 
   // In ledger_mappings.cc.
   void CreatePhysical(Block block, const CallSite& call);
@@ -126,11 +133,14 @@ class Ledger {
   void Launch(const CallSite& call);
 
   // In ledger_indexes.cc.
-  bool has_indexes() const { return direct_sizes_ || tensor_sizes_ || blocks_by_context_; }
+  bool has_indexes() const {
+    return direct_sizes_ || tensor_sizes_ || pooled_ || blocks_by_context_;
+  }
   void Index(Blocks& space, const Block& block, bool is_live);
   void IndexAll(Space space);
   Block* DirectBlockAround(uint64_t address);
   std::vector<Block*> TensorsIn(uint64_t start, uint64_t bytes);
+  std::vector<Block*> PooledIn(uint64_t start, uint64_t bytes);
   std::vector<Block> BlocksOfContext(const Event& event);
 
   Accounts accounts_;
@@ -139,7 +149,10 @@ class Ledger {
   // An index slows every event of its blocks, so each is built when it is first needed.
   std::optional<SizesByAddress> direct_sizes_;
   std::optional<SizesByAddress> tensor_sizes_;
+  std::optional<std::set<std::pair<uint64_t, NameId>>> pooled_;  // Their addresses and pools.
   std::optional<std::set<std::tuple<uint32_t, uint64_t, Blocks*>>> blocks_by_context_;
+  absl::flat_hash_map<NameId, uint64_t> ended_;  // How many blocks went with their segments.
+  bool has_labelled_pools_ = false;
   VirtualMemory virtual_memory_{accounts_};
   uint64_t tensors_asleep_ = 0;
   absl::flat_hash_set<uint64_t>

@@ -22,6 +22,10 @@ void Ledger::Index(Blocks& space, const Block& block, bool is_live) {
   };
   if (direct_sizes_ && CanHoldPool(block)) keep(*direct_sizes_);
   if (tensor_sizes_ && &space == &spaces_[kDeviceTensors]) keep(*tensor_sizes_);
+  if (pooled_ && block.api == Api::kPool) {
+    if (is_live) pooled_->emplace(block.address, block.name);
+    if (!is_live) pooled_->erase({block.address, block.name});
+  }
   if (!blocks_by_context_ || block.context == 0) return;
   const std::tuple key(block.context, block.address, &space);
   if (is_live) blocks_by_context_->insert(key);
@@ -53,6 +57,22 @@ std::vector<Block*> Ledger::TensorsIn(uint64_t start, uint64_t bytes) {
   for (; next != sizes.end() && (next->first < start || next->first - start < bytes); ++next)
     tensors.push_back(&spaces_[kDeviceTensors].at(next->first));
   return tensors;
+}
+
+// The pools' blocks that lie wholly in that range.
+std::vector<Block*> Ledger::PooledIn(uint64_t start, uint64_t bytes) {
+  const bool is_new = !pooled_;
+  auto& index = pooled_ ? *pooled_ : pooled_.emplace();
+  for (auto pool = pools_.begin(); is_new && pool != pools_.end(); ++pool) {
+    for (const auto& [address, block] : pool->second) index.emplace(address, pool->first);
+  }
+  std::vector<Block*> blocks;
+  for (auto next = index.lower_bound({start, 0});
+       next != index.end() && next->first - start < bytes; ++next) {
+    Block& block = pools_.at(next->second).at(next->first);
+    if (block.bytes <= bytes - (block.address - start)) blocks.push_back(&block);
+  }
+  return blocks;
 }
 
 // In the order of their addresses.

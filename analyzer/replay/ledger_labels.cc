@@ -50,7 +50,9 @@ Block* Ledger::TensorAt(uint64_t address) {
 }
 
 const Block* Ledger::Find(const Block& block) const {
-  for (const Blocks& space : spaces_) {
+  const auto pool = block.api == Api::kPool ? pools_.find(block.name) : pools_.end();
+  for (const Blocks& space :
+       pool != pools_.end() ? std::span(&pool->second, 1) : std::span<const Blocks>(spaces_)) {
     const auto entry = space.find(block.address);
     if (entry != space.end() && entry->second.serial == block.serial) return &entry->second;
   }

@@ -96,8 +96,9 @@ void Replay::OnFact(const Fact& fact) {
 
 void Replay::AddContext(const Event& event) {
   const Device device = Device::Of(event);
-  if (device.is_gpu() && device.is_known() && !contexts_.contains(device))
-    contexts_[device] = {sites_.OriginOf(event).site, event.thread};
+  if (!device.is_gpu() || !device.is_known() || contexts_.contains(device)) return;
+  const Origin& origin = sites_.OriginOf(event);
+  contexts_[device] = {origin.site, event.thread, origin.framework};
 }
 
 void Replay::ApplyMark(const Event& event) {

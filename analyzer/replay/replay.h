@@ -19,7 +19,8 @@ namespace vramtrace {
 struct Context {
   SiteId site = 0;
   uint32_t thread = 0;
-  uint64_t most_bytes = 0;  // The driver's highest figure for the process there, or 0.
+  FrameworkId framework = kNoFramework;  // That made it.
+  uint64_t most_bytes = 0;               // The driver's highest figure for the process there, or 0.
 };
 
 class Replay final : public RecordSink {

@@ -127,7 +127,10 @@ Sites::NativeCall Sites::Inspect(const Event& event, bool has_python) {
     origin.framework = FrameworkOfLibrary(caller->module);
     origin.communicates = IsCommunicationLibrary(caller->module);
   }
-  if (event.api == Api::kPool) SkipPool(native, has_python);
+  if (event.api == Api::kPool) {
+    origin.framework = FrameworkOfPool(names_[origin.name]);
+    if (origin.framework == kNoFramework) SkipPool(native, has_python);
+  }
 
   // Python's frames lie where the interpreter's do: outside an extension's, inside an embedder's.
   const auto interpreter = std::find_if(native.begin(), native.end(), [](const StackEntry& entry) {

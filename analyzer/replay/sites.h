@@ -38,7 +38,7 @@ struct Origin {
   NameId name = 0;           // Of the function that was hooked, or of the pool.
   NameId runtime_entry = 0;  // A static runtime's function, seen on the driver call's stack.
   NameId library = 0;        // That made the call.
-  FrameworkId framework = kNoFramework;  // That the library belongs to.
+  FrameworkId framework = kNoFramework;  // That the library, or the pool, belongs to.
   bool in_framework_allocator = false;
   bool bypasses_cache = false;
   bool takes_workspaces = false;

@@ -69,8 +69,9 @@ void DeliverRingRecord(const protocol::RawRecord& record, RecordSink& sink) {
       return sink.OnFact(in.Take<Frame>());
     case RecordKind::kShape: {
       const auto head = in.Take<protocol::ShapeHead>();
-      return sink.OnFact(Shape{head.storage_bytes, head.item_bytes, head.dtype,
-                               in.TakeNumbers(head.rank), in.TakeNumbers(head.rank)});
+      return sink.OnFact(Shape{
+          head.storage_bytes, head.item_bytes, head.dtype, in.TakeNumbers(head.rank),
+          in.TakeNumbers(head.dtype == protocol::kNamedDtype ? 0 : head.rank), in.TakeText()});
     }
     case RecordKind::kNotice:
       return sink.OnFact(Notice{in.TakeText()});

@@ -21,7 +21,8 @@ auto Fields(Record& r) {
   if constexpr (std::same_as<T, Event>) {
     return std::tie(r.action, r.api, r.device_kind, r.device_index, r.status, r.thread,
                     r.native_stack, r.python_stack, r.shape, r.bytes, r.address, r.time_us, r.name,
-                    r.context, r.memory, r.flags, r.stream, r.object, r.offset);
+                    r.context, r.memory, r.flags, r.stream, r.object, r.offset,
+                    r.category_plus_one);
   } else if constexpr (std::same_as<T, ProcessInfo>) {
     return std::tie(r.pid, r.rank, r.start_unix_us, r.host, r.directory, r.command, r.forked_from,
                     r.loaded_unix_us, r.command_form);
@@ -32,7 +33,7 @@ auto Fields(Record& r) {
   } else if constexpr (std::same_as<T, Frame>) {
     return std::tie(r.caller, r.kind, r.owner, r.position);
   } else if constexpr (std::same_as<T, Shape>) {
-    return std::tie(r.storage_bytes, r.item_bytes, r.dtype, r.sizes, r.strides);
+    return std::tie(r.storage_bytes, r.item_bytes, r.dtype, r.sizes, r.strides, r.dtype_name);
   } else if constexpr (std::same_as<T, Notice> || std::same_as<T, Name> || std::same_as<T, Label>) {
     return std::tie(r.text);
   } else if constexpr (std::same_as<T, Symbol>) {

@@ -64,6 +64,7 @@ struct Shape {
   int32_t dtype = protocol::kUnknownDtype;
   std::vector<int64_t> sizes;
   std::vector<int64_t> strides;  // Empty unless PyTorch passed them.
+  std::string dtype_name = {};   // With kNamedDtype.
 
   bool operator==(const Shape&) const = default;
 };

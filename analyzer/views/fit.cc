@@ -41,6 +41,11 @@ std::vector<std::string> NotesOf(const Fit& fit, size_t runs) {
   if (!fit.context_bytes)
     notes.emplace_back(
         "the runs have no figure for the context, so none is counted; take it off --capacity");
+  if (fit.arena_share)
+    notes.push_back(
+        fmt::format("the answer is for an arena of {:.0f}% of the device, as these runs had; its "
+                    "gaps are not foreseen",
+                    100 * *fit.arena_share));
   if (runs < 3)
     notes.emplace_back(
         "two runs show only growth in step with N; for a sequence length, give a third");

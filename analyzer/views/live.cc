@@ -52,8 +52,8 @@ std::string FormatOperator(const Block& block, const Replay& replay) {
 
 std::string FormatBlocks(const Snapshot& snapshot, Layer layer, size_t limit) {
   const Replay& replay = snapshot.replay();
-  Rows rows = {{"bytes", "age", "element", "what", "category", "module", "layout", "address",
-                "operator", "line"}};
+  Rows rows = {{"bytes", "age", "element", "what", "category", "name", "module", "layout",
+                "address", "operator", "line"}};
   size_t left_out = 0;
   for (const Block& block : snapshot.blocks) {
     if (!block.In(layer)) continue;
@@ -63,13 +63,16 @@ std::string FormatBlocks(const Snapshot& snapshot, Layer layer, size_t limit) {
     }
     const Shape* shape = replay.catalog().FindShape(block.shape);
     const Site& site = replay.sites()[block.site];
+    const std::string name = block.api == Api::kPool ? TensorName(block, replay.catalog()) : "";
     rows.push_back(
         {FormatBytes(block.bytes),
          (block.is_adopted ? ">" : "") + FormatDuration(snapshot.AgeAt(block.allocated_us)),
-         shape != nullptr ? FormatBytes(shape->item_bytes) : "", FormatContents(block, replay),
+         shape != nullptr && shape->item_bytes != 0 ? FormatBytes(shape->item_bytes) : "",
+         FormatContents(block, replay),
          replay.ledger().has_categories() ? std::string(CategoryName(block.labels.category)) : "",
-         block.labels.member != 0 ? FormatModule(block, replay.catalog()) : "", FormatLayout(shape),
-         fmt::format("{:#x}", block.address), FormatOperator(block, replay),
+         shape != nullptr ? Printable(name) : "",
+         block.labels.member != 0 && name.empty() ? FormatModule(block, replay.catalog()) : "",
+         FormatLayout(shape), fmt::format("{:#x}", block.address), FormatOperator(block, replay),
          FormatPlace(site, replay.process()), Printable(site.source)});
   }
   DropEmptyColumns(rows);
@@ -101,18 +104,16 @@ Json BlockJson(const Snapshot& snapshot, const Block& block) {
   row.update({{"address", fmt::format("{:#x}", block.address)}, {"bytes", block.bytes}});
   row.update(json::Tensor(shape));
   row.update(
-      {{"element_bytes", shape != nullptr ? Json(shape->item_bytes) : Json()},
+      {{"element_bytes",
+        shape != nullptr && shape->item_bytes != 0 ? Json(shape->item_bytes) : Json()},
        {"strides", shape != nullptr ? Json(StridesOf(*shape)) : Json()},
        {"contiguous", shape != nullptr ? Json(IsContiguous(*shape)) : Json()},
        {"age_us", block.is_adopted ? json::Json() : json::Json(snapshot.AgeAt(block.allocated_us))},
        {"from", OrNull(std::string(SourceName(block, replay.sites())))}});
   row.update(json::Place(replay.sites()[block.site]));
-  const Member* member = replay.catalog().FindMember(block.labels.member);
-  const bool is_named =
-      member != nullptr && member->is_tensor() && block.labels.category == Category::kWeights;
   row.update({{"category", CategoryKey(block.labels.category)},
               {"module_path", json::ModulePath(block, replay.catalog())},
-              {"name", OrNull(is_named, replay.catalog().PathOf(block.labels.member))}});
+              {"name", OrNull(TensorName(block, replay.catalog()))}});
   row.update(GroupKeysJson(block, replay, GroupBy::kKeeper));
   row.update({{"operator", OrNull(stack.operator_name)},
               {"node", OrNull(stack.node)},

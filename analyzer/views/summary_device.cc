@@ -12,6 +12,7 @@
 
 #include "format/contents.h"
 #include "format/line_table.h"
+#include "format/model_costs.h"
 #include "format/names.h"
 #include "format/reserved.h"
 #include "format/table.h"
@@ -115,6 +116,8 @@ std::string HoldingLabel(const Holding& holding, Device device, const Sites& sit
     case Role::kWorkspace:
       return fmt::format("{}'s workspaces", Frameworks()[kPyTorch].name);
     case Role::kPooled:
+      if (const FrameworkId id = FrameworkOfPool(name); id != kNoFramework)
+        return fmt::format("{}'s {}", Frameworks()[id].name, Frameworks()[id].blocks_word);
       return device.kind == DeviceKind::kMetal && name.empty() ? "in heaps" : "in pool " + name;
     default:
       return name.empty() ? "direct" : "direct, by " + name;
@@ -235,6 +238,9 @@ std::string FormatDevice(const ProcessDevice& device, const DeviceOptions& optio
       !(options.has_verdict && brevity == Brevity::kVerdicts))
     text +=
         FormatSavings(FindSavings(*device.process, device.device), *device.process, device.device);
+  if (opens_up && options.is_most_pressed)
+    text += FormatModelCosts(*device.process, device.device, false);
+  if (device.layer == Layer::kInUse) text += FormatMappedWeights(*device.process, device.device);
   if (!is_brief && !is_short) {
     text += fmt::format("  {}, {}", FormatCount(totals.allocations, "allocation"),
                         FormatCount(totals.frees, "free"));

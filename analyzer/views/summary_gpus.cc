@@ -53,11 +53,13 @@ std::string FormatThread(const GpuUse& use) {
 std::string FormatMisplacedAdvice(const GpuUse& use) {
   const bool is_python = use.process->replay->sites().saw_python();
   const auto& accounts = use.process->accounts;
-  const bool has_tensors = std::any_of(accounts.begin(), accounts.end(), [](const auto& entry) {
-    return (*entry.second)[Layer::kFramework].used();
+  const bool has_torch = std::any_of(accounts.begin(), accounts.end(), [](const auto& entry) {
+    const std::vector<Holding> holdings = entry.second->HoldingsAtPeak();
+    return std::any_of(holdings.begin(), holdings.end(),
+                       [](const Holding& holding) { return holding.role == Role::kTensor; });
   });
-  // JAX and TensorFlow open every GPU that they can see.
-  if (is_python && !has_tensors)
+  if ((is_python && !has_torch) ||
+      (use.context != nullptr && Frameworks()[use.context->framework].opens_every_gpu))
     return "hide the GPUs that it does not use, with CUDA_VISIBLE_DEVICES";
   if (is_python && use.account != nullptr)
     return "name this rank's device there; a checkpoint loads where it was saved, unless "

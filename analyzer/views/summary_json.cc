@@ -8,6 +8,7 @@
 #include "format/contents.h"
 #include "format/json.h"
 #include "format/leaks.h"
+#include "format/model_costs.h"
 #include "format/names.h"
 #include "format/out_of_memory.h"
 #include "format/reserved.h"
@@ -200,6 +201,7 @@ std::string SummaryJson(const Analysis& analysis) {
          {"split", Splits(process)},
          {"categories", CategoryRows(process)},
          {"advice", SavingRows(process)},
+         {"costs", ModelCostRows(process)},
          {"reserved", ReservedRows(process)},
          {"contexts", Contexts(process, analysis.selection)},
          {"regions", Regions(process, analysis.selection.layer)},

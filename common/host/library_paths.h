@@ -23,13 +23,14 @@ inline bool IsInstalled(Text path) {
 inline bool IsVendorLibrary(Text module) {
   return StartsWithAny(
       BaseName(module),
-      {"libcuda.",      "libcudart.",    "libcudart-",       "libcublas",    "libcudnn",
-       "libcufft",      "libcurand",     "libcusolver",      "libcusparse",  "libnccl",
-       "libamdhip64",   "libc10.",       "libc10_",          "libtorch.",    "libtorch_cpu.",
-       "libtorch_cuda", "libtorch_hip.", "libtorch_python.", "libc.so",      "libstdc++",
-       "libgomp",       "libffi",        "ld-linux",         "libobjc.",     "libmlx.",
-       "libMetal.",     "libnvinfer",    "libnvshmem",       "librccl",      "librocblas",
-       "libhipblas",    "librocfft",     "libMIOpen",        "libnvToolsExt"});
+      {"libcuda.",      "libcudart.",    "libcudart-",       "libcublas",     "libcudnn",
+       "libcufft",      "libcurand",     "libcusolver",      "libcusparse",   "libnccl",
+       "libamdhip64",   "libc10.",       "libc10_",          "libtorch.",     "libtorch_cpu.",
+       "libtorch_cuda", "libtorch_hip.", "libtorch_python.", "libc.so",       "libstdc++",
+       "libgomp",       "libffi",        "ld-linux",         "libobjc.",      "libmlx.",
+       "libMetal.",     "libnvinfer",    "libnvshmem",       "librccl",       "librocblas",
+       "libhipblas",    "librocfft",     "libMIOpen",        "libnvToolsExt", "libggml",
+       "libllama",      "libmtmd",       "libwhisper",       "libtensorflow"});
 }
 
 // Whether one pattern of --mine claims `path` as the user's code. The pattern is a shell wildcard

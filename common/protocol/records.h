@@ -6,8 +6,10 @@
 // 0 means "none".
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace vramtrace::protocol {
 
@@ -83,6 +85,8 @@ enum class Action : uint8_t {
   // flagged kAdopted. The list may be stale, so what other events say of an address counts instead.
   kBeginAdoption = 31,
   kEndAdoption = 32,
+
+  kAreWeights = 33,  // The pools' blocks in the `bytes` from `address` on.
 };
 
 inline constexpr uint32_t kWalkedAll = 1;     // So only native code holds the other blocks.
@@ -110,8 +114,9 @@ enum class Api : uint8_t {
   kTorch = 4,
   kTorchMapping = 5,  // CPU tensors in mapped files and shared memory.
   kMetal = 7,
-  kMetalHeap = 8,  // A resource inside a heap.
-  kPool = 9,       // Reported through vramtrace.h.
+  kMetalHeap = 8,    // A resource inside a heap.
+  kPool = 9,         // A block of a pool, which `name` names.
+  kHostBuffer = 10,  // Host memory that a framework takes, or maps, as it would a driver's.
 };
 
 enum class DeviceKind : uint8_t {
@@ -133,6 +138,26 @@ enum class Memory : uint8_t {
   kCounted = 4,  // Reference-counted: each open gives the same address, and needs its own free.
   kOverlay = 5,  // Placed at `offset` in the heap `object`, where it may overlap other blocks.
 };
+
+// What a block is for.
+enum class Category : uint8_t {
+  kWeights,  // Parameters and buffers.
+  kGradients,
+  kOptimizerState,
+  kActivations,  // Saved for a backward pass.
+  kKvCache,
+  kCommunication,
+  kTemporaries,
+  kWorkspace,
+  kOther,
+};
+
+inline constexpr size_t kCategories = static_cast<size_t>(Category::kOther) + 1;
+
+// As JSON and vramtrace.h name them.
+inline constexpr std::array<std::string_view, kCategories> kCategoryKeys = {
+    "weights",       "gradients",   "optimizer_state", "activations", "kv_cache",
+    "communication", "temporaries", "workspace",       "other"};
 
 // Bits of Event::flags.
 inline constexpr uint8_t kImported = 1;     // Another process or API owns the memory.
@@ -178,7 +203,7 @@ struct Event {
   uint32_t context = 0;  // The context whose destruction frees the block, or 0.
   uint16_t name = 0;
   uint8_t flags = 0;
-  uint8_t unused = 0;
+  uint8_t category_plus_one = 0;  // Of a pool's block, or 0.
 
   // If these three are all 0, the event is written without them, and so fits one slot of a ring.
   uint64_t stream = 0;
@@ -266,13 +291,14 @@ struct Frame {
 };
 
 inline constexpr int32_t kUnknownDtype = -1;
+inline constexpr int32_t kNamedDtype = -2;  // It is not PyTorch's.
 
 // A kShape record. It is followed by `rank` sizes, then by as many strides if PyTorch passed any,
-// each an int64_t.
+// each an int64_t. With kNamedDtype, the dtype's name comes in place of the strides.
 struct ShapeHead {
   uint64_t storage_bytes;
-  uint64_t item_bytes;
-  int32_t dtype;  // c10::ScalarType.
+  uint64_t item_bytes;  // 0 if it is unknown, or no whole number.
+  int32_t dtype;        // c10::ScalarType.
   uint32_t rank;
 };
 

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "events/members.h"
+#include "events/segments.h"
 #include "recorder/config.h"
 #include "recorder/definitions.h"
 #include "recorder/recorder.h"
@@ -112,7 +114,10 @@ uint16_t InternConstantName(std::string_view name) {
       Mark(recording, Action::kTeardownBegan);
     }
   }
-  if (allocates && event.api == protocol::Api::kTorch) {
+  if (event.python_stack == 0) event.python_stack = details.callers_stack;
+  if (!details.tensor_name.empty()) {
+    event.offset = InternTensorName(details.name, details.tensor_name);
+  } else if (allocates && event.api == protocol::Api::kTorch) {
     event.context = RunningModule();
   } else if (allocates && details.shape != nullptr && event.memory != protocol::Memory::kOverlay) {
     event.offset = RunningModule();
@@ -125,7 +130,7 @@ uint16_t InternConstantName(std::string_view name) {
         details.name_is_constant ? InternConstantName(details.name) : InternName(details.name);
   }
   if (!details.label.empty()) event.object = InternText(g_labels, details.label, kMaxLabelBytes);
-  if (allocates && t_segment_depth > 0) event.flags |= protocol::kSegment;
+  if (allocates && t_segment_depth > 0) SegmentScope::Flag(event);
   recording.Publish(event);
 }
 

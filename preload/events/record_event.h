@@ -23,6 +23,9 @@ struct Details {
   // The name's text never changes, so it can be cached by its address.
   bool name_is_constant = false;
   std::string_view label = {};
+  std::string_view tensor_name = {};  // Of a pool's block.
+  // The Python stack that the event gets if its thread has none, since it works for another.
+  uint32_t callers_stack = 0;
 };
 
 // Once the event's stacks and details have been interned, this takes no lock, touches no heap and
@@ -35,9 +38,6 @@ inline constexpr size_t kMaxLabelBytes = 256;
 // Records a mark, or either end of a region. protocol/records.h explains `stream` and `id`.
 void RecordMark(protocol::Action action, uint64_t stream, uint64_t id, const char* label,
                 const void* caller);
-
-// While this is positive, what the thread allocates is flagged as an allocator's segment.
-inline constinit thread_local int t_segment_depth = 0;
 
 // If set, the thread's next pinned allocation is flagged as a segment. That allocation clears it,
 // since an exception may skip the code that set it.

@@ -23,6 +23,18 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stddef.h>
+#include <stdint.h>
+
+/* What a pool's block holds. Leave zero whatever is not known. Nothing need outlive the call. */
+struct vramtrace_tensor { /* NOLINT(readability-identifier-naming) */
+  const int64_t* sizes;   /* Outermost first. */
+  size_t rank;
+  const char* dtype;    /* Any name, such as "float32" or "q8_0". */
+  size_t element_bytes; /* 0 if it is no whole number. */
+  const char* name;     /* In "layers.0.weight", what comes before each dot is a module. */
+  const char* category; /* "weights", "gradients", "optimizer_state", "activations", "kv_cache",
+                           "communication", "temporaries", "workspace" or "other". */
+};
 
 /* What the shim exports as "vramtrace_hooks". Members are only ever added, at the end. */
 struct vramtrace_hook_table { /* NOLINT(readability-identifier-naming) */
@@ -35,11 +47,13 @@ struct vramtrace_hook_table { /* NOLINT(readability-identifier-naming) */
   void (*mark)(const char* name);
   void (*region_begin)(const char* name);
   void (*region_end)(void);
+  void (*pool_alloc_tensor)(const char* pool, const char* device, const void* address, size_t bytes,
+                            const struct vramtrace_tensor* tensor);
 };
 
 static __inline__ const struct vramtrace_hook_table* vramtrace_find_hooks(void) {
   static const struct vramtrace_hook_table absent = {0,    NULL, NULL, NULL, NULL,
-                                                     NULL, NULL, NULL, NULL};
+                                                     NULL, NULL, NULL, NULL, NULL};
   static const struct vramtrace_hook_table* found;
   const struct vramtrace_hook_table* hooks = __atomic_load_n(&found, __ATOMIC_ACQUIRE);
   if (!hooks) {
@@ -87,7 +101,18 @@ VRAMTRACE_INLINE void vramtrace_pool_alloc(const char* pool, const char* device,
   VRAMTRACE_CALL(pool_alloc, (pool, device, address, bytes));
 }
 
-/* Call this before the block can be handed out again. */
+/* The same, for a block that holds a tensor. */
+VRAMTRACE_INLINE void vramtrace_pool_alloc_tensor(const char* pool, const char* device,
+                                                  const void* address, size_t bytes,
+                                                  const struct vramtrace_tensor* tensor) {
+  if (vramtrace_find_hooks()->size > offsetof(struct vramtrace_hook_table, pool_alloc_tensor)) {
+    VRAMTRACE_CALL(pool_alloc_tensor, (pool, device, address, bytes, tensor));
+  } else {
+    vramtrace_pool_alloc(pool, device, address, bytes);
+  }
+}
+
+/* Call this before the block can be handed out again. Freeing a segment ends its blocks too. */
 VRAMTRACE_INLINE void vramtrace_pool_free(const char* pool, const void* address) {
   VRAMTRACE_CALL(pool_free, (pool, address));
 }

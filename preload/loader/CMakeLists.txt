@@ -5,6 +5,7 @@ add_shim_layer(
     forked_loader.cc
     module_list.cc
     real_function.cc
+    symbol_table.cc
   DARWIN_SOURCES
     dyld_lookup.cc
     dyld_module.cc)

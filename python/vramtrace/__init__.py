@@ -8,6 +8,7 @@ from . import _cells, _magic, _start
 from ._client import memory_summary, summary
 from ._describe import Description, Descriptions, describe
 from ._errors import Error, InexactWarning, NotTracedError
+from ._pool import Pool
 from ._region import Region, Span, region
 from ._shim import is_active, mark
 from ._start import start
@@ -20,6 +21,7 @@ __all__ = [
     "InexactWarning",
     "MemTracker",
     "NotTracedError",
+    "Pool",
     "Region",
     "Span",
     "describe",

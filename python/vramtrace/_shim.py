@@ -45,9 +45,14 @@ hook = _Function("hook", _text, result=ctypes.c_int)
 adopt = _Function("adopt", ctypes.c_void_p)
 end_region = _Function("end", _id)
 milestone = _Function("milestone", _id)  # Records a numbered mark that has no name.
+pool_alloc = _Function("pool_alloc", _text, _text, _id, _id, ctypes.c_void_p)
+pool_free = _Function("pool_free", _text, _id)
+pool_failed = _Function("pool_failed", _text, _text, _id)
+segment_begin = _Function("segment_begin")
+segment_end = _Function("segment_end")
 
 
-def _encode(text: str) -> bytes:
+def encode(text: str) -> bytes:
     return text.encode(errors="backslashreplace").replace(b"\0", b"\\0")
 
 
@@ -58,7 +63,7 @@ def is_active() -> bool:
 
 def mark(name: str) -> None:
     """Names this moment, for `--at NAME` and `log --marks`."""
-    _mark(_encode(str(name)))
+    _mark(encode(str(name)))
 
 
 def find_keepers() -> None:
@@ -68,11 +73,11 @@ def find_keepers() -> None:
 
 
 def begin_region(number: int, name: str) -> None:
-    _begin(number, _encode(name))
+    _begin(number, encode(name))
 
 
 def name_cell(file: str, name: str, first_line: int, text: str) -> None:
-    _cell(os.fsencode(file), _encode(name), first_line, _encode(text))
+    _cell(os.fsencode(file), encode(name), first_line, encode(text))
 
 
 def _paths() -> list[bytes]:

@@ -98,6 +98,16 @@ foreach(environment IN LISTS VRAMTRACE_TORCH_ENVS)
   endforeach()
 endforeach()
 
+# XLA and TensorFlow open these too. They are in a folder of their own, since PyTorch needs the real
+# ones. TensorFlow only checks that the last three are there.
+add_library(simgpu_cudnn OBJECT cudnn.cc)
+foreach(soname libcudnn.so.9 libcufft.so.11 libcusolver.so.11 libcusparse.so.12)
+  simgpu_library(simgpu_${soname} ${soname} $<TARGET_OBJECTS:simgpu_cudnn>)
+  set_target_properties(simgpu_${soname} PROPERTIES
+    LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${SIMGPU_DIR}/frameworks)
+endforeach()
+configure_file(python/sitecustomize.py ${SIMGPU_DIR}/frameworks/sitecustomize.py COPYONLY)
+
 if(TARGET hip_headers)
   simgpu_sources(sources hip arrays devices graphs memory pools sharing streams virtual_memory)
   foreach(major 5 6)

@@ -7,6 +7,8 @@ extern "C" int cublasCreate_v2(void** handle) {
   return 0;
 }
 
+extern "C" int cublasLtCreate(void** handle) { return cublasCreate_v2(handle); }
+
 // Offers one algorithm, which needs no workspace.
 extern "C" int cublasLtMatmulAlgoGetHeuristic(void* /*handle*/, void* /*operation*/, void* /*a*/,
                                               void* /*b*/, void* /*c*/, void* /*d*/,

@@ -8,8 +8,11 @@
 #include "recorder/collector_process.h"
 #include "recorder/process_files.h"
 #include "recorder/recorder.h"
+#include "vramtrace.h"
 
 namespace vramtrace::shim {
+
+extern "C" const vramtrace_hook_table vramtrace_hooks;
 
 using protocol::Action;
 using protocol::kPythonMarks;
@@ -32,6 +35,24 @@ VRAMTRACE_EXPORT void vramtrace_python_milestone(uint64_t id) {
   protocol::Event event{.address = id, .action = Action::kMark, .stream = kPythonMarks};
   RecordEvent(event, Stacks::kNone, nullptr);
 }
+
+VRAMTRACE_EXPORT void vramtrace_python_pool_alloc(const char* pool, const char* device,
+                                                  const void* address, size_t bytes,
+                                                  const vramtrace_tensor* tensor) {
+  vramtrace_hooks.pool_alloc_tensor(pool, device, address, bytes, tensor);
+}
+
+VRAMTRACE_EXPORT void vramtrace_python_pool_free(const char* pool, const void* address) {
+  vramtrace_hooks.pool_free(pool, address);
+}
+
+VRAMTRACE_EXPORT void vramtrace_python_pool_failed(const char* pool, const char* device,
+                                                   size_t bytes) {
+  vramtrace_hooks.pool_failed(pool, device, bytes);
+}
+
+VRAMTRACE_EXPORT void vramtrace_python_segment_begin() { vramtrace_hooks.segment_begin(); }
+VRAMTRACE_EXPORT void vramtrace_python_segment_end() { vramtrace_hooks.segment_end(); }
 
 // Starts to record, and fills `paths` with the run's folder, the stem of this process's files in
 // it, and the vramtrace command. Returns 0 if it cannot record.

@@ -1,5 +1,6 @@
 // The functions behind vramtrace.start(). python/vramtrace/_start.py calls them in this order, with
 // the GIL.
+#include "hooks/cupy/memory_hook.h"
 #include "hooks/late/adoption.h"
 #include "hooks/late/imports.h"
 #include "loader/real_function.h"
@@ -25,6 +26,7 @@ VRAMTRACE_EXPORT int vramtrace_python_hook(const char* out) {
     if (*RunPath() == '\0') LoadConfig(out);
     TraceChildren();
     HookAllModules();
+    cupy::HookPools();
     g_holds_start = false;
   }
   if (!Recording(Recording::kStartIfNeeded)) return 0;

@@ -1,6 +1,7 @@
 # The loader's functions, processes and signals. dlsym hands out the hooks of the folders it links.
 add_shim_layer(
-  LINKS shim_hooks_api shim_hooks_late shim_hooks_metal shim_hooks_ranges
+  LINKS shim_hooks_api shim_hooks_ggml shim_hooks_late shim_hooks_metal shim_hooks_ranges
+    shim_hooks_xla
   LINUX_SOURCES
     chdir.cc
     deep_binding.cc

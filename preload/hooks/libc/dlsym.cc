@@ -4,12 +4,16 @@
 #include <dlfcn.h>
 
 #include "base/system.h"
+#include "hooks/cupy/memory_hook.h"
+#include "hooks/ggml/buffers.h"
 #include "hooks/gpu/hook_table.h"
 #include "hooks/libc/deep_binding.h"
 #include "hooks/metal/entries_linux.h"
 #include "hooks/ranges/nvtx.h"
 #include "hooks/ranges/roctx.h"
 #include "hooks/torch/operators.h"
+#include "hooks/xla/jax.h"
+#include "hooks/xla/tensorflow.h"
 #include "loader/elf_module.h"
 #include "loader/real_function.h"
 #include "loader/trampoline.h"
@@ -34,6 +38,16 @@ void* FindInScopeOf(const void* caller, Find find) {
   return InShim(found) ? nullptr : found;
 }
 
+// The function that wraps dlsym's result for the symbol, or null.
+auto WrapperFor(const char* symbol) -> void* (*)(void*) {
+  if (SameText(symbol, xla::kPluginEntryPoint)) return xla::HookPlugin;
+  for (const auto find :
+       {metal::WrapperFor, roctx::WrapperFor, ggml::WrapperFor, xla::WrapperFor}) {
+    if (auto* wrap = find(symbol)) return wrap;
+  }
+  return nullptr;
+}
+
 template <typename Find>
 void* LookUp(void* handle, const char* symbol, const void* caller, Find find) {
   void* found = find(handle);
@@ -43,8 +57,7 @@ void* LookUp(void* handle, const char* symbol, const void* caller, Find find) {
     // Failing once more leaves the message that dlerror should give.
     if (found == nullptr) found = find(RTLD_NEXT);
   }
-  if (metal::Wrap* wrap = metal::WrapperFor(symbol)) return wrap(found);
-  if (roctx::Wrap* wrap = roctx::WrapperFor(symbol)) return wrap(found);
+  if (auto* wrap = WrapperFor(symbol)) return wrap(found);
   if (nvtx::IsEntryPoint(symbol)) return nvtx::WrapEntryPoint(handle, found, caller);
   const HookRow* row = FindHook(symbol);
   return row == nullptr ? found : row->Wrap(found);
@@ -71,11 +84,12 @@ extern "C" [[gnu::used]] void* ChooseDlsym(void* handle, const char* symbol) {
     return reinterpret_cast<void*>(FindHeadersHooks);
   }
   FollowUpLoads();
-  if (symbol != nullptr) torch::WatchOperatorsBefore(symbol);
-  bool ours =
-      symbol != nullptr &&
-      (FindHook(symbol) != nullptr || IsCxxHook(symbol) || metal::WrapperFor(symbol) != nullptr ||
-       roctx::WrapperFor(symbol) != nullptr || nvtx::IsEntryPoint(symbol));
+  if (symbol != nullptr) {
+    torch::WatchOperatorsBefore(symbol);
+    cupy::HookBeforeImport(handle, symbol);
+  }
+  bool ours = symbol != nullptr && (FindHook(symbol) != nullptr || IsCxxHook(symbol) ||
+                                    WrapperFor(symbol) != nullptr || nvtx::IsEntryPoint(symbol));
   // RTLD_NEXT comes from another interposer, and gets the loader's own answer. The exception is a
   // function that only the shim defines, whose export must stay hidden.
   if (ours && handle == RTLD_NEXT) ours = AnyDefinition(symbol) == nullptr;

@@ -1,7 +1,8 @@
 #include "hooks/torch/members.h"
 
 #include "base/slow_lock.h"
-#include "recorder/definitions.h"
+#include "events/members.h"
+#include "recorder/recorder.h"
 #include "stacks/running_module.h"
 
 namespace vramtrace::shim::torch {
@@ -16,7 +17,6 @@ constexpr size_t kMostModules = 1 << 17;
 constexpr size_t kMostModulesForEachCall = 512;
 constexpr uint64_t kCallsBetweenWalks = 16;
 
-constinit Definitions g_members(protocol::RecordKind::kMember, 18);
 // For each model and optimizer: its digest, and in the low byte how many calls need no walk.
 constinit InternTable g_walked(12);
 constinit uint64_t g_walks = 0;
@@ -68,19 +68,6 @@ struct ModelDigest {
   Key key = {};
   uint64_t names = 0;
 };
-
-uint32_t InternMember(uint32_t parent, std::string_view name, std::string_view type) {
-  constexpr size_t kMostBytes = 256;
-  name.remove_suffix(name.size() - std::min(name.size(), kMostBytes));
-  type.remove_suffix(type.size() - std::min(type.size(), kMostBytes));
-  Key key = Key::OfText(name);
-  key.Absorb(Key::OfText(type).low);
-  key.Absorb(parent);
-  if (const uint32_t id = g_members.Find(key)) return id;
-  const protocol::MemberHead head{parent, static_cast<uint32_t>(name.size())};
-  return g_members.Define(
-      key, {BytesOf(head), std::as_bytes(std::span(name)), std::as_bytes(std::span(type))});
-}
 
 // Python is never called within a Recording, where a finalizer's frees would be lost.
 void Tell(const protocol::Event& event) {

@@ -15,7 +15,7 @@ def test_the_shim_links_libc_alone_and_exports_only_hooks(box):
     assert re.findall(r"NEEDED.*\[(.*)\]", box.run("readelf", "-d", SHIM).stdout) == ["libc.so.6"]
     exports = box.run("nm", "-DCj", "--defined-only", SHIM).stdout.splitlines()
     hook = r"cuda|cu[A-Z]|hip|roctx|MTL|CGDirectDisplay|vramtrace_|(at|c10|torch)::"
-    hook += r"|THPVariable_Wrap\("
+    hook += r"|THPVariable_Wrap\(|ggml_|tsl::BFCAllocator::|(TFE_Execute|TF_SessionRun)$"
     hook += r"|(dl(m?open|v?sym|close)|_[eE]xit|posix_spawnp?|system|popen|getenv)$"
     hook += r"|(sigaction|(__sysv_)?signal|sig(timed)?wait|sigwaitinfo|(_|sig)?longjmp)$"
     hook += r"|(__longjmp_chk|dl_iterate_phdr|f?chdir|quick_exit)$"

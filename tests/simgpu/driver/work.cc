@@ -61,6 +61,10 @@ CUresult cuModuleLoadData(CUmodule* module, const void* /*image*/) {
   return Result(Give(Out(module), &the_module));
 }
 
+CUresult cuModuleLoadFatBinary(CUmodule* module, const void* image) {
+  return cuModuleLoadData(module, image);
+}
+
 CUresult cuModuleLoad(CUmodule* module, const char* path) { return cuModuleLoadData(module, path); }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* /*name*/) {

@@ -1,0 +1,12 @@
+// TensorFlow exports its allocator's methods, and the functions that run operations.
+#pragma once
+
+namespace vramtrace::shim::xla {
+
+using Wrap = void*(void* real);
+
+// If `symbol` is a hooked C function of TensorFlow's, returns the function that wraps dlsym's
+// result for it, and otherwise null. Calls nothing in libc.
+Wrap* WrapperFor(const char* symbol);
+
+}  // namespace vramtrace::shim::xla

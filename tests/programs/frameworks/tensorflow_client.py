@@ -1,0 +1,56 @@
+"""tensorflow_client.py CASE"""
+
+import sys
+import time
+
+import numpy as np
+import tensorflow as tf
+from points import point
+
+history = []
+
+
+def counters():
+    """Callbacks on other threads free tensors, so this waits until the figures hold still."""
+    before = None
+    while True:
+        now = {
+            f"cuda:{index}": {"used": tf.config.experimental.get_memory_info(f"GPU:{index}")["current"]}
+            for index in (0, 1)
+        }
+        if now == before:
+            return now
+        before = now
+        time.sleep(0.2)
+
+
+@tf.function
+def step(values):
+    return tf.concat([values, values], 0), tf.concat([values, values, values], 0)
+
+
+def exact():
+    matrix = tf.identity(np.ones((1000, 300), np.float32))  # put
+    point("put", counters())
+    history.append(tf.concat([matrix, matrix], 0))  # eager
+    point("eager", counters())
+    history.append(step(matrix))  # function
+    with tf.device("GPU:1"):
+        history.append(tf.identity(np.ones(1 << 18, np.float32)))  # other device
+    point("function", counters())
+    history.clear()
+    point("freed", counters())
+
+
+def leak():
+    state = tf.identity(np.ones((256, 512), np.float32))
+    for _ in range(30):
+        history.append(step(state)[0])  # leak
+
+
+def runs_out():
+    part = tf.raw_ops.Empty(shape=[5, 1 << 28], dtype=tf.float32)
+    tf.concat([part, part], 0)  # runs out
+
+
+globals()[sys.argv[1]]()
