@@ -173,6 +173,38 @@ need_ray() {
     'ray[train]==2.61.0' numpy==2.4.6
 }
 
+# llama.cpp's CPU build, and a Python that can write its model files.
+need_llama_cpp() {
+  once "$cache/llama-9222" make_conda_environment "$cache/llama-9222" 'llama.cpp=9222=cpu_*'
+  once "$cache/gguf" make_environment "$cache/gguf" /usr/bin/python3 --no-deps \
+    gguf==0.19.0 numpy==2.4.6 pyyaml==6.0.3
+}
+
+# need_framework NAME REQUIREMENT...
+need_framework() {
+  need_python 3.13
+  once "$cache/$1" make_environment "$cache/$1" "$cache/python3.13/bin/python" numpy==2.3.5 "${@:2}"
+}
+
+# Two releases of each framework whose pools the shim sees into, without NVIDIA's libraries: 7 GB.
+need_frameworks() {
+  local release
+  need_llama_cpp
+  for release in 6800 7880; do
+    CONDA_OVERRIDE_CUDA=12.9 once "$cache/llama-$release" make_conda_environment \
+      "$cache/llama-$release" --no-deps "llama.cpp=$release=cuda*" libstdcxx libgcc libgomp
+  done
+  for release in 0.8.3 0.12.1; do
+    need_framework "jax-$release" "jax==$release" "jax-cuda13-plugin==$release" \
+      nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88
+  done
+  for release in 2.20.0 2.22.1; do need_framework "tensorflow-$release" "tensorflow==$release"; done
+  for release in 13.6.0 14.2.0; do
+    need_framework "cupy-$release" "cupy-cuda13x==$release" nvidia-cuda-nvrtc==13.0.88 \
+      nvidia-cuda-runtime==13.0.96
+  done
+}
+
 # make_cuda FOLDER REQUIREMENT...: gathers NVIDIA's wheels into a toolkit's layout.
 make_cuda() {
   uv pip install --python /usr/bin/python3 --no-deps --target "$1/wheels" "${@:2}"

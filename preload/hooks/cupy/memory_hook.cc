@@ -24,13 +24,15 @@ using protocol::Action;
 // These are set once, before CuPy can call anything here.
 int (*g_real_has_hooks)(int) = nullptr;
 Object (*g_real_get_hooks)(int) = nullptr;
+// A pool's own `device_id` is wrong for all devices but the one that was current at its making.
+int (*g_current_device)(int) = nullptr;
 constinit Object g_only_ours = nullptr;  // A dict of hooks.
 constinit Object g_first_hook = nullptr;
 constinit Object g_last_hook = nullptr;
 constinit protocol::DeviceKind g_kind = protocol::DeviceKind::kCuda;
 constinit bool g_has_shapes = false;
 constinit struct {
-  Object device_id, size, mem_size, mem_ptr;
+  Object size, mem_size, mem_ptr;
 } g_keywords{};
 
 // The arguments of a hook's method, which come by keyword.
@@ -63,7 +65,7 @@ bool IsHandlingOutOfMemory() {
 void AfterBlock(Arguments arguments, const void* caller) {
   PoolBlock block{.pool = protocol::kCupyPool,
                   .address = reinterpret_cast<const void*>(arguments[g_keywords.mem_ptr]),
-                  .device = {g_kind, static_cast<int16_t>(arguments[g_keywords.device_id])},
+                  .device = {g_kind, static_cast<int16_t>(g_current_device(0))},
                   .bytes = arguments[g_keywords.mem_size]};
   if (block.address == nullptr && (block.bytes == 0 || !IsHandlingOutOfMemory())) return;
   Sizes sizes;
@@ -146,7 +148,9 @@ Object GetHooks(int skips_dispatch) {
 void* ExportedFunction(const char* module, const char* name, const char* signature) {
   Object capsules = g_python.Global(module, "__pyx_capi__");
   Object capsule = capsules != nullptr ? g_python.item(capsules, name) : nullptr;
-  return capsule != nullptr ? g_python.open_capsule(capsule, signature) : nullptr;
+  void* function = capsule != nullptr ? g_python.open_capsule(capsule, signature) : nullptr;
+  g_python.clear_error();
+  return function;
 }
 
 // Cython keeps each function that a module imports in one variable. Null unless there is just one.
@@ -166,8 +170,7 @@ void** VariableWith(const ElfModule& module, const void* function) {
 }
 
 bool MakeHooks() {
-  g_keywords = {g_python.intern("device_id"), g_python.intern("size"), g_python.intern("mem_size"),
-                g_python.intern("mem_ptr")};
+  g_keywords = {g_python.intern("size"), g_python.intern("mem_size"), g_python.intern("mem_ptr")};
   Object whole = NewHook<true, true>();
   g_first_hook = NewHook<false, true>();
   g_last_hook = NewHook<true, false>();
@@ -177,13 +180,12 @@ bool MakeHooks() {
 
 bool Install(Object array_type) {
   constexpr const char* kHooksModule = "cupy.cuda.memory_hook";
-  void* has_hooks =
-      ExportedFunction(kHooksModule, "_has_memory_hooks", "int (int __pyx_skip_dispatch)");
-  void* get_hooks = g_python.error() == nullptr
-                        ? ExportedFunction(kHooksModule, "get_memory_hooks",
-                                           "PyObject *(int __pyx_skip_dispatch)")
-                        : nullptr;
-  if (has_hooks == nullptr || get_hooks == nullptr) return false;
+  constexpr const char* kGivesInt = "int (int __pyx_skip_dispatch)";
+  void* has_hooks = ExportedFunction(kHooksModule, "_has_memory_hooks", kGivesInt);
+  void* get_hooks =
+      ExportedFunction(kHooksModule, "get_memory_hooks", "PyObject *(int __pyx_skip_dispatch)");
+  void* current_device = ExportedFunction("cupy.cuda.device", "get_device_id", kGivesInt);
+  if (has_hooks == nullptr || get_hooks == nullptr || current_device == nullptr) return false;
   void** has_variable = nullptr;
   void** get_variable = nullptr;
   FindModule([&](const ElfModule& module) {
@@ -197,6 +199,7 @@ bool Install(Object array_type) {
   if (g_python.Global("cupy_backends.cuda.api.runtime", "is_hip") == g_python.true_value)
     g_kind = protocol::DeviceKind::kHip;
   g_has_shapes = WatchArrays(array_type);
+  g_current_device = reinterpret_cast<decltype(g_current_device)>(current_device);
   g_real_has_hooks = reinterpret_cast<decltype(g_real_has_hooks)>(has_hooks);
   g_real_get_hooks = reinterpret_cast<decltype(g_real_get_hooks)>(get_hooks);
   __atomic_store_n(get_variable, reinterpret_cast<void*>(GetHooks), __ATOMIC_RELEASE);

@@ -43,7 +43,8 @@ def load(gpu_layers):
 def open_context(model, tokens):
     settings = call("llama_context_default_params", Settings)
     settings.words[0] = tokens
-    return call("llama_init_from_model", c_void_p, model, settings)  # A context.
+    llama.llama_init_from_model.restype = c_void_p
+    return c_void_p(llama.llama_init_from_model(model, settings))  # A context.
 
 
 def decode(context, count):
@@ -74,6 +75,7 @@ def exact():
     model = load(3)
     first = open_context(model, 512)
     point("one context", breakdown(first))
+    print("the weights take", call("llama_model_size", c_uint64, model))
     for count in 40, 1, 1:
         decode(first, count)
     point("decoded", breakdown(first))

@@ -62,6 +62,8 @@ size_t ContextBytes() {
 
 size_t DriverReserve() { return Variable("SIMGPU_DRIVER_RESERVE", 0); }
 size_t CarveOut() { return Variable("SIMGPU_CARVE_OUT", 0); }
+bool HasVirtualMemory() { return Variable("SIMGPU_VIRTUAL_MEMORY", 1) != 0; }
+
 bool HasSlices() { return Variable("SIMGPU_MIG", 0) != 0; }
 
 int DriverVersion() {

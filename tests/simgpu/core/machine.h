@@ -32,6 +32,8 @@ size_t CarveOut();
 // Whether each NVIDIA board is cut into MIG slices. A device is then its board's first slice.
 bool HasSlices();
 
+bool HasVirtualMemory();
+
 int DriverVersion();
 
 std::array<unsigned char, 16> Uuid(int board);

@@ -40,6 +40,10 @@ SIMGPU_PTSZ(cuMemcpyDtoHAsync_v2, (void* to, CUdeviceptr from, size_t bytes, CUs
 SIMGPU_PTSZ(cuMemcpyDtoDAsync_v2, (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream),
             Copy(Address(to), Address(from), bytes, {stream, kPerThread}))
 
+SIMGPU_PTSZ(cuMemcpyPeerAsync,
+            (CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t bytes, CUstream stream),
+            Copy(Address(to), Address(from), bytes, {stream, kPerThread}))
+
 SIMGPU_PTDS(cuMemsetD8_v2, (CUdeviceptr to, uint8_t value, size_t count),
             Fill(to, value, count, {nullptr, kPerThread}))
 SIMGPU_PTDS(cuMemsetD32_v2, (CUdeviceptr to, uint32_t value, size_t count),
