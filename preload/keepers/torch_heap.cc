@@ -26,6 +26,8 @@ bool TorchHeap::Open(const PythonHeap& python) {
   if (!LookUp(tensor, "_ZTVN3c1010TensorImplE") || !LookUp(storage, "_ZTVN3c1011StorageImplE"))
     return false;
   python_ = &python;
+  has_glibcs_malloc_ =
+      FindBeside("malloc", AnyDefinition("gnu_get_libc_version")) == AnyDefinition("malloc");
   // An object points past the first two entries.
   tensor_functions_ = static_cast<Object>(tensor + 2);
   storage_functions_ = static_cast<Object>(storage + 2);
@@ -97,13 +99,22 @@ Object TorchHeap::LeafOf(Object node) const {
 }
 
 // Each kind of node has its own size, which nothing exports. glibc's malloc keeps it before the
-// node. Other allocators put blocks of one size side by side, so the next node marks the end.
+// block, in which make_shared puts two words of its own first. Other allocators put blocks of one
+// size side by side, so the next node marks the end.
 std::span<const uintptr_t> TorchHeap::WordsOfNode(Object node) const {
+  if (IsOfClass(node, "14AccumulateGradE")) return {};
   const auto* words = static_cast<const uintptr_t*>(node);
   const size_t first = static_cast<size_t>(nodes_.bytes) / sizeof(uintptr_t);
-  const size_t chunk = (words[-1] & ~uintptr_t{15}) / sizeof(uintptr_t);
-  if (chunk > first && chunk <= kLargestNode / sizeof(uintptr_t) && words[chunk - 1] % 2 == 1)
-    return {words + first, words + chunk - 1};
+  for (const uintptr_t* block : {words, words - 2}) {
+    const size_t chunk = (block[-1] & ~uintptr_t{15}) / sizeof(uintptr_t);
+    if (block + chunk > words + first && chunk <= kLargestNode / sizeof(uintptr_t) &&
+        block[chunk - 1] % 2 == 1)
+      return {words + first, block + chunk - 1};
+  }
+  if (has_glibcs_malloc_) {
+    has_left_out_graph_ = true;
+    return {};
+  }
 
   constexpr uintptr_t kSameLibrary = 16 << 20;
   size_t end = first;

@@ -85,6 +85,7 @@ class TorchHeap {
   SavedLayout saved_ = {};  // Each is zero until it is measured.
   // It is kept for later walks, whose graphs a backward pass may be taking apart.
   static inline constinit NodeLayout nodes_ = {};
+  bool has_glibcs_malloc_ = false;
   mutable bool has_failed_to_measure_ = false;
   mutable bool has_left_out_graph_ = false;
   Object tensor_functions_ = nullptr;

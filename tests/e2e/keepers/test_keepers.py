@@ -180,3 +180,10 @@ def test_walks_beside_training_threads_change_no_count(box, wheel):
 @pytest.mark.soak
 def test_ten_thousand_walks_beside_training_threads(box):
     assert_race_is_harmless(box, torch_python("NEWEST_TORCH"), 10_000, "cuda")
+
+
+@pytest.mark.parametrize("wheel", WHEELS)
+def test_a_graph_is_not_blamed_for_what_lies_beside_its_nodes(box, wheel):
+    box.trace(*torch_python(wheel), KEEPERS / "neighbours.py")
+    saved = [block for block in box.json("live", "--all")["blocks"] if block["shape"] == [7]]
+    assert [block["kept_by"] for block in saved] == ["newer[*] -> autograd graph"] * 600
