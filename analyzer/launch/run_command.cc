@@ -42,6 +42,10 @@ void CheckSettings() {
       throw Error("{} is '{}', which is not a size such as 64K or 4GiB", variable, text);
     }
   }
+  if (const char* text = Setting(protocol::kKeeperTimeVariable);
+      text != nullptr && protocol::ParseSeconds(text) == 0)
+    throw Error("{} is '{}', which is not a whole number of seconds from 1 to 3600",
+                protocol::kKeeperTimeVariable, text);
   for (const char* variable : {protocol::kRingDirVariable, protocol::kDebugDirVariable}) {
     if (const char* folder = Setting(variable)) {
       setenv(variable, std::filesystem::absolute(folder).c_str(), 1);

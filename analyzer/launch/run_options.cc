@@ -38,6 +38,8 @@ constexpr auto kRunOptions = std::to_array<RunOption>({
      "PyTorch's operators, and the forward line of backward blocks"},
     {"--no-keepers", nullptr, protocol::kNoKeepersVariable,
      "Never pause to find what keeps a tensor"},
+    {"--keeper-time", "SECONDS", protocol::kKeeperTimeVariable,
+     "The longest pause to find that; default 1"},
     {"--no-ranges", nullptr, protocol::kNoRangesVariable, "Ignore NVTX and ROCTX ranges"},
     {"--no-log", nullptr, protocol::kNoLogVariable,
      "Write traces alone; vramtrace log prints the logs"},

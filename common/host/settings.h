@@ -23,6 +23,7 @@ inline constexpr const char* kJobVariable = "VRAMTRACE_JOB";
 inline constexpr const char* kNoLogVariable = "VRAMTRACE_NO_LOG";
 inline constexpr const char* kCheckStacksVariable = "VRAMTRACE_CHECK_STACKS";
 inline constexpr const char* kNoKeepersVariable = "VRAMTRACE_NO_KEEPERS";
+inline constexpr const char* kKeeperTimeVariable = "VRAMTRACE_KEEPER_TIME";
 inline constexpr const char* kNoRangesVariable = "VRAMTRACE_NO_RANGES";
 inline constexpr const char* kKeepCommandVariable = "VRAMTRACE_KEEP_COMMAND";
 
@@ -69,6 +70,16 @@ inline uint64_t ParseSize(const char* text) {
   if ((*text | kLowerCase) == 'b') ++text;
   skip_spaces();
   return *text == '\0' && value < 0x1p62 ? static_cast<uint64_t>(value) : 0;
+}
+
+// Reads "5", "5s" or "5 s": whole seconds, up to an hour. Returns 0 for anything else.
+inline uint64_t ParseSeconds(const char* text) {
+  constexpr uint64_t kHour = 3600;
+  char* end = nullptr;
+  const uint64_t seconds = std::strtoull(text, &end, 10);
+  end += std::strspn(end, " ");
+  if (*end == 's' || *end == 'S') ++end;
+  return end[std::strspn(end, " \t\r\n")] == '\0' && seconds <= kHour ? seconds : 0;
 }
 
 }  // namespace vramtrace::protocol

@@ -16,7 +16,6 @@ namespace {
 using protocol::WalkRequest;
 
 constexpr uint64_t kShortUs = 50'000;
-constexpr uint64_t kLongUs = 1'000'000;
 constexpr uint64_t kShortestUs = 10'000;
 constexpr uint64_t kFreePauses = 3;
 constexpr uint64_t kRunPerPause = 1000;
@@ -39,7 +38,7 @@ uint64_t EnoughBlocks() {
 
 void WalkInRation(bool may_be_long, uint64_t enough_blocks) {
   if (may_be_long && !g_pauses.had_long) {
-    g_pauses.had_long = Walk({kLongUs, enough_blocks}).pause_us > kShortUs;
+    g_pauses.had_long = Walk({config().long_walk_us, enough_blocks}).pause_us > kShortUs;
     g_pauses.count += g_pauses.had_long ? 0 : 1;
     return;
   }
@@ -66,7 +65,7 @@ void WalkAtExit() {
          Microseconds(CLOCK_MONOTONIC) < deadline)
     nanosleep(&pause, nullptr);
   if (request->exchange(WalkRequest::kNone) == WalkRequest::kLong)
-    Walk({kLongUs, UINT64_MAX, true});
+    Walk({config().long_walk_us, UINT64_MAX, true});
 }
 
 Object (*g_build_value)(const char*, ...) = nullptr;
@@ -163,7 +162,7 @@ void WalkForProgram() {
   const uint64_t enough = EnoughBlocks();
   if (config().keepers && WalkRequestOfPage() != nullptr &&
       Walk({kShortUs, enough}).missing_blocks > enough / 10)
-    Walk({kLongUs, enough});
+    Walk({config().long_walk_us, enough});
 }
 
 }  // namespace vramtrace::shim::keepers

@@ -154,6 +154,10 @@ void LoadConfig(const char* out) {
   g_config.max_backlog = SizeSetting(protocol::kMaxBacklogVariable, protocol::kDefaultMaxBacklog);
   g_config.operators = protocol::IsSwitchedOn(protocol::kOpsVariable);
   g_config.keepers = !protocol::IsSwitchedOn(protocol::kNoKeepersVariable);
+  const char* keeper_time = Setting(protocol::kKeeperTimeVariable);
+  const uint64_t seconds = keeper_time != nullptr ? protocol::ParseSeconds(keeper_time) : 1;
+  g_config.has_bad_keeper_time = seconds == 0;
+  g_config.long_walk_us = std::max<uint64_t>(seconds, 1) * 1'000'000;
   g_config.ranges = !protocol::IsSwitchedOn(protocol::kNoRangesVariable);
   g_config.check_stacks = protocol::IsSwitchedOn(protocol::kCheckStacksVariable);
   g_config.keeps_command = protocol::IsSwitchedOn(protocol::kKeepCommandVariable);

@@ -22,6 +22,7 @@ struct Config {
   bool operators;
   bool check_stacks;
   bool keepers;
+  uint64_t long_walk_us;
   bool keeps_command;
   bool began_run;    // This process named the run, and did not inherit it.
   bool ranges;       // Whether NVTX and ROCTX ranges are recorded.
@@ -31,6 +32,7 @@ struct Config {
   // The name of a variable that was ignored because it is not a size, or null. The warning waits
   // until the process starts to record.
   const char* bad_size_variable;
+  bool has_bad_keeper_time;
 
   // The NAME=VALUE entries that a late shim would have set. It leaves the environment alone, since
   // other threads may be reading it.

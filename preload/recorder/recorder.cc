@@ -97,6 +97,9 @@ void ResetInChild() {
   if (const char* variable = config().bad_size_variable) {
     Warn("ignoring %s: it is not a size such as 64K or 4GiB", variable);
   }
+  if (config().has_bad_keeper_time)
+    Warn("ignoring %s: it is not a whole number of seconds from 1 to 3600",
+         protocol::kKeeperTimeVariable);
   PrepareCollector();
   if (!AdoptsOrphans() && EnsureCollector() == Collector::kUnavailable) {
     Warn("cannot start the vramtrace command, so no log is written; get it with: vramtrace log %s",

@@ -89,6 +89,8 @@ class Sandbox:
             name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)
         }
         self.env["LD_LIBRARY_PATH"] = str(SIMGPU)
+        # Whether a walk finds a keeper must not depend on the machine's load.
+        self.env["VRAMTRACE_KEEPER_TIME"] = "20"
         self.env["PYTHONPYCACHEPREFIX"] = str(BUILD / "pycache")
 
     def start(self, *command, env=None, **options):

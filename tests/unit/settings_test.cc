@@ -23,6 +23,12 @@ TEST(ParseSize, RefusesWhatItWouldHaveToGuess) {
   }
 }
 
+TEST(ParseSeconds, TakesWholeSecondsUpToAnHour) {
+  for (const char* text : {"5", "5s", " 5 S\r\n"}) EXPECT_EQ(ParseSeconds(text), 5) << text;
+  for (const char* text : {"", "s", "0", "-5", "1.5", "5ms", "3601"})
+    EXPECT_EQ(ParseSeconds(text), 0) << text;
+}
+
 TEST(NameRun, HasTheDateThatLibcGives) {
   constexpr time_t kYear2110 = 4'417'977'600;
   for (time_t seconds = 0; seconds < kYear2110; seconds += 86400 - 61) {

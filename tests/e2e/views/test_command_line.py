@@ -22,6 +22,7 @@ PROGRAM = PROGRAMS / "runtime_calls"
         (["-o", "/proc/runs", "true"], 2, "cannot create a run in /proc/runs: "),
         (["-o", "text", "true"], 2, "cannot create a run in text: Not a directory"),
         (["--ring-dir", "text", "true"], 2, "Not a directory"),
+        (["--keeper-time", "0.5", "true"], 2, "is '0.5', which is not a whole number of seconds"),
         (["--ring-size", "big", "true"], 2, "VRAMTRACE_RING_SIZE is 'big', which is not a size"),
         (["--frobnicate", "true"], 2, "--frobnicate"),
         (["A=0", "true"], 127, "set the variable first: A=0 vramtrace ..."),
