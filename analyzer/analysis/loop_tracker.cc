@@ -76,7 +76,10 @@ void LoopTracker::Allocate(Loop& loop, const Change& change) {
   Thread& thread = SwitchTo(change.event.thread);
   const bool enters = Enters(thread, tree_.PathOf(change.block.python_stack));
   const uint64_t stacks = StacksOf(change);
-  const bool is_same_call = std::exchange(thread.last_stacks, stacks) == stacks;
+  bool is_same_call = std::exchange(thread.last_stacks, stacks) == stacks;
+  // A compiled function allocates and frees on several threads, so the shim tells its calls apart.
+  if (change.event.api == Api::kPool && change.event.context != 0)
+    is_same_call = change.event.context == protocol::kLaterInCall;
   ++thread.allocations;
   ++loop.allocations;
 

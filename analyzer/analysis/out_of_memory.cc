@@ -50,7 +50,9 @@ OutOfMemory::Cause CauseOf(const OutOfMemory& at) {
       is_lent ? OutOfMemory::kOtherPool : OutOfMemory::kFragmentation;
   if (at.cached_bytes >= wanted && fits && (is_lent || at.largest_gap.value_or(0) < wanted))
     return in_cache;
-  if (!at.capacity) return OutOfMemory::kLiveBlocks;
+  const bool has_own_limit =
+      at.is_over_limit && !Frameworks()[at.request.framework].limit_setting.empty();
+  if (!at.capacity) return has_own_limit ? OutOfMemory::kLimit : OutOfMemory::kLiveBlocks;
   if (at.is_over_limit && at.cached_bytes + free >= wanted + kLeeway && free >= *at.capacity / 10)
     return OutOfMemory::kLimit;
   if (free >= wanted + LeewayOf(at, *at.capacity)) return OutOfMemory::kLimit;

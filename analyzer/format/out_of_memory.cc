@@ -101,8 +101,9 @@ std::string FormatCause(const OutOfMemory& verdict) {
       if (request.api == Api::kPool && (framework.limit_setting.empty() || !verdict.is_over_limit))
         return "the pool is full, though the device has room";
       if (request.api == Api::kPool) {
-        return fmt::format("{} is at its limit, though the device has room: raise {}",
-                           FormatPool(framework), framework.limit_setting);
+        return fmt::format("{} is at its limit{}: raise {}", FormatPool(framework),
+                           verdict.capacity ? ", though the device has room" : "",
+                           framework.limit_setting);
       }
       return fmt::format(
           "the device had room when last sampled: there is a limit, {}or another process has just "

@@ -67,7 +67,7 @@ Block Block::Of(const Event& event, const Origin& origin, const Shape* shape) {
           .site = origin.site,
           .native_stack = event.native_stack,
           .python_stack = event.python_stack,
-          .context = event.api == Api::kTorch ? 0 : event.context,
+          .context = IsDriver(event.api) ? event.context : 0,
           .name = is_from_static_runtime ? origin.runtime_entry : origin.name,
           .library = origin.library,
           .device = Device::Of(event),

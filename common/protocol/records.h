@@ -175,6 +175,10 @@ inline constexpr int16_t kUnknownDevice = -1;
 // program creates are numbered from here.
 inline constexpr uint32_t kFirstCreatedContext = 1 << 16;
 
+// For a pool's allocation, `context` may tell its place in a call that runs a compiled function.
+inline constexpr uint32_t kFirstOfCall = 1;
+inline constexpr uint32_t kLaterInCall = 2;
+
 struct Event {
   bool operator==(const Event&) const = default;
   bool is_short() const { return (stream | object | offset) == 0; }

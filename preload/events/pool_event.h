@@ -19,6 +19,7 @@ struct PoolBlock {
   std::string_view name = {};
   std::optional<protocol::Category> category = {};
   uint32_t callers_stack = 0;  // See Details.
+  uint32_t place_in_call = 0;  // kFirstOfCall, kLaterInCall or 0.
 };
 
 // `caller` is the hook's return address.
@@ -30,6 +31,7 @@ struct PoolBlock {
                         .device_kind = block.device.kind,
                         .action = action,
                         .api = protocol::Api::kPool,
+                        .context = block.place_in_call,
                         .category_plus_one = static_cast<uint8_t>(
                             block.category ? static_cast<int>(*block.category) + 1 : 0)};
   RecordEvent(event, Stacks::kPythonIfAny, caller,

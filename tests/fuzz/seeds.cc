@@ -65,6 +65,7 @@ std::vector<Record> EveryAction(Api api, Memory memory) {
     event.memory = memory;
     records.OnEvent(event);
   }
+  records.OnEvent({.bytes = 1 << 20, .action = Action::kAreWeights});
   for (const Action action : {Action::kBeginRegion, Action::kMark, Action::kEndRegion}) {
     records.OnEvent({.python_stack = 6, .action = action, .object = 1});
   }

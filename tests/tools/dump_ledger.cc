@@ -33,7 +33,7 @@ class Printer : public LedgerObserver {
         {"imported", change.account[Layer::kImported].totals().live_bytes},
         {"shape", shape != nullptr ? json(shape->sizes) : json()},
         {"strides", shape != nullptr ? json(shape->strides) : json()},
-        {"dtype", shape != nullptr ? DtypeName(shape->dtype) : ""},
+        {"dtype", shape != nullptr ? DtypeName(*shape) : ""},
         {"file", site.file},
         {"line", site.line},
         {"python_stack", Stack(change.event.python_stack)},

@@ -35,6 +35,32 @@ TEST_F(LedgerTest, ASegmentAndItsTensorsAreNeverAddedUp) {
   EXPECT_EQ(account().tensor_bytes, 60);
 }
 
+TEST_F(LedgerTest, APoolsBlocksGoWithTheirSegmentUnlessItsFreeFails) {
+  const auto segment = [](uint64_t address, uint64_t bytes, Api api) {
+    Event event = GpuEvent(Action::kAllocate, address, bytes, api);
+    event.flags = protocol::kSegment;
+    return event;
+  };
+  Apply(segment(0x1000, 0x1000, Api::kCudaRuntime));
+  Apply(segment(0x2000, 0x1000, Api::kCudaRuntime));
+  Apply(segment(0x1000, 0x800, Api::kPool), {.name = 1});  // One pool's block is another's segment.
+  Apply(GpuEvent(Action::kAllocate, 0x1000, 1, Api::kPool), {.name = 2});
+  Apply(GpuEvent(Action::kAllocate, 0x1ff0, 16, Api::kPool), {.name = 1});
+  Apply(GpuEvent(Action::kAllocate, 0x2000, 100, Api::kPool), {.name = 1});
+
+  Apply(GpuEvent(Action::kFree, 0x1000));
+  EXPECT_EQ(totals().live_bytes, 100);
+  Apply(GpuEvent(Action::kFreeFailed, 0x1000));
+  EXPECT_EQ(totals().live_bytes, 117);
+  Apply(GpuEvent(Action::kFree, 0x1000, 0, Api::kPool), {.name = 1});
+  EXPECT_EQ(totals().live_bytes, 116);
+
+  Apply(GpuEvent(Action::kFree, 0x1000, 0, Api::kPool), {.name = 2});
+  EXPECT_EQ(ledger.anomalies().unknown_frees, 0);
+  Apply(GpuEvent(Action::kFree, 0x1000, 0, Api::kPool), {.name = 2});
+  EXPECT_EQ(ledger.anomalies().unknown_frees, 1);
+}
+
 TEST_F(LedgerTest, AListedBlockIsAdoptedUnlessTheHooksHaveSeenItComeOrGo) {
   const auto tensor = [](Action action, uint64_t address, uint64_t bytes = 0) {
     return GpuEvent(action, address, bytes, Api::kTorch);

@@ -84,8 +84,11 @@ TEST(PackedEvents, StoredTracesGiveEveryFieldOfEveryEvent) {
     TraceReader(Path(STORED_TRACES) / ("format3-" + name + ".vrt")).ReadAll(read);
     uint64_t sum = 0;
     for (const Event& event : read.events) {
-      std::apply([&sum](auto... field) { ((sum = sum * 1'000'003 + AsStored(field)), ...); },
-                 Fields(event));
+      std::vector<uint64_t> fields =
+          std::apply([](auto... field) { return std::vector{AsStored(field)...}; }, Fields(event));
+      // Those that have been added since are absent from these traces.
+      for (; fields.size() > 19; fields.pop_back()) EXPECT_EQ(fields.back(), 0);
+      for (const uint64_t field : fields) sum = sum * 1'000'003 + field;
     }
     return sum;
   };

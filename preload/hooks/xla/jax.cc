@@ -8,8 +8,10 @@
 #include "base/side_stack.h"
 #include "hooks/xla/allocator.h"
 #include "hooks/xla/jax_shapes.h"
+#include "host/text.h"
 #include "loader/symbol_table.h"
 #include "protocol/pool_names.h"
+#include "recorder/recorder.h"
 
 namespace vramtrace::shim::xla {
 namespace {
@@ -69,15 +71,22 @@ bool HookAllocator(const ElfModule& plugin, void* entry_point) {
 
 }  // namespace
 
-// Where this fails, the analyzer sees an arena with no blocks, and says so.
 void* HookPlugin(void* entry_point) {
   if (entry_point == nullptr) return nullptr;
   const KeepErrno keep_errno;
   if (g_entry_point == nullptr) {
     OnSideStack([entry_point] {
       ElfModule plugin;
-      if (VisitModuleAt(entry_point, [&plugin](const ElfModule& module) { plugin = module; }))
-        HookAllocator(plugin, entry_point);
+      VisitModuleAt(entry_point, [&plugin](const ElfModule& module) { plugin = module; });
+      // Other plugins, such as a TPU's, have no memory that the shim sees.
+      if (!protocol::HasAny(plugin.name(), {"xla_cuda", "xla_rocm"}) ||
+          HookAllocator(plugin, entry_point))
+        return;
+      static constinit Notice notice;
+      if (const Recording recording(Recording::kStartIfNeeded); recording)
+        notice.Give(
+            "JAX's allocator was not found among its plugin's symbols, so its arena is shown "
+            "whole; to see single buffers, set XLA_PYTHON_CLIENT_ALLOCATOR=platform");
     });
   }
   return g_entry_point == entry_point ? Thunks<GetApi, 1>::For(entry_point) : entry_point;

@@ -12,6 +12,7 @@ namespace {
 // The stack of each open call, or 0. A call that finds no room is counted instead.
 constinit std::array<std::atomic<uint32_t>, 8> g_stacks = {};
 constinit std::atomic<int> g_calls_without_room = 0;
+constinit std::atomic<bool> g_awaits_first_block = false;
 
 // A Python function may be called back inside a call. Its own calls are part of the outer one.
 constinit thread_local int t_depth = 0;
@@ -26,6 +27,7 @@ OpenCall::OpenCall() {
       stack_ = CapturePythonStack(*python);
   }
   if (stack_ == 0) return;
+  g_awaits_first_block.store(true, std::memory_order_relaxed);
   for (size_t slot = 0; slot < g_stacks.size() && slot_ < 0; ++slot) {
     uint32_t none = 0;
     if (g_stacks[slot].compare_exchange_strong(none, stack_)) slot_ = static_cast<int>(slot);
@@ -50,6 +52,12 @@ uint32_t OpenCall::Stack() {
     if (stack != 0) only = stack;
   }
   return g_calls_without_room.load(std::memory_order_relaxed) == 0 ? only : 0;
+}
+
+uint32_t OpenCall::TakePlace() {
+  if (Stack() == 0) return 0;
+  return g_awaits_first_block.exchange(false, std::memory_order_relaxed) ? protocol::kFirstOfCall
+                                                                         : protocol::kLaterInCall;
 }
 
 }  // namespace vramtrace::shim::xla

@@ -18,6 +18,9 @@ class OpenCall {
   // since a worker does not show which of them it serves.
   static uint32_t Stack();
 
+  // For a new block: kFirstOfCall, kLaterInCall, or 0 if no call is open.
+  static uint32_t TakePlace();
+
  private:
   uint32_t stack_ = 0;
   int slot_ = -1;

@@ -52,7 +52,7 @@ def test_a_full_device_is_found(run):
 def test_the_pools_own_limit_is_named(run):
     client = run("over_limit", status=1)
     assert [row["cause"] for row in client.summary["out_of_memory"]] == ["limit"]
-    assert "CuPy's pool is at its limit, though the device has room" in client.screen
+    assert "CuPy's pool is at its limit" in client.screen
 
 
 @pytest.mark.pytorch

@@ -1,6 +1,7 @@
 """llama.cpp's published builds: for the CPU, and for CUDA on the simulated GPU."""
 
 import collections
+import re
 import signal
 import sys
 
@@ -58,9 +59,13 @@ def test_the_categories_equal_llamas_own_breakdown(run, build):
         blocks = [block for block in client.blocks(point) if block["category"] != "other"]
         for block in blocks:
             ours[block["device"], block["category"]] += block["bytes"]
-        for key in {*ours, *theirs}:
+        # For the CPU, llama.cpp counts all of the file between its first and its last tensor there.
+        for key in {*ours, *theirs} - {("cpu", "weights")}:
             padding = 128 * len(blocks) if key[1] == "weights" else 0
             assert 0 <= theirs[key] - ours[key] <= padding, (point, key, ours, theirs)
+    weights = [it["bytes"] for it in client.blocks("decoded") if it["category"] == "weights"]
+    [size] = re.findall(r"the weights take (\d+)", client.ran.stdout)
+    assert 0 <= sum(weights) - int(size) <= 512 * len(weights)
     assert client.blocks("all freed") == []
     assert client.summary["notes"] == []
 

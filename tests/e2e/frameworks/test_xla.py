@@ -64,7 +64,8 @@ def test_a_plugin_without_symbols_is_left_alone_with_a_note(box):
     client = Client(box.folder, python, "jax_client.py", "leak", env={"PYTHONPATH": path})
     shutil.rmtree(copy)
     [note] = client.summary["notes"]
-    assert "JAX took 12.00 GiB of cuda:0 in one block" in note
+    assert "its arena is shown whole" in note
+    assert client.box.memory("cuda:0")["peak_bytes"] == 12 << 30
 
 
 def test_tensorflows_blocks_equal_its_counters_and_have_their_lines(tensorflow):

@@ -1,7 +1,9 @@
 """Allocators that report through vramtrace.h."""
 
+import sys
+
 import pytest
-from harness import BUILD, MIB, PROGRAMS, SOURCES, line_of
+from harness import BUILD, MIB, PROGRAMS, PYTHON_PATH, SOURCES, line_of
 
 PROGRAM = PROGRAMS / "own_pool"
 
@@ -50,6 +52,33 @@ def test_bad_reports_are_named_and_not_lost(box):
     assert summary["processes"][0]["unknown_frees"] == 1
     assert any("'typo' reports the device 'gpu0'" in note for note in summary["notes"])
     assert (box.memory(None)["live_bytes"], box.memory("cpu")["live_bytes"]) == (16, 8)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [(PROGRAM, "tensors"), (sys.executable, SOURCES / "marks/own_pool.py")],
+    ids=["C", "Python"],
+)
+def test_blocks_have_shapes_names_and_categories_and_go_with_their_segment(box, command):
+    box.env["PYTHONPATH"] = str(PYTHON_PATH)
+    box.run(*command)
+    assert list(box.folder.iterdir()) == []
+
+    box.trace(*command)
+    keys = "bytes", "dtype", "shape", "element_bytes", "name", "module_path", "category"
+    assert [
+        [block[key] for key in keys] for block in box.json("live", "--at", "full")["blocks"]
+    ] == [
+        [8192, "float16", [64, 32], 2, None, None, "kv_cache"],
+        [2176, "q8_0", [64, 32], None, "layers.0.weight", "layers.0", "weights"],
+        [512, None, None, None, None, None, "other"],
+        [256, None, None, None, None, None, "other"],
+    ]
+    assert "q8_0[64, 32]" in box.view("live", "--at", "full")
+    assert box.memory("cuda:0")["live_bytes"] == 0
+    shape, category = box.json("summary")["notes"]
+    assert "a shape that does not fit its block" in shape
+    assert "the category 'wieghts'" in category
 
 
 @pytest.mark.parametrize("language", [["cc", "-xc", "-std=c89"], ["c++", "-xc++", "-std=c++11"]])

@@ -15,7 +15,9 @@ def counters():
     before = None
     while True:
         now = {
-            f"cuda:{index}": {"used": tf.config.experimental.get_memory_info(f"GPU:{index}")["current"]}
+            f"cuda:{index}": {
+                "used": tf.config.experimental.get_memory_info(f"GPU:{index}")["current"]
+            }
             for index in (0, 1)
         }
         if now == before:
@@ -30,6 +32,10 @@ def step(values):
 
 
 def exact():
+    # A device takes a little scratch memory with its first operation.
+    for device in "GPU:0", "GPU:1":
+        with tf.device(device):
+            tf.identity(np.ones(1, np.float32))
     matrix = tf.identity(np.ones((1000, 300), np.float32))  # put
     point("put", counters())
     history.append(tf.concat([matrix, matrix], 0))  # eager
