@@ -6,17 +6,19 @@ import statistics
 import subprocess
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from rows import HERE, Benchmark, Command, Row, Setup
 from workers import Figures, added, contest, require_whole_traces
 
 NANOSECONDS = "{:,.0f} ns"
 
-# As in native_pairs.cc and torch_work.py.
+# As in native_pairs.cc, torch_work.py and framework_work.py.
 NATIVE_PAIRS = 100_000
 THREADED_PAIRS = 400_000
 TENSOR_PAIRS = 10_000
 STEPS = 2
+FRAMEWORK_BLOCKS = 2000
 
 
 def traced(setup: Setup, *options: str) -> Command:
@@ -62,6 +64,31 @@ def native(setup: Setup) -> Iterator[Row]:
 def threads(setup: Setup) -> Iterator[Row]:
     works = {f"on{n}/16": f"A pool's block and its free, on {n} threads" for n in (2, 8, 64)}
     return against_heaptrack(setup, "pool", works, THREADED_PAIRS, rounds=1)
+
+
+def frameworks(setup: Setup) -> Iterator[Row]:
+    cache, script = Path(os.environ["CACHE"]), HERE / "framework_work.py"
+
+    def on_gpu(release: str, cuda: str) -> Command:
+        python = cache / release / "bin/python"
+        return setup.on_gpu("--framework", cuda, python, script, release.partition("-")[0])
+
+    works: dict[str, Command] = {
+        "`cupy.empty` and its free": on_gpu("cupy-14.2.0", "13"),
+        "A call of a `jax.jit` function with one result": on_gpu("jax-0.12.1", "13"),
+        "An eager operation of TensorFlow's": on_gpu("tensorflow-2.22.1", "12"),
+        "A named tensor of ggml's, put in a buffer": [
+            setup.torch_python,
+            script,
+            "ggml",
+            cache / "llama-9222",
+        ],
+    }
+    for title, work in works.items():
+        [[plain, ours]] = contest([work, [*traced(setup), *work]], [["go", "go"]], 2, rounds=20)
+        require_whole_traces(setup, setup.scratch / "runs")
+        aside = f"{outside(ours, FRAMEWORK_BLOCKS):,.0f} ns"
+        yield Row(title, NANOSECONDS, added(ours, plain), "The work itself", plain.inside, aside)
 
 
 def tensors(setup: Setup) -> Iterator[Row]:
@@ -173,6 +200,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "native": native,
     "threads": threads,
     "training": training,
+    "frameworks": frameworks,
     "track": track,
     "late": late,
     "start-up": start_up,

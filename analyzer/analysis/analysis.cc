@@ -129,7 +129,8 @@ bool ProcessAnalysis::HasRecovered(const Account& account) const {
   if (!account.last_out_of_memory) return false;
   const std::optional<int> status =
       outcome.state == Outcome::kExited ? outcome.exit_status : std::nullopt;
-  if (status == 0) return replay->ledger().last_serial() > account.last_out_of_memory->request.serial;
+  if (status == 0)
+    return replay->ledger().last_serial() > account.last_out_of_memory->request.serial;
   return status ? account.has_retried_since : account.has_succeeded_since;
 }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/reserved.h"
+
 namespace vramtrace {
 namespace {
 
@@ -146,11 +148,21 @@ void ForeseeFullDevices(const ProcessAnalysis& process, std::vector<Leak>& leaks
     if (leak.kind == LeakKind::kGarbage || account == nullptr) continue;
     const std::optional<DeviceSample>& sample = account->footprint.fullest();
     if (!sample || sample->capacity_bytes == 0) continue;
-    const uint64_t taken = (*account)[Layer::kDriver].totals().peak_bytes +
-                           account->footprint.remainder().value_or(Footprint::Remainder{}).bytes +
-                           sample->used_bytes - std::min(sample->used_bytes, sample->process_bytes);
-    leak.steps_until_full = (sample->capacity_bytes - std::min(sample->capacity_bytes, taken)) /
-                            std::max<uint64_t>(rates[loop_of(leak)], 1);
+    // A framework keeps to its arena, in which all that is free can be used.
+    const std::optional<Block> arena = FindPreallocation(*account);
+    const bool sees_blocks =
+        account->largest_arena && account->largest_arena->role == Role::kSegment;
+    uint64_t taken =
+        sees_blocks ? account->peak_in_use() : (*account)[Layer::kDriver].totals().peak_bytes;
+    uint64_t room = sample->capacity_bytes;
+    if (arena && sees_blocks) {
+      room = arena->bytes;
+    } else {
+      taken += account->footprint.remainder().value_or(Footprint::Remainder{}).bytes +
+               sample->used_bytes - std::min(sample->used_bytes, sample->process_bytes);
+    }
+    leak.steps_until_full =
+        (room - std::min(room, taken)) / std::max<uint64_t>(rates[loop_of(leak)], 1);
   }
 }
 

@@ -1,8 +1,7 @@
 #include "analysis/model_costs.h"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
+#include <span>
 
 #include "analysis/contents.h"
 
@@ -20,8 +19,11 @@ FrameworkId FrameworkWithLayers(const ProcessAnalysis& process, const Account& a
 // All but the innermost size, which is the width of a token's row.
 uint64_t RowsOf(const Shape& shape) {
   if (shape.sizes.empty()) return 0;
-  return std::accumulate(shape.sizes.begin(), shape.sizes.end() - 1, uint64_t{1},
-                         std::multiplies<>());
+  uint64_t rows = 1;
+  for (const int64_t size : std::span(shape.sizes).first(shape.sizes.size() - 1)) {
+    rows *= static_cast<uint64_t>(size);
+  }
+  return rows;
 }
 
 struct LayerBytes {

@@ -34,7 +34,8 @@ std::vector<Advice> Advise(const Stats& stats, std::map<SiteId, FrameworkId> res
   if (stats.utilisation > kNearlyFull) advice.push_back({Advice::kNearlyFull, holder});
   if (stats.reservation && stats.reservation < kMostlyIdle)
     advice.push_back({Advice::kMostlyIdle, holder});
-  if (stats.unused > kMuchUnused) advice.push_back({Advice::kMuchUnused, reserver, framework});
+  if (stats.unused > kMuchUnused && !FindPreallocation(*stats.device.account))
+    advice.push_back({Advice::kMuchUnused, reserver, framework});
   return advice;
 }
 
@@ -64,7 +65,8 @@ Stats FindStats(const Analysis& analysis, const ProcessDevice& device,
   const uint64_t allocated = at_ratios.allocated_bytes.all.current;
   const uint64_t reserved = at_ratios.reserved_bytes.all.current;
   stats.capacity = account.footprint.capacity();
-  if (stats.counters.has_plain_segments)
+  // All that is free in an arena would count as lying between blocks.
+  if (stats.counters.has_plain_segments && !account.largest_arena)
     stats.fragmentation = Ratio(at_ratios.inactive_split_bytes.all.current, reserved);
   stats.utilisation = Ratio(allocated, stats.capacity);
   stats.reservation = Ratio(reserved, stats.capacity);

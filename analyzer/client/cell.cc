@@ -35,10 +35,12 @@ std::string FormatCourse(const FollowedProcess& followed, const Watch& watch, De
   const Watch::Course& course = watch.courses().at(device);
   const uint64_t now = replay.ledger().accounts().at(device)[Layer::kInUse].totals().live_bytes;
   std::string text = fmt::format("{}  peak {}", device.Name(), FormatBytes(course.peak_bytes));
-  text += course.peak_bytes == course.start_bytes
-              ? ", at the cell's start"
-              : fmt::format(" ({}), at {}", FormatChange(static_cast<int64_t>(course.peak_bytes - course.start_bytes)),
-                            FormatPlace(course.peak_site, replay));
+  text +=
+      course.peak_bytes == course.start_bytes
+          ? ", at the cell's start"
+          : fmt::format(" ({}), at {}",
+                        FormatChange(static_cast<int64_t>(course.peak_bytes - course.start_bytes)),
+                        FormatPlace(course.peak_site, replay));
   text += fmt::format("; {} in use now ({})\n", FormatBytes(now),
                       FormatChange(static_cast<int64_t>(now - course.start_bytes)));
 

@@ -55,7 +55,7 @@ std::string FormatMappedWeights(const ProcessAnalysis& process, Device device) {
   const uint64_t bytes = MappedWeightBytes(process, device);
   if (bytes == 0) return {};
   return fmt::format(
-      "  {} of that lies in the mapped model file, which the system can share, drop and read "
+      "  {} of the weights lie in the mapped model file, which the system can share, drop and read "
       "again\n",
       FormatBytes(bytes));
 }

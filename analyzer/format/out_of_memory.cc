@@ -86,8 +86,8 @@ std::string FormatCause(const OutOfMemory& verdict) {
       return "the request alone is larger than the device";
     case OutOfMemory::kFragmentation: {
       // The setting is of no use if it is on already, or if the driver's pools serve the tensors.
-      const bool helps =
-          verdict.largest_gap && !IsDriver(request.api) && !framework.fragmentation_setting.empty();
+      const bool helps = (verdict.largest_gap || verdict.cache.largest_arena) &&
+                         !IsDriver(request.api) && !framework.fragmentation_setting.empty();
       return "fragmentation: there are enough free bytes, but not in one piece" +
              (helps ? fmt::format("; try {}", framework.fragmentation_setting) : "");
     }

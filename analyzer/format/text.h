@@ -11,7 +11,7 @@
 namespace vramtrace {
 
 std::string FormatBytes(uint64_t bytes);                                // "512 B", "1.50 GiB"
-std::string FormatChange(int64_t bytes);  // "+1.0 MiB", "0 B"
+std::string FormatChange(int64_t bytes);                                // "+1.0 MiB", "0 B"
 std::string FormatCount(uint64_t count);                                // "1,234"
 std::string FormatCount(uint64_t count, std::string_view noun);         // "1 free", "2 frees"
 std::string FormatDuration(uint64_t microseconds);                      // "12 ms", "3.5 s", "2.0 h"

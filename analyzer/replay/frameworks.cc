@@ -151,7 +151,7 @@ const std::vector<Framework>& Frameworks() {
              "put fewer layers on the GPU (--n-gpu-layers), or take a smaller quantisation"},
             {Category::kKvCache,
              "shorten the context (--ctx-size), or quantise the cache (--cache-type-k)"},
-            {Category::kTemporaries, "lower --ubatch-size, or turn on --flash-attn"}}},
+            {Category::kTemporaries, "lower --ubatch-size"}}},
       {.name = "MLX", .libraries = {"/libmlx"}},
   };
   return table;

@@ -234,13 +234,13 @@ std::string FormatDevice(const ProcessDevice& device, const DeviceOptions& optio
                              brevity == Brevity::kVerdicts ? 4
                              : is_short                    ? 5
                                                            : kCategories);
+  if (device.layer == Layer::kInUse) text += FormatMappedWeights(*device.process, device.device);
   if (opens_up && options.is_most_pressed &&
       !(options.has_verdict && brevity == Brevity::kVerdicts))
     text +=
         FormatSavings(FindSavings(*device.process, device.device), *device.process, device.device);
   if (opens_up && options.is_most_pressed)
     text += FormatModelCosts(*device.process, device.device, false);
-  if (device.layer == Layer::kInUse) text += FormatMappedWeights(*device.process, device.device);
   if (!is_brief && !is_short) {
     text += fmt::format("  {}, {}", FormatCount(totals.allocations, "allocation"),
                         FormatCount(totals.frees, "free"));

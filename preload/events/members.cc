@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/text.h"
 #include "recorder/definitions.h"
 
 namespace vramtrace::shim {
@@ -30,7 +31,7 @@ uint32_t InternMember(uint32_t parent, std::string_view name, std::string_view t
   for (int dots = 0; dots < kMostDots && parent != 0; ++dots) {
     const size_t dot = name.find('.');
     if (dot == std::string_view::npos) break;
-    parent = InternMember(parent, {name.data(), dot}, pool);
+    parent = InternMember(parent, protocol::Slice(name, 0, dot), pool);
     name.remove_prefix(dot + 1);
   }
   return parent != 0 ? InternMember(parent, name, {}) : 0;

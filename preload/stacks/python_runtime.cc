@@ -34,7 +34,8 @@ struct Candidate {
 
 bool Search(Candidate& candidate) {
   PythonRuntime& runtime = candidate.runtime;
-  if (!LookUp(runtime.code_type, "PyCode_Type") || !LookUp(candidate.get_version, "Py_GetVersion") ||
+  if (!LookUp(runtime.code_type, "PyCode_Type") ||
+      !LookUp(candidate.get_version, "Py_GetVersion") ||
       !LookUp(runtime.this_thread_state, "PyGILState_GetThisThreadState") ||
       !LookUp(runtime.main_interpreter, "PyInterpreterState_Main") ||
       !(LookUp(runtime.is_finalizing, "Py_IsFinalizing") ||

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/readable.h"
 #include "base/system.h"
 #include "events/pool_event.h"
 #include "events/segments.h"
@@ -115,25 +116,22 @@ void SetUsage(Original real, Handle handle, Usage usage) {
   RecordEvent(event, Stacks::kNone, real.caller);
 }
 
-[[gnu::noinline]] void RecordTensor(Original real, Handle handle, Handle tensor, void* address) {
+int PlaceTensor(Original real, Handle handle, Handle tensor, void* address) {
+  const int status = real.Call<int>(handle, tensor, address);
   const std::optional<Library> library = Library::Around(real.function);
-  const auto buffer = library ? library->Inspect(handle) : std::nullopt;
-  const uint64_t bytes = library && buffer ? library->BytesOf(handle, tensor) : 0;
-  if (!library || !buffer || bytes == 0) return;
+  if (!library) return status;
+  const Usage usage = library->UsageOf(handle);
+  const auto buffer = usage != kCompute ? library->Inspect(handle) : std::nullopt;
+  const uint64_t bytes = buffer ? library->BytesOf(handle, tensor) : 0;
+  if (!buffer || bytes == 0) return status;
   std::array<int64_t, 4> sizes{};
   const std::optional<ShapeView> shape = library->ShapeOf(handle, tensor, sizes);
   const std::string_view name = library->NameOf(tensor);
-  RecordPoolEvent(
-      Action::kAllocate,
-      {buffer->is_mapped ? protocol::kGgmlFilePool : kGgmlPool, address, buffer->device, bytes,
-       shape ? &*shape : nullptr, name,
-       library->UsageOf(handle) == kWeights ? Category::kWeights : CategoryByName(name)},
-      real.caller);
-}
-
-int PlaceTensor(Original real, Handle buffer, Handle tensor, void* address) {
-  const int status = real.Call<int>(buffer, tensor, address);
-  if (!Library::IsForCompute(real.function, buffer)) RecordTensor(real, buffer, tensor, address);
+  RecordPoolEvent(Action::kAllocate,
+                  {buffer->is_mapped ? protocol::kGgmlFilePool : kGgmlPool, address, buffer->device,
+                   bytes, shape ? &*shape : nullptr, name,
+                   usage == kWeights ? Category::kWeights : CategoryByName(name)},
+                  real.caller);
   return status;
 }
 
@@ -158,30 +156,56 @@ bool ReserveGraphOnMany(Original real, Handle allocator, Handle graph, const int
   return CallFor<bool>({.is_compute = true}, real, allocator, graph, nodes, leaves);
 }
 
+// A process may hold several copies of ggml, and after a tail call the return address is in none of
+// them. So the copy is chosen by the arguments: each of these gives an address in its back end.
+const void* HomeOfBuffer(Handle buffer) {
+  // It begins with a table of functions, of which the first may be null.
+  const auto* functions = static_cast<const void* const*>(buffer);
+  return buffer == nullptr ? nullptr : functions[functions[0] != nullptr ? 0 : 1];
+}
+
+// It begins with its array of types.
+const void* HomeOfAllocator(Handle allocator) {
+  const KeepErrno keep_errno;
+  return reinterpret_cast<const void*>(Peek(Peek(reinterpret_cast<uintptr_t>(allocator), 0), 0));
+}
+
+constinit char g_in_library = 0;
+constinit char g_elsewhere = 0;
+
+void* Locate(const char* /*question*/, const void* address) {
+  return VisitModuleAt(address, [](const ElfModule& /*module*/) {}) ? &g_in_library : &g_elsewhere;
+}
+
+[[gnu::always_inline]] inline Original FindReal(const char* symbol, const void* home) {
+  const void* caller = __builtin_return_address(0);
+  const bool has_home = CachedLookup(Locate, "is in a library", home) == &g_in_library;
+  return {RealFunction(symbol, has_home ? home : caller), caller};
+}
+
 }  // namespace
 
-// Each row: the symbol, its hook, its result, its parameters, and those as arguments.
-#define VRAMTRACE_GGML_HOOKS(X)                                                                   \
-  X(ggml_backend_buft_alloc_buffer, AllocateBuffer, Handle, (Handle type, size_t bytes), type,    \
-    bytes)                                                                                        \
-  X(ggml_backend_cpu_buffer_from_ptr, AdoptMemory, Handle, (void* base, size_t bytes), base,      \
-    bytes)                                                                                        \
-  X(ggml_backend_buffer_free, FreeBuffer, void, (Handle buffer), buffer)                          \
-  X(ggml_backend_buffer_set_usage, SetUsage, void, (Handle buffer, Usage usage), buffer, usage)   \
-  X(ggml_backend_tensor_alloc, PlaceTensor, int, (Handle buffer, Handle tensor, void* address),   \
-    buffer, tensor, address)                                                                      \
-  X(ggml_backend_alloc_ctx_tensors_from_buft, AllocateTensors, Handle,                            \
-    (Handle context, Handle type), context, type)                                                 \
-  X(ggml_gallocr_reserve, ReserveGraph, bool, (Handle allocator, Handle graph), allocator, graph) \
-  X(ggml_gallocr_reserve_n, ReserveGraphOnMany, bool,                                             \
-    (Handle allocator, Handle graph, const int* nodes, const int* leaves), allocator, graph,      \
-    nodes, leaves)
+// Each row: the symbol, its hook, its result, its parameters, its home, and its arguments.
+#define VRAMTRACE_GGML_HOOKS(X)                                                                 \
+  X(ggml_backend_buft_alloc_buffer, AllocateBuffer, Handle, (Handle type, size_t bytes), type,  \
+    type, bytes)                                                                                \
+  X(ggml_backend_cpu_buffer_from_ptr, AdoptMemory, Handle, (void* base, size_t bytes), nullptr, \
+    base, bytes)                                                                                \
+  X(ggml_backend_buffer_free, FreeBuffer, void, (Handle buffer), HomeOfBuffer(buffer), buffer)  \
+  X(ggml_backend_buffer_set_usage, SetUsage, void, (Handle buffer, Usage usage),                \
+    HomeOfBuffer(buffer), buffer, usage)                                                        \
+  X(ggml_backend_tensor_alloc, PlaceTensor, int, (Handle buffer, Handle tensor, void* address), \
+    HomeOfBuffer(buffer), buffer, tensor, address)                                              \
+  X(ggml_backend_alloc_ctx_tensors_from_buft, AllocateTensors, Handle,                          \
+    (Handle context, Handle type), type, context, type)                                         \
+  X(ggml_gallocr_reserve, ReserveGraph, bool, (Handle allocator, Handle graph),                 \
+    HomeOfAllocator(allocator), allocator, graph)                                               \
+  X(ggml_gallocr_reserve_n, ReserveGraphOnMany, bool,                                           \
+    (Handle allocator, Handle graph, const int* nodes, const int* leaves),                      \
+    HomeOfAllocator(allocator), allocator, graph, nodes, leaves)
 
-#define VRAMTRACE_GGML_EXPORT(symbol, hook, result, parameters, ...)   \
-  VRAMTRACE_EXPORT result symbol parameters {                          \
-    const void* caller = __builtin_return_address(0);                  \
-    return hook({RealFunction(#symbol, caller), caller}, __VA_ARGS__); \
-  }
+#define VRAMTRACE_GGML_EXPORT(symbol, hook, result, parameters, home, ...) \
+  VRAMTRACE_EXPORT result symbol parameters { return hook(FindReal(#symbol, home), __VA_ARGS__); }
 VRAMTRACE_GGML_HOOKS(VRAMTRACE_GGML_EXPORT)  // NOLINT(readability-identifier-naming)
 
 Wrap* WrapperFor(const char* symbol) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/text.h"
+#include "loader/elf_module.h"
 #include "loader/real_function.h"
 #include "recorder/recorder.h"
 
@@ -38,7 +39,11 @@ void* HasAllFunctions(const char* /*question*/, const void* function) {
   for (const char* name : {kTypeName, kBufferName, kBufferSize, kBufferBase, kBufferUsage, kIsGroup,
                            kTensorRoom, kFirstTensor, kTensorName, kTensorBytes, kTensorElements,
                            kDtypeName, kIsQuantized, kDtypeBytes}) {
-    if (FindBeside(name, function) == nullptr) return &g_lacks_some;
+    bool has_it = false;
+    VisitModuleAt(function, [&](const ElfModule& module) {
+      has_it = module.tables().Definition(name) != nullptr;
+    });
+    if (!has_it) return &g_lacks_some;
   }
   return &g_is_whole;
 }
@@ -71,11 +76,6 @@ std::optional<Library> Library::Around(const void* function) {
       "this release of ggml lacks a function that vramtrace needs, so its buffers are shown whole, "
       "and only on a GPU");
   return std::nullopt;
-}
-
-bool Library::IsForCompute(const void* function, Handle buffer) {
-  auto* usage = reinterpret_cast<Usage (*)(Handle)>(FunctionBeside(kBufferUsage, function));
-  return usage != nullptr && usage(buffer) == kCompute;
 }
 
 std::optional<protocol::NamedDevice> Library::DeviceOf(Handle buffer_type) const {

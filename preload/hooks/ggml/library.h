@@ -26,11 +26,8 @@ struct Buffer {
 
 class Library {
  public:
-  // Null, after a notice, if it lacks a function that is needed. `function` is any of its own.
+  // Empty, after a notice, if it lacks a function that is needed. `function` is any of its own.
   static std::optional<Library> Around(const void* function);
-
-  // It needs no check of the other functions, for a hook that often has nothing more to do.
-  static bool IsForCompute(const void* function, Handle buffer);
 
   // These two are empty for a back end such as Vulkan, and for a buffer that only groups others.
   std::optional<protocol::NamedDevice> DeviceOf(Handle buffer_type) const;

@@ -34,7 +34,7 @@ struct String {
   std::string_view name(&string.bytes[is_gnu ? 16 : 1], 15);
   if (!protocol::StartsWith(name, "GPU_")) return std::nullopt;
   name.remove_prefix(4);
-  auto device = protocol::ParseDevice({name.data(), std::min(name.find('_'), name.size())});
+  auto device = protocol::ParseDevice(protocol::Slice(name, 0, name.find('_')));
   if (device && AnyDefinition("hipMalloc") != nullptr) device->kind = protocol::DeviceKind::kHip;
   return device;
 }

@@ -83,7 +83,7 @@ def test_the_categories_equal_llamas_own_breakdown(run, build):
         client.line("A context."),
     )
     assert named["token_embd.weight"]["from"] == "ggml's mapped file"
-    assert "lies in the mapped model file" in client.screen
+    assert "lie in the mapped model file" in client.screen
 
 
 def test_a_buffer_counts_whole_until_a_tensor_is_put_in_it(run):
@@ -92,6 +92,15 @@ def test_a_buffer_counts_whole_until_a_tensor_is_put_in_it(run):
     [tensor] = client.blocks("filled")
     assert (tensor["bytes"], tensor["shape"], tensor["category"]) == (192, [3, 16], "weights")
     assert client.blocks("freed") == []
+
+
+@pytest.mark.other_frameworks
+def test_each_of_two_releases_in_one_process_serves_its_own_calls(run):
+    env = {"OTHER_GGML": str(installed("llama-6800") / "lib/libggml-base.so")}
+    client = run(CPU, "tail_calls", env=env)
+    assert [block["bytes"] for block in client.blocks("made")] == [MIB, 4096, 4096]
+    assert client.blocks("end") == []
+    assert run(CPU, "exact", env=env).summary["notes"] == []
 
 
 @each_build

@@ -37,6 +37,7 @@ def test_jaxs_blocks_equal_its_counters_and_have_their_lines_and_shapes(jax):
         assert client.made_at(label, "sharded") == blocks
     assert "12.00 GiB  free in JAX's arena" in client.screen
     assert "XLA_PYTHON_CLIENT_PREALLOCATE=false" in client.screen
+    assert client.box.view("stats", "--device", "cuda:0").count("advice:") == 1
 
 
 def test_a_leak_in_jax_is_found_with_no_advice_that_is_already_taken(jax):
@@ -81,7 +82,9 @@ def test_tensorflows_blocks_equal_its_counters_and_have_their_lines(tensorflow):
 
 
 def test_a_leak_in_a_tensorflow_function_is_found(tensorflow):
-    tensorflow("leak").assert_leaks("leak", MIB)
+    client = tensorflow("leak")
+    arena, peak = (client.box.memory("cuda:0", it)["peak_bytes"] for it in ("driver", "in_use"))
+    assert client.assert_leaks("leak", MIB)["steps_until_full"] == (arena - peak) // MIB
 
 
 def test_tensorflow_that_runs_out_is_found(tensorflow):
@@ -125,7 +128,8 @@ def test_our_view_of_pjrt_agrees_with_its_header(box):
             f'std::string_view(kElementTypes[PJRT_Buffer_Type_{theirs}].name) == "{ours}"'
         )
     (box.folder / "check.cc").write_text(
-        '#include <string_view>\n#include "xla/pjrt/c/pjrt_c_api.h"\n#include "hooks/xla/pjrt_abi.h"\n'
+        '#include <string_view>\n#include "xla/pjrt/c/pjrt_c_api.h"\n'
+        '#include "hooks/xla/pjrt_abi.h"\n'
         "using namespace vramtrace::shim::xla::pjrt;\n"
         + "".join(f"static_assert({claim});\n" for claim in claims)
     )

@@ -14,8 +14,7 @@ ROW = re.compile(r"^(\S.*?) +\d+ s  (pass|FAIL|not run)(?:: (.*))?$", re.MULTILI
 NOT_SIMULATED = {
     "cudnn.benchmark on a full device is no error",
     "an imported multicast handle",
-    "CuPy's lines",
-    "JAX's lines",
+    "CuPy's pool",
     "JAX's arena",
 }
 
@@ -47,9 +46,18 @@ def test_the_bundle_is_small_and_passes_on_the_simulated_gpu(box, bundle):
     assert sum(path.stat().st_size for path in bundle.rglob("*")) < 50 * MIB
     verdicts, report = check(box, bundle, status=0)
     assert {title for title in verdicts if verdicts[title] != "pass"} == NOT_SIMULATED
-    assert len(verdicts) == 84
+    assert len(verdicts) == 83
     assert "    used with a context alone: " in report
     assert "    cuMemAlloc of too much: 2\n" in report
+
+
+@pytest.mark.other_frameworks
+@pytest.mark.parametrize(
+    ("release", "title"), [("cupy-14.2.0", "CuPy's pool"), ("jax-0.12.1", "JAX's arena")]
+)
+def test_the_cases_of_other_frameworks_pass_with_their_pythons(box, bundle, release, title):
+    python = str(Path(prerequisite("CACHE"), release, "bin/python"))
+    assert check(box, bundle, "--only", title, status=0, PYTHON=python)[0] == {title: "pass"}
 
 
 def test_the_bundle_fails_when_allocations_go_unseen(box, broken):

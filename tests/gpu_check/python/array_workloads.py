@@ -1,9 +1,11 @@
-"""array_workloads.py cupy|jax: keeps two arrays, and prints the bytes of each under its label."""
+"""array_workloads.py cupy|jax: keeps two arrays, and prints their shapes and what is in use."""
 
 import json
 import sys
+import time
 
 CANNOT_TELL = 77
+kept = {}
 
 
 def cupy():
@@ -11,10 +13,10 @@ def cupy():
 
     if not cupy.cuda.is_available():
         sys.exit(CANNOT_TELL)
-    made = cupy.ones((1024, 4096), cupy.float32)  # cupy made
-    computed = cupy.tanh(made)  # cupy computed
+    kept["cupy made"] = made = cupy.ones((1024, 4096), cupy.float32)  # cupy made
+    kept["cupy computed"] = cupy.tanh(made)  # cupy computed
     cupy.cuda.Device().synchronize()
-    return {"cupy made": made.nbytes, "cupy computed": computed.nbytes}
+    return cupy.get_default_memory_pool().used_bytes()
 
 
 def jax():
@@ -22,10 +24,12 @@ def jax():
 
     if jax.default_backend() != "gpu":
         sys.exit(CANNOT_TELL)
-    made = jax.numpy.ones((1024, 4096)).block_until_ready()  # jax made
+    kept["jax made"] = made = jax.numpy.ones((1024, 4096)).block_until_ready()  # jax made
     function = jax.jit(lambda values: jax.numpy.tanh(values) + 1)
-    computed = function(made).block_until_ready()  # jax computed
-    return {"jax made": made.nbytes, "jax computed": computed.nbytes}
+    kept["jax computed"] = function(made).block_until_ready()  # jax computed
+    time.sleep(1)  # Other threads free what the calls needed.
+    return jax.devices()[0].memory_stats()["bytes_in_use"]
 
 
-print(json.dumps(globals()[sys.argv[1]]()))
+in_use = globals()[sys.argv[1]]()
+print(json.dumps({"in use": in_use} | {label: array.shape for label, array in kept.items()}))

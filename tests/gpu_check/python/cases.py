@@ -220,19 +220,13 @@ def trace_arrays(library, **env):
     return said, screen
 
 
-def library_has_lines(library):
-    sizes, _ = trace_arrays(library, XLA_PYTHON_CLIENT_ALLOCATOR="platform")
-    rows = view("lines", "--device", "cuda:0")["lines"]
-    ours = {
-        row["line"]: row["allocated_bytes"] for row in rows if row["file"] == str(HERE / ARRAYS)
-    }
-    for label, size in sizes.items():
-        assert size <= ours.get(line_of(ARRAYS, label), 0) <= 2 * size, f"{label}: {size}, {ours}"
-
-
-def arena_is_explained():
-    _, screen = trace_arrays("jax", XLA_PYTHON_CLIENT_MEM_FRACTION="0.1")
-    assert "XLA_PYTHON_CLIENT_ALLOCATOR" in screen, "no note names the setting"
+def library_is_exact(library):
+    said, _ = trace_arrays(library)
+    blocks = view("live", "--all", "--device", "cuda:0", "--layer", "framework")["blocks"]
+    expect(sum(block["bytes"] for block in blocks), said.pop("in use"), "its own counter")
+    for label, shape in said.items():
+        ours = [block["shape"] for block in blocks if block["line"] == line_of(ARRAYS, label)]
+        assert shape in ours, f"{label}: {ours}"
 
 
 if __name__ == "__main__":

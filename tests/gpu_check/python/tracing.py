@@ -29,7 +29,8 @@ def python():
     torch = importlib.util.find_spec("torch") if IS_SIMULATED else None
     version = Path(torch.origin).with_name("version.py").read_text() if torch else ""
     if not (major := re.search(r"^cuda\b.*'(\d+)\.", version, re.MULTILINE)):
-        return [sys.executable]
+        is_other = IS_SIMULATED and any(map(importlib.util.find_spec, ("jax", "cupy")))
+        return [BUNDLE / "simgpu/with-simgpu", "--framework", "13"] * is_other + [sys.executable]
     return [BUNDLE / "simgpu/with-simgpu", "--torch", major[1], sys.executable]
 
 

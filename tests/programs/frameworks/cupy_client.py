@@ -93,7 +93,9 @@ def beside_torch():
         return cupy.cuda.MemoryPointer(memory, 0)
 
     own = cupy.empty(3 << 20, cupy.uint8)
-    history.extend([own, torch.from_dlpack(own), torch.empty(5 << 20, dtype=torch.uint8, device="cuda")])
+    history.extend(
+        [own, torch.from_dlpack(own), torch.empty(5 << 20, dtype=torch.uint8, device="cuda")]
+    )
     shared = cupy.cuda.MemoryPool(take)
     with cupy.cuda.using_allocator(shared.malloc):
         history.append(cupy.empty(7 << 20, cupy.uint8))

@@ -1,12 +1,15 @@
 """llama_client.py FOLDER MODEL CASE: calls llama.cpp's libraries through ctypes, as bindings do."""
 
 import ctypes
+import os
 import sys
 from ctypes import c_char_p, c_int32, c_size_t, c_uint64, c_void_p
 
 from points import point
 
 folder, model_file, case = sys.argv[1:]
+# Another release, loaded first, as a second package with a copy of its own would do.
+other = ctypes.CDLL(os.environ["OTHER_GGML"]) if "OTHER_GGML" in os.environ else None
 llama = ctypes.CDLL(f"{folder}/lib/libllama.so")
 
 
@@ -18,6 +21,10 @@ class Settings(ctypes.Structure):
 
 class Batch(ctypes.Structure):
     _fields_ = [("words", c_uint64 * 7)]
+
+
+class Start(ctypes.Structure):
+    _fields_ = [("bytes", c_size_t), ("memory", c_void_p), ("allocates_nothing", ctypes.c_bool)]
 
 
 class Node(ctypes.Structure):
@@ -100,10 +107,6 @@ def runs_out():
 
 def by_hand():
     """Looks up the very functions that are hooked, and puts one tensor in a buffer itself."""
-
-    class Start(ctypes.Structure):
-        _fields_ = [("bytes", c_size_t), ("memory", c_void_p), ("allocates_nothing", ctypes.c_bool)]
-
     kind = call("ggml_backend_cpu_buffer_type", c_void_p)
     buffer = call("ggml_backend_buft_alloc_buffer", c_void_p, kind, c_size_t(1 << 20))
     point("empty", {})
@@ -115,6 +118,24 @@ def by_hand():
     point("filled", {})
     call("ggml_backend_buffer_free", None, buffer)
     point("freed", {})
+
+
+def tail_calls():
+    """Each of these ends in a jump to a hooked function, so no return address lies in its ggml."""
+    backend = call("ggml_backend_cpu_init", c_void_p)
+    context = call("ggml_init", c_void_p, Start(1 << 20, None, True))
+    tensor = call("ggml_new_tensor_1d", c_void_p, context, 0, c_uint64(1024))
+    tensors = call("ggml_backend_alloc_ctx_tensors", c_void_p, context, backend)
+    bare = call("ggml_backend_alloc_buffer", c_void_p, backend, c_size_t(1 << 20))
+    graph = call("ggml_new_graph", c_void_p, context)
+    call("ggml_build_forward_expand", None, graph, call("ggml_sqr", c_void_p, context, tensor))
+    allocator = call("ggml_gallocr_new", c_void_p, call("ggml_backend_cpu_buffer_type", c_void_p))
+    assert call("ggml_gallocr_reserve", ctypes.c_bool, allocator, graph)
+    assert call("ggml_backend_buffer_get_size", c_size_t, bare) == 1 << 20
+    point("made", {})
+    call("ggml_gallocr_free", None, allocator)
+    for buffer in tensors, bare:
+        call("ggml_backend_buffer_free", None, buffer)
 
 
 call("llama_backend_init", None)

@@ -1,4 +1,4 @@
-"""late_rank.py RANK [early] [runs-out]: a worker that learns its rank after it has started, and has a child.
+"""late_rank.py RANK [early] [runs-out]: a worker that learns its rank late, and has a child.
 
 With `early`, it has recorded something on the CPU by then. Under Ray it ends as Ray's workers do.
 """

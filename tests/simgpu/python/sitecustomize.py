@@ -14,7 +14,7 @@ def find_a_gpu(hardware_utils):
 
 
 def replace_runtime(path):
-    """CuPy embeds NVIDIA's runtime, which needs a real driver. Each function gets a jump to ours."""
+    """CuPy embeds NVIDIA's runtime, which needs a real driver. Each function jumps to ours."""
     simulated, libc = ctypes.CDLL("libcudart.so.13"), ctypes.CDLL(None)
     listing = subprocess.run(["nm", "--defined-only", path], capture_output=True, text=True).stdout
     symbols = {name: int(value, 16) for value, _, name in map(str.split, listing.splitlines())}
