@@ -1,9 +1,11 @@
 #include "events/record_event.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstring>
 
+#include "base/per_thread.h"
 #include "events/members.h"
 #include "events/segments.h"
 #include "recorder/config.h"
@@ -64,18 +66,35 @@ uint16_t InternName(std::string_view name) {
 // A thread mostly allocates through one function, whose name then needs no hashing.
 uint16_t InternConstantName(std::string_view name) {
   static constinit thread_local struct {
-    std::string_view text;
+    const char* text;
     uint64_t epoch;
     uint16_t id;
   } t_last{};
   const uint64_t epoch = g_process_epoch.load(std::memory_order_relaxed);
-  if (t_last.text.data() != name.data() || t_last.epoch != epoch || t_last.id == 0) {
-    t_last = {name, epoch, InternName(name)};
+  if (t_last.text != name.data() || t_last.epoch != epoch || t_last.id == 0) {
+    t_last = {name.data(), epoch, InternName(name)};
   }
   return t_last.id;
 }
 
+struct FrameworkStreams {
+  std::array<uint64_t, 8> ids;
+
+  uint64_t& On(int device) { return ids[static_cast<size_t>(device) % ids.size()]; }
+  void Retire() { ids = {}; }
+};
+
 }  // namespace
+
+uint64_t FrameworkStream(int device) {
+  FrameworkStreams* streams = PerThread<FrameworkStreams>::GetIfCreated();
+  return streams != nullptr ? streams->On(device) : 0;
+}
+
+void SetFrameworkStream(int device, uint64_t stream) {
+  if (stream == FrameworkStream(device)) return;
+  if (FrameworkStreams* streams = PerThread<FrameworkStreams>::Get()) streams->On(device) = stream;
+}
 
 [[gnu::flatten]] void RecordEvent(protocol::Event& event, Stacks stacks, const void* caller,
                                   const Details& details) {

@@ -1,7 +1,6 @@
 // The step that all hooks share: add the stacks to an event, and publish it.
 #pragma once
 
-#include <array>
 #include <string_view>
 
 #include "events/shape_view.h"
@@ -45,9 +44,7 @@ inline constinit thread_local bool t_pins_segment = false;
 
 // The framework's own id for this thread's current stream on a device, or 0 for the default one.
 // An allocator keeps a cache for each stream, but does not tell the driver whose a segment is.
-inline uint64_t& FrameworkStream(int device) {
-  static constinit thread_local std::array<uint64_t, 8> t_streams{};
-  return t_streams[static_cast<size_t>(device) % t_streams.size()];
-}
+uint64_t FrameworkStream(int device);
+void SetFrameworkStream(int device, uint64_t stream);
 
 }  // namespace vramtrace::shim

@@ -95,7 +95,7 @@ VRAMTRACE_TORCH_HOOK(void, ReportOutOfMemory,
 VRAMTRACE_TORCH_HOOK(void, SetStream, (Stream stream),
                      "_ZN3c104cuda20setCurrentCUDAStreamENS0_10CUDAStreamE") {
   VRAMTRACE_REAL(SetStream)(stream);
-  FrameworkStream(stream.device.index) = stream.id;
+  SetFrameworkStream(stream.device.index, stream.id);
 }
 
 VRAMTRACE_TORCH_HOOK(void*, AllocateCpu, (size_t bytes), "_ZN3c109alloc_cpuEm") {
