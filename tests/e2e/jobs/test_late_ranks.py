@@ -74,5 +74,5 @@ def test_the_status_that_ray_ends_a_worker_with_is_no_failure(box):
 
 def test_a_worker_of_rays_has_not_recovered_just_because_it_allocated_again(box):
     work_for_ray(box, 0, "runs-out")
-    assert "OUT OF MEMORY in rank 0" in box.view("summary")
+    assert "\nOUT OF MEMORY on cuda:0" in box.view("summary")
     box.run(VRAMTRACE, "summary", "--fail-over", "1GiB", status=1)
