@@ -54,6 +54,7 @@ def test_the_shim_links_only_the_system_and_exports_only_what_its_clients_call(b
     assert libraries(box, SHIM) - {str(SHIM), f"@rpath/{SHIM.name}"} == {SYSTEM} | frameworks
     exports = re.findall(r"^0x\w+ +(\S+)", objdump(box, SHIM, "--exports-trie"), re.MULTILINE)
     for_python = ("mark", "begin", "end", "milestone", "start", "cell")
+    for_python += ("pool_alloc", "pool_failed", "pool_free", "segment_begin", "segment_end")
     expected = {"_vramtrace_hooks", *(f"_vramtrace_python_{name}" for name in for_python)}
     assert set(exports) - {"__mh_dylib_header", "___dso_handle"} == expected
     assert "flat-namespace" not in objdump(box, SHIM, "--bind", "--lazy-bind")
