@@ -66,13 +66,13 @@ uint16_t InternName(std::string_view name) {
 // A thread mostly allocates through one function, whose name then needs no hashing.
 uint16_t InternConstantName(std::string_view name) {
   static constinit thread_local struct {
-    const char* text;
+    std::string_view::iterator text;
     uint64_t epoch;
     uint16_t id;
   } t_last{};
   const uint64_t epoch = g_process_epoch.load(std::memory_order_relaxed);
-  if (t_last.text != name.data() || t_last.epoch != epoch || t_last.id == 0) {
-    t_last = {name.data(), epoch, InternName(name)};
+  if (t_last.text != name.begin() || t_last.epoch != epoch || t_last.id == 0) {
+    t_last = {name.begin(), epoch, InternName(name)};
   }
   return t_last.id;
 }
