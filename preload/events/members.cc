@@ -1,7 +1,5 @@
 #include "events/members.h"
 
-#include <algorithm>
-
 #include "host/text.h"
 #include "recorder/definitions.h"
 
@@ -14,8 +12,8 @@ constinit Definitions g_members(protocol::RecordKind::kMember, 18);
 
 uint32_t InternMember(uint32_t parent, std::string_view name, std::string_view type) {
   constexpr size_t kMostBytes = 256;
-  name.remove_suffix(name.size() - std::min(name.size(), kMostBytes));
-  type.remove_suffix(type.size() - std::min(type.size(), kMostBytes));
+  name = protocol::Slice(name, 0, kMostBytes);
+  type = protocol::Slice(type, 0, kMostBytes);
   Key key = Key::OfText(name);
   key.Absorb(Key::OfText(type).low);
   key.Absorb(parent);

@@ -8,6 +8,7 @@
 #include "base/per_thread.h"
 #include "events/members.h"
 #include "events/segments.h"
+#include "host/text.h"
 #include "recorder/config.h"
 #include "recorder/definitions.h"
 #include "recorder/recorder.h"
@@ -52,7 +53,7 @@ void MarkTeardown(const Recording& recording, PythonPhase phase, bool goes_on) {
 
 [[gnu::noinline]] uint32_t InternText(Definitions& table, std::string_view text,
                                       size_t most_bytes) {
-  text.remove_suffix(text.size() - std::min(text.size(), most_bytes));
+  text = protocol::Slice(text, 0, most_bytes);
   const Key key = Key::OfText(text);
   const uint32_t id = table.Find(key);
   return id != 0 ? id : table.Define(key, {std::as_bytes(std::span(text))});

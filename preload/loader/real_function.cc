@@ -69,10 +69,15 @@ void* FindBinding(const char* name, const void* caller) {
   return in_callers_scope != nullptr ? in_callers_scope : first;
 }
 
-void* FindBeside(const char* name, const void* function) {
+void* FindOnlyBeside(const char* name, const void* function) {
   void* found = nullptr;
   VisitModuleAt(function,
                 [&](const ElfModule& module) { found = module.tables().Definition(name); });
+  return found;
+}
+
+void* FindBeside(const char* name, const void* function) {
+  void* found = FindOnlyBeside(name, function);
   return found != nullptr ? found : AnyDefinition(name);
 }
 

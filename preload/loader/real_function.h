@@ -93,6 +93,7 @@ void* SlowLookup(LookupFunction* find, const char* name, const void* address);
 
 LookupFunction FindBinding;
 LookupFunction FindBeside;
+LookupFunction FindOnlyBeside;  // It looks in no library but that of the address.
 
 // The function to which the code at `caller` would have bound `name` without the shim, or null. Two
 // versions of a runtime can share a process, so the answer depends on the caller.

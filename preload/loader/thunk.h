@@ -12,6 +12,9 @@
 
 namespace vramtrace::shim {
 
+// Returns what a program is to call in place of `real`.
+using Wrap = void*(void* real);
+
 // A hook's first argument: the function that the thunk replaced, and the return address of the
 // call.
 struct Original {

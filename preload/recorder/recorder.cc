@@ -246,15 +246,28 @@ std::atomic<protocol::WalkRequest>* WalkRequestOfPage() {
 }
 
 void Notice::Give(const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  GiveOnce(format, arguments);
+  va_end(arguments);
+}
+
+void Notice::StartAndGive(const char* format, ...) {
+  const Recording recording(Recording::kStartIfNeeded);
+  if (!recording) return;
+  va_list arguments;
+  va_start(arguments, format);
+  GiveOnce(format, arguments);
+  va_end(arguments);
+}
+
+void Notice::GiveOnce(const char* format, va_list arguments) {
   static std::array<char, 512> text;
   if (given_in_ == g_process_epoch) return;
   const KeepErrno keep_errno;
   const SlowLock lock;
   if (given_in_ == g_process_epoch) return;
-  va_list arguments;
-  va_start(arguments, format);
   OnSideStack([&] { return std::vsnprintf(text.data(), text.size(), format, arguments); });
-  va_end(arguments);
   if (PublishRecord(protocol::RecordKind::kNotice, text.data(), std::strlen(text.data()))) {
     given_in_ = g_process_epoch.load();
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdarg>
 #include <cstddef>
 #include <cstdint>
 
@@ -71,8 +72,12 @@ std::atomic<protocol::WalkRequest>* WalkRequestOfPage();
 class Notice {
  public:
   [[gnu::format(printf, 2, 3)]] void Give(const char* format, ...);
+  // For a notice that may come before the process's first event, and so has to start the recording.
+  [[gnu::format(printf, 2, 3)]] void StartAndGive(const char* format, ...);
 
  private:
+  [[gnu::format(printf, 2, 0)]] void GiveOnce(const char* format, va_list arguments);
+
   std::atomic<uint64_t> given_in_ = 0;
 };
 

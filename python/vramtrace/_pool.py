@@ -63,12 +63,11 @@ class Pool:
             tensor.sizes = (ctypes.c_int64 * len(shape))(*shape)
             tensor.rank = len(shape)
             # NumPy's scalar types, such as numpy.float32, are classes.
-            is_class = isinstance(dtype, type)
-            word = (
-                dtype.__name__ if isinstance(dtype, type) else "" if dtype is None else str(dtype)
-            )
+            if isinstance(dtype, type):
+                dtype = dtype.__name__
+            word = "" if dtype is None else str(dtype)
             tensor.dtype = _text(word.removeprefix("torch."))
-            tensor.element_bytes = 0 if is_class else getattr(dtype, "itemsize", 0)
+            tensor.element_bytes = getattr(dtype, "itemsize", 0)
         _shim.pool_alloc(self._name, self._device, *block, ctypes.byref(tensor))
 
     def free(self, address: int) -> None:

@@ -14,20 +14,14 @@ using protocol::Action;
 
 const char* NameOf(const char* pool) { return pool != nullptr && *pool != '\0' ? pool : "pool"; }
 
-template <typename... Arguments>
-void Complain(Notice& notice, const char* format, Arguments... arguments) {
-  if (const Recording recording(Recording::kStartIfNeeded); recording)
-    notice.Give(format, arguments...);
-}
-
 protocol::NamedDevice ReadDevice(const char* pool, const char* device) {
   if (device == nullptr) device = "";
   if (const auto parsed = protocol::ParseDevice(device)) return *parsed;
   static constinit Notice notice;
-  Complain(notice,
-           "the pool '%.128s' reports the device '%.64s', which is none such as cuda:0, pinned or "
-           "cpu; its blocks are shown under cuda:?",
-           NameOf(pool), device);
+  notice.StartAndGive(
+      "the pool '%.128s' reports the device '%.64s', which is none such as cuda:0, pinned or "
+      "cpu; its blocks are shown under cuda:?",
+      NameOf(pool), device);
   return {.index = protocol::kUnknownDevice};
 }
 
@@ -42,10 +36,10 @@ std::optional<protocol::Category> ReadCategory(const char* pool, const char* cat
       return static_cast<protocol::Category>(i);
   }
   static constinit Notice notice;
-  Complain(notice,
-           "the pool '%.128s' reports the category '%.64s', which is none such as weights or "
-           "kv_cache; its blocks are shown as other",
-           NameOf(pool), category);
+  notice.StartAndGive(
+      "the pool '%.128s' reports the category '%.64s', which is none such as weights or "
+      "kv_cache; its blocks are shown as other",
+      NameOf(pool), category);
   return std::nullopt;
 }
 
@@ -65,9 +59,9 @@ std::optional<ShapeView> ReadShape(const char* pool, const vramtrace_tensor& ten
                             tensor.element_bytes != 0 ? storage : bytes);
   }
   static constinit Notice notice;
-  Complain(notice,
-           "the pool '%.128s' reports a shape that does not fit its block; such blocks have none",
-           NameOf(pool));
+  notice.StartAndGive(
+      "the pool '%.128s' reports a shape that does not fit its block; such blocks have none",
+      NameOf(pool));
   return std::nullopt;
 }
 

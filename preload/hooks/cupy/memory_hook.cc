@@ -224,8 +224,7 @@ void HookPools() {
   g_python.clear_error();
   if (is_installed) return;
   static constinit Notice notice;
-  if (const Recording recording(Recording::kStartIfNeeded); recording)
-    notice.Give("this release of CuPy cannot be hooked, so its pools are shown whole");
+  notice.StartAndGive("this release of CuPy cannot be hooked, so its pools are shown whole");
 }
 
 void HookBeforeImport(void* handle, const char* symbol) {

@@ -1,9 +1,9 @@
 // The hooks of ggml's buffers. A buffer is a segment, and the tensors in it are a pool's blocks.
 #pragma once
 
-namespace vramtrace::shim::ggml {
+#include "loader/thunk.h"
 
-using Wrap = void*(void* real);
+namespace vramtrace::shim::ggml {
 
 // If `symbol` is a hooked function of ggml's, returns the function that wraps dlsym's result for
 // it, and otherwise null. Calls nothing in libc.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "host/text.h"
-#include "loader/elf_module.h"
 #include "loader/real_function.h"
 #include "recorder/recorder.h"
 
@@ -39,11 +38,7 @@ void* HasAllFunctions(const char* /*question*/, const void* function) {
   for (const char* name : {kTypeName, kBufferName, kBufferSize, kBufferBase, kBufferUsage, kIsGroup,
                            kTensorRoom, kFirstTensor, kTensorName, kTensorBytes, kTensorElements,
                            kDtypeName, kIsQuantized, kDtypeBytes}) {
-    bool has_it = false;
-    VisitModuleAt(function, [&](const ElfModule& module) {
-      has_it = module.tables().Definition(name) != nullptr;
-    });
-    if (!has_it) return &g_lacks_some;
+    if (FindOnlyBeside(name, function) == nullptr) return &g_lacks_some;
   }
   return &g_is_whole;
 }

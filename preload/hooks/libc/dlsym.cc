@@ -39,7 +39,7 @@ void* FindInScopeOf(const void* caller, Find find) {
 }
 
 // The function that wraps dlsym's result for the symbol, or null.
-auto WrapperFor(const char* symbol) -> void* (*)(void*) {
+Wrap* WrapperFor(const char* symbol) {
   if (SameText(symbol, xla::kPluginEntryPoint)) return xla::HookPlugin;
   for (const auto find :
        {metal::WrapperFor, roctx::WrapperFor, ggml::WrapperFor, xla::WrapperFor}) {

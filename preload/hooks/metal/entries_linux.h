@@ -2,9 +2,9 @@
 // exports them all the same, so that the hooks that run on a Mac can be tested on Linux.
 #pragma once
 
-namespace vramtrace::shim::metal {
+#include "loader/thunk.h"
 
-using Wrap = void*(void* real);
+namespace vramtrace::shim::metal {
 
 // If `symbol` is one of Metal's entry points, returns the function that wraps dlsym's result for
 // it, and otherwise null. Calls nothing in libc.

@@ -2,9 +2,9 @@
 // is forwarded to it.
 #pragma once
 
-namespace vramtrace::shim::roctx {
+#include "loader/thunk.h"
 
-using Wrap = void*(void* real);
+namespace vramtrace::shim::roctx {
 
 // If `symbol` is a hooked ROCTX function, returns the function that wraps dlsym's result for it,
 // and otherwise null. Calls nothing in libc.

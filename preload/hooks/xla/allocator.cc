@@ -67,7 +67,7 @@ void* AllocateBlock(const AllocatorClass& methods, Original real, void* allocato
                   .callers_stack = OpenCall::Stack()};
   if (address != nullptr) {
     block.bytes = reinterpret_cast<size_t (*)(void*, void*)>(methods.size_of)(allocator, address);
-    block.place_in_call = OpenCall::TakePlace();
+    if (block.callers_stack != 0) block.place_in_call = OpenCall::TakePlace();
     if (protocol::IsGpu(device->kind)) {
       ++t_blocks;
       g_blocks.fetch_add(1, std::memory_order_relaxed);

@@ -83,10 +83,9 @@ void* HookPlugin(void* entry_point) {
           HookAllocator(plugin, entry_point))
         return;
       static constinit Notice notice;
-      if (const Recording recording(Recording::kStartIfNeeded); recording)
-        notice.Give(
-            "JAX's allocator was not found among its plugin's symbols, so its arena is shown "
-            "whole; to see single buffers, set XLA_PYTHON_CLIENT_ALLOCATOR=platform");
+      notice.StartAndGive(
+          "JAX's allocator was not found among its plugin's symbols, so its arena is shown "
+          "whole; to see single buffers, set XLA_PYTHON_CLIENT_ALLOCATOR=platform");
     });
   }
   return g_entry_point == entry_point ? Thunks<GetApi, 1>::For(entry_point) : entry_point;

@@ -141,13 +141,13 @@ void RecordShapesThrough(void* api, const ElfModule& plugin) {
   if (table == nullptr || table->major_version != 0 || table->head.struct_size < sizeof(*table) ||
       !plugin.HasInData(table)) {
     static constinit Notice notice;
-    if (const Recording recording(Recording::kStartIfNeeded); recording)
-      notice.Give("JAX's buffers have no shapes: vramtrace does not know this version of PJRT");
+    notice.StartAndGive(
+        "JAX's buffers have no shapes: vramtrace does not know this version of PJRT");
     return;
   }
   if (g_api.exchange(table) != nullptr) return;
   const KeepErrno keep_errno;
-  const auto hook = [&](pjrt::Function function, void* (*wrap)(void*)) {
+  const auto hook = [&](pjrt::Function function, Wrap* wrap) {
     return plugin.Repoint(&table->functions[function], wrap(table->functions[function]));
   };
   if (hook(pjrt::kDestroyLoadedExecutable, Thunks<DestroyExecutable, 1>::For))

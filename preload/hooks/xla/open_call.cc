@@ -55,7 +55,6 @@ uint32_t OpenCall::Stack() {
 }
 
 uint32_t OpenCall::TakePlace() {
-  if (Stack() == 0) return 0;
   return g_awaits_first_block.exchange(false, std::memory_order_relaxed) ? protocol::kFirstOfCall
                                                                          : protocol::kLaterInCall;
 }

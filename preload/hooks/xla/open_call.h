@@ -18,7 +18,7 @@ class OpenCall {
   // since a worker does not show which of them it serves.
   static uint32_t Stack();
 
-  // For a new block: kFirstOfCall, kLaterInCall, or 0 if no call is open.
+  // For a new block of an open call: kFirstOfCall or kLaterInCall.
   static uint32_t TakePlace();
 
  private:

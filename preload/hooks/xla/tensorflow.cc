@@ -38,9 +38,7 @@ void RunSession(Original real, void* session, void* options, void* inputs, void*
 // Unlike FunctionBeside, it does not search again and again for a function that is not there.
 constinit char g_absent = 0;
 void* FindOrAbsent(const char* name, const void* function) {
-  void* found = nullptr;
-  VisitModuleAt(function,
-                [&](const ElfModule& module) { found = module.tables().Definition(name); });
+  void* found = FindOnlyBeside(name, function);
   return found != nullptr ? found : &g_absent;
 }
 

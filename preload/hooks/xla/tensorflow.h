@@ -1,9 +1,9 @@
 // TensorFlow exports its allocator's methods, and the functions that run operations.
 #pragma once
 
-namespace vramtrace::shim::xla {
+#include "loader/thunk.h"
 
-using Wrap = void*(void* real);
+namespace vramtrace::shim::xla {
 
 // If `symbol` is a hooked C function of TensorFlow's, returns the function that wraps dlsym's
 // result for it, and otherwise null. Calls nothing in libc.

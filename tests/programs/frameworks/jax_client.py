@@ -1,25 +1,17 @@
 """jax_client.py CASE"""
 
 import sys
-import time
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from points import point
+from points import point, settled
 
 history = []
 
 
 def counters():
-    """Callbacks on other threads free buffers, so this waits until the figures hold still."""
-    before = None
-    while True:
-        now = {f"cuda:{it.id}": {"used": it.memory_stats()["bytes_in_use"]} for it in jax.devices()}
-        if now == before:
-            return now
-        before = now
-        time.sleep(0.2)
+    return {f"cuda:{it.id}": {"used": it.memory_stats()["bytes_in_use"]} for it in jax.devices()}
 
 
 @jax.jit
@@ -31,19 +23,19 @@ def exact():
     first, second = jax.devices()
     matrix = jax.device_put(np.ones((1000, 300), np.float32), first)  # put
     matrix.block_until_ready()
-    point("put", counters())
+    point("put", settled(counters))
     history.append(jax.block_until_ready(step(matrix)))  # jit
     history.append(jax.device_put(matrix, second).block_until_ready())  # copy
-    point("computed", counters())
+    point("computed", settled(counters))
     mesh = jax.sharding.Mesh(np.array([first, second]), ["rows"])
     by_rows = jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec("rows"))
     spread = jax.device_put(np.ones((2048, 64), np.int32), by_rows)  # shard
     history.append(jax.jit(lambda it: (it * 2).astype(jnp.bfloat16))(spread))  # workers
     jax.block_until_ready(history)
-    point("sharded", counters())
+    point("sharded", settled(counters))
     history.clear()
     del spread
-    point("freed", counters())
+    point("freed", settled(counters))
 
 
 def leak():

@@ -1,29 +1,17 @@
 """tensorflow_client.py CASE"""
 
 import sys
-import time
 
 import numpy as np
 import tensorflow as tf
-from points import point
+from points import point, settled
 
 history = []
 
 
 def counters():
-    """Callbacks on other threads free tensors, so this waits until the figures hold still."""
-    before = None
-    while True:
-        now = {
-            f"cuda:{index}": {
-                "used": tf.config.experimental.get_memory_info(f"GPU:{index}")["current"]
-            }
-            for index in (0, 1)
-        }
-        if now == before:
-            return now
-        before = now
-        time.sleep(0.2)
+    read = tf.config.experimental.get_memory_info
+    return {f"cuda:{index}": {"used": read(f"GPU:{index}")["current"]} for index in (0, 1)}
 
 
 @tf.function
@@ -37,15 +25,15 @@ def exact():
         with tf.device(device):
             tf.identity(np.ones(1, np.float32))
     matrix = tf.identity(np.ones((1000, 300), np.float32))  # put
-    point("put", counters())
+    point("put", settled(counters))
     history.append(tf.concat([matrix, matrix], 0))  # eager
-    point("eager", counters())
+    point("eager", settled(counters))
     history.append(step(matrix))  # function
     with tf.device("GPU:1"):
         history.append(tf.identity(np.ones(1 << 18, np.float32)))  # other device
-    point("function", counters())
+    point("function", settled(counters))
     history.clear()
-    point("freed", counters())
+    point("freed", settled(counters))
 
 
 def leak():
