@@ -65,6 +65,19 @@ bool KeepsTheBeat(const BlockLife& block, const std::vector<BlockLife>& survivor
   return alike >= 2 && 4 * alike >= compared;
 }
 
+// A thread that was held up makes its request look old, but still frees it. So where nearly all the
+// old blocks stay, or go together at last, the few that went before them are no survivors.
+void DropStragglers(std::vector<BlockLife>& old) {
+  const auto end_of = [](const BlockLife& block) {
+    return std::pair(block.freed_at, block.was_collected);
+  };
+  std::pair<uint64_t, bool> last;
+  for (const BlockLife& block : old) last = std::max(last, end_of(block));
+  const auto went_before = [&](const BlockLife& block) { return end_of(block) < last; };
+  if (3 * static_cast<size_t>(std::count_if(old.begin(), old.end(), went_before)) <= old.size())
+    std::erase_if(old, went_before);
+}
+
 }  // namespace
 
 Survivors FindSurvivors(const StackHistory& stack, const std::vector<BlockLife>& blocks) {
@@ -74,6 +87,8 @@ Survivors FindSurvivors(const StackHistory& stack, const std::vector<BlockLife>&
   if (survivors.certain == 0) return survivors;
   const auto first_young = blocks.begin() + static_cast<ptrdiff_t>(survivors.certain);
   survivors.blocks.assign(blocks.begin(), first_young);
+  DropStragglers(survivors.blocks);
+  survivors.certain = survivors.blocks.size();
 
   // A young block that went before the old ones did was freed in the usual way.
   uint64_t released_at = 0;

@@ -132,6 +132,21 @@ TEST_F(LeaksTest, EveryNthRequestIsNoOuterLoopAndASlowOneHidesNothing) {
   EXPECT_EQ(OnlyLeak(), std::tuple(500, kMebibyte / 25, 20));
 }
 
+TEST_F(LeaksTest, RequestsOfThreadsThatWereHeldUpUntilTheEndAreNoSurvivors) {
+  std::vector<uint64_t> held_up;
+  for (int request = 0; request < 500; ++request) {
+    const uint64_t block = Allocate(kLeaking);
+    Work();
+    if (request >= 451 && request <= 453) {
+      held_up.push_back(block);
+    } else if (request % 25 != 0) {
+      Free(block);
+    }
+  }
+  for (const uint64_t block : held_up) Free(block);
+  EXPECT_EQ(OnlyLeak(), std::tuple(500, kMebibyte / 25, 20));
+}
+
 TEST_F(LeaksTest, AQueueThatFallsBehindGrowsThoughEveryBlockIsFreedInTheEnd) {
   std::deque<uint64_t> queue;
   for (int step = 0; step < 100; ++step) {
