@@ -58,6 +58,8 @@ def native(setup: Setup) -> Iterator[Row]:
         for depth in (16, 64)
         for paths, variety in ((1, "one path"), (1000, "1,000 paths"))
     }
+    works["1024/32"] = "`cudaMalloc` and `cudaFree`, depth 32, ten two-way forks"
+    works["json"] = "`cudaMalloc` and `cudaFree` for each `new` and `delete` of nlohmann/json"
     return against_heaptrack(setup, "gpu", works, NATIVE_PAIRS, rounds=20)
 
 

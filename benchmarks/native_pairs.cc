@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "library_work.h"
 #include "vramtrace.h"
 
 namespace {
@@ -52,37 +53,51 @@ void OnePath(benchmark::State& state, Pair pair) {
   });
 }
 
-// Three forks of ten ways each. All their paths end at one stack pointer, so nothing short of the
+// Forks of `kWays` ways each. All their paths end at one stack pointer, so nothing short of the
 // return addresses tells them apart.
-constexpr int kForks = 3;
-constexpr size_t kWays = 10;
-
+template <size_t kWays>
 void Fork(int forks_left, size_t path, Pair pair, size_t bytes);
 
-template <size_t kWay>
+template <size_t kWays, size_t kWay>
 [[gnu::noinline]] void Way(int forks_left, size_t path, Pair pair, size_t bytes) {
-  forks_left > 0 ? Fork(forks_left, path, pair, bytes) : pair(bytes);
+  forks_left > 0 ? Fork<kWays>(forks_left, path, pair, bytes) : pair(bytes);
   asm volatile("" : : "i"(kWay));  // No tail call, and no folding with another way.
 }
 
+template <size_t kWays>
 [[gnu::always_inline]] inline void Fork(int forks_left, size_t path, Pair pair, size_t bytes) {
   static constexpr auto kTable = []<size_t... kEach>(std::index_sequence<kEach...>) {
-    return std::array{&Way<kEach>...};
+    return std::array{&Way<kWays, kEach>...};
   }(std::make_index_sequence<kWays>());
   kTable[path % kWays](forks_left - 1, path / kWays, pair, bytes);
 }
 
 // Each path keeps to one of 64 sizes. With every size on every path, heaptrack 1.4's interpreter
 // takes all the machine's memory.
+template <int kForks, size_t kWays, size_t kPaths>
 void ManyPaths(benchmark::State& state, Pair pair) {
   static std::minstd_rand random;
   Descend(state.range(0) - kOtherFrames - kForks, [&] {
     while (state.KeepRunning()) {
-      const size_t path = random() % (kWays * kWays * kWays);
-      Fork(kForks, path, pair, 16 * (1 + path % 64));
+      const size_t path = random() % kPaths;
+      Fork<kWays>(kForks, path, pair, 16 * (1 + path % 64));
     }
   });
 }
+
+void LibraryWork(benchmark::State& state, Allocator allocator) {
+  for (int64_t pairs = 1; state.KeepRunningBatch(pairs);) pairs = DoLibraryWork(allocator);
+}
+
+constexpr Allocator kGpuAllocator = {[](size_t bytes) {
+                                       void* block = nullptr;
+                                       if (cudaMalloc(&block, bytes) != cudaSuccess) std::abort();
+                                       return block;
+                                     },
+                                     [](void* block) {
+                                       if (cudaFree(block) != cudaSuccess) std::abort();
+                                     }};
+constexpr Allocator kHeapAllocator = {std::malloc, std::free};
 
 class Reporter : public benchmark::BenchmarkReporter {
   bool ReportContext(const Context& /*context*/) override { return true; }
@@ -97,12 +112,16 @@ constexpr int kPairs = 100'000;
 
 // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns what is registered.
 void Register(const std::string& name, Pair pair) {
-  for (const auto& [paths, run] : {std::pair("/1", &OnePath), std::pair("/1000", &ManyPaths)}) {
+  for (const auto& [paths, run] :
+       {std::pair("/1", &OnePath), std::pair("/1000", &ManyPaths<3, 10, 1000>)}) {
     benchmark::RegisterBenchmark((name + paths).c_str(), run, pair)
         ->Arg(16)
         ->Arg(64)
         ->Iterations(kPairs);
   }
+  benchmark::RegisterBenchmark((name + "/1024").c_str(), ManyPaths<10, 2, 1024>, pair)
+      ->Arg(32)
+      ->Iterations(kPairs);
   for (const int threads : {1, 2, 8, 64}) {
     benchmark::RegisterBenchmark((name + "/on" + std::to_string(threads)).c_str(), OnePath, pair)
         ->Arg(16)
@@ -117,6 +136,8 @@ int main() {
   Register("gpu", GpuPair);
   Register("heap", HeapPair);
   Register("pool", PoolPair);
+  benchmark::RegisterBenchmark("gpu/json", LibraryWork, kGpuAllocator)->Iterations(kPairs);
+  benchmark::RegisterBenchmark("heap/json", LibraryWork, kHeapAllocator)->Iterations(kPairs);
   // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
   Reporter reporter;
   for (std::string name; std::getline(std::cin, name);) {

@@ -6,7 +6,7 @@
 #include <thread>
 #include <tuple>
 
-#include "analysis/incremental.h"
+#include "analysis/resume.h"
 #include "base/error.h"
 #include "host/run_folder.h"
 #include "run/helpers.h"
@@ -35,22 +35,46 @@ std::vector<Path> TracesToRead(const Run& run, const Selection& selection) {
   return traces;
 }
 
-// One bad file must not hide the other processes, nor what was read before it.
 void Read(ProcessAnalysis& process, const Selection& selection, Symbolizer& symbolizer,
           const ProcessReader::OnBytesRead& progress) {
   process = ProcessAnalysis::Unread(process.trace, selection);
+  ProcessReader reader(process.trace, symbolizer, *process.replay);
+  const std::optional<Checkpoint> start = Resume(reader, process);
+  if (start && progress) progress(reader.trace().valid_bytes());
+  const std::optional<MarkSearch>& search = process.replay->search();
+  if (search && !reader.trace().index().checkpoints.empty()) {
+    if (start && search->found()) throw MomentGone("that mark", process.info(), *start);
+    while (!search->found() && reader.ReadChunk(progress)) {
+    }
+    if (search->found()) {
+      ProcessAnalysis whole =
+          ProcessAnalysis::Unread(process.trace, {.user_code = selection.user_code});
+      ProcessReader rest(process.trace, symbolizer, *whole.replay);
+      Resume(rest, whole);
+      process.outcome = rest.ReadAll();
+      process.replay->SkipToEndOf(*whole.replay);
+      return;
+    }
+  }
+  process.outcome = reader.ReadAll(progress);
+}
+
+// One bad file must not hide the other processes, nor what was read before it.
+void TryToRead(ProcessAnalysis& process, const Selection& selection, Symbolizer& symbolizer,
+               const ProcessReader::OnBytesRead& progress) {
   try {
-    process.outcome = ReadProcess(process.trace, symbolizer, *process.replay, progress);
+    Read(process, selection, symbolizer, progress);
   } catch (const UnsupportedFormat&) {
     throw;
+  } catch (const MomentGone&) {
+    if (selection.Includes(process.info())) throw;
   } catch (const Error& error) {
     process.outcome.state = Outcome::kDamaged;
     process.failure = error.what();
   }
 }
 
-void ReadInParallel(const std::vector<Path>& traces, IncrementalAnalysis* incremental,
-                    Analysis& analysis) {
+void ReadInParallel(const std::vector<Path>& traces, Analysis& analysis) {
   std::vector<ProcessAnalysis>& processes = analysis.processes;
   for (const Path& trace : traces) processes.emplace_back().trace = trace;
   const ProcessReader::OnBytesRead progress =
@@ -59,8 +83,7 @@ void ReadInParallel(const std::vector<Path>& traces, IncrementalAnalysis* increm
   const auto work = [&] {
     Symbolizer symbolizer;
     for (size_t i = next++; i < processes.size(); i = next++) {
-      if (incremental != nullptr && incremental->Finish(processes[i], progress)) continue;
-      Read(processes[i], analysis.selection, symbolizer, progress);
+      TryToRead(processes[i], analysis.selection, symbolizer, progress);
     }
   };
   const size_t threads = std::min<size_t>(
@@ -105,6 +128,13 @@ void KeepThoseAtMark(Analysis& analysis) {
 }
 
 }  // namespace
+
+MomentGone::MomentGone(std::string_view moment, const ProcessInfo& process,
+                       const Checkpoint& first_kept)
+    : Error(
+          "{} is gone: pid {}'s events before {:.3f}s were dropped to stay within --max-size; "
+          "vramtrace live still shows later moments, peak and oom",
+          moment, process.pid, static_cast<double>(first_kept.time_us / 1000 + 1) / 1e3) {}
 
 ProcessAnalysis ProcessAnalysis::Unread(const Path& trace, const Selection& selection) {
   ProcessAnalysis process;
@@ -153,10 +183,9 @@ std::vector<RegionTotals> ProcessAnalysis::Regions() const {
   return regions;
 }
 
-Analysis Analyze(const Run& run, const Selection& selection, ProgressFactory progress,
-                 IncrementalAnalysis* incremental) {
+Analysis Analyze(const Run& run, const Selection& selection, ProgressFactory progress) {
   Analysis analysis{run.folder, run.name(), selection, std::move(progress)};
-  ReadInParallel(TracesToRead(run, selection), incremental, analysis);
+  ReadInParallel(TracesToRead(run, selection), analysis);
   const auto is_unreadable = [](const ProcessAnalysis& process) {
     return !process.failure.empty() && process.info().pid == 0;
   };
@@ -176,6 +205,7 @@ Analysis Analyze(const Run& run, const Selection& selection, ProgressFactory pro
   for (const ProcessAnalysis& process : analysis.processes) {
     analysis.complete = analysis.complete && process.outcome.complete();
     analysis.lost_events += process.outcome.lost_events;
+    analysis.dropped_events += process.first_kept.value_or(Checkpoint()).events;
   }
   return analysis;
 }

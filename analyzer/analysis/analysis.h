@@ -13,6 +13,7 @@
 
 #include "analysis/first_pass.h"
 #include "analysis/run_failure.h"
+#include "base/error.h"
 #include "replay/replay.h"
 #include "run/find_runs.h"
 #include "run/read_process.h"
@@ -58,6 +59,15 @@ struct ProcessAnalysis {
   bool is_helper = false;                                   // See HelperFinder.
   bool is_asking = false;  // The answer is for the process itself, which knows that it runs.
   std::string failure;     // The reader's error, if it could not reach the end of the trace.
+  std::optional<Checkpoint> first_kept;  // If the trace was thinned: where its events begin.
+  // An answer needed single events, and so has only those from there on.
+  mutable bool is_answered_in_part = false;
+};
+
+// The moment that was asked for lies before `first_kept`.
+class MomentGone : public Error {
+ public:
+  MomentGone(std::string_view moment, const ProcessInfo& process, const Checkpoint& first_kept);
 };
 
 // What a run has to select from.
@@ -86,15 +96,14 @@ struct Analysis {
   std::vector<ProcessAnalysis> processes = {};  // By rank, then by start.
   bool complete = true;
   uint64_t lost_events = 0;
+  uint64_t dropped_events = 0;             // By thinning, which leaves a run complete.
   std::optional<RunFailure> failure = {};  // Of all that was read, whatever is selected.
   RunContents contents = {};
   Mismatch mismatch = kNone;
 };
 
-class IncrementalAnalysis;
-
-// Reads the traces in parallel. Throws if none of them is a trace, or one is of another format.
-Analysis Analyze(const Run& run, const Selection& selection, ProgressFactory progress = {},
-                 IncrementalAnalysis* incremental = nullptr);
+// Reads the traces in parallel, each from its last checkpoint. Throws if none of them is a trace,
+// or one is of another format, or the selection's mark is gone.
+Analysis Analyze(const Run& run, const Selection& selection, ProgressFactory progress = {});
 
 }  // namespace vramtrace

@@ -21,6 +21,10 @@ struct CallPath {
   bool is_nested = false;  // That pass has called another, as a model calls its layers.
   bool is_constructor = false;
   bool is_closed = false;  // What follows on the stack is from --ops, and is no part of the path.
+
+  void Serialize(auto& archive) {
+    archive(id, pass_caller, phase, is_nested, is_constructor, is_closed);
+  }
 };
 
 class CallTree {
@@ -36,6 +40,8 @@ class CallTree {
     return paths_[stack];
   }
 
+  void Serialize(auto& archive) { archive(paths_, ids_, functions_, names_); }
+
  private:
   struct Function {
     uint32_t id = 0;
@@ -43,6 +49,10 @@ class CallTree {
     bool is_constructor = false;
     bool closes_path = false;
     bool is_interpreter = false;
+
+    void Serialize(auto& archive) {
+      archive(id, phase, is_constructor, closes_path, is_interpreter);
+    }
   };
 
   CallPath Extend(CallPath caller, const Frame& frame);

@@ -13,6 +13,8 @@ struct TimelinePoint {
   uint64_t time_us = 0;
   uint64_t bytes = 0;
   uint64_t reserved = 0;
+
+  void Serialize(auto& archive) { archive(number, time_us, bytes, reserved); }
 };
 
 // Cuts an axis into equal buckets, and doubles their width whenever too many are in use. Of each it

@@ -17,14 +17,17 @@ bool IsOfLastFailure(const OomSnapshot& snapshot, const Account& account) {
 [[gnu::flatten]] void FirstPassObserver::OnChange(const Change& change) {
   ++changes_;
   const Block& block = change.block;
-  if (change.kind == Change::kFailed) return TakeSnapshot(change);
+  PeakNotes& peaks = PeaksOf(block.device);
+  peaks.last_change_us = std::max(peaks.last_change_us, change.event.time_us);
+  peaks.timeline.Add(change);
+  if (change.kind == Change::kFailed) return TakeSnapshot(change, peaks);
   if (change.is_allocation()) loops_.Advance(change.event.time_us);
   const StackHistory* stack = histories_.Add(change);
   if (stack != nullptr && change.is_allocation() && block.role != Role::kDirect &&
       block.device.is_gpu())
     recent_.Add(*stack, change);
 
-  NotePeaks(change);
+  NotePeaks(change, peaks);
 }
 
 PeakNotes& FirstPassObserver::PeaksOf(Device device) {
@@ -34,18 +37,21 @@ PeakNotes& FirstPassObserver::PeaksOf(Device device) {
   return peaks_.emplace_back(PeakNotes{device});
 }
 
-void FirstPassObserver::NotePeaks(const Change& change) {
+void FirstPassObserver::NotePeaks(const Change& change, PeakNotes& peaks) {
   const Block& block = change.block;
-  PeakNotes& peaks = PeaksOf(block.device);
   const Totals& in_use = change.account[Layer::kInUse].totals();
   const uint64_t now = loops_.now();
   if (block.role == Role::kSegment && !peaks.reserved) peaks.reserved.emplace();
   if (peaks.reserved)
     peaks.reserved->Add(
         change, {change.account[Layer::kDriver].totals().live_bytes, in_use.live_bytes}, now);
+  peaks.in_use.Add(change, {in_use.live_bytes, 0}, now);
+  for (OomSnapshot& failure : peaks.failures) {
+    if (failure.uncopied) failure.uncopied->Add(change);
+  }
   if (change.line == nullptr) return;
 
-  peaks.in_use.Add(change, {in_use.live_bytes, 0}, now);
+  peaks.trend.Add(peaks.last_change_us, block.site, change.line->live_bytes);
   if (!ledger_.has_passes()) {
     peaks.most_before_passes = in_use.peak_bytes;
     if (change.kind == Change::kRemoved) peaks.window.Skip(now);
@@ -72,9 +78,9 @@ void FirstPassObserver::OnWalk(const Event& event, const Block* kept) {
     (IsGarbage(keeping.path, catalog_) ? found.garbage : found.in_use)
         .Add(*kept, keeping, event.object);
   }
-  const auto failure = snapshots_.find(kept->device);
-  if (failure != snapshots_.end() && kept->serial <= failure->second.attempt.last)
-    failure->second.kept.try_emplace(kept->serial, keeping);
+  for (OomSnapshot& failure : PeaksOf(kept->device).failures) {
+    if (kept->serial <= failure.attempt.last) failure.kept.try_emplace(kept->serial, keeping);
+  }
 }
 
 const StackKeepers* FirstPassObserver::FindKeepers(const StackHistory& stack) const {
@@ -85,9 +91,13 @@ const StackKeepers* FirstPassObserver::FindKeepers(const StackHistory& stack) co
 void FirstPassObserver::OnMark(const Mark& mark) {
   ++marks_;
   loops_.AddMark(mark);
+  std::vector<uint64_t> changes;
+  changes.reserve(peaks_.size());
+  for (const PeakNotes& peaks : peaks_) changes.push_back(peaks.timeline.changes());
+  sampled_marks_.Add(mark, changes);
 }
 
-[[gnu::noinline]] void FirstPassObserver::TakeSnapshot(const Change& failure) {
+[[gnu::noinline]] void FirstPassObserver::TakeSnapshot(const Change& failure, PeakNotes& peaks) {
   const Account& account = failure.account;
   const Device device = failure.block.device;
   OomSnapshot snapshot{
@@ -97,19 +107,25 @@ void FirstPassObserver::OnMark(const Mark& mark) {
     return;
 
   loops_.Fail(failure.event);
-  Span& last = last_attempts_[device];
+  Span& last = peaks.last_attempt;
   if (last.last >= loops_.settled()) snapshot.attempt_before = last;
   snapshot.attempt = last = {std::max(last.last, loops_.settled()), loops_.now()};
 
-  if (slots_scanned_ > kSlotsScannedPerChange * changes_) return;
-  slots_scanned_ += ledger_.ForEachBlock([&](const Block& block) {
-    if (block.device == device) snapshot.blocks.push_back(block);
+  if (slots_scanned_ > kSlotsScannedPerChange * changes_) {
+    snapshot.uncopied.emplace().Set(loops_.now(), snapshot.request_us);
+  } else {
+    slots_scanned_ += ledger_.ForEachBlock([&](const Block& block) {
+      if (block.device == device) snapshot.blocks.push_back(block);
+    });
+    snapshot.rest_of_step = recent_.RestOfStep(failure.block, snapshot.blocks, histories_, loops_);
+    if (ledger_.has_passes()) snapshot.lives = peaks.window.Latest(ledger_, device);
+    slots_scanned_ += recent_.size() + peaks.window.size();
+  }
+  const bool may_be_retried = failure.block.memory == Memory::kStreamOrdered;
+  std::erase_if(peaks.failures, [&](const OomSnapshot& earlier) {
+    return !may_be_retried || earlier.number + 1 != snapshot.number;
   });
-  snapshot.rest_of_step = recent_.RestOfStep(failure.block, snapshot.blocks, histories_, loops_);
-  const StepWindow& window = PeaksOf(device).window;
-  if (ledger_.has_passes()) snapshot.lives = window.Latest(ledger_, device);
-  slots_scanned_ += recent_.size() + window.size();
-  snapshots_[device] = std::move(snapshot);
+  peaks.failures.push_back(std::move(snapshot));
 }
 
 const PeakNotes* FirstPassObserver::FindPeaks(Device device) const {
@@ -120,10 +136,12 @@ const PeakNotes* FirstPassObserver::FindPeaks(Device device) const {
 }
 
 const OomSnapshot* FirstPassObserver::LastOutOfMemory(Device device, const Account& at_end) const {
-  const auto snapshot = snapshots_.find(device);
-  return snapshot != snapshots_.end() && IsOfLastFailure(snapshot->second, at_end)
-             ? &snapshot->second
-             : nullptr;
+  const PeakNotes* peaks = FindPeaks(device);
+  if (peaks == nullptr) return nullptr;
+  for (const OomSnapshot& snapshot : peaks->failures) {
+    if (IsOfLastFailure(snapshot, at_end)) return &snapshot;
+  }
+  return nullptr;
 }
 
 }  // namespace vramtrace

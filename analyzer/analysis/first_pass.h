@@ -1,28 +1,37 @@
 // What the first pass over a process notes beside its ledger: how many changes there were, its
-// loops, what each stack's blocks did, and the blocks at an out-of-memory and at the peak of
-// reserved memory. The summary then seldom needs a second pass.
+// loops, what each stack's blocks did, the blocks at an out-of-memory and at the peaks, and a
+// coarse timeline. So most views need no second pass, and survive the thinning of a trace.
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <vector>
 
+#include "analysis/coarse_timeline.h"
 #include "analysis/keepers.h"
+#include "analysis/mark_sampler.h"
 #include "analysis/peak_blocks.h"
 #include "analysis/recent_allocations.h"
 #include "analysis/stack_history.h"
 #include "analysis/step_window.h"
+#include "analysis/trend.h"
 #include "replay/ledger.h"
 
 namespace vramtrace {
 
 // A device as it ran out of memory.
 struct OomSnapshot {
+  // In no order.
+  std::vector<Block> Blocks(const Ledger& ledger, Device device) const {
+    return uncopied ? uncopied->Blocks(ledger, device) : blocks;
+  }
+
   uint64_t number = 0;  // Account::out_of_memory.
   uint64_t request_us = 0;
   std::optional<DeviceSample> sample;
-  std::vector<Block> blocks;  // In no order.
+  // The blocks are copied, with the labels that they had then, unless failures come too fast.
+  std::vector<Block> blocks;
+  std::optional<MomentBlocks> uncopied = {};
 
   // The serials of the attempt that failed, from after the last complete work or failure. If no
   // work was completed between the two, also those of the attempt before.
@@ -32,6 +41,11 @@ struct OomSnapshot {
   Lives lives = {};
   absl::flat_hash_map<uint64_t, Keeping> kept =
       {};  // By serial: what the next walk to find it said.
+
+  void Serialize(auto& archive) {
+    archive(number, request_us, sample, blocks, uncopied, attempt, attempt_before, rest_of_step,
+            lives, kept);
+  }
 };
 
 // What kept a stack's blocks, by the walk that found the most. A function's locals are gone by the
@@ -39,6 +53,8 @@ struct OomSnapshot {
 struct StackKeepers {
   KeeperTally in_use;
   KeeperTally garbage;
+
+  void Serialize(auto& archive) { archive(in_use, garbage); }
 };
 
 struct PeakNotes {
@@ -49,6 +65,17 @@ struct PeakNotes {
   std::optional<PeakBlocks> reserved = {};
   StepWindow window = {};           // It begins with the first pass.
   uint64_t most_before_passes = 0;  // In use.
+  uint64_t last_change_us = 0;
+  CoarseTimeline timeline = {};
+  Trend trend = {};
+  // The last, and the one before, which counts as the last again if PyTorch's retry succeeds.
+  std::vector<OomSnapshot> failures = {};
+  Span last_attempt = {};
+
+  void Serialize(auto& archive) {
+    archive(device, in_use, reserved, window, most_before_passes, last_change_us, timeline, trend,
+            failures, last_attempt);
+  }
 };
 
 class FirstPassObserver : public LedgerObserver {
@@ -67,17 +94,25 @@ class FirstPassObserver : public LedgerObserver {
   const LoopTracker& loops() const { return loops_; }
   const StackHistories& histories() const { return histories_; }
 
-  // Null if the device ran out too often for a snapshot to be taken each time.
+  // Null if the device has never run out.
   const OomSnapshot* LastOutOfMemory(Device device, const Account& at_end) const;
   // Null if no walk has found a block of it.
   const StackKeepers* FindKeepers(const StackHistory& stack) const;
   // Null if the device has never had a block.
   const PeakNotes* FindPeaks(Device device) const;
+  const std::vector<PeakNotes>& devices() const { return peaks_; }
+  // Their instants have a count for each of `devices()` that there was by then.
+  const MarkSampler& sampled_marks() const { return sampled_marks_; }
+
+  void Serialize(auto& archive) {
+    archive(changes_, marks_, tree_, loops_, histories_, recent_, peaks_, sampled_marks_,
+            slots_scanned_, keepers_, this_walk_);
+  }
 
  private:
   PeakNotes& PeaksOf(Device device);
-  void NotePeaks(const Change& change);
-  void TakeSnapshot(const Change& failure);
+  void NotePeaks(const Change& change, PeakNotes& peaks);
+  void TakeSnapshot(const Change& failure, PeakNotes& peaks);
 
   const Catalog& catalog_;
   const Ledger& ledger_;
@@ -88,8 +123,7 @@ class FirstPassObserver : public LedgerObserver {
   StackHistories histories_{tree_, loops_};
   RecentAllocations recent_;
   std::vector<PeakNotes> peaks_;
-  std::map<Device, OomSnapshot> snapshots_;
-  std::map<Device, Span> last_attempts_;
+  MarkSampler sampled_marks_;
   uint64_t slots_scanned_ = 0;
   absl::flat_hash_map<uint32_t, StackKeepers> keepers_;  // By the stack's number.
   absl::flat_hash_map<uint32_t, StackKeepers> this_walk_;

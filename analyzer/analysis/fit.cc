@@ -237,6 +237,8 @@ Fit FindFit(std::vector<FitRun> runs, std::optional<uint64_t> capacity) {
     if (!device) throw Error("{} has no allocations", name);
     if (run.analysis->failure || !device->process->outcome.complete())
       throw Error("{} failed or is incomplete, so its peak may have been higher", name);
+    if (device->process->first_kept)
+      throw Error("{} has lost its first steps to --max-size; fit needs only a few steps", name);
     devices.push_back(*device);
     AddRun(run, *device, program);
     const Footprint& footprint = device->account->footprint;

@@ -42,7 +42,7 @@ GroupTotals SumOverRun(const Analysis& analysis, const ProcessDevice& device, Gr
     const bool moves = change.is_amendment();
     if (change.kind == Change::kAdded) {
       totals.tally.Grow(group, block.bytes, block.allocated_us, block.shape);
-      if (change.is_call() || moves) totals.tally.CountAllocation(group, block.bytes);
+      if (change.reason != Change::kFailedFree) totals.tally.CountAllocation(group, block.bytes);
     } else {
       totals.tally.Shrink(group, block.bytes);
       if (moves) totals.tally.UncountAllocation(group, block.bytes);

@@ -22,6 +22,10 @@ struct KeptBlocks {
   uint64_t model_bytes = 0;  // Of weights, gradients and optimizer state.
   Span born = {UINT64_MAX, 0};
   Span cycles = {UINT64_MAX, 0};  // The numbers of the cycles of garbage that they hang from.
+
+  void Serialize(auto& archive) {
+    archive(blocks, seen_blocks, bytes, reachable_bytes, model_bytes, born, cycles);
+  }
 };
 
 class KeeperTally {
@@ -32,6 +36,8 @@ class KeeperTally {
 
   const std::map<uint32_t, KeptBlocks>& by_path() const { return by_path_; }
   uint64_t bytes() const { return bytes_; }
+
+  void Serialize(auto& archive) { archive(by_path_, bytes_); }
 
  private:
   std::map<uint32_t, KeptBlocks> by_path_;

@@ -11,12 +11,6 @@ bool CanBeRelabelled(const Block& block) {
 
 }  // namespace
 
-LabelScout::LabelScout(const ProcessAnalysis& process, const UserCode& user_code)
-    : process_(process), replay_(user_code), reader_(process.trace, symbolizer_, replay_) {
-  if (const auto& search = process.replay->search()) replay_.StopAt(search->wanted());
-  replay_.set_observer(this);
-}
-
 void LabelScout::OnChange(const Change& change) {
   const Block& block = change.block;
   if (change.kind == Change::kRemoved && CanBeRelabelled(block) && block.serial > reached_)
@@ -25,10 +19,8 @@ void LabelScout::OnChange(const Change& change) {
 
 void LabelScout::ReadUpTo(uint64_t serial) {
   try {
-    while (!has_ended_ && replay_.ledger().last_serial() < serial) {
-      has_ended_ = !reader_.ReadChunk();
-      if (has_ended_) reader_.ReadAll();
-    }
+    while (!has_ended_ && pass_.replay().ledger().last_serial() < serial)
+      has_ended_ = !pass_.ReadSome(*this);
   } catch (const Error&) {
     has_ended_ = true;  // The second pass meets the same error.
   }
@@ -37,11 +29,11 @@ void LabelScout::ReadUpTo(uint64_t serial) {
 Labels LabelScout::LabelsOf(const Change& change) {
   const Block& block = change.block;
   if (!CanBeRelabelled(block) || change.kind == Change::kFailed) return block.labels;
-  if (change.is_allocation()) {
+  if (change.is_allocation() || change.reason == Change::kEarlier) {
     ReadUpTo(block.serial + kAllocationsAhead);
     reached_ = block.serial;
     const Block* live = process_.replay->ledger().Find(block);
-    if (live == nullptr) live = replay_.ledger().Find(block);
+    if (live == nullptr) live = pass_.replay().ledger().Find(block);
     if (live != nullptr) labels_[block.serial] = live->labels;
   }
   const auto entry = labels_.try_emplace(block.serial, block.labels).first;

@@ -48,6 +48,12 @@ struct Loop {
   uint64_t last_model = 0;
   uint64_t repeated_at = 0;  // When that was called, if this turn had called it before.
   absl::flat_hash_set<uint64_t> models = {};  // Those that this turn has called.
+
+  void Serialize(auto& archive) {
+    archive(phase, is_marks, turns, calls, last_call, allocations, frees, thread, has_many_threads,
+            is_announced, last_thread, thread_allocations, last_length, differences, compared,
+            instructions, updates, most_instructions, last_model, repeated_at, models);
+  }
 };
 
 // Whether a block's native stack says more than its Python one. A tensor's is the operator's.
@@ -83,12 +89,21 @@ class LoopTracker {
   // to one step.
   Span open_step() const { return open_step_; }
 
+  void Serialize(auto& archive) {
+    archive(loops_);
+    archive.AllowPointersTo(loops_);
+    archive(by_place_, thread_, thread_id_, other_threads_, times_, frees_, updates_,
+            has_optimizer_, settled_, open_step_);
+  }
+
  private:
   struct Thread {
     uint64_t allocations = 0;
     uint64_t last_stacks = 0;
     std::pair<uint32_t, Phase> pass = {};  // That its last event was in: the caller, and the phase.
     bool has_failed = false;               // In that pass.
+
+    void Serialize(auto& archive) { archive(allocations, last_stacks, pass, has_failed); }
   };
 
   Loop& Find(uint64_t place, Phase phase, int marks);

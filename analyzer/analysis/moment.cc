@@ -21,24 +21,27 @@ uint64_t SinceStart(uint64_t clock_us, const ProcessInfo& process) {
   return (clock_us + 999 + kDayUs - start_us) % kDayUs;
 }
 
-// Microseconds since the process's start. Empty unless the moment is a time.
-std::optional<uint64_t> TimeOf(const Moment& moment, const ProcessInfo& process) {
-  if (moment.kind == Moment::kAfter) return moment.microseconds;
-  if (moment.kind == Moment::kClock) return SinceStart(moment.microseconds, process);
-  return std::nullopt;
-}
-
 uint64_t LengthOf(const ProcessAnalysis& process) {
   return std::max(process.outcome.alive_us, process.replay->latest_time_us());
 }
 
 }  // namespace
 
+std::optional<uint64_t> TimeOf(const Moment& moment, const ProcessAnalysis& process) {
+  if (moment.kind == Moment::kAfter) return moment.microseconds;
+  if (moment.kind != Moment::kClock) return std::nullopt;
+  const uint64_t first_us = SinceStart(moment.microseconds, process.info());
+  // If that is gone, the same time of a later day may not be.
+  const uint64_t kept_us = process.first_kept.value_or(Checkpoint()).time_us;
+  const uint64_t days = (kept_us - std::min(kept_us, first_us) + kDayUs - 1) / kDayUs;
+  return first_us + days * kDayUs <= LengthOf(process) ? first_us + days * kDayUs : first_us;
+}
+
 std::optional<RunExtent> KeepThoseRunningAt(Analysis& analysis, const Moment& moment) {
   if (analysis.processes.empty()) return std::nullopt;
   RunExtent extent;
   std::erase_if(analysis.processes, [&](const ProcessAnalysis& process) {
-    const std::optional<uint64_t> time = TimeOf(moment, process.info());
+    const std::optional<uint64_t> time = TimeOf(moment, process);
     if (!time || process.info().pid == 0) return time.has_value();
     const auto start = static_cast<uint64_t>(process.info().start_unix_us);
     extent = {std::min(extent.first_unix_us, start),
@@ -56,28 +59,27 @@ MomentCutoff::MomentCutoff(const Moment& moment, const ProcessAnalysis& process,
       device_(device),
       layer_(layer),
       at_end_(process.replay->ledger().accounts().at(device)),
-      peaks_(process.first_pass->FindPeaks(device)),
-      deadline_us_(TimeOf(moment, process.info()).value_or(UINT64_MAX)) {}
+      deadline_us_(TimeOf(moment, process).value_or(UINT64_MAX)) {
+  if (deadline_us_ != UINT64_MAX) begin_before_us_ = deadline_us_ + 1;
+  if (kind_ == Moment::kPeak) begin_before_us_ = at_end_[layer].totals().peak_us;
+  if (kind_ == Moment::kOutOfMemory && at_end_.last_out_of_memory)
+    begin_before_us_ = at_end_.last_out_of_memory->request.allocated_us;
+  if (process.first_kept && process.first_kept->time_us >= begin_before_us_)
+    throw MomentGone(moment.typed.empty() ? "the history of that moment" : "--at " + moment.typed,
+                     process.info(), *process.first_kept);
+}
 
 bool MomentCutoff::Admits(const Change& change) {
   if (reached_ || change.block.device != device_) return false;
-  if (change.event.time_us > deadline_us_) {
-    reached_ = true;
-    time_us_ = deadline_us_;
-    return false;
-  }
-  time_us_ = change.event.time_us;
+  if (change.reason == Change::kEarlier) return true;
+  reached_ = change.event.time_us > deadline_us_;
+  if (reached_) return false;
   if (kind_ == Moment::kPeak) {
     reached_ = change.account[layer_].totals().live_bytes == at_end_[layer_].totals().peak_bytes;
-  } else if (kind_ == Moment::kReservedPeak && peaks_ != nullptr && peaks_->reserved) {
-    reached_ =
-        peaks_->reserved->level() == std::pair(change.account[Layer::kDriver].totals().live_bytes,
-                                               change.account[Layer::kInUse].totals().live_bytes);
   } else if (kind_ == Moment::kOutOfMemory && change.kind == Change::kFailed) {
     const std::optional<Failure>& last = at_end_.last_out_of_memory;
     reached_ = last && change.account.out_of_memory == at_end_.out_of_memory &&
                change.block.allocated_us == last->request.allocated_us;
-    sample_ = change.account.footprint.latest();
   }
   return true;
 }

@@ -32,26 +32,28 @@ struct RunExtent {
 // none, returns when they were.
 std::optional<RunExtent> KeepThoseRunningAt(Analysis& analysis, const Moment& moment);
 
+// Microseconds since the process's start. Empty unless the moment is a time.
+std::optional<uint64_t> TimeOf(const Moment& moment, const ProcessAnalysis& process);
+
 // Lets one device's changes through, up to and including a moment.
 class MomentCutoff {
  public:
+  // Throws MomentGone if the trace no longer has the moment's events.
   MomentCutoff(const Moment& moment, const ProcessAnalysis& process, Device device, Layer layer);
 
   bool Admits(const Change& change);
 
-  // These are of the last change that was let through.
-  uint64_t time_us() const { return time_us_; }
-  const std::optional<DeviceSample>& sample() const { return sample_; }
+  bool is_reached() const { return reached_; }
+  // A replay that is to reach the moment must begin at a checkpoint from before this.
+  uint64_t begin_before_us() const { return begin_before_us_; }
 
  private:
   Moment::Kind kind_;
   Device device_;
   Layer layer_;
   const Account& at_end_;
-  const PeakNotes* peaks_;
   uint64_t deadline_us_;
-  uint64_t time_us_ = 0;
-  std::optional<DeviceSample> sample_;
+  uint64_t begin_before_us_ = UINT64_MAX;
   bool reached_ = false;
 };
 

@@ -1,5 +1,5 @@
-// Remembers a device's blocks at a peak, in constant time for each change: they are the blocks from
-// before then that still live, and those that have gone since. Each has its last labels.
+// Remembers a device's blocks at a moment, in constant time for each change: they are the blocks
+// from before then that still live, and those that have gone since. Each has its last labels.
 #pragma once
 
 #include <absl/container/flat_hash_set.h>
@@ -13,27 +13,24 @@
 
 namespace vramtrace {
 
-class PeakBlocks {
+class MomentBlocks {
  public:
-  // The first of the highest levels is the peak.
-  using Level = std::pair<uint64_t, uint64_t>;
-
-  // `now` is the last serial.
-  void Add(const Change& change, Level level, uint64_t now) {
-    if (change.kind == Change::kAdded) {
-      if (level <= highest_) return;
-      highest_ = level;
-      serial_ = now;
-      labels_ = change.block.labels;
-      gone_.clear();
-    } else if (change.block.serial <= serial_ && change.reason != Change::kDescribed) {
-      gone_.push_back(change.block);
-    }
+  // Makes this the moment. `serial` is the last one before it.
+  void Set(uint64_t serial, uint64_t time_us) {
+    serial_ = serial;
+    time_us_ = time_us;
+    gone_.clear();
   }
 
-  Level level() const { return highest_; }
+  // Takes the device's changes after the moment.
+  void Add(const Change& change) {
+    if (change.kind == Change::kRemoved && change.block.serial <= serial_ &&
+        change.reason != Change::kDescribed)
+      gone_.push_back(change.block);
+  }
+
   uint64_t serial() const { return serial_; }
-  const Labels& labels() const { return labels_; }  // Of the block that reached it.
+  uint64_t time_us() const { return time_us_; }
 
   // In no order.
   std::vector<Block> Blocks(const Ledger& ledger, Device device) const {
@@ -49,11 +46,35 @@ class PeakBlocks {
     return blocks;
   }
 
+  void Serialize(auto& archive) { archive(serial_, time_us_, gone_); }
+
+ private:
+  uint64_t serial_ = 0;
+  uint64_t time_us_ = 0;
+  std::vector<Block> gone_;
+};
+
+class PeakBlocks : public MomentBlocks {
+ public:
+  // The first of the highest levels is the peak.
+  using Level = std::pair<uint64_t, uint64_t>;
+
+  // `now` is the last serial.
+  void Add(const Change& change, Level level, uint64_t now) {
+    if (change.kind != Change::kAdded || level <= highest_) return MomentBlocks::Add(change);
+    highest_ = level;
+    labels_ = change.block.labels;
+    Set(now, change.event.time_us);
+  }
+
+  Level level() const { return highest_; }
+  const Labels& labels() const { return labels_; }  // Of the block that reached it.
+
+  void Serialize(auto& archive) { archive(static_cast<MomentBlocks&>(*this), highest_, labels_); }
+
  private:
   Level highest_;
-  uint64_t serial_ = 0;
   Labels labels_;
-  std::vector<Block> gone_;
 };
 
 }  // namespace vramtrace

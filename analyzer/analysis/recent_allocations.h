@@ -29,12 +29,16 @@ class RecentAllocations {
                                      const StackHistories& histories,
                                      const LoopTracker& loops) const;
 
+  void Serialize(auto& archive) { archive(entries_, count_); }
+
  private:
   struct Entry {
     uint32_t serial;  // Its low half.
     uint32_t stack;
     uint32_t kibibytes;
     uint32_t in_use_kibibytes;
+
+    void Serialize(auto& archive) { archive(serial, stack, kibibytes, in_use_kibibytes); }
   };
 
   static uint32_t InKiB(uint64_t bytes) { return static_cast<uint32_t>(bytes >> 10); }

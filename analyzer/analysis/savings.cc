@@ -279,7 +279,7 @@ std::vector<Saving> FindSavings(const ProcessAnalysis& process, Device device) {
 
   // The request counts as if it had succeeded.
   const OomSnapshot* snapshot = process.first_pass->LastOutOfMemory(device, account);
-  if (snapshot == nullptr || !account.last_out_of_memory) return {};
+  if (snapshot == nullptr || snapshot->uncopied || !account.last_out_of_memory) return {};
   Lives lives = snapshot->lives;
   Block request = account.last_out_of_memory->request;
   ++request.serial;

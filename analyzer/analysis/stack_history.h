@@ -24,6 +24,8 @@ struct BlockLife {
   uint64_t freed_at = kLive;
   uint32_t shape = 0;
   bool was_collected = false;  // By Python's cycle collector.
+
+  void Serialize(auto& archive) { archive(serial, bytes, freed_at, shape, was_collected); }
 };
 
 // The times at which an amount was higher than ever before.
@@ -32,6 +34,8 @@ class Rises {
   struct Point {
     uint64_t serial = 0;
     uint64_t bytes = 0;
+
+    void Serialize(auto& archive) { archive(serial, bytes); }
   };
 
   void Add(uint64_t serial, uint64_t bytes) {
@@ -48,6 +52,8 @@ class Rises {
   // Some of them, with the first and the last.
   std::vector<Point> Points() const;
 
+  void Serialize(auto& archive) { archive(points_, deepest_fall_); }
+
  private:
   Sampled<Point, 128> points_;
   uint64_t deepest_fall_ = 0;
@@ -61,6 +67,8 @@ struct GarbagePile {
   uint64_t blocks = 0;
   uint64_t bytes = 0;
   BlockLife largest = {};
+
+  void Serialize(auto& archive) { archive(born, blocks, bytes, largest); }
 };
 
 // A stack is judged as it was at its last allocation, so that a list which dies when its function
@@ -100,6 +108,13 @@ struct StackHistory {
   uint64_t larger_turns = 0;
   uint64_t smaller_turns = 0;
 
+  void Serialize(auto& archive) {
+    archive(example, loop, number, allocated, live_bytes, live_blocks, freed_since, freed,
+            sum_of_lifetimes, longest_lifetimes, collected, largest_pile, turn, turn_began, held,
+            blocks_at_turn, fewest_blocks, most_blocks, most_blocks_at, first_bytes, larger_turns,
+            smaller_turns);
+  }
+
  private:
   void CountFrees();
   void BeginTurn(const Block& block);
@@ -114,6 +129,8 @@ struct CacheHistory {
   Block last_segment;
   const Loop* loop = nullptr;  // Of that segment.
   uint64_t reserved = 0;       // With that segment.
+
+  void Serialize(auto& archive) { archive(excess, last_segment, loop, reserved); }
 };
 
 class StackHistories {
@@ -128,6 +145,12 @@ class StackHistories {
   const StackHistory* Find(const Block& block) const;  // Null if its stack has never allocated.
   // When the cycle collector last freed a part of a model, or 0.
   uint64_t model_collected_at() const { return model_collected_at_; }
+
+  void Serialize(auto& archive) {
+    archive(histories_);
+    archive.AllowPointersTo(histories_);
+    archive(by_stacks_, by_paths_, caches_, model_collected_at_);
+  }
 
  private:
   using Key = std::pair<uint64_t, uint32_t>;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/second_pass.h"
+#include "analysis/snapshot.h"
 
 namespace vramtrace {
 namespace {
@@ -39,6 +40,19 @@ std::vector<Advice> Advise(const Stats& stats, std::map<SiteId, FrameworkId> res
   return advice;
 }
 
+// Only its current figures mean anything.
+AllocatorStats CountersAt(const Analysis& analysis, const ProcessDevice& device,
+                          const Moment& moment, AllocatorStats counters) {
+  for (Snapshot& snapshot : TakeSnapshots(analysis, *device.process, moment)) {
+    if (snapshot.device != device.device) continue;
+    std::sort(snapshot.blocks.begin(), snapshot.blocks.end(),
+              [](const Block& a, const Block& b) { return a.serial < b.serial; });
+    for (const Block& block : snapshot.blocks)
+      counters.OnChange({Change::kAdded, Change::kEarlier, block, *device.account, block.site, {}});
+  }
+  return counters;
+}
+
 }  // namespace
 
 Stats FindStats(const Analysis& analysis, const ProcessDevice& device,
@@ -50,17 +64,17 @@ Stats FindStats(const Analysis& analysis, const ProcessDevice& device,
               moment.value_or(Moment{account.last_out_of_memory ? Moment::kOutOfMemory : peak})};
   stats.reserved = std::move(split);
   AllocatorStats at_ratios = stats.counters;
+  if (!moment) at_ratios = CountersAt(analysis, device, stats.ratios_at, stats.counters);
   MomentCutoff until_counters(moment.value_or(Moment()), *device.process, device.device,
                               Layer::kInUse);
-  MomentCutoff until_ratios(stats.ratios_at, *device.process, device.device, Layer::kInUse);
   std::map<SiteId, FrameworkId> reserved_by;
   ReplayAgain(analysis, *device.process, [&](const Change& change) {
     const Block& block = change.block;
     if (block.In(Layer::kDriver) && block.framework != kNoFramework)
       reserved_by[block.site] = block.framework;
     if (until_counters.Admits(change)) stats.counters.OnChange(change);
-    if (until_ratios.Admits(change)) at_ratios.OnChange(change);
   });
+  if (moment) at_ratios = stats.counters;
 
   const uint64_t allocated = at_ratios.allocated_bytes.all.current;
   const uint64_t reserved = at_ratios.reserved_bytes.all.current;

@@ -21,12 +21,16 @@ struct LabelledLife {
   uint64_t bytes;
   uint32_t shape;
   Labels labels;
+
+  void Serialize(auto& archive) { archive(serial, freed_at, bytes, shape, labels); }
 };
 
 // Every block that lived at some time after `first`.
 struct Lives {
   uint64_t first = 0;
   std::vector<LabelledLife> blocks = {};
+
+  void Serialize(auto& archive) { archive(first, blocks); }
 };
 
 class StepWindow {
@@ -67,6 +71,8 @@ class StepWindow {
   // Call it for each free that it is not given.
   void Skip(uint64_t now) { first_ = now + 1; }
   size_t size() const { return freed_.size(); }
+
+  void Serialize(auto& archive) { archive(freed_, first_, kept_peak_, kept_); }
 
  private:
   std::deque<LabelledLife> freed_;

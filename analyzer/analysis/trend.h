@@ -6,7 +6,7 @@
 #include <deque>
 #include <vector>
 
-namespace vramtrace::top {
+namespace vramtrace {
 
 // Compares a line's lowest holding in two recent periods, which ignores whatever comes and goes
 // within a step. Together they are about half of the run so far, and two minutes at most.
@@ -29,6 +29,11 @@ class Trend {
     if (slices_.size() > kSlices) slices_.pop_front();
   }
 
+  // Takes what the lines hold now to have been there all along.
+  void Restart() {
+    if (!slices_.empty()) slices_ = {{slices_.back().start_us, held_}};
+  }
+
   // 0 until the run is long enough to tell.
   int64_t BytesPerSecond(uint32_t site) const {
     if (slices_.size() < kSlices) return 0;
@@ -41,6 +46,8 @@ class Trend {
     return static_cast<int64_t>(std::clamp(growth / seconds, -1e18, 1e18));
   }
 
+  void Serialize(auto& archive) { archive(first_us_, held_, slices_); }
+
  private:
   static constexpr size_t kSlices = 4;  // Two a period: the newest may just have begun.
   static constexpr uint64_t kShortestUs = 1000;
@@ -49,6 +56,8 @@ class Trend {
   struct Slice {
     uint64_t start_us;
     std::vector<uint64_t> lowest;  // By site.
+
+    void Serialize(auto& archive) { archive(start_us, lowest); }
   };
 
   uint64_t first_us_ = 0;
@@ -56,4 +65,4 @@ class Trend {
   std::deque<Slice> slices_;
 };
 
-}  // namespace vramtrace::top
+}  // namespace vramtrace

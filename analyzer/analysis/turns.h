@@ -17,6 +17,8 @@ struct Span {
 
   uint64_t first = 0;
   uint64_t last = 0;
+
+  void Serialize(auto& archive) { archive(first, last); }
 };
 
 // It is exact for up to 256 turns, and beyond that interpolates between those that it keeps.
@@ -51,6 +53,8 @@ class Turns {
     const Piece piece = PieceAt((turn - 1) / starts_.stride());
     return piece.span.first + Scaled(turn - piece.turn, piece.span.length(), piece.turns);
   }
+
+  void Serialize(auto& archive) { archive(starts_); }
 
  private:
   // From one kept turn to the next, or to the last turn.

@@ -85,6 +85,15 @@ void File::Truncate(uint64_t size) const {
   }
 }
 
+void File::Sync() const {
+  if (fsync(descriptor_) != 0) throw SystemError("write", path_.native());
+}
+
+void File::RenameTo(const Path& path) {
+  if (rename(path_.c_str(), path.c_str()) != 0) throw SystemError("replace", path.native());
+  path_ = path;
+}
+
 Mapping File::MapShared(size_t bytes, bool writable) const {
   void* address = mmap(nullptr, bytes, writable ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED,
                        descriptor_, 0);

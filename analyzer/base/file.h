@@ -44,6 +44,8 @@ class File {
   void Write(std::string_view bytes) const;
   size_t WriteSome(std::string_view bytes) const;  // Returns how many bytes one write took.
   void Truncate(uint64_t size) const;
+  void Sync() const;  // Returns once what was written is on the disk.
+  void RenameTo(const Path& path);
 
   Mapping MapShared(size_t bytes, bool writable) const;
 

@@ -21,6 +21,8 @@ class Sampled {
   uint64_t count() const { return count_; }
   uint64_t stride() const { return stride_; }
 
+  void Serialize(auto& archive) { archive(count_, stride_, last_, kept_); }
+
  private:
   [[gnu::noinline]] void Keep() {
     if (kept_.size() == kMostKept) {

@@ -97,6 +97,9 @@ Json Host(FollowedProcess& followed, const Json& /*question*/) {
 
 Json RegionFigures(FollowedProcess& followed, const Json& question) {
   std::optional<Region> region = followed.TakeRegion(question.at("region"));
+  if (!region && followed.process().first_kept)
+    throw Error(
+        "the region's events were dropped to stay within --max-size; ask for its figures sooner");
   if (!region) throw Error("the region began in another process, or its start was lost");
   const Json& wanted = question.at("device");
   const Device device =
@@ -227,7 +230,20 @@ Answers::Answers(const Path& trace, SummaryWriter write_summary)
 
 Answers::~Answers() = default;
 
-bool Answers::ReadAhead() { return process_->ReadAhead(); }
+// A server that was stopped or slow for long begins again at the last checkpoint.
+template <typename Read>
+auto Answers::Following(Read read) {
+  try {
+    return read();
+  } catch (const Overtaken&) {
+    process_ = std::make_unique<FollowedProcess>(Path(process_->process().trace));
+    return read();
+  }
+}
+
+bool Answers::ReadAhead() {
+  return Following([this] { return process_->ReadAhead(); });
+}
 
 std::string Answers::To(std::string_view question) {
   // The client looks for the mark at the start of the line.
@@ -235,7 +251,7 @@ std::string Answers::To(std::string_view question) {
   try {
     const Json parsed = Json::parse(question);
     answer["mark"] = parsed.at("mark");
-    answer.update(Answer(*process_, parsed, write_summary_));
+    answer.update(Following([&] { return Answer(*process_, parsed, write_summary_); }));
   } catch (const std::exception& error) {
     answer["error"] = error.what();
   }

@@ -30,6 +30,9 @@ class Answers {
   std::string To(std::string_view question);
 
  private:
+  template <typename Read>
+  auto Following(Read read);
+
   std::unique_ptr<FollowedProcess> process_;
   SummaryWriter write_summary_;
 };

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <thread>
 
+#include "analysis/resume.h"
+#include "analysis/second_pass.h"
 #include "base/error.h"
 #include "command/load.h"
 
@@ -13,27 +15,24 @@ namespace {
 constexpr std::chrono::seconds kLongestWait(30);
 constexpr std::chrono::microseconds kPause(100);
 
-ProcessAnalysis NewAnalysis(const Path& trace) {
-  ProcessAnalysis process;
-  process.trace = trace;
-  process.replay = std::make_unique<Replay>(UserCode::FromEnvironment());
-  return process;
-}
-
 }  // namespace
 
-FollowedProcess::FollowedProcess(const Path& trace)
-    : process_(NewAnalysis(trace)),
-      reader_(trace, symbolizer_, *this),
-      inventory_(replay().catalog()) {
+FollowedProcess::FollowedProcess(const Path& trace, uint64_t before_us)
+    : process_(ProcessAnalysis::Unread(trace, {.user_code = UserCode::FromEnvironment()})),
+      reader_(trace, symbolizer_, *process_.replay),
+      inventory_(replay().catalog()),
+      lacks_earlier_regions_(Resume(reader_, process_, before_us).has_value()) {
   process_.replay->set_observer(this);
+  process_.first_pass.reset();
+  TellOfEarlierBlocks(replay(),
+                      [this](const Change& change) { FollowedProcess::OnChange(change); });
 }
 
 void FollowedProcess::CatchUp(uint64_t mark) {
   const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
   for (;; std::this_thread::sleep_for(kPause)) {
     process_.outcome = reader_.ReadAll();
-    if (last_mark_ >= mark) return;
+    if (replay().last_question() >= mark) return;
     if (process_.outcome.state != Outcome::kRunning ||
         std::chrono::steady_clock::now() > deadline) {
       throw Error("the latest events of this process cannot be read from {}",
@@ -54,6 +53,11 @@ Analysis FollowedProcess::Analyze(const Run& run, std::optional<Device> device) 
 }
 
 std::optional<Region> FollowedProcess::TakeRegion(uint64_t id) {
+  if (!ended_.contains(id) && std::exchange(lacks_earlier_regions_, false)) {
+    FollowedProcess earlier(process_.trace, 0);
+    earlier.reader_.ReadAll();
+    ended_.merge(earlier.ended_);
+  }
   auto entry = ended_.extract(id);
   return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
 }
@@ -62,13 +66,6 @@ Watch FollowedProcess::TakeWatch(uint64_t id) {
   auto entry = watches_.extract(id);
   if (!entry) throw Error("the measuring began in another process, or its start was lost");
   return std::move(entry.mapped());
-}
-
-void FollowedProcess::OnEvent(const Event& event) {
-  if (event.action == Action::kMark && event.stream == protocol::kPythonMarks) {
-    last_mark_ = std::max(last_mark_, event.address);
-  }
-  process_.replay->OnEvent(event);
 }
 
 void FollowedProcess::OnChange(const Change& change) {

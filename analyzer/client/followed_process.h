@@ -14,9 +14,10 @@
 
 namespace vramtrace {
 
-class FollowedProcess : private RecordSink, private LedgerObserver {
+class FollowedProcess : private LedgerObserver {
  public:
-  explicit FollowedProcess(const Path& trace);
+  // It begins at the last checkpoint before that time.
+  explicit FollowedProcess(const Path& trace, uint64_t before_us = UINT64_MAX);
 
   // Does a bounded amount of work. Returns whether there was any.
   bool ReadAhead() { return reader_.ReadChunk(); }
@@ -29,7 +30,7 @@ class FollowedProcess : private RecordSink, private LedgerObserver {
   const LiveSet& live() const { return live_; }
   Inventory& inventory() { return inventory_; }
 
-  // These replay traces from their start, for what only the whole analysis knows.
+  // These read traces anew, for what only the whole analysis knows.
   Run own_trace() const { return {process_.trace.parent_path(), {process_.trace}}; }
   Analysis Analyze(const Run& run, std::optional<Device> device = {}) const;
 
@@ -48,8 +49,6 @@ class FollowedProcess : private RecordSink, private LedgerObserver {
   const std::map<Device, KeeperTally>& last_kept() const { return kept_.last; }
 
  private:
-  void OnEvent(const Event& event) override;
-  void OnFact(const Fact& fact) override { process_.replay->OnFact(fact); }
   void OnChange(const Change& change) override;
   void OnMark(const Mark& mark) override;
   void OnWalk(const Event& event, const Block* kept) override;
@@ -61,7 +60,7 @@ class FollowedProcess : private RecordSink, private LedgerObserver {
   Inventory inventory_;
   absl::flat_hash_map<uint64_t, Region> ended_;
   absl::flat_hash_map<uint64_t, Watch> watches_;
-  uint64_t last_mark_ = 0;
+  bool lacks_earlier_regions_ = false;
   struct {
     uint64_t since = 0;
     KeeperTally best = {};

@@ -15,7 +15,6 @@
 #include "base/error.h"
 #include "base/os.h"
 #include "collect/collector.h"
-#include "collect/live_logs.h"
 #include "format/text.h"
 #include "host/ring_folder.h"
 #include "run/find_runs.h"
@@ -50,11 +49,6 @@ class WarningSink : public spdlog::sinks::base_sink<std::mutex> {
   Starter starter_;
 };
 
-class NoLogs : public TraceFollower {
-  void Follow(const Path& /*trace*/) override {}
-  bool Finish(const Path& /*trace*/) override { return true; }
-};
-
 // The collector keeps a few descriptors open for each process, and a job can have hundreds.
 void AllowManyFiles() {
   rlimit files{};
@@ -63,17 +57,25 @@ void AllowManyFiles() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+// The launcher or the shim has already objected to a value that is no size.
+uint64_t MaxSize() {
+  const char* text = protocol::Setting(protocol::kMaxSizeVariable);
+  const uint64_t bytes = text != nullptr ? protocol::ParseSize(text) : 0;
+  return bytes != 0 ? std::max(bytes, protocol::kSmallestMaxSize) : protocol::kDefaultMaxSize;
+}
+
 // Collects until the ring folder is finished. `launcher_socket` becomes readable when no more
 // processes are expected. It is -1 if none are expected from the start.
 void Collect(const CollectorLock& lock, int launcher_socket) {
   StayOffTheNetwork();
   AllowManyFiles();
   std::signal(SIGXFSZ, SIG_IGN);
-  std::unique_ptr<TraceFollower> logs = std::make_unique<NoLogs>();
-  const LiveLogs::Jobs jobs{!protocol::IsSwitchedOn(protocol::kNoLogVariable),
-                            !protocol::IsSwitchedOn(protocol::kNoKeepersVariable)};
-  if (jobs.logs || jobs.leaks) logs = std::make_unique<LiveLogs>(UserCode::FromEnvironment(), jobs);
-  Collector collector(lock, *logs);
+  DiskBound bound(lock.run, MaxSize());
+  Follower follower(UserCode::FromEnvironment(),
+                    {.logs = !protocol::IsSwitchedOn(protocol::kNoLogVariable),
+                     .leaks = !protocol::IsSwitchedOn(protocol::kNoKeepersVariable)},
+                    bound);
+  Collector collector(lock, follower, bound);
   for (pollfd launcher{.fd = launcher_socket, .events = POLLIN, .revents = 0};
        !collector.is_done();) {
     const auto pause = collector.Step(launcher.fd < 0);

@@ -78,6 +78,7 @@ void Collector::Adopt(const Path& page, std::unique_ptr<RingReader> rings) {
   process.trace = lock_.run / page.filename().replace_extension(protocol::kTraceSuffix);
   process.wants_log = !helpers_.IsHelperUnlessItUsesGpu(rings->process());
   process.sampler = std::make_unique<ProcessSampler>(rings->process(), page);
+  bound_.Own(process.trace);
   try {
     process.drain = std::make_unique<ProcessDrain>(std::move(rings), process.trace, symbolizer_);
     processes_.emplace(page, std::move(process));
@@ -126,11 +127,32 @@ bool Collector::Advance(TracedProcess& process) {
     process.sampler->Schedule(device_sampler_, process.drain->devices(), worked,
                               process.drain->is_gone());
   }
-  if (!process.followed && (process.wants_log || process.drain->used_gpu())) {
-    follower_.Follow(process.trace);
-    process.followed = true;
-  }
+  UpdateFollower(process);
   return worked;
+}
+
+void Collector::UpdateFollower(TracedProcess& process) {
+  TraceWriter& writer = process.drain->writer();
+  const bool wants_log = process.wants_log || process.drain->used_gpu();
+  for (const auto& [place, state] : follower_.Update(process.trace, writer.offset(), wants_log)) {
+    thinner_.NoteCheckpoint();
+    try {
+      writer.Add(place, state);
+    } catch (const Error&) {
+      // A trace that has its end lacks nothing but that checkpoint.
+      if (!process.drain->finished()) throw;
+    }
+  }
+  thinner_.NoteWritten(writer.offset() - std::exchange(process.offset, writer.offset()));
+}
+
+void Collector::Thin() {
+  const std::unique_ptr<ThinnedCopy> copy = thinner_.Step();
+  if (copy == nullptr) return;
+  for (auto& [page, process] : processes_) {
+    if (process.trace == copy->trace())
+      process.drain->writer().ContinueIn(copy->TakeFile(), copy->dropped_bytes());
+  }
 }
 
 // A write that fails is tried again later, since a full disk may get room, and until then the rings
@@ -183,12 +205,13 @@ milliseconds Collector::Step(bool shutting_down) {
       }
     } catch (const Error& error) {
       Abandon(page, error);
-      follower_.Finish(process.trace);
+      follower_.Forget(process.trace);
       entry = processes_.erase(entry);
       continue;
     }
-    if (process.drain->finished() && follower_.Finish(process.trace) &&
+    if (process.drain->finished() && follower_.Finish(process.trace) && !thinner_.is_busy() &&
         !MustWaitForChildren(process)) {
+      follower_.Forget(process.trace);
       process.drain->rings().RemovePage();
       done.push_back(std::move(process.drain));
       entry = processes_.erase(entry);
@@ -197,7 +220,9 @@ milliseconds Collector::Step(bool shutting_down) {
       ++entry;
     }
   }
-  if (shutting_down && processes_.empty()) TryToFinish();
+  Thin();
+  behind = behind || thinner_.is_busy();
+  if (shutting_down && processes_.empty() && !thinner_.is_busy()) TryToFinish();
   // This lets the processes exit, and whoever waits for them may use the run's folder at once. So
   // it comes last, after the ring folder is removed.
   for (const auto& drain : done) drain->rings().SetCollection(protocol::Collection::kDone);

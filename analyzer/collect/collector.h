@@ -1,6 +1,7 @@
 // The collector's main loop. It finds each process that records into one ring folder, drains its
-// rings into its trace, and adds samples of its memory. It updates the folder's modification time
-// as it works, so that whoever waits for it can tell a busy collector from one that has stopped.
+// rings into its trace, adds samples and checkpoints, and thins the traces to their bound. It
+// updates the folder's modification time as it works, so that whoever waits for it can tell a busy
+// collector from one that has stopped.
 #pragma once
 
 #include <chrono>
@@ -9,28 +10,18 @@
 #include <set>
 
 #include "collect/collector_lock.h"
+#include "collect/follower.h"
 #include "collect/process_drain.h"
+#include "collect/trace_thinner.h"
 #include "run/helpers.h"
 #include "system/process_sampler.h"
 
 namespace vramtrace {
 
-// Reads traces as they grow, to write the logs. Its methods must return quickly, since no ring is
-// drained while they run.
-class TraceFollower {
- public:
-  virtual ~TraceFollower() = default;
-  virtual void Follow(const Path& trace) = 0;
-
-  // Says that the trace will grow no more. Returns whether the follower is done with it; if not, it
-  // is called again later.
-  virtual bool Finish(const Path& trace) = 0;
-};
-
 class Collector {
  public:
-  Collector(const CollectorLock& lock, TraceFollower& follower)
-      : lock_(lock), follower_(follower) {}
+  Collector(const CollectorLock& lock, Follower& follower, DiskBound& bound)
+      : lock_(lock), follower_(follower), bound_(bound), thinner_(bound) {}
 
   // Does one round of work, and returns how long to wait before the next. If `shutting_down`, no
   // more processes are expected, and the collector is done once those that it knows are finished.
@@ -44,7 +35,7 @@ class Collector {
     std::unique_ptr<ProcessDrain> drain;
     std::unique_ptr<ProcessSampler> sampler;
     bool wants_log = false;  // If not, it gets a log only once it uses a GPU.
-    bool followed = false;
+    uint64_t offset = 0;     // Of the end of its trace, as the thinner knows it.
     size_t devices_seen = 0;
     size_t devices_sampled = 0;
     std::chrono::steady_clock::time_point first_sample_due;  // For the newest device.
@@ -59,12 +50,17 @@ class Collector {
   bool Advance(TracedProcess& process);
   bool AdvanceOrRetryLater(TracedProcess& process);
 
+  void UpdateFollower(TracedProcess& process);
+  void Thin();
+
   bool MustWaitForChildren(const TracedProcess& process);
   void Abandon(const Path& page, const std::exception& cause);
   void TryToFinish();
 
   const CollectorLock& lock_;
-  TraceFollower& follower_;
+  Follower& follower_;
+  DiskBound& bound_;
+  TraceThinner thinner_;
   Symbolizer symbolizer_;
   DeviceSampler device_sampler_;
   std::map<Path, TracedProcess> processes_;  // By the path of its page.

@@ -1,7 +1,8 @@
 #include "collect/process_drain.h"
 
+#include "analysis/resume.h"
 #include "base/error.h"
-#include "trace/reader.h"
+#include "trace/thinned_copy.h"
 
 namespace vramtrace {
 namespace {
@@ -15,8 +16,13 @@ ProcessDrain::ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace,
                            Symbolizer& symbolizer)
     : rings_(std::move(rings)), annotator_(symbolizer, *this) {
   TraceReader earlier(trace);
+  ResumeReading(earlier, annotator_);
   earlier.ReadAll(annotator_);
   if (earlier.damaged()) throw Error("{} is damaged", trace.native());
+  ThinnedCopy::RemoveUnfinished(trace);
+  devices_ = earlier.devices();
+  used_gpu_ = used_gpu_ || !devices_.empty();
+  writer_ = std::make_unique<TraceWriter>(trace, earlier.valid_bytes(), earlier.index());
   if (earlier.end()) {
     rings_->RemoveRings();
     finished_ = true;
@@ -24,7 +30,6 @@ ProcessDrain::ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace,
   }
   written_ = earlier.progress();
   rings_->Seek(written_);
-  writer_ = std::make_unique<TraceWriter>(trace, earlier.valid_bytes());
   annotator_.BeginAnnotating();
   if (!earlier.has_process()) annotator_.OnFact(rings_->process());
 }

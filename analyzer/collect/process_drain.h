@@ -25,6 +25,8 @@ class ProcessDrain : private RecordSink {
   // Puts a sample after the events that have been read so far.
   void Add(const Fact& sample) { OnFact(sample); }
 
+  TraceWriter& writer() { return *writer_; }
+
   // Whether the trace has its End record and the rings are removed. The caller removes the page.
   bool finished() const { return finished_; }
   bool is_behind() const { return is_behind_; }  // The next Step should not wait.

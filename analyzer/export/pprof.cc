@@ -24,7 +24,7 @@ enum ProfileField {
 };
 
 // Each has a count of blocks and a sum of bytes.
-enum Column : size_t { kAllocated, kAtPeak, kAtMoment };
+enum Measure : size_t { kAllocated, kAtPeak, kAtMoment };
 constexpr std::array kColumnNames = {"alloc", "peak", "inuse"};
 
 class Profile {
@@ -42,7 +42,7 @@ class Profile {
           Message().Add(1, 1).Add(5, StringId("vramtrace")).Add(7, 1).Add(8, 1).Add(9, 1));
   }
 
-  void Add(const ProcessAnalysis& process, Device device, const BlockSums& sums, Column column) {
+  void Add(const ProcessAnalysis& process, Device device, const BlockSums& sums, Measure measure) {
     WholeFrame root;
     root.symbol.function = DeviceLabel(process, device);
     for (const auto& [id, sum] : sums) {
@@ -53,7 +53,7 @@ class Profile {
       }
       sample.Add(1, LocationId(root));
       for (size_t i = 0; i < kColumnNames.size(); ++i) {
-        sample.Add(2, i == column ? sum.blocks : 0).Add(2, i == column ? sum.bytes : 0);
+        sample.Add(2, i == measure ? sum.blocks : 0).Add(2, i == measure ? sum.bytes : 0);
       }
       sample.Add(3, Label("device", device.Name()));
       sample.Add(3, Label("process", ProcessLabel(process)));
@@ -125,10 +125,10 @@ void ExportPprof(const ExportJob& job) {
   const std::vector<Snapshot> at_moment =
       TakeSnapshots(analysis, job.moment.value_or(Moment()), Helpers::kLeaveOut);
   Profile profile(job);
-  const auto add = [&](const std::vector<Snapshot>& snapshots, Column column) {
+  const auto add = [&](const std::vector<Snapshot>& snapshots, Measure measure) {
     for (const Snapshot& snapshot : snapshots) {
       profile.Add(*snapshot.process, snapshot.device,
-                  SumByIds(snapshot.blocks, analysis.selection.layer, job.frames_by()), column);
+                  SumByIds(snapshot.blocks, analysis.selection.layer, job.frames_by()), measure);
     }
   };
   add(at_moment, kAtMoment);

@@ -58,7 +58,9 @@ Json Facts(const DeviceFacts& facts) {
 }
 
 std::string Dump(const Analysis& analysis, const Json& content) {
-  const Json state = {{"complete", analysis.complete}, {"lost_events", analysis.lost_events}};
+  const Json state = {{"complete", analysis.complete},
+                      {"lost_events", analysis.lost_events},
+                      {"dropped_events", analysis.dropped_events}};
   return Dump(With(With(state, content), {{"notes", Notes(analysis)}}));
 }
 

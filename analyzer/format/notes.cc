@@ -127,6 +127,30 @@ std::string Explain(const MissingSymbols& missing) {
                      missing.path, WhyNoLines(missing.cause));
 }
 
+void AddThinningNotes(const Analysis& analysis, std::vector<std::string>& notes) {
+  uint64_t kept_from_us = 0;
+  bool is_in_part = false;
+  for (const ProcessAnalysis& process : analysis.processes) {
+    if (!process.first_kept) continue;
+    kept_from_us = std::max(kept_from_us, process.first_kept->time_us);
+    is_in_part = is_in_part || process.is_answered_in_part;
+    if (process.replay->sites().user_code() != analysis.selection.user_code) {
+      notes.emplace_back(
+          "lines are chosen by the --mine and --not-mine that this run was recorded with, since "
+          "its older events are gone");
+    }
+    if (const auto& search = process.replay->search(); search && search->may_have_missed()) {
+      notes.push_back(fmt::format("'{}' is counted only among the events that were kept",
+                                  search->wanted().name));
+    }
+  }
+  if (analysis.dropped_events == 0) return;
+  notes.push_back(fmt::format("the events of the first {} were dropped to stay within --max-size{}",
+                              FormatDuration(kept_from_us),
+                              is_in_part ? ", so what is counted or listed here begins after them"
+                                         : "; the figures are still of the whole run"));
+}
+
 void AddCoverageNotes(const ProcessAnalysis& process, std::vector<std::string>& notes) {
   if (!process.failure.empty()) notes.push_back(process.failure);
   if (const auto& search = process.replay->search(); search && search->times_seen() > 1) {
@@ -164,6 +188,7 @@ std::vector<std::string> Notes(const Analysis& analysis) {
   if (analysis.processes.empty()) return {kNothingSeen};
   std::vector<std::string> all;
   for (const Trouble& trouble : kTroubles) AddTroubleNotes(trouble, analysis, all);
+  AddThinningNotes(analysis, all);
   for (const ProcessAnalysis& process : analysis.processes) AddCoverageNotes(process, all);
   std::vector<std::string> notes;
   absl::flat_hash_set<std::string> seen;

@@ -90,10 +90,6 @@ JobRun::JobRun(const Words& command) {
   }
 }
 
-bool JobRun::HasOtherLaunchers() const {
-  return !rank_claim_.empty() && RankClaims(rank_claim_.parent_path()).size() > 1;
-}
-
 void JobRun::Discard() const {
   if (!rank_claim_.empty()) {
     MarkFinished();

@@ -18,8 +18,6 @@ class JobRun {
   // Empty if nothing can be written anywhere.
   const Path& path() const { return path_; }
 
-  bool HasOtherLaunchers() const;
-
   // Call this if the command could not be started. It removes the run, unless that is shared.
   void Discard() const;
 

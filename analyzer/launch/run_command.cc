@@ -36,12 +36,17 @@ void AddRunVariables(Injection& injection, const Path& run) {
 }
 
 void CheckSettings() {
-  for (const char* variable : {protocol::kRingSizeVariable, protocol::kMaxBacklogVariable}) {
+  for (const char* variable :
+       {protocol::kRingSizeVariable, protocol::kMaxBacklogVariable, protocol::kMaxSizeVariable}) {
     const char* text = Setting(variable);
     if (text != nullptr && protocol::ParseSize(text) == 0) {
       throw Error("{} is '{}', which is not a size such as 64K or 4GiB", variable, text);
     }
   }
+  if (const char* text = Setting(protocol::kMaxSizeVariable);
+      text != nullptr && protocol::ParseSize(text) < protocol::kSmallestMaxSize)
+    throw Error("{} is '{}', but a run needs at least {}MiB", protocol::kMaxSizeVariable, text,
+                protocol::kSmallestMaxSize >> 20);
   if (const char* text = Setting(protocol::kKeeperTimeVariable);
       text != nullptr && protocol::ParseSeconds(text) == 0)
     throw Error("{} is '{}', which is not a whole number of seconds from 1 to 3600",
@@ -74,10 +79,8 @@ bool HasOnlyTraceOf(const Path& run, pid_t pid) {
 
 void Supervise(Child& child, const JobRun& run, CollectorSupervisor& collectors,
                const Injection& injection, Summary summary) {
-  SummaryPrinter printer(run);
   while (!child.status()) {
     collectors.Poll();
-    if (summary == Summary::kPrint) printer.Poll();
     child.Wait(kPollInterval);
   }
   const int status = child.shell_status();
@@ -96,7 +99,7 @@ void Supervise(Child& child, const JobRun& run, CollectorSupervisor& collectors,
   }
   CheckInjection(run.path(), injection);
   if (summary == Summary::kOmit || IsInterrupted()) return;
-  if (run.ShouldSummarize(child.status() != 0)) printer.Print();
+  if (run.ShouldSummarize(child.status() != 0)) PrintSummary(run.path());
 }
 
 }  // namespace

@@ -26,6 +26,8 @@ struct RunOption {
 
 constexpr auto kRunOptions = std::to_array<RunOption>({
     {"-o,--out", "DIR", protocol::kOutVariable, "Where runs go; default vramtrace-runs"},
+    {"--max-size", "SIZE", protocol::kMaxSizeVariable,
+     "Drop old events beyond this size; default 16GiB"},
     {"--ring-dir", "DIR", protocol::kRingDirVariable, "Node-local storage for the rings"},
     {"--ring-size", "SIZE", protocol::kRingSizeVariable, "The size of one ring; default 4MiB"},
     {"--max-backlog", "SIZE", protocol::kMaxBacklogVariable,

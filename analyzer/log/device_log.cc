@@ -19,8 +19,8 @@ DeviceLog::DeviceLog(const Replay& replay, Device device, LogOptions options, Ou
       device_(device),
       options_(options),
       output_(std::move(output)),
-      collapser_([this](const LogEntry& entry) { Print(entry); },
-                 [this](const Fold& repeats) { output_(FormatFold(repeats)); }) {}
+      collapser_([this](const LogEntry& entry) { Add(entry); },
+                 [this](const Fold& repeats) { Add(repeats); }) {}
 
 void DeviceLog::OnChange(const Change& change) {
   const Block& block = change.block;
@@ -78,7 +78,7 @@ void DeviceLog::EmitEntry() {
   if (options_.fold && !options_.between_marks) {
     collapser_.Add(std::move(entry));
   } else {
-    Print(entry);
+    Add(std::move(entry));
   }
 }
 
@@ -87,9 +87,35 @@ void DeviceLog::Flush() {
   FlushFold();
 }
 
-void DeviceLog::Print(const LogEntry& entry) {
-  if (!std::exchange(has_header_, true)) output_(FormatLogHeader(replay_.process().start_unix_us));
-  output_(FormatLogEntry(entry, replay_, device_));
+void DeviceLog::GoOnAfterGap() {
+  Flush();
+  PrintLatest();
+  has_gap_ = true;
+  collapser_.Restart();
+  const auto& accounts = replay_.ledger().accounts();
+  if (const auto account = accounts.find(device_); account != accounts.end())
+    level_before_ = level_ = account->second[options_.layer].totals().live_bytes;
+}
+
+void DeviceLog::Add(Item item) {
+  if (most_latest_ == 0) return Print(item);
+  latest_.push_back(std::move(item));
+  if (latest_.size() <= most_latest_) return;
+  latest_.pop_front();
+  has_gap_ = true;
+}
+
+void DeviceLog::PrintLatest() {
+  for (const Item& item : std::exchange(latest_, {})) Print(item);
+}
+
+void DeviceLog::Print(const Item& item) {
+  if (std::exchange(options_.has_header, false))
+    output_(FormatLogHeader(replay_.process().start_unix_us));
+  if (std::exchange(has_gap_, false)) output_(kLogGap);
+  const auto* entry = std::get_if<LogEntry>(&item);
+  output_(entry != nullptr ? FormatLogEntry(*entry, replay_, device_)
+                           : FormatFold(std::get<Fold>(item)));
 }
 
 }  // namespace vramtrace

@@ -3,8 +3,10 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <deque>
 #include <functional>
 #include <string_view>
+#include <variant>
 
 #include "log/log_entry.h"
 #include "log/repeat_collapser.h"
@@ -16,6 +18,7 @@ struct LogOptions {
   bool fold = true;
   uint64_t min_bytes = 0;      // Smaller blocks get no row, and still count in the totals.
   bool between_marks = false;  // An entry ends at a mark, and not with its line.
+  bool has_header = true;
 };
 
 class DeviceLog : public LedgerObserver {
@@ -39,16 +42,29 @@ class DeviceLog : public LedgerObserver {
   // Prints everything, the line that is under way included.
   void Flush();
 
+  // From now on nothing is printed but by PrintLatest, which has only the last `most` entries.
+  // Formatting the others would be most of a log's cost.
+  void KeepOnlyLatest(size_t most) { most_latest_ = most; }
+  void PrintLatest();
+
+  // Call it if the log has not been given the last changes. It then says that some are left out.
+  void GoOnAfterGap();
+
  private:
+  using Item = std::variant<LogEntry, Fold>;
+
   void EmitEntry();
-  void Print(const LogEntry& entry);
+  void Add(Item item);
+  void Print(const Item& item);
 
   const Replay& replay_;
   Device device_;
   LogOptions options_;
   Output output_;
   RepeatCollapser collapser_;
-  bool has_header_ = false;
+  size_t most_latest_ = 0;
+  std::deque<Item> latest_;
+  bool has_gap_ = false;  // Before what is printed next.
 
   LogEntry entry_;
   uint64_t entries_closed_ = 0;

@@ -66,6 +66,9 @@ struct Fold {
   uint64_t in_use_after = 0;
 };
 
+inline constexpr std::string_view kLogGap =
+    "... entries are left out here; vramtrace log prints all that the trace has ...\n\n";
+
 // The parts of MemTracker's layout.
 std::string FormatLogHeader(int64_t unix_us, const LogEntry& totals = {});
 std::string FormatRows(const LogEntry& entry, const Replay& replay);

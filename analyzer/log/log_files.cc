@@ -13,9 +13,8 @@ namespace vramtrace {
 std::string LogFileName(const Path& trace, const ProcessInfo& process, Device device) {
   std::string name = device.Name();
   std::erase_if(name, [](char c) { return c == ':' || c == '?'; });
-  return fmt::format("{}-{}-{}-gpu_mem_track.txt",
-                     FormatTime(process.start_unix_us, "%Y-%m-%d_%H-%M-%S"), trace.stem().native(),
-                     name);
+  return fmt::format("{}-{}-{}{}", FormatTime(process.start_unix_us, "%Y-%m-%d_%H-%M-%S"),
+                     trace.stem().native(), name, kLogSuffix);
 }
 
 void PrintLogs(const Analysis& analysis, LogOptions options, const DeviceLog::Output& output) {
@@ -31,16 +30,19 @@ void PrintLogs(const Analysis& analysis, LogOptions options, const DeviceLog::Ou
     }
   }
   // One pass for each log, so that none has to be kept in memory.
-  Symbolizer symbolizer;
   for (const auto& [process, device] : logs) {
     if (logs.size() > 1) {
       output(fmt::format("==> {} <==\n",
                          Printable(LogFileName(process->trace, process->info(), device))));
     }
-    Replay replay(selection.user_code);
-    DeviceLog log(replay, device, options, output);
-    replay.set_observer(&log);
-    ReadAgain(*process, symbolizer, replay);
+    SecondPass pass(analysis, *process);
+    DeviceLog log(pass.replay(), device, options, output);
+    if (pass.start()) {
+      process->is_answered_in_part = true;
+      log.GoOnAfterGap();
+    }
+    pass.Run([&log](const Change& change) { log.OnChange(change); },
+             [&log](const Mark& mark) { log.OnMark(mark); });
     log.Flush();
   }
 }

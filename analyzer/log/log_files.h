@@ -8,6 +8,8 @@
 
 namespace vramtrace {
 
+inline constexpr std::string_view kLogSuffix = "-gpu_mem_track.txt";
+
 // "2026-03-01_14-05-09-pid41-cuda0-gpu_mem_track.txt"
 std::string LogFileName(const Path& trace, const ProcessInfo& process, Device device);
 

@@ -24,6 +24,9 @@ class RepeatCollapser {
   // Prints whatever is held back.
   void Flush();
 
+  // The next entry does not follow the last.
+  void Restart() { matched_ = 0; }
+
  private:
   bool Continues(uint64_t signature);
 

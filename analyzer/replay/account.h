@@ -26,6 +26,8 @@ struct Failure {
   uint32_t thread = 0;
   uint64_t in_use_bytes = 0;
   bool is_over_limit = false;  // A pool refused it, and did not ask the driver for more.
+
+  void Serialize(auto& archive) { archive(request, status, thread, in_use_bytes, is_over_limit); }
 };
 
 struct Account {
@@ -59,6 +61,12 @@ struct Account {
   // Whether the stack that last ran out has allocated since: on any thread, and on the same one.
   bool has_succeeded_since = false;
   bool has_retried_since = false;
+
+  void Serialize(auto& archive) {
+    archive(tallies, holders, tensor_bytes, reserved_at_peak, footprint, stream_ordered_bytes,
+            stream_ordered_at_peak, has_stream_ordered, largest_arena, last_failure, out_of_memory,
+            last_out_of_memory, earlier_out_of_memory, has_succeeded_since, has_retried_since);
+  }
 };
 
 }  // namespace vramtrace

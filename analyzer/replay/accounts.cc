@@ -35,7 +35,7 @@ void Accounts::SwitchTo(uint32_t thread) {
   thread_ = thread;
 }
 
-inline void Accounts::FindCounters(Block& block) {
+void Accounts::FindCounters(Block& block) {
   // All that the counters depend on, in one word, which is quick to hash.
   const uint64_t key = uint64_t{block.site} << 32 | uint64_t{Holders::NameOf(block)} << 16 |
                        static_cast<uint64_t>(block.device.index + 1) << 7 |
@@ -56,6 +56,7 @@ inline void Accounts::FindCounters(Block& block) {
 
 void Accounts::AddCounters(const Block& block) {
   Account& account = accounts_[block.device];
+  counter_examples_.push_back(block);
   CounterRefs& refs = counters_.emplace_back(CounterRefs{&account});
   for (const Layer layer : kLayers) {
     if (block.In(layer))

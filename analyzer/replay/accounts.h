@@ -59,6 +59,13 @@ class Accounts {
   uint64_t last_serial() const { return last_serial_; }
   const FailedFrees& failed_frees() const { return failed_frees_; }
 
+  void Serialize(auto& archive) {
+    archive(accounts_, counter_examples_, last_serial_, has_failed_, thread_, is_freeing_,
+            others_freeing_, retry_, refused_threads_, failed_frees_);
+    if (!archive.is_loading()) return;
+    for (Block& example : std::exchange(counter_examples_, {})) FindCounters(example);
+  }
+
  private:
   // A failure that may yet be undone: with the async back end, PyTorch's own retry is a second call
   // for the same tensor.
@@ -69,6 +76,10 @@ class Accounts {
     std::optional<Failure> out_of_memory_before;
     bool had_succeeded;
     bool had_retried;
+
+    void Serialize(auto& archive) {
+      archive(thread, request, failure_before, out_of_memory_before, had_succeeded, had_retried);
+    }
   };
 
   // The sums that a block counts in. Blocks with the same line, device, role and holder share them,
@@ -92,6 +103,7 @@ class Accounts {
 
   std::map<Device, Account> accounts_;
   std::vector<CounterRefs> counters_;
+  std::vector<Block> counter_examples_;  // A block of each, from which they can be made again.
   absl::flat_hash_map<uint64_t, uint32_t> counter_ids_;
   // By site: the key and id that its last block had, which its next nearly always has too.
   std::vector<std::pair<uint64_t, uint32_t>> last_counter_ids_;

@@ -79,6 +79,12 @@ struct Block {
   uint32_t shape = 0;
   Labels labels = {};
   uint32_t counters = 0;  // Set by Accounts, which finds the block's sums by it.
+
+  void Serialize(auto& archive) {
+    archive(address, bytes, requested_bytes, stream, allocated_us, serial, site, native_stack,
+            python_stack, context, extra_opens, name, library, device, api, memory, role, framework,
+            is_captured, is_adopted, shape, labels, counters);
+  }
 };
 
 }  // namespace vramtrace

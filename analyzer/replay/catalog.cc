@@ -35,11 +35,13 @@ void Catalog::Add(const Fact& fact) {
   } else if (const auto* code = std::get_if<Code>(&fact)) {
     codes_.push_back({AbsoluteSourcePath(code->file, process_.directory), code->function});
   } else if (const auto* frame = std::get_if<Frame>(&fact)) {
-    frames_.push_back(*frame);
+    Frame own = *frame;
     // A caller precedes its callees, so that no walk can loop.
-    if (frame->caller >= frames_.size()) frames_.back().caller = 0;
+    own.caller = FindFrame(FrameId(own.caller)) != nullptr ? FrameId(own.caller) : 0;
+    // Without their instructions, two calls on one Python line look alike.
+    frames_.Add(own, own.kind != FrameKind::kPython || own.instruction != 0);
   } else if (const auto* shape = std::get_if<Shape>(&fact)) {
-    shapes_.push_back(*shape);
+    shapes_.Add(*shape);
   } else if (const auto* address = std::get_if<AddressSymbols>(&fact)) {
     symbols_[{address->module, address->offset}] = *address;
   } else if (const auto* source = std::get_if<SourceLine>(&fact)) {
@@ -149,8 +151,9 @@ std::string Catalog::NameOf(const Event& event) const {
 std::vector<StackEntry> Catalog::Stack(uint32_t id) const {
   std::vector<StackEntry> stack;
   uint64_t left_out = 0;
-  for (; id - 1 < frames_.size() && stack.size() < kMaxStackEntries; id = frames_[id - 1].caller) {
-    const Frame& frame = frames_[id - 1];
+  for (const Frame* next = FindFrame(id); next != nullptr && stack.size() < kMaxStackEntries;
+       next = FindFrame(next->caller)) {
+    const Frame& frame = *next;
     const uint64_t owner = frame.owner - 1;
     if (frame.kind == FrameKind::kPython) {
       const std::string_view file = owner < codes_.size() ? codes_[owner].file : std::string_view();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "replay/device.h"
+#include "replay/distinct.h"
 #include "trace/records.h"
 
 namespace vramtrace {
@@ -55,14 +56,14 @@ class Catalog {
   // Empty for id 0. The text is valid until the next fact is added.
   std::string_view FindLabel(uint64_t id) const;
 
-  const Shape* FindShape(uint32_t id) const {
-    return id != 0 && id <= shapes_.size() ? &shapes_[id - 1] : nullptr;
-  }
+  // These two turn the ids in a trace's event into the catalog's, which all else takes.
+  uint32_t ShapeId(uint32_t in_trace) const { return shapes_.IdOf(in_trace); }
+  uint32_t FrameId(uint32_t in_trace) const { return frames_.IdOf(in_trace); }
+  size_t shapes_and_frames() const { return shapes_.size() + frames_.size(); }
 
   // These give null for an id that names nothing.
-  const Frame* FindFrame(uint32_t id) const {
-    return id - 1 < frames_.size() ? &frames_[id - 1] : nullptr;
-  }
+  const Shape* FindShape(uint32_t id) const { return shapes_.Find(id); }
+  const Frame* FindFrame(uint32_t id) const { return frames_.Find(id); }
   const Code* FindCode(uint64_t id) const {
     return id - 1 < codes_.size() ? &codes_[id - 1] : nullptr;
   }
@@ -102,6 +103,12 @@ class Catalog {
   // Null if the trace says nothing of the line's text.
   const SourceLine* FindSource(const std::string& file, uint32_t line) const;
 
+  void Serialize(auto& archive) {
+    archive(process_, notices_, names_, labels_, label_count_, devices_, gpu_ids_, cell_names_,
+            modules_, codes_, frames_, shapes_, members_, member_depths_, keeper_steps_,
+            storing_lines_, symbols_, source_lines_);
+  }
+
  private:
   void AddCell(const Cell& cell);
 
@@ -115,8 +122,8 @@ class Catalog {
   absl::flat_hash_map<std::string, std::string> cell_names_;
   std::vector<std::string> modules_;
   std::vector<Code> codes_;
-  std::vector<Frame> frames_;
-  std::vector<Shape> shapes_;
+  Distinct<Frame, UINT32_MAX> frames_;  // The shim's caches may use a frame's id for ever.
+  Distinct<Shape, protocol::kShapesKept> shapes_;
   std::vector<Member> members_;
   std::vector<uint8_t> member_depths_;
   std::vector<KeeperStep> keeper_steps_;

@@ -16,6 +16,7 @@ struct Change {
     // These two amend a live block: it is removed as it was, and at once added as it is.
     kDescribed,     // Its shape came late, as with torch.load.
     kReclassified,  // It turned out to be a segment, or took over bytes from an overlapping block.
+    kEarlier,       // It was live at the checkpoint where a second pass begins.
   };
 
   // Only these count as allocations, frees and failures.
@@ -23,7 +24,9 @@ struct Change {
   bool is_allocation() const { return kind == kAdded && is_call(); }
   bool is_amendment() const { return reason == kDescribed || reason == kReclassified; }
   // Whether an allocator's own books show it.
-  bool reaches_allocator() const { return is_call() || reason == kReclassified; }
+  bool reaches_allocator() const {
+    return is_call() || reason == kReclassified || reason == kEarlier;
+  }
 
   Kind kind;
   Reason reason;

@@ -41,6 +41,8 @@ struct Device {
 
   DeviceKind kind = DeviceKind::kCpu;
   int16_t index = 0;
+
+  void Serialize(auto& archive) { archive(kind, index); }
 };
 
 }  // namespace vramtrace

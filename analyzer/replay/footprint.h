@@ -15,6 +15,8 @@ class Footprint {
     uint64_t bytes = 0;
 
     bool exact = false;
+
+    void Serialize(auto& archive) { archive(bytes, exact); }
   };
 
   // What the ledger has when a sample comes.
@@ -41,6 +43,11 @@ class Footprint {
   std::optional<uint64_t> capacity() const {
     if (!fullest_ || fullest_->capacity_bytes == 0) return std::nullopt;
     return fullest_->capacity_bytes;
+  }
+
+  void Serialize(auto& archive) {
+    archive(unchanged_since_, remainder_, was_settled_, peak_when_sampled_, lowest_, latest_,
+            fullest_);
   }
 
  private:

@@ -29,6 +29,8 @@ class Holders {
 
     uint64_t AtPeak(uint64_t peak_bytes) const { return at_peak_.Given(live_bytes_, peak_bytes); }
 
+    void Serialize(auto& archive) { archive(live_bytes_, at_peak_); }
+
    private:
     uint64_t live_bytes_ = 0;
     ShareOfPeak at_peak_;
@@ -54,6 +56,8 @@ class Holders {
                      [](const Holding& a, const Holding& b) { return a.bytes > b.bytes; });
     return holdings;
   }
+
+  void Serialize(auto& archive) { archive(shares_); }
 
  private:
   std::map<std::pair<NameId, Role>, Share> shares_;

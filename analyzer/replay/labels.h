@@ -23,6 +23,8 @@ struct Keeping {
 
   uint32_t path = 0;             // Its last KeeperStep, or 0.
   uint32_t reachable_bytes = 0;  // 0 unless views reach only a small part.
+
+  void Serialize(auto& archive) { archive(path, reachable_bytes); }
 };
 
 // A block's stack gives it its first labels. Later events may tell more.
@@ -33,6 +35,10 @@ struct Labels {
   bool is_bulk_update = false;  // An optimizer made it for all parameters at once.
   uint32_t member = 0;          // The module that made it, or the parameter that it is or serves.
   Keeping keeping = {};
+
+  void Serialize(auto& archive) {
+    archive(category, phase, is_evaluating, is_bulk_update, member, keeping);
+  }
 };
 
 }  // namespace vramtrace

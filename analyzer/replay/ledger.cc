@@ -68,15 +68,22 @@ void Ledger::Apply(const Event& event, const Origin& origin, const Shape* shape)
 }
 
 size_t Ledger::ForEachBlock(const std::function<void(const Block&)>& visit) const {
-  size_t slots = virtual_memory_.ForEachBlock(visit);
+  // A table never shrinks. Its true size would make a replay depend on where it began.
+  const size_t slots = virtual_memory_.ForEachBlock(visit) + 2 * most_blocks_;
   const auto walk = [&](const Blocks& space) {
-    if (space.empty()) return;
     for (const auto& [address, block] : space) visit(block);
-    slots += space.capacity();
   };
   for (const Blocks& space : spaces_) walk(space);
   for (const auto& [name, pool] : pools_) walk(pool);
   return slots;
+}
+
+std::vector<Block> Ledger::BlocksOn(Device device) const {
+  std::vector<Block> blocks;
+  ForEachBlock([&](const Block& block) {
+    if (block.device == device) blocks.push_back(block);
+  });
+  return blocks;
 }
 
 // A segment and its first block share an address. A free can come while another device is current,
@@ -131,6 +138,7 @@ Ledger::Undo& Ledger::NewUndo(const Event& event, Undo::Kind kind) {
 void Ledger::Add(Blocks& space, const Block& block, const CallSite& call) {
   const auto [entry, is_new] = space.try_emplace(block.address, block);
   if (!is_new) return;
+  most_blocks_ = std::max(most_blocks_, space.size());
   if (has_indexes()) Index(space, block, true);
   accounts_.Add(entry->second, call);
 }

@@ -26,6 +26,10 @@ struct Anomalies {
   uint64_t failed_frees = 0;
   uint64_t unseen_frees = 0;   // A live block's address was handed out again.
   uint64_t plans_dropped = 0;  // Copies of a graph's plan that were beyond the limit.
+
+  void Serialize(auto& archive) {
+    archive(unknown_frees, failed_frees, unseen_frees, plans_dropped);
+  }
 };
 
 class Ledger {
@@ -55,13 +59,22 @@ class Ledger {
   void ForgetRecentPeaks() { accounts_.ForgetRecentPeaks(); }
   void set_observer(LedgerObserver* observer) { accounts_.set_observer(observer); }
 
-  // Visits the live blocks of every role, in no order. Returns how many slots it had to look at.
+  // Visits the live blocks of every role, in no order. Returns about how many slots that took.
   size_t ForEachBlock(const std::function<void(const Block&)>& visit) const;
+  std::vector<Block> BlocksOn(Device device) const;
 
   const std::map<Device, Account>& accounts() const { return accounts_.all(); }
   uint64_t last_serial() const { return accounts_.last_serial(); }
   const FailedFrees& failed_frees() const { return accounts_.failed_frees(); }
   const Anomalies& anomalies() const { return anomalies_; }
+
+  // Not while it is adopting. The indexes are built again when they are needed.
+  void Serialize(auto& archive) {
+    archive(accounts_, spaces_, pools_, most_blocks_, ended_, has_labelled_pools_, virtual_memory_,
+            tensors_asleep_, undecided_handles_, overlays_, plans_, steps_recorded_, steps_held_,
+            undos_, held_releases_, anomalies_, began_late_, walks_, whole_walks_, walk_began_,
+            has_passes_, is_evaluating_, made_in_backward_, backward_began_);
+  }
 
  private:
   // The live blocks of one address space, by address. Each pool has a space too.
@@ -79,12 +92,16 @@ class Ledger {
     std::vector<Block> blocks;
     std::vector<Block> ended;  // The pools' blocks that were in those.
     VirtualMemory::Undo virtual_memory;
+
+    void Serialize(auto& archive) { archive(address, kind, blocks, ended, virtual_memory); }
   };
 
   // One node of a graph: it allocates a block, or else frees the address.
   struct PlanStep {
     uint64_t address = 0;
     std::optional<Block> allocates;
+
+    void Serialize(auto& archive) { archive(address, allocates); }
   };
 
   Blocks& SpaceOf(Api api, Memory memory, DeviceKind device, NameId name);
@@ -146,6 +163,7 @@ class Ledger {
   Accounts accounts_;
   std::array<Blocks, kSpaceCount> spaces_;
   absl::node_hash_map<NameId, Blocks> pools_;
+  size_t most_blocks_ = 0;  // That any one space has had.
   // An index slows every event of its blocks, so each is built when it is first needed.
   std::optional<SizesByAddress> direct_sizes_;
   std::optional<SizesByAddress> tensor_sizes_;

@@ -21,6 +21,8 @@ struct RegionUsage {
   uint64_t start_bytes = 0;
   uint64_t end_bytes = 0;
   uint64_t peak_bytes = 0;
+
+  void Serialize(auto& archive) { archive(start_bytes, end_bytes, peak_bytes); }
 };
 
 using UsageByLayer = std::array<RegionUsage, kLayers.size()>;
@@ -37,6 +39,10 @@ struct Region {
   bool is_open = true;
   std::map<Device, UsageByLayer> usage;
   RegionOwner owner = RegionOwner::kUsersRegion;
+
+  void Serialize(auto& archive) {
+    archive(name, serial, begin, site, end_us, is_open, usage, owner);
+  }
 };
 
 struct Mark {
@@ -66,6 +72,10 @@ struct RegionTotals {
   uint64_t begin_us = 0;
   uint64_t end_us = 0;
   bool is_open = false;
+
+  void Serialize(auto& archive) {
+    archive(name, device, site, owner, count, total_change_bytes, usage, begin_us, end_us, is_open);
+  }
 };
 
 class Marks {
@@ -88,6 +98,8 @@ class Marks {
   std::vector<RegionTotals> Totals(const AccountMap& accounts) const;
   uint64_t regions_left_out() const;
 
+  void Serialize(auto& archive) { archive(open_, regions_begun_, totals_); }
+
  private:
   struct Table {
     void Add(const Region& region);
@@ -97,6 +109,8 @@ class Marks {
     absl::flat_hash_map<RegionOwner, size_t> owners_rows;
     absl::flat_hash_map<std::pair<RegionOwner, SiteId>, size_t> lines_rows;
     uint64_t left_out = 0;
+
+    void Serialize(auto& archive) { archive(rows, by_name, owners_rows, lines_rows, left_out); }
   };
 
   std::vector<Region>::iterator LeastWanted();

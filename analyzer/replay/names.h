@@ -22,6 +22,8 @@ class Names {
 
   const std::string& operator[](NameId id) const { return names_[id]; }
 
+  void Serialize(auto& archive) { archive(names_, ids_); }
+
  private:
   std::vector<std::string> names_{""};
   absl::flat_hash_map<std::string, NameId> ids_;

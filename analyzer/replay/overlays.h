@@ -21,6 +21,8 @@ class Overlays {
   // Returns the other blocks that take over some of its bytes, each with how many.
   std::vector<std::pair<uint64_t, uint64_t>> Remove(uint64_t address);
 
+  void Serialize(auto& archive) { archive(addresses_, overlays_, added_); }
+
  private:
   // Ranges are sorted by what they lie in, and then by the bit width of their size. Those of one
   // width that reach an offset all begin shortly before it.
@@ -31,11 +33,15 @@ class Overlays {
     int width;
     uint64_t begin;
     uint64_t end;
+
+    void Serialize(auto& archive) { archive(object, width, begin, end); }
   };
 
   struct Overlay {
     Range range;
     uint64_t serial;
+
+    void Serialize(auto& archive) { archive(range, serial); }
   };
 
   // The oldest block of each range that overlaps `range`, by serial.

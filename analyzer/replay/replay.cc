@@ -5,47 +5,63 @@
 namespace vramtrace {
 namespace {
 
-// Shows each mark to the search, and then to the observer.
+// Counts each mark, and shows it to the search and to the observer.
 class MarkRelay : public LedgerObserver {
  public:
-  MarkRelay(std::optional<MarkSearch>& search, LedgerObserver* next)
-      : search_(search), next_(next) {}
+  MarkRelay(MarkCounts& counts, std::optional<MarkSearch>& search, LedgerObserver* next)
+      : counts_(counts), search_(search), next_(next) {}
 
   void OnChange(const Change& /*change*/) override {}
   void OnMark(const Mark& mark) override {
+    counts_.Add(mark);
     if (search_) search_->See(mark);
     if (next_ != nullptr) next_->OnMark(mark);
   }
 
  private:
+  MarkCounts& counts_;
   std::optional<MarkSearch>& search_;
   LedgerObserver* next_;
 };
 
 }  // namespace
 
+Event Replay::WithOwnIds(Event event) const {
+  event.native_stack = catalog_.FrameId(event.native_stack);
+  event.python_stack = catalog_.FrameId(event.python_stack);
+  event.shape = catalog_.ShapeId(event.shape);
+  return event;
+}
+
 void Replay::OnEvent(const Event& event) {
   std::optional<Origin> origin;
-  OnEvent(event, origin);
+  Apply(WithOwnIds(event), origin);
 }
 
 void Replay::OnEvents(std::span<const PackedEvent> events, const Calls& calls) {
   if (std::exchange(calls_serial_, calls.serial) != calls.serial) calls_.clear();
-  while (calls_.size() < calls.events.size()) calls_.push_back({calls.events[calls_.size()]});
+  while (calls_.size() < calls.events.size())
+    calls_.push_back({WithOwnIds(calls.events[calls_.size()])});
   for (const PackedEvent& packed : events) {
     CallCache& call = calls_[packed.call];
     packed.CopyTo(call.event);
-    OnEvent(call.event, call.origin);
+    call.event.shape = catalog_.ShapeId(packed.shape);
+    Apply(call.event, call.origin);
   }
 }
 
-inline void Replay::OnEvent(const Event& event, std::optional<Origin>& origin) {
+inline void Replay::Apply(const Event& event, std::optional<Origin>& origin) {
   latest_time_us_ = std::max(latest_time_us_, event.time_us);
+  if (event.action == Action::kMark && event.stream == protocol::kPythonMarks)
+    last_question_ = std::max(last_question_, event.address);
   if (event.action == Action::kTeardownBegan) {
     in_teardown_ = true;
   } else if (event.action == Action::kTeardownEnded) {
     in_teardown_ = false;
-    for (const Event& held : std::exchange(held_, {})) OnEvent(held);
+    for (const Event& held : std::exchange(held_, {})) {
+      std::optional<Origin> its_origin;
+      Apply(held, its_origin);
+    }
   } else if (in_teardown_) {
     held_.push_back(event);
   } else if (protocol::IsMark(event.action)) {
@@ -94,6 +110,12 @@ void Replay::OnFact(const Fact& fact) {
   }
 }
 
+void Replay::SkipToEndOf(const Replay& whole) {
+  catalog_ = whole.catalog_;
+  latest_time_us_ = whole.latest_time_us_;
+  if (search_) search_->SkipTo(whole.mark_counts_);
+}
+
 void Replay::AddContext(const Event& event) {
   const Device device = Device::Of(event);
   if (!device.is_gpu() || !device.is_known() || contexts_.contains(device)) return;
@@ -103,7 +125,7 @@ void Replay::AddContext(const Event& event) {
 
 void Replay::ApplyMark(const Event& event) {
   const std::string_view label = catalog_.FindLabel(event.object);
-  MarkRelay relay(search_, marks_after_stop_ ? nullptr : observer_);
+  MarkRelay relay(mark_counts_, search_, marks_after_stop_ ? nullptr : observer_);
   if (marks_after_stop_) return marks_after_stop_->Apply(event, label, {}, {}, &relay);
   marks_.Apply(event, label, sites_.OriginOf(event), ledger_.accounts(), &relay);
   ledger_.ForgetRecentPeaks();

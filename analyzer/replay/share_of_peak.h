@@ -18,6 +18,8 @@ class ShareOfPeak {
     return copied_at_peak_ == peak_bytes ? copy_ : part_bytes;
   }
 
+  void Serialize(auto& archive) { archive(copied_at_peak_, copy_); }
+
  private:
   uint64_t copied_at_peak_ = 0;
   uint64_t copy_ = 0;

@@ -21,6 +21,8 @@ using SiteId = uint32_t;
 // A line of source or, where there is none, an address in a module.
 struct Site : StackEntry {
   std::string source;
+
+  void Serialize(auto& archive) { archive(symbol, module, offset, missing, cell, source); }
 };
 
 // A module that would have given an event its line, or a source file that would have given text.
@@ -30,6 +32,8 @@ struct MissingSymbols {
   std::string path;
   Missing cause = Missing::kNothing;
   bool is_source = false;
+
+  void Serialize(auto& archive) { archive(path, cause, is_source); }
 };
 
 // What the stacks of a call say about it.
@@ -50,6 +54,12 @@ struct Origin {
   Labels labels = {};
   bool is_checkpointed = false;    // A checkpoint will drop what this call saves.
   bool is_inner_backward = false;  // A backward pass inside another, as a reentrant checkpoint's.
+
+  void Serialize(auto& archive) {
+    archive(site, name, runtime_entry, library, framework, in_framework_allocator, bypasses_cache,
+            takes_workspaces, takes_arenas, lets_go_at_exit, may_let_go_at_exit, communicates,
+            is_librarys_range, labels, is_checkpointed, is_inner_backward);
+  }
 };
 
 class Sites {
@@ -77,6 +87,12 @@ class Sites {
   const Names& names() const { return names_; }
   const std::set<MissingSymbols>& missing_symbols() const { return missing_symbols_; }
   bool saw_python() const { return saw_python_; }
+  const UserCode& user_code() const { return user_code_; }
+
+  void Serialize(auto& archive) {
+    archive(user_code_, sites_, names_, missing_symbols_, saw_python_, entry_package_, ids_,
+            origins_);
+  }
 
  private:
   using OriginKey = std::pair<uint64_t, uint32_t>;

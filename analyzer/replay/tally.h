@@ -23,6 +23,11 @@ struct LineTotals {
   uint64_t high_us = 0;
   uint64_t largest_bytes = 0;
   uint32_t largest_shape = 0;
+
+  void Serialize(auto& archive) {
+    archive(site, allocations, allocated_bytes, live_bytes, live_blocks, high_bytes, high_us,
+            largest_bytes, largest_shape);
+  }
 };
 
 struct Totals {
@@ -32,7 +37,13 @@ struct Totals {
   uint64_t live_bytes = 0;
   uint64_t peak_bytes = 0;
   SiteId peak_site = 0;            // Whose allocation first reached the peak.
+  uint64_t peak_us = 0;            // When that block was allocated.
   uint64_t recent_peak_bytes = 0;  // Since the last mark.
+
+  void Serialize(auto& archive) {
+    archive(allocations, frees, failed, live_bytes, peak_bytes, peak_site, peak_us,
+            recent_peak_bytes);
+  }
 };
 
 // Counting a block takes constant time. To sum by another key, pass its groups' ids for lines.
@@ -41,6 +52,8 @@ class Tally {
   class Entry {
    public:
     LineTotals totals;
+
+    void Serialize(auto& archive) { archive(totals, at_peak_, used_); }
 
    private:
     friend Tally;
@@ -73,6 +86,7 @@ class Tally {
     if (totals_.live_bytes <= totals_.peak_bytes) return;
     totals_.peak_bytes = totals_.live_bytes;
     totals_.peak_site = line.site;
+    totals_.peak_us = time_us;
   }
 
   void Shrink(Entry& entry, uint64_t bytes) {
@@ -107,6 +121,8 @@ class Tally {
 
   // The lines that allocated, heaviest at the peak first.
   std::vector<LineTotals> Lines() const;
+
+  void Serialize(auto& archive) { archive(totals_, lines_); }
 
  private:
   LineTotals& Change(Entry& entry) const {

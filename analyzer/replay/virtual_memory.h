@@ -20,6 +20,8 @@ class VirtualMemory {
     uint64_t references = 0;
     uint64_t mappings = 0;
     bool counted = false;
+
+    void Serialize(auto& archive) { archive(block, references, mappings, counted); }
   };
   using Shared = std::shared_ptr<Physical>;
   using Mappings = std::map<uint64_t, std::pair<uint64_t, Shared>>;  // By start: size and memory.
@@ -29,6 +31,8 @@ class VirtualMemory {
   struct Undo {
     Shared released;
     Mappings unmapped;
+
+    void Serialize(auto& archive) { archive(released, unmapped); }
   };
 
   explicit VirtualMemory(Accounts& accounts) : accounts_(accounts) {}
@@ -49,6 +53,8 @@ class VirtualMemory {
     for (const Shared& physical : counted_) visit(physical->block);
     return counted_.size();
   }
+
+  void Serialize(auto& archive) { archive(handles_, mappings_, counted_); }
 
  private:
   void Hold(const Shared& physical, uint64_t handle);

@@ -8,6 +8,7 @@
 #include "analysis/second_pass.h"
 #include "replay/live_set.h"
 #include "report/flame.h"
+#include "report/long_timeline.h"
 #include "report/segments.h"
 #include "report/timeline.h"
 
@@ -15,6 +16,18 @@ namespace vramtrace::report {
 namespace {
 
 constexpr size_t kLines = 2000;
+
+// Up to this many changes, two more passes over all of them take about a second.
+constexpr uint64_t kMostChangesReplayed = 2'000'000;
+
+// Null unless the run is long, and its first pass has the timeline that the user asks for.
+const PeakNotes* NotesOfLongRun(const ReportSection& section, GroupBy by) {
+  const ProcessAnalysis& process = *section.process;
+  const bool is_long = process.first_kept || process.first_pass->changes() > kMostChangesReplayed;
+  return is_long && by == GroupBy::kLine && section.layer == Layer::kInUse
+             ? process.first_pass->FindPeaks(section.device)
+             : nullptr;
+}
 
 Json GroupRows(const GroupTotals& totals, const ReportSection& section, Tables& tables) {
   const Replay& replay = section.replay();
@@ -51,19 +64,26 @@ BlockSums LeakedBlocks(const ReportSection& section, GroupBy by) {
 }  // namespace
 
 Json Charts(const ReportSection& section, Tables& tables) {
-  const TimelinePlan plan(section);
+  const PeakNotes* notes = NotesOfLongRun(section, tables.groups_by());
+  const TimelinePlan plan = notes != nullptr ? TimelinePlan::OfFirstPass(section, *notes)
+                                             : TimelinePlan::OfEvents(section);
   if (plan.changes == 0) return {};
   GroupTotals totals = SumOverRun(*section.analysis, section, tables.groups_by());
   Timeline timeline(section, plan, totals, tables);
-  LiveSet live;
   std::vector<Block> at_peak;
-  uint64_t number = 0;
-  ReplayAgain(*section.analysis, *section.process, [&](const Change& change) {
-    if (!Concerns(change, section)) return;
-    live.OnChange(change);
-    if (number == plan.peak) at_peak = live.Blocks();
-    timeline.Add(number++, change);
-  });
+  if (notes != nullptr) {
+    at_peak = Sorted(notes->in_use.Blocks(section.replay().ledger(), section.device));
+    FillLongTimeline(section, *notes, plan, at_peak, timeline);
+  } else {
+    LiveSet live;
+    uint64_t number = 0;
+    ReplayAgain(*section.analysis, *section.process, [&](const Change& change) {
+      if (!Concerns(change, section)) return;
+      live.OnChange(change);
+      if (number == plan.peak) at_peak = live.Blocks();
+      timeline.Add(number++, change);
+    });
+  }
 
   Json flames = Json::object();
   Json segments = Json::object();

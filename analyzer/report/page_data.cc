@@ -177,19 +177,18 @@ std::string Dump(Json data, const Tables& tables, const Analysis& analysis) {
 std::string ReportData(const Analysis& analysis, std::optional<GroupBy> by) {
   Tables tables{by};
   Json data = {{"folder", Printable(analysis.folder.native())},
-               {"notes", AllPrintable(Notes(analysis))},
                {"imbalance", DescribeImbalance(analysis, tables)},
                {"subjects", Json::array()}};
   for (const ReportSection& section : report::FindSections(analysis)) {
     data["subjects"].push_back(Describe(section, tables));
   }
+  data["notes"] = AllPrintable(Notes(analysis));  // They say what the charts had to leave out.
   return Dump(std::move(data), tables, analysis);
 }
 
 std::string DiffData(const Diff& diff, const std::optional<std::string>& failure) {
   Tables tables{diff.by == GroupBy::kLine ? std::nullopt : std::optional(diff.by)};
-  Json data = {{"notes", AllPrintable(DiffNotes(diff))},
-               {"failure", failure ? Json(Printable(*failure)) : Json()},
+  Json data = {{"failure", failure ? Json(Printable(*failure)) : Json()},
                {"changed", diff.rows.size()},
                {"unchanged", diff.unchanged},
                {"lines", Json::array()}};
@@ -206,6 +205,7 @@ std::string DiffData(const Diff& diff, const std::optional<std::string>& failure
                              {"after", DescribeSide(row.after, tables)},
                              {"moved_from", OrNull(row.moved_from)}});
   }
+  data["notes"] = AllPrintable(DiffNotes(diff));
   return Dump(std::move(data), tables, *diff.run_after);
 }
 

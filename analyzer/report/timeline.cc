@@ -39,16 +39,14 @@ std::vector<SiteId> ChooseBands(const Tally& tally) {
 }
 
 std::set<uint64_t> ChooseMoments(const TimelinePlan& plan, const std::set<uint64_t>& centres,
-                                 uint64_t unthinned) {
-  std::set<uint64_t> wanted = {0};
+                                 uint64_t reach) {
+  std::set<uint64_t> wanted = {plan.first};
   for (const TimelinePoint& level : plan.levels) wanted.insert(level.number);
-  for (const TimelinePlan::FailedRequest& failure : plan.failures) wanted.insert(failure.number);
-  for (const TimelinePlan::Label& label : plan.labels) {
-    for (const TimelinePlan::Instant& instant : {label.begin, label.end.value_or(label.begin)}) {
-      wanted.insert(std::max<uint64_t>(instant.changes, 1) - 1);
-    }
+  for (const FailedRequest& failure : plan.failures) wanted.insert(failure.number);
+  for (const MarkSampler::Kept& mark : plan.marks.kept()) {
+    for (const MarkSampler::Instant& instant : {mark.begin, mark.end.value_or(mark.begin)})
+      wanted.insert(std::max<uint64_t>(plan.ChangesAt(instant), 1) - 1);
   }
-  const uint64_t reach = plan.changes <= unthinned ? unthinned : unthinned / (2 * centres.size());
   for (const uint64_t centre : centres) {
     for (uint64_t number = centre - std::min(centre, reach);
          number <= centre + reach && number < plan.changes; ++number) {
@@ -77,7 +75,9 @@ Timeline::Timeline(const ReportSection& section, const TimelinePlan& plan, Group
       band_bytes_(bands_.size()),
       last_figures_(kFigures + bands_.size()) {
   if (!plan.failures.empty()) in_full_.insert(plan.failures.back().number);
-  const std::set<uint64_t> wanted = ChooseMoments(plan, in_full_, section.Share(kUnthinned));
+  const uint64_t unthinned = section.Share(kUnthinned);
+  reach_ = plan.changes <= unthinned ? unthinned : unthinned / (2 * in_full_.size());
+  const std::set<uint64_t> wanted = ChooseMoments(plan, in_full_, reach_);
   wanted_.assign(wanted.rbegin(), wanted.rend());
   double weights = 0;
   uint64_t last = 0;
@@ -88,16 +88,43 @@ Timeline::Timeline(const ReportSection& section, const TimelinePlan& plan, Group
 
 void Timeline::Add(uint64_t number, const Change& change) {
   time_us_ = std::max(time_us_, change.event.time_us);
-  if (change.kind != Change::kFailed && change.block.In(section_.layer)) Count(change);
-  if (wanted_.empty() || wanted_.back() != number) return;
-  wanted_.pop_back();
-  Keep(number, change.account);
+  if (change.kind != Change::kFailed) Count(change.block, change.kind == Change::kAdded);
+  while (!wanted_.empty() && wanted_.back() < number) wanted_.pop_back();
+  if (wanted_.empty() || wanted_.back() != number || number < plan_.first) return;
+  Keep({number, time_us_, change.account[section_.layer].totals().live_bytes,
+        change.account[Layer::kDriver].totals().live_bytes});
 }
 
-void Timeline::Count(const Change& change) {
-  const Block& block = change.block;
+void Timeline::Add(uint64_t number, uint64_t time_us, const std::vector<Block>& blocks) {
+  Clear();
+  TimelinePoint point{number, time_us_ = std::max(time_us_, time_us)};
+  for (const Block& block : blocks) {
+    Count(block, true);
+    if (block.In(section_.layer)) point.bytes += block.bytes;
+    if (block.In(Layer::kDriver)) point.reserved += block.bytes;
+  }
+  Keep(point);
+}
+
+void Timeline::Add(const CoarseTimeline::Moment& moment) {
+  Clear();
+  for (const auto& [site, bytes] : moment.lines) {
+    const auto band = std::find(bands_.begin(), bands_.end(), site);
+    if (band != bands_.end()) band_bytes_[band - bands_.begin()] = bytes;
+  }
+  TimelinePoint point = moment.point;
+  point.time_us = time_us_ = std::max(time_us_, point.time_us);
+  Keep(point);
+}
+
+void Timeline::Clear() {
+  if (!kinds_.empty()) kinds_.clear();
+  std::fill(band_bytes_.begin(), band_bytes_.end(), 0);
+}
+
+void Timeline::Count(const Block& block, bool added) {
+  if (!block.In(section_.layer)) return;
   const Groups::Id group = groups_.Of(block);
-  const bool added = change.kind == Change::kAdded;
   const uint64_t signed_bytes = added ? block.bytes : -block.bytes;
   const auto band = std::find(bands_.begin(), bands_.end(), group);
   if (band != bands_.end()) band_bytes_[band - bands_.begin()] += signed_bytes;
@@ -109,15 +136,16 @@ void Timeline::Count(const Change& change) {
   if (kind.blocks == 0) kinds_.erase(entry);
 }
 
-void Timeline::Keep(uint64_t number, const Account& account) {
-  std::vector<uint64_t> figures = {number, time_us_, account[section_.layer].totals().live_bytes,
-                                   account[Layer::kDriver].totals().live_bytes};
+void Timeline::Keep(const TimelinePoint& point) {
+  const uint64_t number = point.number;
+  std::vector<uint64_t> figures = {number, point.time_us, point.bytes, point.reserved};
   figures.insert(figures.end(), band_bytes_.begin(), band_bytes_.end());
   std::vector<int64_t> row(figures.size());
   for (size_t i = 0; i < row.size(); ++i) {
     row[i] = static_cast<int64_t>(figures[i] - last_figures_[i]);
   }
-  room_ += room_per_weight_ * Weight(number - last_figures_.front());
+  // A coarse timeline's moments list no blocks, and were given no share of the room.
+  if (!kinds_.empty()) room_ += room_per_weight_ * Weight(number - last_figures_.front());
   last_figures_ = std::move(figures);
   ListKinds(in_full_.contains(number), row);
   moments_.push_back(row);
@@ -186,20 +214,23 @@ Json Timeline::Finish() && {
                         {"contents", Elide(FormatContents(request, replay))},
                         {"site", tables_.SiteIndex(request.site, replay)}});
   }
-  const auto describe = [](const TimelinePlan::Instant& instant) {
-    return Json{{"number", instant.changes}, {"time", instant.time_us}};
+  const auto describe = [this](const MarkSampler::Instant& instant) {
+    return Json{{"number", plan_.ChangesAt(instant)}, {"time", instant.time_us}};
   };
   Json marks = Json::array();
-  for (const TimelinePlan::Label& label : plan_.labels) {
-    marks.push_back({{"name", label.name},
-                     {"begin", describe(label.begin)},
-                     {"end", label.end ? describe(*label.end) : Json()},
-                     {"is_region", label.is_region}});
+  for (const MarkSampler::Kept& mark : plan_.marks.kept()) {
+    marks.push_back({{"name", Elide(mark.name)},
+                     {"begin", describe(mark.begin)},
+                     {"end", mark.end ? describe(*mark.end) : Json()},
+                     {"is_region", mark.is_region}});
   }
-  return {
-      {"changes", plan_.changes},        {"peak", plan_.peak},        {"bands", bands},
-      {"failures", std::move(failures)}, {"marks", std::move(marks)}, {"all_marks", plan_.marks},
-      {"moments", std::move(moments_)}};
+  return {{"changes", plan_.changes},
+          {"peak", plan_.peak},
+          {"bands", bands},
+          {"failures", std::move(failures)},
+          {"marks", std::move(marks)},
+          {"all_marks", plan_.marks.count()},
+          {"moments", std::move(moments_)}};
 }
 
 }  // namespace vramtrace::report

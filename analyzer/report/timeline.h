@@ -18,8 +18,15 @@ class Timeline {
   Timeline(const ReportSection& section, const TimelinePlan& plan, GroupTotals& totals,
            Tables& tables);
 
-  // Takes each change that concerns the section.
+  // These three take moments in order. This one takes each change that concerns the section, from
+  // the first on or from the last that came with its blocks.
   void Add(uint64_t number, const Change& change);
+  void Add(uint64_t number, uint64_t time_us, const std::vector<Block>& blocks);
+  void Add(const CoarseTimeline::Moment& moment);
+
+  // The moments that matter most, and how many changes on each side of them are all shown.
+  const std::set<uint64_t>& centres() const { return in_full_; }
+  uint64_t reach() const { return reach_; }
 
   // A moment is an array of integers, as there are thousands. It begins with what its number, time,
   // bytes, reserved bytes and each band's bytes have changed by. Then come the index, blocks and
@@ -43,8 +50,9 @@ class Timeline {
     uint64_t bytes = 0;
   };
 
-  void Count(const Change& change);
-  void Keep(uint64_t number, const Account& account);
+  void Count(const Block& block, bool added);
+  void Clear();
+  void Keep(const TimelinePoint& point);
   std::vector<std::pair<size_t, Held>> LargestKinds(bool in_full);
   void ListKinds(bool in_full, std::vector<int64_t>& row);
 
@@ -54,6 +62,7 @@ class Timeline {
   Tables& tables_;
   std::vector<uint64_t> wanted_;  // Numbers of changes, the next one last.
   std::set<uint64_t> in_full_;
+  uint64_t reach_ = 0;
   std::vector<Groups::Id> bands_;
   std::vector<uint64_t> band_bytes_;
   absl::flat_hash_map<std::tuple<Groups::Id, uint32_t, Role, NameId>, Kind> kinds_;

@@ -7,8 +7,6 @@
 #include "run/find_runs.h"
 #include "run/ring_folders.h"
 #include "run/ring_reader.h"
-#include "symbols/annotator.h"
-#include "trace/reader.h"
 
 namespace vramtrace {
 
@@ -139,12 +137,15 @@ ProcessReader::ProcessReader(const Path& trace, Symbolizer& symbolizer, RecordSi
 
 ProcessReader::~ProcessReader() = default;
 
+TraceReader& ProcessReader::trace() { return state_->reader; }
+Annotator& ProcessReader::annotator() { return state_->annotator; }
+
 bool ProcessReader::caught_up() const { return state_->caught_up; }
 
 bool ProcessReader::ReadChunk(const OnBytesRead& on_bytes_read) {
-  const uint64_t before = state_->reader.valid_bytes();
+  const uint64_t before = state_->reader.offset();
   if (!state_->reader.ReadChunk(state_->records)) return false;
-  if (on_bytes_read) on_bytes_read(state_->reader.valid_bytes() - before);
+  if (on_bytes_read) on_bytes_read(state_->reader.offset() - before);
   return true;
 }
 

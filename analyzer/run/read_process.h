@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "base/file.h"
-#include "symbols/symbolizer.h"
-#include "trace/records.h"
+#include "symbols/annotator.h"
+#include "trace/reader.h"
 
 namespace vramtrace {
 
@@ -44,6 +44,10 @@ class ProcessReader {
   ~ProcessReader();
   ProcessReader(const ProcessReader&) = delete;
   ProcessReader& operator=(const ProcessReader&) = delete;
+
+  // A checkpoint holds these two.
+  TraceReader& trace();
+  Annotator& annotator();
 
   // Delivers the trace's next chunk. Returns false if it has none yet.
   bool ReadChunk(const OnBytesRead& on_bytes_read = {});

@@ -14,8 +14,7 @@ class Unpacker {
   template <typename T>
   T Take() {
     T value{};
-    const std::string_view bytes = Next(sizeof(T));
-    if (bytes.size() == sizeof(T)) bytes.copy(reinterpret_cast<char*>(&value), sizeof(T));
+    Next(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 

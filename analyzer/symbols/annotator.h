@@ -32,6 +32,10 @@ class Annotator : public RecordSink {
   }
   void OnFact(const Fact& fact) override;
 
+  void Serialize(auto& archive) {
+    archive(process_, modules_, code_count_, code_files_, lines_given_, storing_lines_);
+  }
+
  private:
   void Annotate(const Frame& frame);
   void AddSourceLine(const std::string& file, uint32_t line, int64_t built_us);

@@ -22,6 +22,8 @@ class StoringLines {
   // A notebook's cells share their globals, so they are searched together.
   void AddCell(const Cell& cell);
 
+  void Serialize(auto& archive) { archive(steps_, cells_, cell_files_); }
+
  private:
   // A line in which a name is stored to.
   struct Store {
@@ -36,6 +38,8 @@ class StoringLines {
     uint32_t line;
     bool is_attribute;
     size_t text_hash;
+
+    void Serialize(auto& archive) { archive(kind, line, is_attribute, text_hash); }
   };
   using Stores = absl::flat_hash_map<std::string, std::vector<Store>>;
 

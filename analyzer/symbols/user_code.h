@@ -13,6 +13,8 @@ class UserCode {
   // Code whose path has one of `mine` in it is the user's, wherever it is installed, unless it has
   // one of `not_mine`. A pattern may have the wildcards * and ?.
   struct Patterns {
+    bool operator==(const Patterns&) const = default;
+
     std::vector<std::string> mine = {};
     std::vector<std::string> not_mine = {};
   };
@@ -24,6 +26,9 @@ class UserCode {
   // `more`.
   static UserCode FromEnvironment(Patterns more);
   static UserCode FromEnvironment() { return FromEnvironment(Patterns()); }
+
+  bool operator==(const UserCode&) const = default;
+  void Serialize(auto& archive) { archive(patterns_.mine, patterns_.not_mine); }
 
   bool Disowns(const std::string& path) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/resume.h"
 #include "base/error.h"
 #include "host/run_folder.h"
 #include "run/ring_folders.h"
@@ -19,9 +20,39 @@ constexpr int kRestAfterJudging = 20;  // Times as long as that took.
 Process::Process(const Path& trace, const Selection& selection, Symbolizer& symbolizer)
     : selection_(selection),
       symbolizer_(symbolizer),
-      analysis_(ProcessAnalysis::Unread(trace, selection)) {
+      analysis_(ProcessAnalysis::Unread(trace, selection)) {}
+
+// A checkpoint has the history of what is in use, and of no other layer.
+void Process::Open() {
+  reader_.reset();
+  histories_.clear();
+  contents_.clear();
+  leaks_ = {&analysis_};
+  analysis_ = ProcessAnalysis::Unread(Path(analysis_.trace), selection_);
   analysis_.outcome.state = Outcome::kRunning;
   analysis_.replay->set_observer(this);
+  const bool is_in_use = selection_.layer == Layer::kInUse;
+  reader_.emplace(analysis_.trace, symbolizer_, static_cast<RecordSink&>(*this));
+  if (!Resume(*reader_, analysis_, is_in_use ? UINT64_MAX : 0)) return;
+
+  has_end_ = reader_->trace().end().has_value();
+  analysis_.outcome.lost_events = reader_->trace().progress().lost_events;
+  time_us_ = replay().latest_time_us();
+  for (const auto& [device, account] : replay().ledger().accounts()) {
+    DeviceHistory& history = histories_[device];
+    const PeakNotes* notes = analysis_.first_pass->FindPeaks(device);
+    if (is_in_use && notes != nullptr) {
+      for (const auto& [point, lines] : notes->timeline.Moments())
+        history.points.Add(point.time_us, {changes_++, point.time_us, point.bytes});
+      history.trend = notes->trend;
+      continue;
+    }
+    const Tally& tally = account[selection_.layer];
+    history.points.Add(time_us_, {changes_++, time_us_, tally.totals().live_bytes});
+    for (const LineTotals& line : tally.Lines())
+      history.trend.Add(time_us_, line.site, line.live_bytes);
+    history.trend.Restart();
+  }
 }
 
 std::vector<Keeper> Process::KeepersOn(Device device) const {
@@ -53,8 +84,11 @@ template <typename Function>
 bool Process::Read(Function read) {
   if (!failure_.empty()) return false;
   try {
-    if (!reader_) reader_.emplace(analysis_.trace, symbolizer_, static_cast<RecordSink&>(*this));
+    if (!reader_) Open();
     return read(*reader_);
+  } catch (const Overtaken&) {
+    reader_.reset();
+    return true;
   } catch (const Error& error) {
     failure_ = error.what();
     analysis_.outcome.state = Outcome::kDamaged;

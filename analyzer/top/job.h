@@ -56,6 +56,7 @@ class Process : private RecordSink, private LedgerObserver {
  private:
   template <typename Function>
   bool Read(Function read);
+  void Open();
 
   void OnEvent(const Event& event) override { analysis_.replay->OnEvent(event); }
   void OnEvents(std::span<const PackedEvent> events, const Calls& calls) override {

@@ -41,6 +41,8 @@ class ChunkDecoder {
   // Returns false at the first malformed record, having delivered those before it.
   bool Decode(std::string_view bytes, RecordSink& sink);
 
+  void Serialize(auto& archive) { archive(events_); }
+
  private:
   EventUnpacker events_;
 };

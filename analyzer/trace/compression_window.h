@@ -22,6 +22,11 @@ class CompressionWindow {
 
   std::string_view bytes() const { return Tail(bytes_); }
 
+  void Serialize(auto& archive) {
+    bytes_.erase(0, bytes_.size() - bytes().size());
+    archive(bytes_);
+  }
+
  private:
   static std::string_view Tail(std::string_view bytes) {
     return bytes.substr(bytes.size() - std::min(bytes.size(), format::kWindowBytes));

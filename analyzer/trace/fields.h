@@ -31,7 +31,7 @@ auto Fields(Record& r) {
   } else if constexpr (std::same_as<T, Code>) {
     return std::tie(r.file, r.function);
   } else if constexpr (std::same_as<T, Frame>) {
-    return std::tie(r.caller, r.kind, r.owner, r.position);
+    return std::tie(r.caller, r.kind, r.owner, r.position, r.instruction);
   } else if constexpr (std::same_as<T, Shape>) {
     return std::tie(r.storage_bytes, r.item_bytes, r.dtype, r.sizes, r.strides, r.dtype_name);
   } else if constexpr (std::same_as<T, Notice> || std::same_as<T, Name> || std::same_as<T, Label>) {
@@ -64,6 +64,8 @@ auto Fields(Record& r) {
     return std::tie(r.step, r.file, r.line);
   } else if constexpr (std::same_as<T, LateRank>) {
     return std::tie(r.rank);
+  } else if constexpr (std::same_as<T, Thinned>) {
+    return std::tie(r.events);
   } else {
     return std::tie(r.ending, r.exit_status_plus_one, r.alive_us);
   }
@@ -120,6 +122,7 @@ class Parser {
   explicit Parser(std::string_view bytes) : rest_(bytes) {}
 
   bool empty() const { return rest_.empty(); }
+  size_t size() const { return rest_.size(); }
 
   template <typename T>
   bool Get(T& value) {

@@ -8,9 +8,10 @@
 namespace vramtrace::format {
 
 // The file opens with the magic and a 32-bit version. Each chunk is a 32-bit size and one zstd
-// frame with a checksum. Numbers are little-endian.
+// frame with a checksum. Checkpoints lie between the chunks. Numbers are little-endian.
 inline constexpr std::string_view kMagic = "\x89VRTRACE";
-inline constexpr uint32_t kVersion = 3;
+inline constexpr uint32_t kVersion = 4;
+inline constexpr uint32_t kOldestVersion = 3;  // It differs only in having no checkpoints.
 inline constexpr size_t kWordBytes = 4;
 inline constexpr size_t kHeaderBytes = kMagic.size() + kWordBytes;
 

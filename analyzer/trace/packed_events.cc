@@ -147,11 +147,15 @@ bool EventUnpacker::Begin(const std::array<std::string_view, kColumnCount>& colu
 
 size_t EventUnpacker::left() const { return distances_.size() / kCodeBytes; }
 
-bool EventUnpacker::DefineCall(uint16_t& code) {
+uint64_t EventUnpacker::NewSerial() {
   static std::atomic<uint64_t> serial = 0;
+  return ++serial;
+}
+
+bool EventUnpacker::DefineCall(uint16_t& code) {
   Event call;
   if (!literals_.Get(call) || !Define(code, call, calls_.events)) return false;
-  if (code == 0) calls_.serial = ++serial;
+  if (code == 0) calls_.serial = NewSerial();
   pauses_.resize(code);
   pauses_.push_back(call.time_us);
   return true;

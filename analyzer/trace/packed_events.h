@@ -76,7 +76,15 @@ class EventUnpacker {
   // Returns false at the first event that is malformed or missing, having delivered those before.
   bool Deliver(size_t count, RecordSink& sink);
 
+  // Between two chunks.
+  void Serialize(auto& archive) {
+    archive(calls_.events, pauses_, extents_, addresses_, count_);
+    if (archive.is_loading()) calls_.serial = NewSerial();
+  }
+
  private:
+  static uint64_t NewSerial();
+
   bool Unpack(PackedEvent& event);
   bool DefineCall(uint16_t& code);
   bool DefineExtent(uint16_t& code);

@@ -4,37 +4,9 @@
 
 #include <algorithm>
 
-#include "trace/format.h"
+#include "trace/framing.h"
 
 namespace vramtrace {
-namespace {
-
-uint32_t LoadWord(std::string_view in) {
-  uint32_t value = 0;
-  for (size_t i = 0; i < format::kWordBytes; ++i) {
-    value |= uint32_t{static_cast<uint8_t>(in[i])} << (8 * i);
-  }
-  return value;
-}
-
-// The size of the zstd frame that the bytes begin with, or 0 if they hold no whole one.
-size_t WholeFrameBytes(std::string_view bytes) {
-  const size_t size = ZSTD_findFrameCompressedSize(bytes.data(), bytes.size());
-  return ZSTD_isError(size) != 0 ? 0 : size;
-}
-
-bool IsOneFrameWithChecksum(std::string_view bytes) {
-  constexpr char kChecksumFlag = 4;
-  return !bytes.empty() && WholeFrameBytes(bytes) == bytes.size() &&
-         LoadWord(bytes) == ZSTD_MAGICNUMBER && (bytes[format::kWordBytes] & kChecksumFlag) != 0;
-}
-
-// A frame's header can claim any size, but each block of its content takes 4 bytes or more.
-size_t MaxContentBytes(std::string_view frame) {
-  return std::min(frame.size() / 4 * ZSTD_BLOCKSIZE_MAX, format::kMaxChunkBytes);
-}
-
-}  // namespace
 
 TraceReader::TraceReader(const Path& path) : file_(path, O_RDONLY) {}
 
@@ -45,56 +17,101 @@ bool TraceReader::ReadHeader() {
     throw Error("{} is not a vramtrace trace", name);
   }
   if (header.size() < format::kHeaderBytes) return false;
-  const uint32_t version = LoadWord(header.substr(format::kMagic.size()));
-  if (version > format::kVersion) {
+  version_ = static_cast<uint32_t>(format::LoadNumber(header.substr(format::kMagic.size())));
+  if (version_ > format::kVersion) {
     throw UnsupportedFormat(
         "{} has trace format {}, and this vramtrace reads up to format {}: upgrade it", name,
-        version, format::kVersion);
+        version_, format::kVersion);
   }
-  damaged_ = version == 0;  // No format has that number.
-  if (!damaged_ && version < format::kVersion) {
+  damaged_ = version_ == 0;  // No format has that number.
+  if (!damaged_ && version_ < format::kOldestVersion) {
     throw UnsupportedFormat(
-        "{} has trace format {}, which is too old: this vramtrace reads format {}, so record the "
-        "run again",
-        name, version, format::kVersion);
+        "{} has trace format {}, which is too old: this vramtrace reads format {} and later, so "
+        "record the run again",
+        name, version_, format::kOldestVersion);
   }
   offset_ = header.size();
   return !damaged_;
 }
 
-bool TraceReader::Decompress(const std::string& frame, std::string& content) {
-  if (!IsOneFrameWithChecksum(frame)) return false;
-  const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > MaxContentBytes(frame)) return false;  // This catches zstd's error values too.
-  content.resize(size);
-  ZSTD_DCtx_refPrefix(zstd_.get(), window_.bytes().data(), window_.bytes().size());
-  if (ZSTD_decompressDCtx(zstd_.get(), content.data(), size, frame.data(), frame.size()) != size) {
-    return false;
-  }
-  window_.Append(content);
-  return true;
+const CheckpointIndex& TraceReader::FindCheckpoints() {
+  if (ReadHeader() && version_ > format::kOldestVersion) index_ = CheckpointIndex::Find(file_);
+  return index_;
 }
 
-bool TraceReader::ReadChunk(RecordSink& sink) {
-  if (end_ || damaged_ || (offset_ == 0 && !ReadHeader())) return false;
-  const std::string word = file_.ReadAt(offset_, format::kWordBytes);
+// A thinned trace's first chunk stands in place of what was dropped.
+uint64_t TraceReader::valid_bytes() const {
+  return offset_ < index_.dropped_bytes + format::kHeaderBytes ? offset_
+                                                               : offset_ - index_.dropped_bytes;
+}
+
+// Returns whether a sound chunk comes next. If what comes is no chunk at all, sets `damaged_`.
+bool TraceReader::Decompress(std::string& content) {
+  const std::string word = file_.ReadAt(valid_bytes(), format::kWordBytes);
   if (word.size() < format::kWordBytes) return false;
-  const uint32_t size = LoadWord(word);
-  damaged_ = size > format::kMaxChunkBytes;
-  if (damaged_) return false;
-  const uint64_t start = offset_ + word.size();
+  const uint64_t size = format::LoadNumber(word);
+  if (size > format::kMaxChunkBytes) {
+    damaged_ = !BeginsCheckpoint(file_, valid_bytes());
+    return false;
+  }
+  const uint64_t start = valid_bytes() + word.size();
   const std::string frame =
       file_.ReadAt(start, std::min<uint64_t>(size, std::max(file_.Size(), start) - start));
   if (frame.size() < size) {
     // If the bytes that are there hold a whole frame, the file is not cut: the size is damaged.
-    damaged_ = WholeFrameBytes(frame) != 0;
+    damaged_ = format::WholeFrameBytes(frame) != 0;
     return false;
   }
-  sink_ = &sink;
-  std::string content;
-  damaged_ = !Decompress(frame, content) || !decoder_.Decode(content, *this);
-  if (!damaged_) offset_ = start + size;
+  chunk_bytes_ = word.size() + size;
+  damaged_ =
+      !format::Decompress(zstd_.get(), frame, window_.bytes(), format::kMaxChunkBytes, content);
   return !damaged_;
+}
+
+bool TraceReader::ReadFromThisFile() {
+  std::string content;
+  while (end_ || !Decompress(content)) {
+    const uint64_t checkpoint_bytes = CheckpointBytesAt(file_, valid_bytes());
+    if (checkpoint_bytes == 0) return false;
+    offset_ += checkpoint_bytes;
+    damaged_ = false;
+  }
+  window_.Append(content);
+  damaged_ = !decoder_.Decode(content, *this);
+  if (!damaged_) offset_ += chunk_bytes_;
+  return !damaged_;
+}
+
+// Returns whether a thinned copy has taken the file's name.
+bool TraceReader::FollowThinning() {
+  if (IsFileAt(file_.descriptor(), file_.path())) return false;
+  std::optional<File> copy = File::OpenIfThere(file_.path(), O_RDONLY);
+  CheckpointIndex index = copy ? CheckpointIndex::Find(*copy) : CheckpointIndex();
+  if (!copy || index.dropped_bytes <= index_.dropped_bytes || index.checkpoints.empty())
+    return false;
+  if (offset_ < index.checkpoints.front().resume_offset) throw Overtaken(file_.path());
+  file_ = std::move(*copy);
+  index_ = std::move(index);
+  return true;
+}
+
+bool TraceReader::ReadChunk(RecordSink& sink) {
+  if (thinned_) {
+    throw Error(
+        "{} was thinned: its first {} events are gone, and the checkpoints that held their figures "
+        "are damaged or cut off, so none of its figures can be known",
+        file_.path().native(), thinned_->events);
+  }
+  if (damaged_ || (offset_ == 0 && !ReadHeader())) return false;
+  sink_ = &sink;
+  try {
+    if (ReadFromThisFile()) return true;
+  } catch (const Error&) {
+    // On a network file system, a file that has been replaced can no longer be read.
+    if (!FollowThinning()) throw;
+    return ReadFromThisFile();
+  }
+  return !damaged_ && !end_ && FollowThinning() && ReadFromThisFile();
 }
 
 void TraceReader::ReadAll(RecordSink& sink) {
@@ -106,6 +123,8 @@ void TraceReader::OnFact(const Fact& fact) {
   if (std::holds_alternative<ProcessInfo>(fact)) has_process_ = true;
   if (const auto* progress = std::get_if<Progress>(&fact)) progress_ = *progress;
   if (const auto* end = std::get_if<End>(&fact)) end_ = *end;
+  if (const auto* thinned = std::get_if<Thinned>(&fact)) thinned_ = *thinned;
+  if (const auto* device = std::get_if<DeviceIdentity>(&fact)) devices_.push_back(*device);
   sink_->OnFact(fact);
 }
 

@@ -254,10 +254,18 @@ struct LateRank {
   bool operator==(const LateRank&) const = default;
 };
 
+// The trace's oldest events were dropped, so what follows can be read only from a checkpoint.
+struct Thinned {
+  uint64_t events = 0;
+
+  bool operator==(const Thinned&) const = default;
+};
+
 // A record's tag in the file is its index here plus 2, so new kinds go at the end.
-using Fact = std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, AddressSymbols,
-                          SourceLine, Progress, End, Name, DeviceIdentity, DeviceSample, HostSample,
-                          Label, Cell, DeviceFacts, Member, KeeperStep, StoringLine, LateRank>;
+using Fact =
+    std::variant<ProcessInfo, Module, Code, Frame, Shape, Notice, AddressSymbols, SourceLine,
+                 Progress, End, Name, DeviceIdentity, DeviceSample, HostSample, Label, Cell,
+                 DeviceFacts, Member, KeeperStep, StoringLine, LateRank, Thinned>;
 
 // An event as a trace stores it. Its other fields (action, device, stacks and so on) are together
 // called its call. A loop repeats a few calls, so they are stored once, in a table.

@@ -3,28 +3,40 @@
 #include <fcntl.h>
 
 #include "base/error.h"
-#include "trace/format.h"
+#include "trace/framing.h"
 
 namespace vramtrace {
 namespace {
 
 constexpr size_t kMinBlockBytes = 256;
 
-void StoreWord(char* out, size_t value) {
-  for (size_t i = 0; i < format::kWordBytes; ++i) out[i] = static_cast<char>(value >> (8 * i));
-}
-
 }  // namespace
 
-TraceWriter::TraceWriter(const Path& path, uint64_t valid_bytes)
-    : file_(path, O_WRONLY | O_CREAT | O_APPEND) {
+TraceWriter::TraceWriter(const Path& path, uint64_t valid_bytes, CheckpointIndex index)
+    : file_(path, O_WRONLY | O_CREAT | O_APPEND),
+      index_(std::move(index)),
+      offset_(valid_bytes + index_.dropped_bytes) {
   ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_checksumFlag, 1);
   file_.Truncate(valid_bytes);
-  if (valid_bytes != 0) return;
-  unwritten_ = format::kMagic;
-  unwritten_.resize(format::kHeaderBytes);
-  StoreWord(&unwritten_[format::kMagic.size()], format::kVersion);
+  if (valid_bytes == 0) Append(format::Header());
+}
+
+void TraceWriter::Append(std::string_view bytes) {
+  unwritten_ += bytes;
+  offset_ += bytes.size();
+}
+
+void TraceWriter::Add(Checkpoint checkpoint, std::string_view state) {
+  checkpoint.offset = offset_;
+  index_.checkpoints.push_back(checkpoint);
+  Append(FrameCheckpoint(index_.checkpoints, state));
+  WriteRest();
+}
+
+void TraceWriter::ContinueIn(File copy, uint64_t dropped_bytes) {
+  file_ = std::move(copy);
+  index_.SetDroppedBytes(dropped_bytes);
 }
 
 void TraceWriter::WriteRest() {
@@ -35,7 +47,7 @@ void TraceWriter::Flush() {
   WriteRest();
   if (chunk_.size() == 0) return;
   const std::vector<std::string> parts = chunk_.TakeParts();
-  unwritten_ = Compress(parts);
+  Append(Compress(parts));
   for (const std::string& part : parts) window_.Append(part);
   WriteRest();
 }
@@ -60,7 +72,7 @@ std::string TraceWriter::Compress(const std::vector<std::string>& parts) {
     const size_t left = ZSTD_compressStream2(zstd_.get(), &out, &in, then);
     if (left != 0) throw Error("cannot compress a trace: {}", ZSTD_getErrorName(left));
   }
-  StoreWord(framed.data(), out.pos - format::kWordBytes);
+  framed.replace(0, format::kWordBytes, format::StoreNumber(out.pos - format::kWordBytes));
   framed.resize(out.pos);
   return framed;
 }

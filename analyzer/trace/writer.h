@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/file.h"
+#include "trace/checkpoints.h"
 #include "trace/codec.h"
 #include "trace/compression_window.h"
 
@@ -14,8 +15,8 @@ namespace vramtrace {
 class TraceWriter : public RecordSink {
  public:
   // Keeps the file's first `valid_bytes`, as a TraceReader has counted them, and appends from
-  // there.
-  TraceWriter(const Path& path, uint64_t valid_bytes);
+  // there. `index` is that reader's too.
+  TraceWriter(const Path& path, uint64_t valid_bytes, CheckpointIndex index = {});
 
   void OnEvent(const Event& event) override { chunk_.Add(event); }
   void OnFact(const Fact& fact) override { chunk_.Add(fact); }
@@ -32,10 +33,23 @@ class TraceWriter : public RecordSink {
   // Writes those bytes, and starts no new chunk.
   void WriteRest();
 
+  // Appends a checkpoint, and fills in its offset. It fails as Flush does.
+  void Add(Checkpoint checkpoint, std::string_view state);
+
+  // Goes on in a thinned copy of the file, which lacks so many bytes of the trace.
+  void ContinueIn(File copy, uint64_t dropped_bytes);
+
+  // How long the trace would be if it had never been thinned.
+  uint64_t offset() const { return offset_; }
+
  private:
   std::string Compress(const std::vector<std::string>& parts);
 
+  void Append(std::string_view bytes);
+
   File file_;
+  CheckpointIndex index_;
+  uint64_t offset_;
   ChunkEncoder chunk_;
   CompressionWindow window_;
   std::string unwritten_;

@@ -202,7 +202,6 @@ int LiveCommand(CommandLine& line) {
   bool all = false;
   AddAll(line, all);
   if (!options.Parse()) return 0;
-  options.selection.needs_labels = true;
   const LiveOptions live{options.moment.value_or(Moment()), options.by, all};
   if (options.by == GroupBy::kKeeper && live.moment.kind == Moment::kEnd) {
     if (const size_t silent = DemandWalks(options.FindRun().traces); silent > 0)

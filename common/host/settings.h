@@ -18,6 +18,7 @@ inline constexpr const char* kNotMineVariable = "VRAMTRACE_NOT_MINE";
 inline constexpr const char* kRingDirVariable = "VRAMTRACE_RING_DIR";
 inline constexpr const char* kRingSizeVariable = "VRAMTRACE_RING_SIZE";
 inline constexpr const char* kMaxBacklogVariable = "VRAMTRACE_MAX_BACKLOG";
+inline constexpr const char* kMaxSizeVariable = "VRAMTRACE_MAX_SIZE";
 inline constexpr const char* kDebugDirVariable = "VRAMTRACE_DEBUG_DIR";
 inline constexpr const char* kJobVariable = "VRAMTRACE_JOB";
 inline constexpr const char* kNoLogVariable = "VRAMTRACE_NO_LOG";
@@ -36,6 +37,8 @@ inline constexpr const char* kJobIdentityVariable = "VRAMTRACE_SEAT";
 inline constexpr const char* kDefaultOut = "vramtrace-runs";
 inline constexpr uint64_t kDefaultRingBytes = uint64_t{4} << 20;
 inline constexpr uint64_t kDefaultMaxBacklog = uint64_t{4} << 30;
+inline constexpr uint64_t kDefaultMaxSize = uint64_t{16} << 30;
+inline constexpr uint64_t kSmallestMaxSize = uint64_t{4} << 20;
 
 // The variable's value, or null if it is unset or empty.
 inline const char* Setting(const char* variable) {

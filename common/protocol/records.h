@@ -290,9 +290,14 @@ struct Frame {
   FrameKind kind = FrameKind::kNative;
   uint64_t owner = 0;     // The id of the module or of the code object.
   uint64_t position = 0;  // An ELF virtual address inside the call instruction, or a line.
+  // Tells apart the calls on one Python line: the instruction's offset plus 1, or 0 if unknown.
+  uint64_t instruction = 0;
 
   bool operator==(const Frame&) const = default;
 };
+
+// An event can refer to one of the last so many shapes. The shim publishes an older one again.
+inline constexpr size_t kShapesKept = 1 << 17;
 
 inline constexpr int32_t kUnknownDtype = -1;
 inline constexpr int32_t kNamedDtype = -2;  // It is not PyTorch's.

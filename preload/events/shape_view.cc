@@ -5,7 +5,9 @@
 namespace vramtrace::shim {
 namespace {
 
-constinit Definitions g_shapes(protocol::RecordKind::kShape, 15);
+constexpr size_t kShapeTableLog2 = 17;
+static_assert((size_t{1} << kShapeTableLog2) <= protocol::kShapesKept);
+constinit Definitions g_shapes(protocol::RecordKind::kShape, kShapeTableLog2);
 
 }  // namespace
 

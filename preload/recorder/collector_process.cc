@@ -18,6 +18,7 @@ using protocol::PathBuffer;
 // The collector gets only these variables: the program's preloads or library path could break it.
 constexpr std::array kPassedOn = {"TZ",
                                   "PATH",
+                                  protocol::kMaxSizeVariable,
                                   protocol::kMineVariable,
                                   protocol::kNotMineVariable,
                                   protocol::kNoKeepersVariable,

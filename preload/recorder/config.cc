@@ -152,6 +152,7 @@ void LoadConfig(const char* out) {
       std::clamp(SizeSetting(protocol::kRingSizeVariable, protocol::kDefaultRingBytes),
                  protocol::kMinRingBytes, protocol::kMaxRingBytes));
   g_config.max_backlog = SizeSetting(protocol::kMaxBacklogVariable, protocol::kDefaultMaxBacklog);
+  SizeSetting(protocol::kMaxSizeVariable, 0);  // The collector has no terminal to warn on.
   g_config.operators = protocol::IsSwitchedOn(protocol::kOpsVariable);
   g_config.keepers = !protocol::IsSwitchedOn(protocol::kNoKeepersVariable);
   const char* keeper_time = Setting(protocol::kKeeperTimeVariable);

@@ -21,8 +21,11 @@ uint32_t InternFrame(uint32_t caller, protocol::FrameKind kind, uint32_t owner, 
                      Position position) {
   const Key key{uint64_t{caller} << 32 | owner, offset << 2 | static_cast<uint32_t>(kind)};
   if (const uint32_t id = g_frames.Find(key)) return id;
-  const protocol::Frame frame{
-      .caller = caller, .kind = kind, .owner = owner, .position = position()};
+  const protocol::Frame frame{.caller = caller,
+                              .kind = kind,
+                              .owner = owner,
+                              .position = position(),
+                              .instruction = kind == protocol::FrameKind::kPython ? offset + 1 : 0};
   // Other threads can find the id as soon as it is defined. The lock makes them wait until
   // KeepFrame and NoteFrame have stored their data for it.
   const SlowLock lock;

@@ -1,10 +1,9 @@
 #include <absl/strings/str_split.h>
-#include <zstd.h>
 
 #include "checks.h"
 #include "targets.h"
 #include "trace/codec.h"
-#include "trace/format.h"
+#include "trace/framing.h"
 
 namespace vramtrace::fuzz {
 namespace {
@@ -12,26 +11,15 @@ namespace {
 // Events refer to what earlier chunks have defined, so an input may hold several.
 constexpr const char* kChunkBreak = "<chunk>";
 
-std::string Word(size_t value) {
-  std::string bytes;
-  for (size_t i = 0; i < format::kWordBytes; ++i) bytes += static_cast<char>(value >> (8 * i));
-  return bytes;
-}
-
-std::string Header() { return std::string(format::kMagic) + Word(format::kVersion); }
-
 // The writer takes only records that are well formed.
 std::string Chunk(std::string_view body) {
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_checksumFlag, 1);
-  std::string frame(ZSTD_compressBound(body.size()), '\0');
-  frame.resize(ZSTD_compress2(zstd.get(), frame.data(), frame.size(), body.data(), body.size()));
-  return Word(frame.size()) + frame;
+  const std::string frame = format::Compress(body);
+  return format::StoreNumber(frame.size()) + frame;
 }
 
 std::string Trace(std::string_view bodies) {
   const std::vector<std::string> split = absl::StrSplit(std::string(bodies), kChunkBreak);
-  std::string trace = Header();
+  std::string trace = format::Header();
   for (const std::string& body : split) trace += Chunk(body);
   return trace;
 }

@@ -9,7 +9,7 @@ target_link_libraries(shim_headers INTERFACE shim_hooks_gpu)
 add_library(hip_abi_test OBJECT vendor_abi_test.cc)
 target_link_libraries(hip_abi_test PRIVATE shim_headers hip_headers GTest::gtest)
 
-set(storage annotator_test.cc collect_test.cc fuzz_test.cc masking_test.cc packed_events_test.cc
+set(storage annotator_test.cc checkpoint_test.cc collect_test.cc fuzz_test.cc masking_test.cc packed_events_test.cc
   signal_deduplicator_test.cc trace_test.cc)
 set(replay ledger_test.cc limits_test.cc log_test.cc out_of_memory_test.cc replay_test.cc
   sites_test.cc text_test.cc first_pass_test.cc groups_test.cc leaks_test.cc)
@@ -34,6 +34,7 @@ add_executable(unit_tests ${storage} ${replay} ${shim}
   ${preload}/loader/elf_module.cc
   ${preload}/stacks/stack_cache.cc)
 compile_in_groups(unit_tests)
+target_compile_definitions(unit_tests PRIVATE STORED_TRACES="${PROJECT_SOURCE_DIR}/tests/traces")
 target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA13_ROOT}/include)
 # Not every toolkit has NVML's header.
 target_compile_options(unit_tests PRIVATE -idirafter${CUDA12_ROOT}/include)

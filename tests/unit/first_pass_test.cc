@@ -75,13 +75,18 @@ TEST_F(FirstPassTest, KeepsTheBlocksOfEveryKindThatWereAliveAtTheLastOutOfMemory
   const OomSnapshot* snapshot = first_pass.LastOutOfMemory(kGpu, account());
   ASSERT_NE(snapshot, nullptr);
   EXPECT_EQ(then.size(), 3 + 8 + 4);
-  EXPECT_EQ(Extents(Sorted(snapshot->blocks)), Extents(then));
+  EXPECT_EQ(Extents(Sorted(snapshot->Blocks(ledger, kGpu))), Extents(then));
 }
 
-TEST_F(FirstPassTest, OffersNoEarlierSnapshotWhereFailuresComeTooFastToKeep) {
+TEST_F(FirstPassTest, KeepsThemTooWhereFailuresComeTooFastForCopies) {
   for (uint64_t step = 0; step < 100; ++step) Step(step);
   for (int i = 0; i < 1000; ++i) Apply(GpuEvent(Action::kAllocateFailed, 0, 1 << 30), 0);
-  EXPECT_EQ(first_pass.LastOutOfMemory(kGpu, account()), nullptr);
+  const std::vector<Block> then = live.Blocks();
+  Step(100);
+  const OomSnapshot* snapshot = first_pass.LastOutOfMemory(kGpu, account());
+  ASSERT_NE(snapshot, nullptr);
+  EXPECT_TRUE(snapshot->uncopied);
+  EXPECT_EQ(Extents(Sorted(snapshot->Blocks(ledger, kGpu))), Extents(then));
 }
 
 TEST_F(FirstPassTest, KeepsTheBlocksAtThePeakOfReservedMemory) {
@@ -104,6 +109,31 @@ TEST_F(FirstPassTest, KeepsTheBlocksAtThePeakOfReservedMemory) {
   EXPECT_EQ(peak.level(), highest);
   EXPECT_EQ(Extents(Sorted(peak.Blocks(ledger, kGpu))), Extents(then));
   EXPECT_NE(Extents(live.Blocks()), Extents(then));
+}
+
+TEST_F(FirstPassTest, ACoarseTimelineHasThePeakAndEachLinesBytesAtItsMoments) {
+  std::vector<std::map<SiteId, uint64_t>> held;
+  std::set<uint64_t> addresses;
+  for (int call = 0; call < 4000; ++call) {
+    time_us += random() % 100'000;
+    const uint64_t address = 1 + random() % 50;
+    const bool is_live = addresses.erase(address) != 0;
+    if (!is_live) addresses.insert(address);
+    Apply(GpuEvent(is_live ? Action::kFree : Action::kAllocate, address, 1 + random() % 999),
+          random() % 9);
+    std::map<SiteId, uint64_t>& lines = held.emplace_back();
+    for (const Block& block : live.Blocks()) lines[block.site] += block.bytes;
+  }
+  const std::vector<CoarseTimeline::Moment> moments =
+      first_pass.FindPeaks(kGpu)->timeline.Moments();
+  EXPECT_THAT(moments.size(), testing::AllOf(testing::Gt(500), testing::Lt(2000)));
+  uint64_t highest = 0;
+  for (const auto& [point, lines] : moments) {
+    ASSERT_EQ((std::map<SiteId, uint64_t>(lines.begin(), lines.end())), held.at(point.number));
+    highest = std::max(highest, point.bytes);
+  }
+  EXPECT_EQ(highest, account().peak_in_use());
+  EXPECT_EQ(moments.back().point.number, 3999);
 }
 
 }  // namespace

@@ -65,10 +65,25 @@ TEST_F(LimitsTest, AStackEndsAtItsLimitAndKeepsItsInnermostFrames) {
 TEST_F(LimitsTest, AFrameCannotBeItsOwnAncestor) {
   replay.OnFact(Frame{2, FrameKind::kNative, 9, 1});
   replay.OnFact(Frame{1, FrameKind::kPython, 9, 1});
-  replay.OnFact(Frame{3, FrameKind::kNative, 9, 1});
+  replay.OnFact(Frame{3, FrameKind::kNative, 9, 2});
   EXPECT_EQ(replay.catalog().Stack(2).size(), 2);
   EXPECT_EQ(replay.catalog().Stack(3).size(), 1);
   EXPECT_TRUE(replay.catalog().Stack(4).empty());
+}
+
+TEST_F(LimitsTest, AShapeOrFrameThatIsPublishedAgainIsKeptOnce) {
+  constexpr uint32_t kShapes = 3 * protocol::kShapesKept;
+  replay.OnFact(Code{"/a.py", "f"});
+  for (uint32_t id = 1; id <= kShapes; ++id) {
+    replay.OnFact(Shape{uint64_t{4} * (id % 50), 4, 6, {id % 50}, {}});
+    if (id <= 1000) replay.OnFact(Frame{0, FrameKind::kPython, 1, 7, 1 + id % 2});
+  }
+  const Catalog& catalog = replay.catalog();
+  EXPECT_EQ(catalog.shapes_and_frames(), 50 + 2);
+  EXPECT_EQ(catalog.FindShape(catalog.ShapeId(kShapes - 5))->sizes.at(0), (kShapes - 5) % 50);
+  EXPECT_EQ(catalog.FindFrame(catalog.FrameId(999))->instruction, 2);
+  EXPECT_EQ(catalog.ShapeId(kShapes - protocol::kShapesKept), 0);
+  EXPECT_EQ(catalog.ShapeId(kShapes + 1), 0);
 }
 
 TEST_F(LimitsTest, DevicesOutOfRangeShareAnAccountAndStillCount) {

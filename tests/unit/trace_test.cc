@@ -20,7 +20,7 @@ std::vector<Fact> OneFactOfEachKind() {
                       1'600'000'000'000'000},
           Module{"/lib/a.so", std::string("\0\xff", 2)},
           Code{"größe.py", "<module>"},
-          Frame{0, FrameKind::kPython, 1, 12},
+          Frame{0, FrameKind::kPython, 1, 12, 7},
           Shape{24, 4, -1, {2, 3}, {1, 2}},
           Notice{"something"},
           AddressSymbols{1, UINT64_MAX, {{"f", "/a.cc", 3}, {"", "", 0}}, Missing::kOtherBuild},
@@ -91,7 +91,8 @@ class TraceTest : public InFolder {
 };
 
 TEST_F(TraceTest, ReadsBackEveryFieldOfEveryRecord) {
-  ASSERT_EQ(written.facts.size(), std::variant_size_v<Fact>);
+  ASSERT_EQ(written.facts.size(),
+            std::variant_size_v<Fact> - 1);  // All but Thinned, which ends the reading.
   Collected read;
   TraceReader reader(path);
   reader.ReadAll(read);
