@@ -17,7 +17,7 @@ NANOSECONDS = "{:,.0f} ns"
 NATIVE_PAIRS = 100_000
 THREADED_PAIRS = 400_000
 TENSOR_PAIRS = 10_000
-STEPS = 2
+MANY_STEPS = 600
 FRAMEWORK_BLOCKS = 2000
 
 
@@ -116,6 +116,14 @@ def tensors(setup: Setup) -> Iterator[Row]:
             )
 
 
+def outside_steady_training(setup: Setup) -> float:
+    """The collector works in its own time, so only a long stretch of steps shows its share."""
+    work = setup.with_torch(HERE / "torch_work.py")
+    commands = [work, [*traced(setup), *work]]
+    [(plain, ours)] = contest(commands, [["many steps"] * 2], sessions=1, rounds=3)
+    return outside(ours, MANY_STEPS) / statistics.median(plain.inside)
+
+
 def training(setup: Setup) -> Iterator[Row]:
     script = HERE / "torch_work.py"
     memray: Command = ["-m", "memray", "run", "--quiet", "--force", "--no-compress", "-o"]
@@ -135,7 +143,7 @@ def training(setup: Setup) -> Iterator[Row]:
         [more / step_ns for more in added(ours, plain)],
         "memray",
         [more / step_ns for more in added(theirs, plain)],
-        f"{outside(ours, STEPS) / step_ns:.1%} of the step",
+        f"{outside_steady_training(setup):.1%} of the step",
     )
     plain, ours, theirs = memory
     yield Row(

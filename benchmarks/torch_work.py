@@ -16,6 +16,7 @@ import torch
 PAIRS = 10_000
 DEPTH = 30
 STEPS = 2
+MANY_STEPS = 600
 LIVE_TENSORS = 10_000
 TRACKS = 50
 
@@ -136,6 +137,7 @@ WORK: dict[str, Callable[[], float]] = {
     "many lines": lambda: at_depth(DEPTH - 4, many_lines),
     "in a model": lambda: at_depth(DEPTH - FRAMES_OF_MODEL, MODEL),
     "step": lambda: time_each(STEPS, trainer()),
+    "many steps": lambda: statistics.fmean(WORK["step"]() for _ in range(MANY_STEPS // STEPS)),
     "track": time_track,
     "catch up": time_catching_up,
     "resident": resident_bytes,

@@ -79,6 +79,15 @@ const StackHistory* StackHistories::Find(const Block& block) const {
 }
 
 StackHistory& StackHistories::HistoryOf(const Block& block) {
+  constexpr size_t kLastFoundSlots = 1 << 12;
+  const Key key = KeyOf(block);
+  if (last_found_.empty()) last_found_.resize(kLastFoundSlots);
+  auto& last = last_found_[((key.first >> 32) + key.first) % kLastFoundSlots];
+  if (last.second == nullptr || last.first != key) last = {key, &LookUp(block)};
+  return *last.second;
+}
+
+[[gnu::noinline]] StackHistory& StackHistories::LookUp(const Block& block) {
   const auto known = by_stacks_.find(KeyOf(block));
   return known != by_stacks_.end() ? *known->second : Learn(block);
 }

@@ -166,6 +166,7 @@ class StackHistories {
   }
 
   StackHistory& HistoryOf(const Block& block);
+  StackHistory& LookUp(const Block& block);
   StackHistory& Learn(const Block& block);
   void AddSegment(const Change& change);
 
@@ -173,6 +174,8 @@ class StackHistories {
   LoopTracker& loops_;
   std::deque<StackHistory> histories_;
   absl::flat_hash_map<Key, StackHistory*> by_stacks_;
+  // The latest finds, by the low bits of their stacks' ids. They spare most blocks the hashing.
+  std::vector<std::pair<Key, StackHistory*>> last_found_;
   absl::flat_hash_map<std::pair<Key, SiteId>, StackHistory*> by_paths_;
   std::map<Device, CacheHistory> caches_;
   uint64_t model_collected_at_ = 0;

@@ -17,14 +17,15 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds kScanInterval(10);
-constexpr milliseconds kMaxPause(16);
+constexpr milliseconds kMaxPause(32);
 constexpr milliseconds kTouchInterval(500);
 constexpr milliseconds kFirstSampleTimeout(1000);
 constexpr milliseconds kRetryInterval(250);
 
-// Events come in bursts. One can fill a ring during the longest pause, and the program then pays
-// for creating another. So a pause is only this fraction of the time since the last event.
-constexpr int kQuietPerPause = 128;
+// Each waking costs as much as hundreds of events. But a burst can fill a ring during the longest
+// pause, and the program then pays for creating another. So a pause is this fraction of the time
+// since the last burst.
+constexpr int kQuietPerPause = 64;
 
 // A page that stays blank this long belongs to a process that was killed while creating it.
 constexpr std::chrono::seconds kPageSetUpTime(2);
@@ -79,6 +80,7 @@ void Collector::Adopt(const Path& page, std::unique_ptr<RingReader> rings) {
   process.wants_log = !helpers_.IsHelperUnlessItUsesGpu(rings->process());
   process.sampler = std::make_unique<ProcessSampler>(rings->process(), page);
   bound_.Own(process.trace);
+  busy_at_ = std::chrono::steady_clock::now();
   try {
     process.drain = std::make_unique<ProcessDrain>(std::move(rings), process.trace, symbolizer_);
     processes_.emplace(page, std::move(process));
@@ -192,7 +194,7 @@ milliseconds Collector::Step(bool shutting_down) {
     next_touch_ = now + kTouchInterval;
   }
   if (now >= next_scan_) Scan();
-  bool worked = false;
+  bool had_burst = false;
   bool behind = false;
   bool awaiting_logs = false;
   std::vector<std::unique_ptr<ProcessDrain>> done;
@@ -200,7 +202,7 @@ milliseconds Collector::Step(bool shutting_down) {
     auto& [page, process] = *entry;
     try {
       if (AdvanceOrRetryLater(process)) {
-        worked = true;
+        had_burst = had_burst || process.drain->had_burst();
         behind = behind || process.drain->is_behind();
       }
     } catch (const Error& error) {
@@ -227,7 +229,7 @@ milliseconds Collector::Step(bool shutting_down) {
   // it comes last, after the ring folder is removed.
   for (const auto& drain : done) drain->rings().SetCollection(protocol::Collection::kDone);
 
-  if (worked || awaiting_logs) busy_at_ = now;
+  if (had_burst || awaiting_logs) busy_at_ = now;
   if (behind || is_done_) return milliseconds(0);
   return std::clamp(std::chrono::floor<milliseconds>((now - busy_at_) / kQuietPerPause),
                     milliseconds(1), kMaxPause);

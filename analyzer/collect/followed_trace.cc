@@ -104,10 +104,13 @@ void FollowedTrace::OnChange(const Change& change) {
   process_.first_pass->OnChange(change);
   if (!writes_logs_) return;
   const Device device = change.block.device;
-  LogFile& file =
-      files_.try_emplace(device, process_.trace, *process_.replay, device, trimmer_, has_resumed_)
-          .first->second;
-  if (!skips_logs_) file.OnChange(change);
+  if (last_file_ == nullptr || last_file_->first != device) {
+    last_file_ =
+        &*files_
+              .try_emplace(device, process_.trace, *process_.replay, device, trimmer_, has_resumed_)
+              .first;
+  }
+  if (!skips_logs_) last_file_->second.OnChange(change);
 }
 
 void FollowedTrace::OnWalk(const Event& event, const Block* kept) {

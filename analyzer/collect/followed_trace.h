@@ -59,6 +59,7 @@ class FollowedTrace : private LedgerObserver {
   bool writes_logs_;  // Until one cannot be written.
   LogTrimmer& trimmer_;
   std::map<Device, LogFile> files_;
+  std::pair<const Device, LogFile>* last_file_ = nullptr;
   bool has_resumed_ = false;
   bool skips_logs_ = false;
   Checkpoint last_;

@@ -7,7 +7,7 @@
 namespace vramtrace {
 namespace {
 
-constexpr std::chrono::milliseconds kFlushInterval(100);
+constexpr std::chrono::milliseconds kFlushInterval(200);
 constexpr size_t kChunkBytes = size_t{1} << 20;
 
 }  // namespace
@@ -41,7 +41,10 @@ bool ProcessDrain::Step(bool may_finish) {
   // events and end in between, and they would be missed.
   const bool exiting = rings_->state() == protocol::ProcessState::kAwaitingLogs;
   const bool gone = is_gone_ = rings_->ProcessIsGone();
+  const Progress before = rings_->progress();
   const bool moved = rings_->Read(annotator_, gone);
+  const Progress after = rings_->progress();
+  had_burst_ = after.ring != before.ring || after.slot - before.slot >= rings_->slots() / 4;
   is_behind_ = moved && (gone || exiting || rings_->WantsRelease());
   if (may_finish && !moved && (gone || (exiting && rings_->CaughtUp()))) {
     Finish();

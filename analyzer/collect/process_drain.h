@@ -30,6 +30,7 @@ class ProcessDrain : private RecordSink {
   // Whether the trace has its End record and the rings are removed. The caller removes the page.
   bool finished() const { return finished_; }
   bool is_behind() const { return is_behind_; }  // The next Step should not wait.
+  bool had_burst() const { return had_burst_; }  // The last Step found much of a ring filled.
   bool is_gone() const { return is_gone_; }      // The process was gone at the last Step.
   bool used_gpu() const { return used_gpu_; }
   const std::vector<DeviceIdentity>& devices() const { return devices_; }
@@ -50,6 +51,7 @@ class ProcessDrain : private RecordSink {
   bool used_gpu_ = false;
   bool has_walked_ = false;  // The process may be waiting for the follower to see that.
   bool is_behind_ = false;
+  bool had_burst_ = false;
   bool is_gone_ = false;
   bool finished_ = false;
 };

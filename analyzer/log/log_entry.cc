@@ -66,19 +66,6 @@ std::string FormatRow(const LogRow& row, const Replay& replay) {
 
 }  // namespace
 
-RowKind RowKind::Of(const Change& change) {
-  const Block& block = change.block;
-  const bool failed = change.kind == Change::kFailed;
-  return {block.requested_bytes,
-          block.role == Role::kTensor ? 0 : block.stream,
-          block.shape,
-          block.name,
-          block.role,
-          block.framework,
-          failed,
-          failed ? change.event.status : int16_t{0}};
-}
-
 std::string FormatLogHeader(int64_t unix_us, const LogEntry& totals) {
   return fmt::format("GPU Memory Track | {} | {}\n\n", FormatTime(unix_us, "%d-%b-%y-%H:%M:%S"),
                      FormatTotals(totals.tensor_bytes, totals.in_use_bytes));

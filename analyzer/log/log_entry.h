@@ -11,7 +11,18 @@ namespace vramtrace {
 
 // Blocks that print alike.
 struct RowKind {
-  static RowKind Of(const Change& change);
+  static RowKind Of(const Change& change) {
+    const Block& block = change.block;
+    const bool failed = change.kind == Change::kFailed;
+    return {block.requested_bytes,
+            block.role == Role::kTensor ? 0 : block.stream,
+            block.shape,
+            block.name,
+            block.role,
+            block.framework,
+            failed,
+            failed ? change.event.status : int16_t{0}};
+  }
 
   bool operator==(const RowKind&) const = default;
   template <typename Hash>

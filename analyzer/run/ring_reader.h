@@ -29,6 +29,7 @@ class RingReader {
   End end() const;               // The trace's last record, if the process ended now.
 
   Progress progress() const { return {ring_number_, slot_, page_->lost_events}; }
+  uint64_t slots() const { return ring_bytes_ / sizeof(protocol::Slot); }  // Of each ring.
   void Seek(const Progress& progress);
 
   // Delivers records until none is ready, a ring ends, or a batch has been read. Returns whether

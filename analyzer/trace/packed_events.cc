@@ -13,11 +13,6 @@ namespace {
 constexpr uint16_t kDefines = 1 << 15;
 constexpr size_t kCodeBytes = 2;
 
-// The collector has a packer for each process. These keep its tables to about 2 MiB.
-constexpr size_t kMaxCalls = 12'000;
-constexpr size_t kMaxExtents = 24'000;
-static_assert(std::max(kMaxCalls, kMaxExtents) <= kDefines);
-
 // An address is stored as the distance to the last event that had it, if that is less than this.
 constexpr uint64_t kDistanceLimit = 1 << 14;
 
@@ -42,20 +37,6 @@ uint16_t TakeCode(std::string_view& in) {
 [[gnu::noinline]] void PutCall(std::string& out, Event call) {
   call.time_us = call.address = call.bytes = call.shape = 0;
   Put(out, call);
-}
-
-template <typename Key>
-[[gnu::noinline]] uint16_t NewCode(const Key& key, absl::flat_hash_map<Key, uint16_t>& table,
-                                   size_t limit) {
-  // A full table starts afresh, in the same memory.
-  if (table.size() == limit) table.erase(table.begin(), table.end());
-  return table.emplace(key, table.size()).first->second | kDefines;
-}
-
-template <typename Key>
-uint16_t CodeOf(const Key& key, absl::flat_hash_map<Key, uint16_t>& table, size_t limit) {
-  const auto known = table.find(key);
-  return known != table.end() ? known->second : NewCode(key, table, limit);
 }
 
 // A definition must take the next index, or 0, which empties the table first. So a damaged code
@@ -85,16 +66,32 @@ EventPacker::CallKey::CallKey(const Event& event) {
   words[1] = event.thread;  // The shape shares this word, and is no part of the call.
 }
 
+template <typename Key, size_t kLimit>
+[[gnu::noinline]] uint16_t EventPacker::CodeTable<Key, kLimit>::Search(const Key& key) {
+  static_assert(kLimit <= kDefines);
+  if (const auto known = codes_.find(key); known != codes_.end()) return known->second;
+  // A full table starts afresh, in the same memory.
+  if (keys_.size() == kLimit) {
+    keys_.clear();
+    codes_.erase(codes_.begin(), codes_.end());
+  }
+  keys_.push_back(key);
+  return codes_.emplace(key, keys_.size() - 1).first->second | kDefines;
+}
+
 [[gnu::flatten]] void EventPacker::Add(const Event& event) {
   std::string& literals = columns_[kLiteralColumn];
-  const uint16_t call_code = CodeOf(CallKey(event), calls_, kMaxCalls);
+  Guess& guess = guesses_[recent_ * 0x9e3779b97f4a7c15 >> (64 - kGuessBits)];
+  const uint16_t call_code = calls_.CodeOf(CallKey(event), guess.call);
   const size_t index = call_code % kDefines;
   if (call_code != index) [[unlikely]] {
     PutCall(literals, event);
     pauses_.resize(index + 1);
     pauses_[index] = 0;
   }
-  const uint16_t extent_code = CodeOf({event.bytes, event.shape}, extents_, kMaxExtents);
+  const uint16_t extent_code = extents_.CodeOf({event.bytes, event.shape}, guess.extent);
+  guess = {static_cast<uint16_t>(index), static_cast<uint16_t>(extent_code % kDefines)};
+  recent_ = (recent_ << 12) + guess.call * uint64_t{31} + guess.extent;
   if (extent_code >= kDefines) {
     Put(literals, event.bytes);
     Put(literals, event.shape);

@@ -52,12 +52,41 @@ class EventPacker {
     std::array<uint64_t, 7> words;
   };
 
+  // Gives each key the next code. Hashing would be most of an event's cost, so a guess comes first.
+  template <typename Key, size_t kLimit>
+  class CodeTable {
+   public:
+    // The code has kDefines if the key is new.
+    uint16_t CodeOf(const Key& key, uint16_t guess) {
+      return guess < keys_.size() && keys_[guess] == key ? guess : Search(key);
+    }
+
+   private:
+    uint16_t Search(const Key& key);
+
+    std::vector<Key> keys_;
+    absl::flat_hash_map<Key, uint16_t> codes_;
+  };
+
+  struct Guess {
+    uint16_t call = 0;
+    uint16_t extent = 0;
+  };
+
+  // The collector has a packer for each process. These keep its tables to about 3 MiB.
+  static constexpr size_t kMaxCalls = 12'000;
+  static constexpr size_t kMaxExtents = 24'000;
+  static constexpr int kGuessBits = 13;
+
   // How many events ago the address was last used, or 0 if it must be written as a literal.
   uint16_t DistanceTo(uint64_t address);
 
   std::array<std::string, kColumnCount> columns_;
-  absl::flat_hash_map<CallKey, uint16_t> calls_;
-  absl::flat_hash_map<Extent, uint16_t> extents_;
+  CodeTable<CallKey, kMaxCalls> calls_;
+  CodeTable<Extent, kMaxExtents> extents_;
+  // The codes that last followed the same few events. `recent_` is a rolling hash of those.
+  std::vector<Guess> guesses_ = std::vector<Guess>(size_t{1} << kGuessBits);
+  uint64_t recent_ = 0;
   absl::flat_hash_map<uint64_t, uint64_t> last_uses_;  // By address, the last event's number.
   std::vector<uint64_t> pauses_;  // By call, the usual time since the last event.
   uint64_t count_ = 0;

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <climits>
+#include <csignal>
 
 #include "base/readable.h"
 #include "base/side_stack.h"
@@ -59,11 +60,19 @@ int64_t GuardedSyscall(int64_t number, int64_t a, int64_t b, int64_t c, int64_t 
   return GuardedWrite(static_cast<int>(a), reinterpret_cast<void*>(b), static_cast<size_t>(c));
 }
 
+// libunwind blocks signals around each step, with two system calls that take most of its time. On
+// the side stack they are blocked already.
+int GuardedSignalMask(int how, const sigset_t* mask, sigset_t* earlier) {
+  if (InSideStack(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)))) return 0;
+  return sigprocmask(how, mask, earlier);
+}
+
 void* ReplacementFor(const char* name) {
   if (SameText(name, "pipe2") || SameText(name, "pipe")) return reinterpret_cast<void*>(FakePipe);
   if (SameText(name, "read")) return reinterpret_cast<void*>(GuardedRead);
   if (SameText(name, "write")) return reinterpret_cast<void*>(GuardedWrite);
   if (SameText(name, "syscall")) return reinterpret_cast<void*>(GuardedSyscall);
+  if (SameText(name, "sigprocmask")) return reinterpret_cast<void*>(GuardedSignalMask);
   if (SameText(name, "dl_iterate_phdr")) return reinterpret_cast<void*>(IterateModules);
   return nullptr;
 }

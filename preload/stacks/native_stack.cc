@@ -20,7 +20,7 @@ namespace vramtrace::shim {
 namespace {
 
 struct ThreadCache {
-  uint64_t epoch;
+  uint64_t epoch;  // 0 until `stacks` has first been cleared.
   StackCache stacks;
 };
 
@@ -131,7 +131,7 @@ uint32_t CaptureWith(const void* anchor, const void* caller, StackCache& cache) 
 
 // Changes after a fork or an unload, either of which makes cached stacks stale.
 uint64_t Epoch() {
-  return g_process_epoch.load(std::memory_order_relaxed) +
+  return 1 + g_process_epoch.load(std::memory_order_relaxed) +
          g_unload_count.load(std::memory_order_acquire);
 }
 

@@ -2,10 +2,16 @@
 
 #include <algorithm>
 
+#include "base/system.h"
+
 namespace vramtrace::shim {
 
 void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint32_t stack) {
-  if (link_count_ >= kLinks / 2 || word_count_ + words.size() + 2 > kWords) Clear();
+  if (link_count_ > link_mask_ / 2 || word_count_ + words.size() + 2 > word_limit_) {
+    if (relearned_ <= link_count_ / 4 || !Grow()) Clear();
+  }
+  relearned_ += stack <= newest_stack_ ? 1 : 0;
+  newest_stack_ = std::max(newest_stack_, stack);
 
   // Follow Search's path again, and count the leading words that it compares on the way. The new
   // link need not compare those a second time.
@@ -41,9 +47,7 @@ void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint3
   words_[whole] = {static_cast<const uintptr_t*>(anchor), 0};
   StackWord* end = std::copy(words.begin(), words.end(), &words_[whole + 1]);
   *end = kEnd;
-  const auto index = [this](const StackWord* word) {
-    return static_cast<uint32_t>(word - words_.data());
-  };
+  const auto index = [this](const StackWord* word) { return static_cast<uint32_t>(word - words_); };
   word_count_ = index(end + 1);
   links_[Locate(value, after)] = {.value = value,
                                   .after = after,
@@ -56,10 +60,28 @@ void StackCache::Add(const void* anchor, std::span<const StackWord> words, uint3
   ++link_count_;
 }
 
+bool StackCache::Grow() {
+  using Large = Tables<kLargeLinks, kLargeWords>;
+  if (links_ != small_.links.data()) return false;
+  auto* large = static_cast<Large*>(MapZeroed(sizeof(Large)));
+  if (large == nullptr) return false;
+  links_ = large->links.data();
+  words_ = large->words.data();
+  link_mask_ = kLargeLinks - 1;
+  word_limit_ = kLargeWords;
+  link_count_ = word_count_ = 0;
+  return true;
+}
+
 void StackCache::Clear() {
-  if (link_count_ != 0) links_.fill({});
-  link_count_ = 0;
-  word_count_ = 0;
+  if (links_ == nullptr) {
+    links_ = small_.links.data();
+    words_ = small_.words.data();
+    link_mask_ = kSmallLinks - 1;
+    word_limit_ = small_.words.size();
+  }
+  if (link_count_ != 0) std::fill_n(links_, link_mask_ + 1, Link{});
+  link_count_ = word_count_ = relearned_ = 0;
 }
 
 }  // namespace vramtrace::shim

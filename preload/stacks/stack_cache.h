@@ -19,6 +19,9 @@
 
 namespace vramtrace::shim {
 
+// The most that one stack may have.
+inline constexpr size_t kMostStackWords = 1 << 13;
+
 struct StackWord {
   const uintptr_t* address;
   uintptr_t value;
@@ -26,7 +29,8 @@ struct StackWord {
   bool operator==(const StackWord&) const = default;
 };
 
-// Zeroed memory is an empty cache. A full cache is cleared.
+// It lies in zeroed memory, and must be cleared before its first use. A full cache is cleared
+// again, unless it keeps relearning the stacks that it had: then it moves to larger tables, once.
 class StackCache {
  public:
   // Returns the id of the present stack if it is the predicted one, or else 0. `anchor` is the
@@ -36,6 +40,7 @@ class StackCache {
     const Link& next = links_[last.next];
     if (!last.next_repeats || !IsWhole(next, anchor)) return 0;
     last_ = last.next;
+    __builtin_prefetch(&links_[next.next]);
     return next.stack;
   }
 
@@ -55,9 +60,11 @@ class StackCache {
   void Clear();
 
  private:
-  static constexpr size_t kLinks = 1 << 13;
-  static constexpr size_t kWords = 1 << 18;
-  static_assert(kLinks <= UINT16_MAX && kLinks * kWords < UINT32_MAX);
+  static constexpr size_t kSmallLinks = 1 << 13;
+  static constexpr size_t kLargeLinks = 1 << 16;
+  static constexpr size_t kWordsPerLink = 32;
+  static constexpr size_t kLargeWords = kLargeLinks / 2 * kWordsPerLink;
+  static_assert(kLargeLinks - 1 <= UINT16_MAX && 2 * kMostStackWords + 2 <= UINT16_MAX);
 
   // The sentinel that ends each run of words. It never matches, so a comparison loop needs no test
   // for the end.
@@ -82,12 +89,24 @@ class StackCache {
 
   static bool IsEnd(const StackWord* word) { return word->address == kEnd.address; }
 
+  template <size_t kLinks, size_t kWords>
+  struct Tables {
+    alignas(sizeof(Link)) std::array<Link, kLinks> links;
+    std::array<StackWord, kWords> words;
+  };
+
+  // The low bits give the word's place among the link's inner words, or its outer ones.
   uint32_t After(size_t link, const StackWord* word) const {
-    return static_cast<uint32_t>(1 + link + kLinks * static_cast<size_t>(word - words_.data()));
+    const auto index = static_cast<uint32_t>(word - words_);
+    const uint32_t place = index >= links_[link].inner ? 2 * (index - links_[link].inner) + 1
+                                                       : 2 * (index - links_[link].outer) + 2;
+    return static_cast<uint32_t>(link) << 16 | place;
   }
 
+  bool Grow();
+
   size_t Locate(uintptr_t value, uint32_t after) const {
-    for (size_t i = Mix(value, after) % kLinks;; i = (i + 1) % kLinks) {
+    for (size_t i = Mix(value, after) & link_mask_;; i = (i + 1) & link_mask_) {
       const Link& link = links_[i];
       if ((link.value == value && link.after == after) || link.stack == 0) return i;
     }
@@ -117,6 +136,7 @@ class StackCache {
   size_t Search(const void* anchor) const {
     size_t at = Locate(reinterpret_cast<uintptr_t>(anchor), 0);
     while (links_[at].stack != 0) {
+      __builtin_prefetch(&words_[links_[at].outer]);
       const StackWord* differs = FirstDifference(links_[at].inner, links_[at].outer);
       if (IsEnd(differs)) break;
       at = Locate(*differs->address, After(at, differs));
@@ -124,11 +144,16 @@ class StackCache {
     return at;
   }
 
+  Link* links_;
+  StackWord* words_;
   uint32_t last_;
+  uint32_t link_mask_;
+  uint32_t word_limit_;
   uint32_t link_count_;
   uint32_t word_count_;
-  alignas(sizeof(Link)) std::array<Link, kLinks> links_;
-  std::array<StackWord, kWords> words_;
+  uint32_t newest_stack_;  // Ids only rise, so a stack with a lower one is not new to the process.
+  uint32_t relearned_;
+  Tables<kSmallLinks, kSmallLinks * kWordsPerLink> small_;
 };
 
 }  // namespace vramtrace::shim

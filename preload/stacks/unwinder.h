@@ -53,7 +53,7 @@ struct Unwound {
   // The first level that is not reached by an ordinary call, as at a signal handler.
   size_t ordinary_depth;
 
-  std::array<StackWord, 1 << 13> words;  // The stack words that the unwind read.
+  std::array<StackWord, kMostStackWords> words;  // The stack words that the unwind read.
   size_t word_count;
 };
 

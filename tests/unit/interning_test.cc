@@ -90,6 +90,8 @@ TEST(Memo, NeverGivesAnotherKeysPointerWhileThreadsFightOverItsSlots) {
 // Made-up stacks, in which each word says how far away the next one is, as a return address does.
 class StackCacheTest : public testing::Test {
  protected:
+  StackCacheTest() { cache->Clear(); }
+
   uint32_t Find(const void* anchor) {
     const uint32_t expected = cache->FindExpected(anchor);
     return expected != 0 ? expected : cache->FindUnexpected(anchor);
@@ -124,6 +126,27 @@ TEST_F(StackCacheTest, FindsExactlyTheStacksThatItWasGiven) {
   for (int round = 0; round < 200'000 && !HasFailure(); ++round) Meet(0, std::minstd_rand(seeds()));
   EXPECT_GT(ids.size(), 10'000) << "too few to fill the cache";
   EXPECT_GT(hits, 150'000);
+}
+
+TEST_F(StackCacheTest, GrowsForMoreStacksThanFitIfTheyKeepComing) {
+  constexpr uint32_t kStacks = 20'000;
+  const auto round = [this] {
+    int misses = 0;
+    for (uint32_t id = 1; id <= kStacks; ++id) {
+      stack = {id % 7, id % 11, id % 13, id % 23};
+      const std::vector<StackWord> words = {{stack.data(), stack[0]},
+                                            {&stack[1], stack[1]},
+                                            {&stack[2], stack[2]},
+                                            {&stack[3], stack[3]}};
+      const uint32_t found = Find(stack.data());
+      EXPECT_TRUE(found == 0 || found == id);
+      if (found == 0) cache->Add(stack.data(), words, id);
+      misses += found == 0 ? 1 : 0;
+    }
+    return misses;
+  };
+  for (int warming = 0; warming < 3; ++warming) round();
+  EXPECT_EQ(round(), 0);
 }
 
 TEST_F(StackCacheTest, IsNotMisledWhenALoopTakesAnotherTurn) {
