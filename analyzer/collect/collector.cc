@@ -136,7 +136,8 @@ bool Collector::Advance(TracedProcess& process) {
 void Collector::UpdateFollower(TracedProcess& process) {
   TraceWriter& writer = process.drain->writer();
   const bool wants_log = process.wants_log || process.drain->used_gpu();
-  for (const auto& [place, state] : follower_.Update(process.trace, writer.offset(), wants_log)) {
+  for (const auto& [place, state] :
+       follower_.Update(process.trace, writer.offset(), process.drain->events(), wants_log)) {
     thinner_.NoteCheckpoint();
     try {
       writer.Add(place, state);

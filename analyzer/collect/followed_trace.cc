@@ -22,7 +22,8 @@ constexpr uint64_t kMostBytesPerCheckpoint = 16 << 20;
 constexpr uint64_t kMostBytesReadAgain = 64 << 20;
 
 // A replay keeps each distinct stack and shape, and a run that has ever-new ones must not take the
-// machine's memory with it.
+// machine's memory with it. Either limit is reached at some hundreds of MiB.
+constexpr uint64_t kMostStacks = 200'000;
 constexpr uint64_t kMostShapesAndFrames = 1'000'000;
 
 }  // namespace
@@ -42,21 +43,26 @@ FollowedTrace::FollowedTrace(const Path& trace, const UserCode& user_code, Jobs 
   process_.replay->set_observer(this);
 }
 
+// An event takes about a byte, so such a lag is a good part of the trace's share.
+bool FollowedTrace::IsFarBehind(const News& news) {
+  return news.events >
+         reader_.trace().events() + std::max(news.share_bytes / 4, 2 * kEventsForLastCheckpoint);
+}
+
 bool FollowedTrace::Step(const News& news) {
   // The bound holds only as long as the checkpoints keep up, so the logs give way to them.
-  const uint64_t behind = news.offset - std::min(news.offset, reader_.trace().offset());
-  if (behind > news.share_bytes / 4 && reader_.trace().offset() >= last_.resume_offset) {
-    skips_logs_ = true;
-  } else if (skips_logs_ && behind < news.share_bytes / 8) {
-    skips_logs_ = false;
+  const bool skips_logs = IsFarBehind(news) && reader_.trace().events() >= last_.events;
+  if (std::exchange(skips_logs_, skips_logs) && !skips_logs) {
     for (auto& [device, file] : files_) file.GoOnAfterGap();
   }
 
   const bool read = reader_.ReadChunk();
-  const bool is_too_varied = process_.replay->catalog().shapes_and_frames() > kMostShapesAndFrames;
+  const bool is_too_varied =
+      process_.replay->catalog().shapes_and_frames() > kMostShapesAndFrames ||
+      process_.first_pass->histories().all().size() > kMostStacks;
   WriteLogs((news.has_stopped && !read) || is_too_varied);
   if (is_too_varied) {
-    throw Error("{} has over a million distinct frames and shapes",
+    throw Error("{} has too many distinct stacks or shapes to follow",
                 process_.trace.filename().native());
   }
   // Only a Python has keepers.
@@ -76,7 +82,9 @@ void FollowedTrace::WriteLogs(bool everything) {
 }
 
 // A large state is saved less often, so that checkpoints stay a small part of the cost.
-std::optional<NewCheckpoint> FollowedTrace::CheckpointIfDue(uint64_t share_bytes, bool is_at_end) {
+std::optional<NewCheckpoint> FollowedTrace::CheckpointIfDue(const News& news, bool is_at_end) {
+  // Such checkpoints would pile up after the last events, where no thinning could drop them.
+  if (news.has_stopped && IsFarBehind(news)) return std::nullopt;
   const TraceReader& trace = reader_.trace();
   if (trace.events() < last_.events || trace.offset() <= last_.resume_offset ||
       !process_.replay->can_be_saved())
@@ -88,7 +96,7 @@ std::optional<NewCheckpoint> FollowedTrace::CheckpointIfDue(uint64_t share_bytes
                            : std::max(kEventsPerCheckpoint, last_state_bytes_ / 4)) ||
       bytes >= last_compressed_bytes_ +
                    std::max(last_compressed_bytes_ / 2,
-                            std::clamp(share_bytes / kCheckpointsPerShare,
+                            std::clamp(news.share_bytes / kCheckpointsPerShare,
                                        kFewestBytesPerCheckpoint, kMostBytesPerCheckpoint));
   if (!is_due) return std::nullopt;
 

@@ -28,7 +28,7 @@ class FollowedTrace : private LedgerObserver {
 
   // How the trace stands.
   struct News {
-    uint64_t offset = 0;  // Of its end.
+    uint64_t events = 0;
     bool has_stopped = false;
     uint64_t share_bytes = 0;  // Of the run's bound.
   };
@@ -39,11 +39,12 @@ class FollowedTrace : private LedgerObserver {
   bool Step(const News& news);
 
   // Call it after each Step. `is_at_end` if that read nothing, and the trace has stopped.
-  std::optional<NewCheckpoint> CheckpointIfDue(uint64_t share_bytes, bool is_at_end);
+  std::optional<NewCheckpoint> CheckpointIfDue(const News& news, bool is_at_end);
 
   Jobs jobs() const { return jobs_; }
 
  private:
+  bool IsFarBehind(const News& news);
   void WriteLogs(bool everything);
 
   void OnChange(const Change& change) override;

@@ -27,10 +27,12 @@ Follower::~Follower() {
   thread_.join();
 }
 
-std::vector<NewCheckpoint> Follower::Update(const Path& trace, uint64_t offset, bool wants_log) {
+std::vector<NewCheckpoint> Follower::Update(const Path& trace, uint64_t offset, uint64_t events,
+                                            bool wants_log) {
   if (!(wants_log && (jobs_.logs || jobs_.leaks)) && offset < kLongTraceBytes) return {};
   const std::lock_guard lock(mutex_);
   Entry& entry = traces_[trace];
+  entry.events = events;
   entry.wants_log = wants_log;
   if (std::exchange(entry.offset, offset) != offset) {
     has_news_ = true;
@@ -73,7 +75,7 @@ void Follower::Work() {
     // Only this thread erases entries, so the loop may let go of the lock.
     for (auto& [path, entry] : traces_) {
       if (entry.is_done) continue;
-      const FollowedTrace::News news{entry.offset, entry.has_stopped || stopping_, share_bytes};
+      const FollowedTrace::News news{entry.events, entry.has_stopped || stopping_, share_bytes};
       const FollowedTrace::Jobs jobs = entry.wants_log ? jobs_ : FollowedTrace::Jobs();
       lock.unlock();
 
@@ -86,7 +88,7 @@ void Follower::Work() {
         if (!trace || trace->jobs() != jobs) trace.emplace(path, user_code_, jobs, trimmer);
         read = trace->Step(news);
         is_done = news.has_stopped && !read;
-        checkpoint = trace->CheckpointIfDue(share_bytes, is_done);
+        checkpoint = trace->CheckpointIfDue(news, is_done);
       } catch (const std::exception& error) {
         spdlog::warn(
             "{}; its logs and checkpoints end here, so it may outgrow --max-size. `vramtrace log` "

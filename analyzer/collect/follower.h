@@ -19,7 +19,8 @@ class Follower {
 
   // Says how far a trace has grown, and returns the checkpoints that are to be appended to it. One
   // that gets no log is followed only once it is long enough to need checkpoints.
-  std::vector<NewCheckpoint> Update(const Path& trace, uint64_t offset, bool wants_log);
+  std::vector<NewCheckpoint> Update(const Path& trace, uint64_t offset, uint64_t events,
+                                    bool wants_log);
 
   // Says that the trace will grow no more. Returns whether the follower is done with it, and all
   // its checkpoints have been taken. If not, it is called again later.
@@ -29,6 +30,7 @@ class Follower {
  private:
   struct Entry {
     uint64_t offset = 0;
+    uint64_t events = 0;
     bool wants_log = false;
     bool has_stopped = false;
     bool is_forgotten = false;

@@ -20,6 +20,7 @@ ProcessDrain::ProcessDrain(std::unique_ptr<RingReader> rings, const Path& trace,
   earlier.ReadAll(annotator_);
   if (earlier.damaged()) throw Error("{} is damaged", trace.native());
   ThinnedCopy::RemoveUnfinished(trace);
+  events_ = earlier.events();
   devices_ = earlier.devices();
   used_gpu_ = used_gpu_ || !devices_.empty();
   writer_ = std::make_unique<TraceWriter>(trace, earlier.valid_bytes(), earlier.index());
@@ -65,6 +66,7 @@ void ProcessDrain::Flush() {
   writer_->OnFact(progress);
   writer_->Flush();
   rings_->Release();
+  events_ += std::exchange(unflushed_events_, 0);
   written_ = progress;
   flushed_at_ = std::chrono::steady_clock::now();
 }
@@ -81,7 +83,9 @@ void ProcessDrain::Finish() {
 void ProcessDrain::OnEvent(const Event& event) {
   used_gpu_ = used_gpu_ || event.device_kind != DeviceKind::kCpu;
   has_walked_ = has_walked_ || event.action == Action::kEndWalk;
-  if (writer_) writer_->OnEvent(event);
+  if (writer_ == nullptr) return;
+  ++unflushed_events_;
+  writer_->OnEvent(event);
 }
 
 void ProcessDrain::OnFact(const Fact& fact) {

@@ -32,6 +32,7 @@ class ProcessDrain : private RecordSink {
   bool is_behind() const { return is_behind_; }  // The next Step should not wait.
   bool had_burst() const { return had_burst_; }  // The last Step found much of a ring filled.
   bool is_gone() const { return is_gone_; }      // The process was gone at the last Step.
+  uint64_t events() const { return events_; }    // In the trace, as of the last flush.
   bool used_gpu() const { return used_gpu_; }
   const std::vector<DeviceIdentity>& devices() const { return devices_; }
   RingReader& rings() { return *rings_; }
@@ -48,6 +49,8 @@ class ProcessDrain : private RecordSink {
   std::vector<DeviceIdentity> devices_;
   Progress written_;
   std::chrono::steady_clock::time_point flushed_at_;
+  uint64_t events_ = 0;
+  uint64_t unflushed_events_ = 0;
   bool used_gpu_ = false;
   bool has_walked_ = false;  // The process may be waiting for the follower to see that.
   bool is_behind_ = false;

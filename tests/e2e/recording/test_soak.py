@@ -1,7 +1,7 @@
-"""The shim's and the collector's memory stay flat under ever-new shapes and stacks.
+"""Under ever-new shapes and stacks, the shim's memory stays flat and the collector's follows them.
 
-SOAK_EVENTS=100000000 scripts/test -k soak -s prints the figures of the long form. That has the
-logs written too, whose memory grows until they stop at their limit.
+SOAK_EVENTS=100000000 scripts/test -k soak -s prints the figures of the long form, which has the
+logs written too.
 """
 
 import os
@@ -13,6 +13,7 @@ from harness import MIB, PROGRAMS, SOURCES, eventually, prefix, torch_python
 
 EVENTS = int(os.environ.get("SOAK_EVENTS", 4_000_000))
 ROUNDS = 10
+BYTES_PER_STACK = 3000  # In the collector's replay, with a checkpoint under way.
 
 
 def private_bytes(pid):
@@ -23,7 +24,8 @@ def private_bytes(pid):
 @pytest.mark.pytorch
 @pytest.mark.parametrize("kind", ["native", "tensors"])
 def test_memory_stays_flat_in_a_soak(box, kind):
-    command = [PROGRAMS / "bursts", 100]
+    pairs_per_stack = 100
+    command = [PROGRAMS / "bursts", pairs_per_stack]
     if kind == "tensors":
         # However short the soak, its first half has enough code objects to fill every table.
         pairs_per_stack = min(100, EVENTS // 800_000)
@@ -40,7 +42,9 @@ def test_memory_stays_flat_in_a_soak(box, kind):
     assert program.returncode == 0
     for who, sizes in samples.items():
         print(f"\n{kind}, {who}, MiB:", *(f"{size / MIB:.1f}" for size in sizes))
-        assert max(sizes[ROUNDS // 2 :]) <= max(sizes[: ROUNDS // 2]) + 2 * MIB
+        new_stacks = EVENTS // 4 // pairs_per_stack if who == "collector" else 0
+        room = 2 * MIB + min(new_stacks, 200_000) * BYTES_PER_STACK
+        assert max(sizes[ROUNDS // 2 :]) <= max(sizes[: ROUNDS // 2]) + room
     eventually(lambda: not box.collectors())
     summary = box.json("summary", "--device", "cuda:0")
     [memory] = [row for row in summary["processes"][0]["memory"] if row["layer"] == "in_use"]
@@ -48,17 +52,21 @@ def test_memory_stays_flat_in_a_soak(box, kind):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(
-    ("stacks", "pairs", "most"),
-    [([1, 1], 350_000, MIB), ([], 400_000, 160 * MIB)],
-    ids=["distinct frames", "bytes"],
-)
-def test_a_log_file_ends_at_its_limit_and_the_trace_goes_on(box, stacks, pairs, most):
-    with box.start(*prefix("launcher"), PROGRAMS / "bursts", *stacks) as program:
+def test_ever_new_stacks_end_the_collectors_replay_and_the_trace_goes_on(box):
+    pairs = 210_000
+    with box.start(*prefix("launcher"), PROGRAMS / "bursts", 1, 1) as program:
         box.burst(program, pairs)
+        _, errors = program.communicate()
+    assert "too many distinct stacks or shapes" in errors
+    assert box.memory("cuda:0")["frees"] == pairs
+
+
+@pytest.mark.long
+def test_a_log_is_trimmed_at_its_own_limit_whatever_the_bound(box):
+    with box.start(*prefix("launcher"), PROGRAMS / "bursts") as program:
+        box.burst(program, 400_000)
         program.communicate()
     [log] = box.files("*.txt")
-    assert log.stat().st_size < most
-    assert log.read_bytes().endswith(b"vramtrace log prints all ...\n")
+    assert 32 * MIB < log.stat().st_size <= 128 * MIB
+    assert b"... entries are left out here" in log.read_bytes()
     log.unlink()
-    assert box.memory("cuda:0")["frees"] == pairs

@@ -98,6 +98,20 @@ def test_it_opens_on_the_verdict_with_the_figures_of_json(page, job):
     assert "Mike Bostock" in report(job).read_text()
 
 
+@pytest.mark.parametrize("bound", ["4MiB", "1GiB"])
+def test_a_long_run_is_drawn_whole_from_its_checkpoints(page, box, bound):
+    with box.start(VRAMTRACE, "--no-log", "--max-size", bound, PROGRAMS / "served") as program:
+        box.burst(program, 30_000)
+        program.communicate()
+    page.open(report(box))
+    memory = box.memory("cuda:0")
+    assert (box.json("lines")["dropped_events"] > 0) == (bound == "4MiB")
+    assert events_in_view(page) == memory["allocations"] + memory["frees"] + 1
+    assert_figures_equal_json(page, box)
+    page.push("#timeline", "Peak")
+    assert_live_is(page, box, "peak")
+
+
 def test_a_build_without_the_systems_d3_fetches_one_that_draws_the_same_page(page, job, box):
     configure(box, f"-D{NO_SYSTEM_D3}")
     embedded = (box.folder / "build/analyzer/report/page/page_parts.cc").read_text()
