@@ -6,9 +6,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 
 from rows import HERE, Benchmark, Command, Row, Setup
 
@@ -16,9 +15,10 @@ EVENTS = 10_000_000
 LOGGED_EVENTS = 400_000  # Their log stays under its limit.
 ROUNDS = 5
 SUMMARY_ROUNDS = 11
-LONG_ROUNDS = 3
 TRAINING_SECONDS = 60
 LOG_PATIENCE_SECONDS = 30
+# With other patterns than its run's, a view cannot use the checkpoints.
+FULL_REPLAY = "summary", "--mine", "matches nothing"
 VERDICTS = {"healthy": "next: vramtrace", "leak": "GROWING over", "oom": "OUT OF MEMORY"}
 
 
@@ -38,18 +38,12 @@ VARIED = Churn("1,000 paths and 1,000 live blocks", 1000, 1000)
 CROWDED = Churn("1,000 paths and 100,000 live blocks", 100_000, 1000)
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float  # Of CPU time, in all threads and children.
-    mebibytes: float
-
-
-def cost_of(*command: object) -> Cost:
+def cpu_seconds(*command: object) -> float:
     process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode != 0:
         sys.exit(f"{command} failed")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return usage.ru_utime + usage.ru_stime
 
 
 def count_events(setup: Setup, run: Path) -> int:
@@ -80,15 +74,18 @@ def summary_speed(setup: Setup) -> Iterator[Row]:
         subprocess.run(command, capture_output=True, check=True)
         [profile] = setup.scratch.glob(f"{stem.name}.*")
         rounds = [
-            (cost_of(setup.vramtrace, "summary", run), cost_of("heaptrack_print", profile))
+            (
+                cpu_seconds(setup.vramtrace, *FULL_REPLAY, run),
+                cpu_seconds("heaptrack_print", profile),
+            )
             for _ in range(SUMMARY_ROUNDS)
         ]
         yield Row(
-            f"`summary` of 10 million events: {churn.name}",
+            f"A full replay of 10 million events: {churn.name}",
             "{:.1f} million/s",
-            [EVENTS / 1e6 / ours.seconds for ours, _ in rounds],
+            [EVENTS / 1e6 / ours for ours, _ in rounds],
             "`heaptrack_print`",
-            [EVENTS / 1e6 / theirs.seconds for _, theirs in rounds],
+            [EVENTS / 1e6 / theirs for _, theirs in rounds],
         )
 
 
@@ -105,33 +102,6 @@ def log_that_lags(setup: Setup) -> Iterator[Row]:
         logged,
         peer="No log",
         theirs=unlogged,
-    )
-
-
-def summary_scale(setup: Setup) -> Iterator[Row]:
-    runs = [setup.scratch / "short", setup.scratch / "long"]
-    for run, events in zip(runs, (EVENTS, 10 * EVENTS)):
-        record(setup, CROWDED, events, run)
-    short: list[Cost] = []
-    long: list[Cost] = []
-    for _ in range(LONG_ROUNDS):
-        # The machine's speed drifts, so the short trace is read for as long, before and after.
-        costs = [cost_of(setup.vramtrace, "summary", runs[i]) for i in [0] * 5 + [1] + [0] * 5]
-        long.append(costs.pop(5))
-        short.append(Cost(*map(fmean, zip(*map(astuple, costs)))))
-    yield Row(
-        "`summary` of 100 million events, 100,000 live blocks: time",
-        "{:.2f} s",
-        [cost.seconds for cost in long],
-        "10 million",
-        [cost.seconds for cost in short],
-    )
-    yield Row(
-        "The same: memory",
-        "{:.0f} MiB",
-        [cost.mebibytes for cost in long],
-        "10 million",
-        [cost.mebibytes for cost in short],
     )
 
 
@@ -168,20 +138,19 @@ def training(setup: Setup) -> Iterator[Row]:
             sys.exit(f"the {fault} run did not end with '{verdict}':\n{summary}")
         events = count_events(setup, runs)
         sizes.append(sum(trace.stat().st_size for trace in runs.glob("*/*.vrt")) / events)
-        rates.append(events / 1e6 / cost_of(setup.vramtrace, "summary", runs).seconds)
+        rates.append(events / 1e6 / cpu_seconds(setup.vramtrace, *FULL_REPLAY, runs))
         yield Row(
             f"Wait after a minute's training, {fault} ({events / 1e6:.1f} million events)",
             "{:.2f} s",
             [done - moments["ended"]],
         )
     yield Row("Trace bytes for each event of those runs", "{:.2f}", sizes)
-    yield Row("`summary` of their traces", "{:.1f} million/s", rates)
+    yield Row("A full replay of their traces", "{:.1f} million/s", rates)
     yield Row("From an allocation in them to its row in the log", "{:.2f} s", delays)
 
 
 BENCHMARKS: dict[str, Benchmark] = {
     "summary": summary_speed,
-    "scale": summary_scale,
     "long-run": training,
     "log": log_that_lags,
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import analysis
 import in_process
+import long_run
 import report_page
 import verdicts
 from rows import Row, Setup
@@ -13,6 +14,7 @@ from rows import Row, Setup
 BENCHMARKS = {
     **in_process.BENCHMARKS,
     **analysis.BENCHMARKS,
+    **long_run.BENCHMARKS,
     **report_page.BENCHMARKS,
     **verdicts.BENCHMARKS,
 }

@@ -17,7 +17,8 @@ uint64_t NextMultiple(uint64_t value, int bits) {
 [[gnu::noinline]] void CoarseTimeline::Begin(uint64_t time_us) {
   if (changes_ > 0) stretches_.push_back(OpenStretch());
   while (stretches_.size() > kMostStretches) Widen();
-  next_number_ = NextMultiple(changes_, number_bits_);
+  // The first change stays a stretch of its own, so that the timeline begins with it.
+  next_number_ = changes_ == 0 ? 1 : NextMultiple(changes_, number_bits_);
   next_time_us_ = NextMultiple(time_us, time_bits_);
 }
 
@@ -66,7 +67,7 @@ void CoarseTimeline::Widen() {
   int& bits = cuts_by_number > cuts_by_time ? number_bits_ : time_bits_;
   bits = std::min(bits + 1, 63);
   for (Stretch& stretch : std::exchange(stretches_, {})) {
-    if (stretches_.empty() || place(stretches_.back()) != place(stretch)) {
+    if (stretches_.size() < 2 || place(stretches_.back()) != place(stretch)) {
       stretches_.push_back(std::move(stretch));
       continue;
     }

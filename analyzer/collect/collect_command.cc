@@ -57,10 +57,17 @@ void AllowManyFiles() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-// The launcher or the shim has already objected to a value that is no size.
-uint64_t MaxSize() {
+// The run remembers its bound, for a `vramtrace collect` that comes later. The launcher or the shim
+// has already objected to a value that is no size.
+uint64_t MaxSize(const Path& run) {
+  const Path file = run / "max-size";
   const char* text = protocol::Setting(protocol::kMaxSizeVariable);
-  const uint64_t bytes = text != nullptr ? protocol::ParseSize(text) : 0;
+  uint64_t bytes = text != nullptr ? protocol::ParseSize(text) : 0;
+  if (bytes != 0) {
+    std::ofstream(file) << bytes << '\n';
+  } else {
+    std::ifstream(file) >> bytes;
+  }
   return bytes != 0 ? std::max(bytes, protocol::kSmallestMaxSize) : protocol::kDefaultMaxSize;
 }
 
@@ -70,7 +77,7 @@ void Collect(const CollectorLock& lock, int launcher_socket) {
   StayOffTheNetwork();
   AllowManyFiles();
   std::signal(SIGXFSZ, SIG_IGN);
-  DiskBound bound(lock.run, MaxSize());
+  DiskBound bound(lock.run, MaxSize(lock.run));
   Follower follower(UserCode::FromEnvironment(),
                     {.logs = !protocol::IsSwitchedOn(protocol::kNoLogVariable),
                      .leaks = !protocol::IsSwitchedOn(protocol::kNoKeepersVariable)},

@@ -20,7 +20,8 @@ void TraceThinner::BeginIfTooLarge() {
   const DiskBound::Files traces = bound_.Measure(protocol::kTraceSuffix);
   is_over_ = traces.total_bytes > bound_.trace_bytes() / 5 * 3;
   for (const auto& [size, trace] : traces.large) {
-    if (is_over_ && copy_ == nullptr) copy_ = ThinnedCopy::Begin(trace);
+    if (!is_over_ || copy_ != nullptr) return;
+    if (std::exchange(sizes_when_tried_[trace], size) != size) copy_ = ThinnedCopy::Begin(trace);
   }
 }
 

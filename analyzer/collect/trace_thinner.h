@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
 
 #include "collect/disk_bound.h"
@@ -26,6 +27,7 @@ class TraceThinner {
 
   DiskBound& bound_;
   std::unique_ptr<ThinnedCopy> copy_;
+  std::map<Path, uint64_t> sizes_when_tried_;  // A job can leave thousands that cannot be thinned.
   uint64_t unmeasured_bytes_ = 0;
   std::chrono::steady_clock::time_point next_measurement_;
   bool is_due_ = false;

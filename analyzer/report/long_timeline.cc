@@ -15,7 +15,7 @@ class LongTimeline {
 
   // `blocks` are those at that moment, or null if they are not known.
   void Show(uint64_t number, uint64_t time_us, const std::vector<Block>* blocks) {
-    if (section_.share >= kShareForChanges) AddChangesAround(number, time_us);
+    if (number >= next_ && section_.share >= kShareForChanges) AddChangesAround(number, time_us);
     if (number < next_ || blocks == nullptr) return;
     AddCoarseBefore(number);
     timeline_.Add(number, time_us, *blocks);

@@ -188,7 +188,8 @@ std::string ReportData(const Analysis& analysis, std::optional<GroupBy> by) {
 
 std::string DiffData(const Diff& diff, const std::optional<std::string>& failure) {
   Tables tables{diff.by == GroupBy::kLine ? std::nullopt : std::optional(diff.by)};
-  Json data = {{"failure", failure ? Json(Printable(*failure)) : Json()},
+  Json data = {{"notes", nullptr},
+               {"failure", failure ? Json(Printable(*failure)) : Json()},
                {"changed", diff.rows.size()},
                {"unchanged", diff.unchanged},
                {"lines", Json::array()}};

@@ -10,6 +10,21 @@
 
 namespace vramtrace {
 
+// Every kind of fact is named here, so that a new one does not compile until it is.
+struct ComesFromShim {
+  template <typename T, typename... Kinds>
+  static constexpr bool kIsAmong = (std::same_as<T, Kinds> || ...);
+
+  template <typename T>
+  bool operator()(const T& /*fact*/) const {
+    constexpr bool kIsShims = kIsAmong<T, ProcessInfo, Module, Code, Frame, Shape, Notice, Name,
+                                       DeviceIdentity, Label, Cell, Member, KeeperStep, LateRank>;
+    static_assert(kIsShims != kIsAmong<T, AddressSymbols, SourceLine, Progress, End, DeviceSample,
+                                       HostSample, DeviceFacts, StoringLine, Thinned>);
+    return kIsShims;
+  }
+};
+
 // A record that was read from a ring comes again once the collector has put it in the trace. Both
 // give the shim's records in the same order, so this numbers them, and drops those whose position
 // it has already passed. Records that the collector adds are in no ring, and are not numbered.
@@ -32,12 +47,7 @@ class RecordDeduplicator : public RecordSink {
   }
 
   void OnFact(const Fact& fact) override {
-    const bool from_collector =
-        std::holds_alternative<AddressSymbols>(fact) || std::holds_alternative<SourceLine>(fact) ||
-        std::holds_alternative<Progress>(fact) || std::holds_alternative<End>(fact) ||
-        std::holds_alternative<DeviceSample>(fact) || std::holds_alternative<HostSample>(fact) ||
-        std::holds_alternative<DeviceFacts>(fact);
-    if (from_collector || IsNew()) next_.OnFact(fact);
+    if (!std::visit(ComesFromShim(), fact) || IsNew()) next_.OnFact(fact);
   }
 
  private:

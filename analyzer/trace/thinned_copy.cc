@@ -17,14 +17,21 @@ Path CopyOf(const Path& trace) { return trace.native() + ".thinning"; }
 
 std::optional<Checkpoint> ChooseFirstKept(const File& trace, const CheckpointIndex& index) {
   const uint64_t size = trace.Size();
+  std::error_code unknown;
+  const std::filesystem::space_info disk = std::filesystem::space(trace.path(), unknown);
+  // The copy must not fill the disk that the program writes to.
+  const uint64_t room = disk.capacity > 0 ? disk.available / 2 : UINT64_MAX;
+  const auto kept_from = [&](const Checkpoint& checkpoint) {
+    return size - (checkpoint.resume_offset - index.dropped_bytes);
+  };
   std::optional<Checkpoint> first;
   int sound = 0;
   for (auto next = index.checkpoints.rbegin(); next != index.checkpoints.rend(); ++next) {
-    if (sound == 2 && next->resume_offset - index.dropped_bytes < size / 2) break;
+    if (sound == 2 && kept_from(*next) > std::min(size / 2, room)) break;
     if (sound < 2 && index.ReadState(trace, *next)) ++sound;
     first = *next;
   }
-  const bool is_worth_it = first && first->resume_offset - index.dropped_bytes >= size / 4;
+  const bool is_worth_it = first && kept_from(*first) <= std::min(size / 4 * 3, room);
   return sound == 2 && is_worth_it ? first : std::nullopt;
 }
 
@@ -52,7 +59,7 @@ ThinnedCopy::ThinnedCopy(File original)
 
 std::unique_ptr<ThinnedCopy> ThinnedCopy::Begin(const Path& trace) {
   File original(trace, O_RDONLY);
-  const CheckpointIndex index = CheckpointIndex::Find(original);
+  const CheckpointIndex index = TraceReader(trace).FindCheckpoints();
   const std::optional<Checkpoint> first = ChooseFirstKept(original, index);
   if (!first) return nullptr;
   const std::string opening = Opening(trace, first->events);

@@ -12,7 +12,7 @@ namespace vramtrace {
 class ThinnedCopy {
  public:
   // Keeps at most half of the file if it can, and at least two sound checkpoints with all that they
-  // lack. Null if too little would go.
+  // lack. Null if too little would go, or the disk has no room for the copy.
   static std::unique_ptr<ThinnedCopy> Begin(const Path& trace);
 
   // Removes the copy that a killed process has left.

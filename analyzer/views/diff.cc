@@ -203,6 +203,7 @@ std::string DiffJson(const Diff& diff) {
   };
   return json::Dump({{"complete", before.complete && after.complete},
                      {"lost_events", before.lost_events + after.lost_events},
+                     {"dropped_events", before.dropped_events + after.dropped_events},
                      {"run_before", std::filesystem::absolute(before.name).native()},
                      {"run_after", std::filesystem::absolute(after.name).native()},
                      {"device_before", device(diff.before)},

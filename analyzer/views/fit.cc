@@ -114,6 +114,7 @@ int FitCommand(CommandLine& line) {
     return output.Finish(FormatFit(fit, output.style()) + FormatNotes(notes, output.style()));
   return output.Finish(json::Dump({{"complete", true},
                                    {"lost_events", 0},
+                                   {"dropped_events", 0},
                                    {"device", json::NameOf(fit.device)},
                                    {"largest", json::OrNull(fit.largest)},
                                    {"capacity_bytes", fit.capacity_bytes},

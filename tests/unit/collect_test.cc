@@ -145,6 +145,20 @@ TEST_F(CollectTest, AReaderThatTheCollectorOvertakesGoesBackToTheTrace) {
   EXPECT_TRUE(ExpectAllEvents(std::move(read)).complete());
 }
 
+TEST_F(CollectTest, WhatTheCollectorAddsMakesNoEventComeTwice) {
+  Collected read;
+  ProcessReader reader(trace, symbolizer, read);
+  const auto drain = NewDrain();
+  drain->Add(StoringLine{1, "a.py", 3});
+  drain->Add(HostSample{1, 2, 3});
+  Record(10);
+  reader.ReadAll();
+  Die(protocol::ProcessState::kExited);
+  DrainToEnd(*drain);
+  reader.ReadAll();
+  EXPECT_EQ(read.events.size(), 10);
+}
+
 TEST_F(CollectTest, DrainsWhileTheProcessWrites) {
   const auto drain = NewDrain();
   std::jthread process([this] {

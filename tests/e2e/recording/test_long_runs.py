@@ -30,7 +30,7 @@ PEAK_BYTES = 3 << 30
 GAP = "... entries are left out here"
 # With other patterns than its run's, a view cannot use the checkpoints.
 FULL_REPLAY = "--mine", "matches nothing"
-OF_ONE_RUN = {"pid", "age_us", "high_us", "time_us", "dropped_events", "notes", "host"}
+OF_ONE_RUN = {"pid", "age_us", "high_us", "time_us", "dropped_events", "notes", "host_memory"}
 
 pytestmark = pytest.mark.long
 
@@ -207,12 +207,7 @@ def test_a_thinned_run_outlives_its_collectors_and_kill_9(box):
         os.killpg(launcher.pid, signal.SIGKILL)
     before = box.json("lines")
     assert sum(row["allocations"] for row in before["lines"]) == 61 * REQUESTS + LEAKED + 1
-    box.run(
-        VRAMTRACE,
-        "collect",
-        *box.folder.glob("vramtrace-runs/*"),
-        env={"VRAMTRACE_MAX_SIZE": "4MiB"},
-    )
+    box.view("collect")
     assert box.json("lines")["lines"] == before["lines"]
     assert folder_bytes(box) <= 4 * MIB
 
@@ -252,7 +247,8 @@ def test_a_slow_leak_that_began_in_the_dropped_part_has_its_line_and_keeper(box)
     assert view["dropped_events"] > 1_000_000
     assert (leak["line"], leak["blocks"]) == (line_of(source, "# Made."), 300)
     keeper = leak["keepers"][0]
-    assert (keeper["path"], keeper["line"]) == ("sessions[*]", line_of(source, "# Stored."))
+    assert keeper["path"] == "sessions[*] (local of serve)"
+    assert keeper["line"] == line_of(source, "# Stored.")
     assert int(output) == 2 * 1024 * (1024 + 64) * 4
 
 
