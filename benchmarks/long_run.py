@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rows import Benchmark, Command, Row, Setup
-from workers import adopting_orphans, descendants
+from workers import adopting_orphans, cpu_ns, descendants
 
 EVENTS = 100_000_000
 EVENTS_PER_REQUEST = 122  # As in served.cc.
@@ -26,10 +26,20 @@ def peak_mebibytes(pid: int) -> float:
     return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
 
 
-def is_collector(pid: int) -> bool:
+def link_of(pid: int, name: str) -> str:
+    """Empty for a process that has ended."""
     with contextlib.suppress(OSError):
-        return "/rings-" in os.readlink(f"/proc/{pid}/fd/3")
-    return False
+        return os.readlink(f"/proc/{pid}/{name}")
+    return ""
+
+
+def wait_until_idle(pid: int) -> None:
+    """The server makes events faster than two cores can replay them."""
+    while True:
+        before = cpu_ns(pid)
+        time.sleep(1)
+        if cpu_ns(pid) - before < 100_000_000:
+            return
 
 
 def serve(setup: Setup, runs: Path, events: int) -> Figures:
@@ -44,10 +54,9 @@ def serve(setup: Setup, runs: Path, events: int) -> Figures:
         print(-(-events // EVENTS_PER_REQUEST), file=launcher.stdin, flush=True)
         launcher.stdout.readline()
         family = descendants()
-        [collector] = filter(is_collector, family)
-        [server] = [
-            pid for pid in family if Path(f"/proc/{pid}/exe").resolve() == program.resolve()
-        ]
+        [collector] = [pid for pid in family if "/rings-" in link_of(pid, "fd/3")]
+        [server] = [pid for pid in family if link_of(pid, "exe").endswith("/served")]
+        wait_until_idle(collector)
         processes = {"program": server, "launcher": launcher.pid, "collector": collector}
         figures = {
             (f"Memory of the {name}", "{:.0f} MiB"): [peak_mebibytes(pid)]

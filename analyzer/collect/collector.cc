@@ -196,6 +196,7 @@ milliseconds Collector::Step(bool shutting_down) {
   }
   if (now >= next_scan_) Scan();
   bool had_burst = false;
+  bool has_backlog = false;
   bool behind = false;
   bool awaiting_logs = false;
   std::vector<std::unique_ptr<ProcessDrain>> done;
@@ -204,6 +205,7 @@ milliseconds Collector::Step(bool shutting_down) {
     try {
       if (AdvanceOrRetryLater(process)) {
         had_burst = had_burst || process.drain->had_burst();
+        has_backlog = has_backlog || process.drain->has_backlog();
         behind = behind || process.drain->is_behind();
       }
     } catch (const Error& error) {
@@ -223,6 +225,7 @@ milliseconds Collector::Step(bool shutting_down) {
       ++entry;
     }
   }
+  follower_.SetPaused(has_backlog);
   Thin();
   behind = behind || thinner_.is_busy();
   if (shutting_down && processes_.empty() && !thinner_.is_busy()) TryToFinish();

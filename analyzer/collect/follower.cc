@@ -59,6 +59,11 @@ void Follower::Forget(const Path& trace) {
   changed_.notify_one();
 }
 
+void Follower::SetPaused(bool is_paused) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(is_paused_, is_paused) && !is_paused) changed_.notify_one();
+}
+
 void Follower::Work() {
   LogTrimmer trimmer(bound_);
   std::map<Path, std::optional<FollowedTrace>> followed;
@@ -75,6 +80,7 @@ void Follower::Work() {
     // Only this thread erases entries, so the loop may let go of the lock.
     for (auto& [path, entry] : traces_) {
       if (entry.is_done) continue;
+      changed_.wait(lock, [this] { return !is_paused_ || stopping_; });
       const FollowedTrace::News news{entry.events, entry.has_stopped || stopping_, share_bytes};
       const FollowedTrace::Jobs jobs = entry.wants_log ? jobs_ : FollowedTrace::Jobs();
       lock.unlock();

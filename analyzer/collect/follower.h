@@ -27,6 +27,9 @@ class Follower {
   bool Finish(const Path& trace);
   void Forget(const Path& trace);
 
+  // Where cores are few, it must leave them to the draining of rings, which would overflow.
+  void SetPaused(bool is_paused);
+
  private:
   struct Entry {
     uint64_t offset = 0;
@@ -47,6 +50,7 @@ class Follower {
   std::condition_variable changed_;
   std::map<Path, Entry> traces_;
   bool has_news_ = false;
+  bool is_paused_ = false;
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -45,6 +45,7 @@ bool ProcessDrain::Step(bool may_finish) {
   const Progress before = rings_->progress();
   const bool moved = rings_->Read(annotator_, gone);
   const Progress after = rings_->progress();
+  if (after.ring != before.ring) has_backlog_ = rings_->HasBacklog();
   had_burst_ = after.ring != before.ring || after.slot - before.slot >= rings_->slots() / 4;
   is_behind_ = moved && (gone || exiting || rings_->WantsRelease());
   if (may_finish && !moved && (gone || (exiting && rings_->CaughtUp()))) {

@@ -29,10 +29,11 @@ class ProcessDrain : private RecordSink {
 
   // Whether the trace has its End record and the rings are removed. The caller removes the page.
   bool finished() const { return finished_; }
-  bool is_behind() const { return is_behind_; }  // The next Step should not wait.
-  bool had_burst() const { return had_burst_; }  // The last Step found much of a ring filled.
-  bool is_gone() const { return is_gone_; }      // The process was gone at the last Step.
-  uint64_t events() const { return events_; }    // In the trace, as of the last flush.
+  bool is_behind() const { return is_behind_; }      // The next Step should not wait.
+  bool had_burst() const { return had_burst_; }      // The last Step found much of a ring filled.
+  bool has_backlog() const { return has_backlog_; }  // As the ring that it reads began.
+  bool is_gone() const { return is_gone_; }          // The process was gone at the last Step.
+  uint64_t events() const { return events_; }        // In the trace, as of the last flush.
   bool used_gpu() const { return used_gpu_; }
   const std::vector<DeviceIdentity>& devices() const { return devices_; }
   RingReader& rings() { return *rings_; }
@@ -55,6 +56,7 @@ class ProcessDrain : private RecordSink {
   bool has_walked_ = false;  // The process may be waiting for the follower to see that.
   bool is_behind_ = false;
   bool had_burst_ = false;
+  bool has_backlog_ = false;
   bool is_gone_ = false;
   bool finished_ = false;
 };

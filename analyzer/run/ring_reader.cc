@@ -141,6 +141,11 @@ bool RingReader::WantsRelease() const {
          (current_ && slot_ - current_->ring.released() >= current_->ring.capacity() / 4);
 }
 
+bool RingReader::HasBacklog() const {
+  constexpr uint64_t kBacklogBytes = 8 << 20;
+  return access(RingPath(ring_number_ + 1 + kBacklogBytes / ring_bytes_).c_str(), F_OK) == 0;
+}
+
 void RingReader::Release() {
   if (current_) current_->ring.Release(slot_);
   if (finished_) {

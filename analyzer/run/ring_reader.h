@@ -46,6 +46,9 @@ class RingReader {
   // Whether enough has been read that the process should get the space back soon.
   bool WantsRelease() const;
 
+  // Whether several megabytes wait in later rings. It looks at the disk.
+  bool HasBacklog() const;
+
   // These give up records, so all that has been read must be in the trace first.
   void Release();
   void RemoveRings();

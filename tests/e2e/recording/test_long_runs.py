@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 
 import pytest
@@ -220,21 +221,23 @@ def test_a_bound_that_cannot_hold_is_refused(box, size, cause):
 
 
 def resident_bytes(box, *view):
-    with box.start(VRAMTRACE, *view, stdout=subprocess.DEVNULL) as process:
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-    assert process.returncode == 0
-    return usage.ru_maxrss << 10
+    """A child's figure begins at its parent's, so the view gets a small parent."""
+    script = (
+        "import resource, subprocess, sys; subprocess.check_output(sys.argv[1:]); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return int(box.run(sys.executable, "-S", "-c", script, VRAMTRACE, *view).stdout) << 10
 
 
 def test_a_views_memory_does_not_follow_the_shapes_that_are_published_again(box):
     # Nearly 100,000 shapes, which is more than the shim remembers.
     sizes = []
     with box.start(VRAMTRACE, "--no-log", SERVED, 1500) as program:
-        for requests in (100_000, 200_000):
+        for requests in (80_000, 120_000):
             box.burst(program, requests)
-            sizes.append(resident_bytes(box, "summary"))
+            sizes.append(resident_bytes(box, "summary", *FULL_REPLAY))
         program.communicate()
-    assert sizes[1] < sizes[0] + 10 * MIB
+    assert sizes[1] < sizes[0] + 5 * MIB
 
 
 @pytest.mark.pytorch

@@ -108,7 +108,6 @@ def test_a_long_run_is_drawn_whole_from_its_checkpoints(page, box, bound):
     assert (box.json("lines")["dropped_events"] > 0) == (bound == "4MiB")
     assert events_in_view(page) == memory["allocations"] + memory["frees"] + 1
     assert_figures_equal_json(page, box)
-    page.push("#timeline", "Peak")
     assert_live_is(page, box, "peak")
 
 
