@@ -54,7 +54,7 @@ void* operator new(size_t bytes) {
 void operator delete(void* memory, size_t /*bytes*/) noexcept { operator delete(memory); }
 
 int64_t DoLibraryWork(const Allocator& allocator) {
-  static const std::array<std::string, 16> kTexts = [] {
+  static const std::array<std::string, 16> documents = [] {
     std::minstd_rand random;
     std::array<std::string, 16> texts;
     for (std::string& text : texts) text = Document(6, random).dump();
@@ -65,7 +65,7 @@ int64_t DoLibraryWork(const Allocator& allocator) {
   g_allocations = 0;
   g_allocator = &allocator;
   {
-    const json document = json::parse(kTexts.at(random() % kTexts.size()));
+    const json document = json::parse(documents.at(random() % documents.size()));
     json copy = document;
     copy = json::from_cbor(json::to_cbor(copy));
     if (!json::diff(document, copy).empty() || document.flatten().empty()) std::abort();

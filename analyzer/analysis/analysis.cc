@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <future>
 #include <thread>
 #include <tuple>
@@ -134,7 +135,7 @@ MomentGone::MomentGone(std::string_view moment, const ProcessInfo& process,
     : Error(
           "{} is gone: pid {}'s events before {:.3f}s were dropped to stay within --max-size; "
           "vramtrace live still shows later moments, peak and oom",
-          moment, process.pid, static_cast<double>(first_kept.time_us / 1000 + 1) / 1e3) {}
+          moment, process.pid, std::ceil(static_cast<double>(first_kept.time_us) / 1e3) / 1e3) {}
 
 ProcessAnalysis ProcessAnalysis::Unread(const Path& trace, const Selection& selection) {
   ProcessAnalysis process;

@@ -62,8 +62,9 @@ MomentCutoff::MomentCutoff(const Moment& moment, const ProcessAnalysis& process,
       deadline_us_(TimeOf(moment, process).value_or(UINT64_MAX)) {
   if (deadline_us_ != UINT64_MAX) begin_before_us_ = deadline_us_ + 1;
   if (kind_ == Moment::kPeak) begin_before_us_ = at_end_[layer].totals().peak_us;
-  if (kind_ == Moment::kOutOfMemory && at_end_.last_out_of_memory)
-    begin_before_us_ = at_end_.last_out_of_memory->request.allocated_us;
+  if (const std::optional<Failure>& last = at_end_.last_out_of_memory;
+      last && kind_ == Moment::kOutOfMemory)
+    begin_before_us_ = last->request.allocated_us;
   if (process.first_kept && process.first_kept->time_us >= begin_before_us_)
     throw MomentGone(moment.typed.empty() ? "the history of that moment" : "--at " + moment.typed,
                      process.info(), *process.first_kept);

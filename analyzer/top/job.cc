@@ -85,7 +85,7 @@ bool Process::Read(Function read) {
   if (!failure_.empty()) return false;
   try {
     if (!reader_) Open();
-    return read(*reader_);
+    return reader_ && read(*reader_);
   } catch (const Overtaken&) {
     reader_.reset();
     return true;

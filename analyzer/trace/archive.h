@@ -137,7 +137,7 @@ class Loader {
 
   template <Number T>
   T Next() {
-    T number{};
+    auto number = static_cast<T>(0);
     Require(parser_.Get(number));
     return number;
   }

@@ -207,7 +207,8 @@ class CheckpointTest : public InFolder, public testing::WithParamInterface<uint3
     WriteFile(trace, written);
     const uint64_t size = CheckpointBytesAt(File(trace, O_RDONLY), position);
     const uint64_t within = random() % 2 == 0 ? random() % 28 : random() % size;
-    bytes.at(position + (anywhere ? within : size / 2)) ^= static_cast<char>(1 + random() % 255);
+    char& byte = bytes.at(position + (anywhere ? within : size / 2));
+    byte = static_cast<char>(static_cast<uint8_t>(byte) ^ (1 + random() % 255));
   }
 
   Path trace = folder() / "pid7.vrt";

@@ -180,6 +180,25 @@ def test_a_stored_trace_still_gives_its_figures(box, trace):
     assert [{key: row[key] for key in stored[0]} for row in view["lines"]] == stored
 
 
+def test_a_stored_checkpoint_still_gives_the_answers_of_its_dropped_events(box):
+    trace = ROOT / "tests/traces/format4-thinned.vrt"
+    stored = json.loads(trace.with_suffix(".json").read_text())
+    summary = box.json("summary", trace)
+    [process] = summary["processes"]
+    assert summary["dropped_events"] == stored["dropped_events"] > 0
+    for key in ("memory", "categories", "advice", "regions"):
+        assert with_keys_of(process[key], stored[key]) == stored[key], key
+    for key in ("leaks", "out_of_memory"):
+        assert with_keys_of(summary[key], stored[key]) == stored[key], key
+    at_peak = box.json("live", "--at", "peak", "--by", "module", trace)["groups"]
+    assert with_keys_of(at_peak, stored["at_peak"]) == stored["at_peak"]
+
+
+def with_keys_of(rows, stored):
+    """A later release may add keys."""
+    return [{key: row[key] for key in stored[0]} for row in rows]
+
+
 def test_a_stored_trace_still_gives_its_regions_marks_and_devices(box):
     trace = ROOT / "tests/traces/format3-notebook.vrt"
     [process] = box.json("summary", trace)["processes"]
