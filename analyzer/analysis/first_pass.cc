@@ -11,6 +11,12 @@ bool IsOfLastFailure(const OomSnapshot& snapshot, const Account& account) {
          snapshot.request_us == account.last_out_of_memory->request.allocated_us;
 }
 
+[[gnu::noinline]] PeakNotes& AddDevice(std::vector<PeakNotes>& all, Device device) {
+  all.resize(all.size() + 1);
+  all.back().device = device;
+  return all.back();
+}
+
 }  // namespace
 
 // It runs for every change, so all that it calls is inlined.
@@ -34,7 +40,7 @@ PeakNotes& FirstPassObserver::PeaksOf(Device device) {
   for (PeakNotes& peaks : peaks_) {
     if (peaks.device == device) return peaks;
   }
-  return peaks_.emplace_back(PeakNotes{device});
+  return AddDevice(peaks_, device);
 }
 
 void FirstPassObserver::NotePeaks(const Change& change, PeakNotes& peaks) {

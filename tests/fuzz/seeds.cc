@@ -103,8 +103,10 @@ std::vector<std::string> Target::Seeds() const {
     sources.push_back(std::move(few));
   }
   for (const Path& trace : ListBySuffix(STORED_TRACES, ".vrt")) {
+    TraceReader reader(trace);
+    if (reader.FindCheckpoints().is_thinned()) continue;
     Records records;
-    TraceReader(trace).ReadAll(records);
+    reader.ReadAll(records);
     sources.push_back(std::move(records.all));
   }
   std::vector<std::string> seeds;
