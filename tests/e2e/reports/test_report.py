@@ -108,6 +108,9 @@ def test_a_long_run_is_drawn_whole_from_its_checkpoints(page, box, bound):
     assert (box.json("lines")["dropped_events"] > 0) == (bound == "4MiB")
     assert events_in_view(page) == memory["allocations"] + memory["frees"] + 1
     assert_figures_equal_json(page, box)
+    assert_live_is(page, box, "oom")
+    page.driver.execute_script("document.querySelector('[aria-valuemax]').focus()")
+    page.press("p")
     assert_live_is(page, box, "peak")
 
 
