@@ -18,6 +18,9 @@ constexpr uint64_t kCheckpointsPerShare = 12;
 constexpr uint64_t kFewestBytesPerCheckpoint = 128 << 10;
 constexpr uint64_t kMostBytesPerCheckpoint = 16 << 20;
 
+// A log has its start, however far behind the replay is.
+constexpr uint64_t kEventsAlwaysLogged = 100'000;
+
 // A collector that takes over a trace up to this size writes its logs anew, with no gap.
 constexpr uint64_t kMostBytesReadAgain = 64 << 20;
 
@@ -51,7 +54,8 @@ bool FollowedTrace::IsFarBehind(const News& news) {
 
 bool FollowedTrace::Step(const News& news) {
   // The bound holds only as long as the checkpoints keep up, so the logs give way to them.
-  const bool skips_logs = IsFarBehind(news) && reader_.trace().events() >= last_.events;
+  const bool skips_logs =
+      IsFarBehind(news) && reader_.trace().events() >= std::max(last_.events, kEventsAlwaysLogged);
   if (std::exchange(skips_logs_, skips_logs) && !skips_logs) {
     for (auto& [device, file] : files_) file.GoOnAfterGap();
   }

@@ -206,6 +206,7 @@ def test_a_thinned_run_outlives_its_collectors_and_kill_9(box):
         for collector in box.collectors():
             os.kill(collector, signal.SIGKILL)
         os.killpg(launcher.pid, signal.SIGKILL)
+    eventually(lambda: not box.collectors())
     before = box.json("lines")
     assert sum(row["allocations"] for row in before["lines"]) == 61 * REQUESTS + LEAKED + 1
     box.view("collect")
