@@ -15,21 +15,20 @@ constexpr uint64_t kMeasurementsPerShare = 16;
 constexpr size_t kSearchBytes = 64 << 10;
 
 // An entry ends with an indented line and a blank one.
-size_t EndOfEntry(std::string_view text, size_t indented_line) {
-  const size_t end = text.find("\n\n", indented_line);
+size_t EndOfFirstEntry(std::string_view text) {
+  const size_t end = text.find("\n\n", text.find("\n   "));
   return end != std::string_view::npos ? end + 2 : 0;
 }
 
 // Keeps the first and the last quarter. It works in place, so whoever has the log open reads on.
 void Trim(const Path& path) {
-  constexpr std::string_view kIndentedLine = "\n   ";
   const File log(path, O_RDWR | O_APPEND);
   const uint64_t size = log.Size();
   const std::string around = log.ReadAt(size / 4, std::min<uint64_t>(kSearchBytes, size / 8));
   const std::string tail = log.ReadAt(size - size / 4, size / 4);
-  log.Truncate(size / 4 + EndOfEntry(around, around.find(kIndentedLine)));
+  log.Truncate(size / 4 + EndOfFirstEntry(around));
   log.Write(kLogGap);
-  log.Write(std::string_view(tail).substr(EndOfEntry(tail, tail.find(kIndentedLine))));
+  log.Write(std::string_view(tail).substr(EndOfFirstEntry(tail)));
 }
 
 }  // namespace

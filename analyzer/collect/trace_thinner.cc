@@ -19,8 +19,9 @@ constexpr uint64_t kMeasurementsPerBound = 64;
 void TraceThinner::BeginIfTooLarge() {
   const DiskBound::Files traces = bound_.Measure(protocol::kTraceSuffix);
   is_over_ = traces.total_bytes > bound_.trace_bytes() / 5 * 3;
+  if (!is_over_) return;
   for (const auto& [size, trace] : traces.large) {
-    if (!is_over_ || copy_ != nullptr) return;
+    if (copy_ != nullptr) return;
     if (std::exchange(sizes_when_tried_[trace], size) != size) copy_ = ThinnedCopy::Begin(trace);
   }
 }
