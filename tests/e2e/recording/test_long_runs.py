@@ -262,4 +262,5 @@ def test_the_interrupt_that_ends_the_program_does_not_end_the_summary(box):
         os.killpg(launcher.pid, signal.SIGINT)
         summary = launcher.stderr.read()
     assert launcher.returncode == -signal.SIGINT
+    assert f"{61 * 5000 + 5000 // 2000 + 1:,} allocations" in summary
     assert summary == box.view("summary")
